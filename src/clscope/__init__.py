@@ -1,0 +1,1 @@
+"""An OpenCL device that watches every memory access."""

@@ -1,0 +1,80 @@
+"""Faults: what an engine saw go wrong, as numbers and IR. `explain` words them as findings."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple
+
+from clscope._findings.record import Index
+
+# Each kind with its check. The comment says what `other` and `values` hold, where they hold anything.
+CHECK_OF_KIND = {
+    "out-of-bounds": "mem",  # values: the pixel's x, y and z, if the object is an image
+    "null-pointer": "mem",
+    "wild-pointer": "mem",  # it points to no object of the space that is accessed
+    "dead-pointer": "mem",
+    "misaligned": "mem",  # values: the alignment that is needed
+    "read-only": "mem",  # a write to a CL_MEM_READ_ONLY buffer, or to constant memory
+    "write-only": "mem",
+    "mapped": "mem",
+    "unreachable": "mem",  # control reached a point that the source promises it never will
+    "array-index": "type",  # values: the index and the declared length
+    "barrier-mismatch": "divergence",  # other: a work-item that waits at another barrier or wait
+    "barrier-iteration": "divergence",  # other: one at the same place, in another iteration of a loop
+    "barrier-flags": "divergence",  # other: one at the same place; values: this item's flags, the other's
+    "barrier-missed": "divergence",  # other: one that has ended (no site); values: how many arrived
+    "copy-mismatch": "divergence",  # other: the work-item that began the copy differently
+    "copy-missed": "divergence",  # values: how many work-items took part in the copy
+    "wait-mismatch": "divergence",  # other: one that waits for different events
+    "wait-missing": "divergence",  # the site is the copy's
+    "wait-invalid": "divergence",  # a wait for an event that no copy in flight has
+    # In a race, other is the earlier access; values: 1 if the group passed a barrier between the two
+    "read-write": "races",
+    "write-write": "races",
+    "atomic-plain": "races",
+    "same-value": "uniform-writes",
+    # For these, other is the read that the value came from, if known: a load or a move with a Slot
+    "undefined-branch": "uninit",
+    "undefined-address": "uninit",
+    "undefined-store": "uninit",
+    "undefined-print": "uninit",
+    "divide-by-zero": "arith",
+    "divide-overflow": "arith",
+    "signed-overflow": "overflow",  # values: the two operands, signed
+}
+
+Action = Literal["read", "write", "atomic"]
+SAMPLES = 64  # how many occurrences of a fault are kept
+
+
+class Party(NamedTuple):
+    """An instruction that takes part in a fault, as one work-item ran it.
+
+    `site` counts `Kernel.instructions()`. `work_item` is a global id; an async copy has its group's first.
+    For an access, `object` is the object number (0 for none) and `offset` is in bytes from its start.
+    """
+
+    site: int | None
+    work_item: Index | None
+    action: Action | None = None
+    object: int = 0
+    offset: int = 0
+    size: int = 0
+
+
+class Sample(NamedTuple):
+    """One occurrence of a fault."""
+
+    work_item: Index
+    other_item: Index | None
+    offset: int
+
+
+class Fault(NamedTuple):
+    """The first occurrence of one kind at one site, or pair of sites, and how often it `happened` in all."""
+
+    kind: str
+    party: Party
+    other: Party | None = None
+    values: tuple[int, ...] = ()
+    happened: int = 1
+    samples: tuple[Sample, ...] = ()

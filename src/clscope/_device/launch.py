@@ -1,0 +1,158 @@
+"""A launch, and the interface of the engines that run one."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Mapping
+from typing import NamedTuple, Protocol
+
+from clscope._device.faults import Fault, Party
+from clscope._device.memory import Allocation
+from clscope._device.program import Program
+from clscope._findings.record import Index
+
+Span = tuple[int, int]  # bytes from a start, up to and not including an end
+
+
+class Mapped(NamedTuple):
+    """Bytes of an allocation that the host holds mapped."""
+
+    start: int
+    end: int
+    for_writing: bool
+
+
+class Image(NamedTuple):
+    """How an image's pixels lie in its buffer. Layers count as `depth`; an unused extent is 1."""
+
+    width: int
+    height: int
+    depth: int
+    order: int
+    data_type: int
+    pixel_size: int
+    row_pitch: int
+    slice_pitch: int
+
+
+class Buffer(NamedTuple):
+    """A buffer, sub-buffer or image, as a kernel's argument."""
+
+    allocation: Allocation
+    offset: int
+    size: int
+    readable: bool = True
+    writable: bool = True
+    mapped: tuple[Mapped, ...] = ()
+    image: Image | None = None
+
+
+class LocalMemory(NamedTuple):
+    size: int
+
+
+# None is a null pointer. Bytes are a value, a struct or, as a little-endian I64, a sampler.
+Argument = Buffer | LocalMemory | bytes | None
+
+
+class Range(NamedTuple):
+    """An ND-range. Unused dimensions have size 1, and the local size divides the global size."""
+
+    dimensions: int
+    global_size: Index
+    local_size: Index
+    offset: Index = (0, 0, 0)
+
+    @property
+    def groups(self) -> Index:
+        (gx, gy, gz), (lx, ly, lz) = self.global_size, self.local_size
+        return gx // lx, gy // ly, gz // lz
+
+    def global_id(self, group: int, item: int) -> Index:
+        """Return a work-item's global id from its group's number and its own. Numbers count x fastest."""
+        parts = zip(self.offset, unflatten(group, self.groups), unflatten(item, self.local_size), strict=True)
+        x, y, z = (start + g * size + i for (start, g, i), size in zip(parts, self.local_size, strict=True))
+        return x, y, z
+
+    def group_id(self, global_id: Index) -> Index:
+        x, y, z = ((i - o) // n for i, o, n in zip(global_id, self.offset, self.local_size, strict=True))
+        return x, y, z
+
+    def local_id(self, global_id: Index) -> Index:
+        x, y, z = ((i - o) % n for i, o, n in zip(global_id, self.offset, self.local_size, strict=True))
+        return x, y, z
+
+
+def unflatten(number: int, size: Index) -> Index:
+    """Return the three-dimensional index that has this number, counting x fastest."""
+    return number % size[0], number // size[0] % size[1], number // (size[0] * size[1])
+
+
+class Launch(NamedTuple):
+    """One run of a kernel. With `footprints`, the engine records which bytes it reads and writes."""
+
+    program: Program
+    kernel: str
+    range: Range
+    arguments: tuple[Argument, ...]
+    footprints: bool = False
+
+    def object_of(self, index: int) -> int:
+        """Return the object number that a pointer argument points to, so that equal buffers compare equal."""
+        argument = self.arguments[index]
+        if isinstance(argument, Buffer):
+            parameters = self.program.module.kernels[self.kernel].parameters
+            same = (argument, parameters[index].space)
+            return 1 + [(a, p.space) for a, p in zip(self.arguments, parameters, strict=True)].index(same)
+        return 0 if argument is None else index + 1
+
+
+class Footprint(NamedTuple):
+    """Exactly the bytes of an argument's allocation that a launch touched, in ascending order."""
+
+    read: tuple[Span, ...]
+    written: tuple[Span, ...]
+
+
+class Printed(NamedTuple):
+    """One call of printf: its site, and its arguments as bit patterns. A pointer is in its integer form."""
+
+    site: int
+    args: tuple[int, ...]
+
+
+class Run(NamedTuple):
+    """What an engine reports of a launch.
+
+    `stopped` is None if the launch ran to its end, and otherwise says where the unfinished work-items of the
+    running groups were. `unchecked` names anything that the engine had to leave unchecked.
+    """
+
+    faults: tuple[Fault, ...] = ()
+    printed: tuple[Printed, ...] = ()
+    stopped: tuple[Party, ...] | None = None
+    footprints: Mapping[int, Footprint] = {}  # by argument index
+    counts: Mapping[int, int] = {}  # how often each site ran, if instructions are counted
+    unchecked: tuple[str, ...] = ()
+
+
+class Control:
+    """Lets other threads watch and stop a running launch. Native code reads and writes both fields."""
+
+    def __init__(self) -> None:
+        self.stop = ctypes.c_int32(0)
+        self.groups_started = ctypes.c_int64(0)
+
+
+class Options(NamedTuple):
+    """What an engine is asked to do. `checks` is spelt out: no `all`, and `races` if `uniform-writes`."""
+
+    checks: frozenset[str]
+    threads: int = 1
+    quick: bool = False  # run only the first and the last group
+    count_instructions: bool = False
+
+
+class Engine(Protocol):
+    def run(self, launch: Launch, control: Control) -> Run:
+        """Run the launch, changing its buffers and their definedness."""

@@ -1,0 +1,85 @@
+"""Device memory: allocations that cost only what is touched, and know which of their bits are defined."""
+
+from __future__ import annotations
+
+import ctypes
+import mmap
+from collections.abc import Iterator
+
+_MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
+_HUGE = 4 << 20
+_SCAN = 1 << 16
+_ALL_KNOWN = b"\xff" * _SCAN
+
+
+class Pages:
+    """Zeroed, page-aligned memory that the system provides only as it is touched."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.map = mmap.mmap(-1, max(size, 1), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
+        self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.map))
+
+    def view(self, offset: int = 0, size: int | None = None) -> memoryview:
+        return memoryview(self.map)[offset : self.size if size is None else offset + size]
+
+    def expect_dense_use(self) -> None:
+        """Ask for huge pages, which are much quicker to fill, if the memory is large."""
+        if self.size >= _HUGE and hasattr(mmap, "MADV_HUGEPAGE"):
+            self.map.madvise(mmap.MADV_HUGEPAGE)
+
+
+class Allocation:
+    """The storage of a buffer or an image, shared by its sub-buffers.
+
+    `known` has a bit set for each defined bit of `data`. It is None while every bit is defined, and always
+    if definedness is not tracked. Whoever writes through `data` calls `define` too.
+    """
+
+    def __init__(self, size: int, *, track_definedness: bool) -> None:
+        self.size = size
+        self.data = Pages(size)
+        self.known = Pages(size) if track_definedness else None
+        self._tracks = track_definedness
+        self._known_up_to = 0
+
+    def read(self, offset: int, size: int) -> memoryview:
+        return self.data.view(offset, size)
+
+    def write(self, offset: int, content: bytes | bytearray | memoryview) -> None:
+        """Write bytes from the host, which defines them."""
+        self.data.view(offset, len(content))[:] = content
+        self.define(offset, len(content))
+
+    def define(self, offset: int, size: int) -> None:
+        if size == self.size:
+            self.known = None
+        elif self.known is not None:
+            ctypes.memset(self.known.address + offset, 0xFF, size)
+
+    def copy_from(self, offset: int, source: Allocation, source_offset: int, size: int) -> None:
+        """Copy bytes from an allocation, undefined bits included."""
+        ctypes.memmove(self.data.address + offset, source.data.address + source_offset, size)
+        if source.known is None or source.is_defined(source_offset, size):
+            self.define(offset, size)
+        elif self._tracks:
+            if self.known is None:
+                self.known = Pages(self.size)
+                ctypes.memset(self.known.address, 0xFF, self.size)
+            ctypes.memmove(self.known.address + offset, source.known.address + source_offset, size)
+            self._known_up_to = min(self._known_up_to, offset)
+
+    def is_defined(self, offset: int, size: int) -> bool:
+        return next(self._undefined_chunks(offset, offset + size), None) is None
+
+    def settle(self) -> None:
+        """Drop the definedness shadow if every bit has become defined, so that kernels run without it."""
+        self._known_up_to = next(self._undefined_chunks(self._known_up_to, self.size), self.size)
+        if self._known_up_to == self.size:
+            self.known = None
+
+    def _undefined_chunks(self, start: int, end: int) -> Iterator[int]:
+        if self.known is not None:
+            for offset in range(start, end, _SCAN):
+                if not _ALL_KNOWN.startswith(self.known.map[offset : min(offset + _SCAN, end)]):
+                    yield offset

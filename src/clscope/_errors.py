@@ -1,0 +1,9 @@
+"""The errors that are the user's to mend. Anything else that is raised is a fault of ours."""
+
+
+class UserError(Exception):
+    """Unusable input. The message is shown as it is, with no traceback, and the exit status is 2."""
+
+
+class BuildError(UserError):
+    """A program that cannot be compiled, read or linked. The message is its build log."""

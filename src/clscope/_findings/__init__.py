@@ -1,0 +1,1 @@
+"""Findings: what a check found, in the words of the program's author."""

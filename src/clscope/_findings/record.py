@@ -1,0 +1,60 @@
+"""The finding record, which every report is made from."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+Index = tuple[int, int, int]
+
+
+class Frame(NamedTuple):
+    """A call on the way to a location."""
+
+    function: str
+    file: str
+    line: int
+    column: int
+
+
+class Location(NamedTuple):
+    """A place that a finding points at. `work_item` is a global id; `source` is the text of the line."""
+
+    file: str
+    line: int
+    column: int
+    label: str
+    work_item: Index | None = None
+    source: str = ""
+    function: str = ""
+    stack: tuple[Frame, ...] = ()  # the calls that led here, innermost first
+
+
+class Occurrence(NamedTuple):
+    """One time that a finding happened: the work-items' global ids and, for an access, the element."""
+
+    work_item: Index
+    other_item: Index | None = None
+    element: int | None = None
+
+
+class Finding(NamedTuple):
+    """Every occurrence of one kind of bug at the same positions of one program.
+
+    The message, the locations and `group` describe the first occurrence. `occurrences` holds the first few,
+    and `elements` is the length of the object that they index.
+    """
+
+    check: str
+    kind: str
+    message: str
+    kernel: str | None = None
+    count: int = 1  # type: ignore[assignment]
+    locations: tuple[Location, ...] = ()
+    notes: tuple[str, ...] = ()
+    program: str = ""  # the digest of the program
+    launch: int | None = None
+    group: Index | None = None
+    global_size: Index | None = None
+    local_size: Index | None = None
+    occurrences: tuple[Occurrence, ...] = ()
+    elements: int | None = None

@@ -1,0 +1,1 @@
+"""The small scalar IR that both readers produce and both engines run."""

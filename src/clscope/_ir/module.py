@@ -1,0 +1,88 @@
+"""Functions, modules and flat kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+from clscope._ir.code import Block, Instruction
+from clscope._ir.types import NOWHERE, Position, SourceType, Space, Type
+from clscope._ir.values import Register, Variable
+
+
+class Function(NamedTuple):
+    """A function, entered at block 0. `variables` are its private ones.
+
+    A struct passed by value arrives as a pointer, and the function's own code copies it. A `pure` function
+    is part of a builtin: it computes on registers alone, calls only pure functions and always returns. No
+    check looks inside one, and its results are undefined if any bit of an argument is.
+    """
+
+    name: str
+    parameters: tuple[Register, ...]
+    returns: tuple[Type, ...]
+    blocks: tuple[Block, ...]
+    variables: tuple[Variable, ...] = ()
+    pure: bool = False
+    declared: Position = NOWHERE
+
+
+class Parameter(NamedTuple):
+    """A kernel's parameter, as the host sees it.
+
+    A `value` takes one register of the function for each of its `lanes`, which lie side by side in the
+    `size` bytes that the host gives. Every other kind takes one: a sampler its I64, the rest a pointer (a
+    `struct` to `size` bytes of private memory). For a buffer or local memory, `source_type` is one element.
+    """
+
+    name: str
+    kind: Literal["buffer", "local", "value", "struct", "image", "sampler"]
+    space: Space
+    type_name: str  # as clGetKernelArgInfo spells it: `float4*`, `image2d_t`
+    size: int = 8
+    lanes: int = 1
+    source_type: SourceType | None = None
+    access: Literal["none", "read_only", "write_only", "read_write"] = "none"
+    qualifiers: frozenset[str] = frozenset()  # of const, restrict and volatile
+
+
+class Signature(NamedTuple):
+    """What the host can learn about a kernel. Its code is the module's function of the same name."""
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    required_group_size: tuple[int, int, int] | None = None
+    attributes: str = ""  # as CL_KERNEL_ATTRIBUTES spells them
+
+
+class Module(NamedTuple):
+    """A compiled or linked program.
+
+    Local and constant variables belong to the instructions that name them. `exports` holds the constants
+    that other modules may link to, and `internal` the functions that they may not. `sources` has the text of
+    each file that a position names, where it is known.
+    """
+
+    functions: Mapping[str, Function]
+    kernels: Mapping[str, Signature]
+    sources: Mapping[str, str]
+    exports: Mapping[str, Variable] = {}
+    internal: frozenset[str] = frozenset()
+
+
+class Kernel(NamedTuple):
+    """A kernel as an engine runs it: one body, with no parameters, whose only calls are to `helpers`.
+
+    `objects` holds every variable that the body names; the object number of `objects[i]` is i + 1. The
+    arguments come first, in order. One that is passed by value is constant memory that holds its bytes.
+    """
+
+    signature: Signature
+    blocks: tuple[Block, ...]
+    objects: tuple[Variable, ...]
+    helpers: Mapping[str, Function]
+
+    def instructions(self) -> Iterator[Instruction]:
+        """Yield every instruction, block by block. An instruction's place in this order is its *site*."""
+        for block in self.blocks:
+            yield from block

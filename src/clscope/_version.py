@@ -1,0 +1,4 @@
+"""The release number."""
+
+VERSION = "0.1.0"
+__version__ = VERSION
