@@ -13,7 +13,7 @@ class Program:
         self._flat: dict[tuple[str, bool], Kernel] = {}
 
     def kernel(self, name: str, *, debug: bool = False) -> Kernel:
-        """Return a kernel in the flat form that engines run. For `debug`, every variable stays in memory."""
+        """Return a kernel in the flat form that engines run. For `debug`, memory holds every variable."""
         if (name, debug) not in self._flat:
             from clscope._passes.prepare import prepare  # a launch whose code is cached never needs this
 

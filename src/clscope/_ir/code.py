@@ -77,7 +77,8 @@ Op = (
 )  # fmt: skip
 
 WorkItemQuery = Literal[
-    "work_dim", "global_size", "global_id", "global_offset", "local_size", "local_id", "num_groups", "group_id",
+    "work_dim", "global_size", "global_id", "global_offset",
+    "local_size", "local_id", "num_groups", "group_id",
 ]  # fmt: skip
 # `depth` is a 3-D image's depth or an array's length, and otherwise 1, as is a 1-D image's height.
 # `order` and `data_type` are the API's numbers (CL_RGBA, CL_FLOAT).
@@ -137,7 +138,7 @@ class Access(NamedTuple):
 
 
 class Copy(NamedTuple):
-    """`padding` has one byte for each that is copied, or is empty: nonzero where undefined bits are no bug."""
+    """`padding` is empty, or has a byte for each that is copied: nonzero where undefined bits are no bug."""
 
     to: Access
     source: Access

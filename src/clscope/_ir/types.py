@@ -58,7 +58,9 @@ class Position(NamedTuple):
 
 NOWHERE = Position("", 0, 0, "")
 
-SourceKind = Literal["bool", "signed", "unsigned", "float", "vector", "array", "struct", "union", "pointer", "opaque"]  # fmt: skip
+SourceKind = Literal[
+    "bool", "signed", "unsigned", "float", "vector", "array", "struct", "union", "pointer", "opaque"
+]
 
 
 class Member(NamedTuple):
