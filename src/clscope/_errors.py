@@ -7,3 +7,11 @@ class UserError(Exception):
 
 class BuildError(UserError):
     """A program that cannot be compiled, read or linked. The message is its build log."""
+
+
+class OptionsError(BuildError):
+    """Build, compile or link options that are not OpenCL's."""
+
+
+class CompilerCrash(BuildError):
+    """The compiler crashed, or ran out of time or memory. The program itself may be valid."""

@@ -1,0 +1,1 @@
+"""Turns OpenCL C, LLVM bitcode, SPIR-V and program binaries into linked modules."""

@@ -1,0 +1,130 @@
+"""Compiles OpenCL C to a unit, or finds the unit in the cache."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from clscope import _cache
+from clscope._errors import BuildError
+from clscope._frontend.options import Options, parse_options
+from clscope._frontend.sources import presumed_sources, tidy_name
+from clscope._frontend.units import Translator, Unit, hash_of, pickled, unpickled
+
+# This level optimises nothing, yet unlike -O0 it keeps plain `inline` functions and marks lifetimes.
+UNOPTIMISED = ("-O1", "-disable-llvm-passes", "-relaxed-aliasing", "-ffp-contract=off", "-cl-kernel-arg-info")
+DEBUG_INFO = ("-debug-info-kind=limited", "-fdebug-compilation-dir=.")
+# Saturating casts leave a bad constant division as the only source of `poison`.
+_TO_TEXT = ("-fno-strict-float-cast-overflow", "-discard-value-names", "-disable-llvm-verifier", "-emit-llvm")
+_UNREPEATABLE = (b"__TIME", b"__DATE__", b"__has_include", b"#embed")
+_DIVISION = r"(?m)^(.*):(\d+):(\d+): warning: (?:(division|remainder) by zero|overflow in expression)"
+
+
+class _Compiled(NamedTuple):
+    """`files` has the hash of each path that could change the result; that of a missing file is empty."""
+
+    unit: Unit
+    log: str
+    files: dict[str, str]
+
+
+def compile_unit(
+    source: bytes, option_text: str, name: str, headers: Mapping[str, bytes], via_spirv: Translator | None
+) -> tuple[Unit, str]:
+    """Return the unit and its build log."""
+    options = parse_options(option_text)
+    tools: tuple[str, ...] = ()
+    if via_spirv is not None:
+        from clscope._frontend.via_spirv import find_tools
+
+        tools = find_tools(via_spirv)
+    setting = repr((options, name, via_spirv, [(tool, os.path.getmtime(tool)) for tool in tools]))
+    key = hash_of(_cache.fingerprint("_frontend"), setting, source, *(p for h in headers.items() for p in h))
+    if stored := _cache.load("unit", key):
+        compiled: _Compiled = unpickled(stored)
+        if all(_hash_file(path) == known for path, known in compiled.files.items()):
+            return compiled.unit, compiled.log
+    compiled, repeatable = _compile(source, options, name, headers, None if via_spirv is None else tools)
+    if repeatable and (entry := pickled(compiled)):
+        _cache.store("unit", key, entry)
+    return compiled.unit, compiled.log
+
+
+def disassemble(bitcode: bytes) -> Unit:
+    """Turn LLVM bitcode of any age into today's text. LLVM's reader can crash, so it runs in a child."""
+    key = hash_of(_cache.fingerprint("_frontend"), bitcode)
+    if (text := _cache.load("bitcode", key)) is None:
+        from clscope._frontend.clang import SPIR, bundled, run_tool
+
+        arguments = (
+            "-cc1",
+            "-triple",
+            SPIR,
+            "-x",
+            "ir",
+            "-disable-llvm-passes",
+            "-emit-llvm",
+            "-o",
+            "-",
+            "-",
+        )
+        status, text, errors = run_tool([*bundled(), *arguments], bitcode, "the bitcode reader")
+        if status:
+            raise BuildError(f"error: the LLVM bitcode is damaged\n{errors}")
+        _cache.store("bitcode", key, text)
+    return Unit("llvm", text)
+
+
+def _compile(
+    source: bytes, options: Options, name: str, headers: Mapping[str, bytes], tools: tuple[str, ...] | None
+) -> tuple[_Compiled, bool]:
+    """Also say whether the same files will always compile to the same result."""
+    from clscope._frontend.clang import EMBEDDED, PRELUDE, run_clang, search_path
+
+    if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise BuildError(f"{name}:1:1: error: the source is UTF-16; save it as UTF-8")
+    quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
+    given = b'#line 1 "%s"\n%s' % (quoted, source.removeprefix(codecs.BOM_UTF8))
+    if tools is None:
+        output = run_clang(given, (*UNOPTIMISED, *DEBUG_INFO, *_TO_TEXT), options, name, headers)
+        output = output._replace(data=output.data.replace(EMBEDDED.encode(), b""))
+    else:
+        from clscope._frontend.via_spirv import translate
+
+        output = translate(given, options, name, headers, tools)
+    on_disk = [path for path in output.included if path != PRELUDE and not path.startswith(EMBEDDED)]
+    files = {name: source, **{path: _read(path) or b"" for path in on_disk}, **headers}
+    divisions = tuple(
+        (tidy_name(file), int(line), int(column), bool(by_zero))
+        for file, line, column, by_zero in re.findall(_DIVISION, output.log)
+    )
+    unit = Unit("llvm" if tools is None else "spirv", output.data, presumed_sources(files), divisions)
+    watched = {path: _hash_file(path) for path in _rivals(on_disk, search_path(name, options))}
+    repeatable = not any(word in text for text in files.values() for word in _UNREPEATABLE)
+    return _Compiled(unit, "" if options.quiet else output.log, watched), repeatable
+
+
+def _rivals(included: list[str], folders: tuple[str, ...]) -> set[str]:
+    """Return the headers that were included, and the paths at which a new file could hide one of them."""
+    places = {*folders, *map(os.path.dirname, included)}
+    prefixes = [os.path.join(place, "") for place in places]
+    names = {path.removeprefix(prefix) for path in included for prefix in prefixes if path.startswith(prefix)}
+    return {*included, *(prefix + name for prefix in prefixes for name in names)}
+
+
+def _read(path: str) -> bytes | None:
+    if not os.path.isfile(path):
+        return None
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return None
+
+
+def _hash_file(path: str) -> str:
+    data = _read(path)
+    return "" if data is None else hash_of(data)

@@ -1,0 +1,8 @@
+"""What a program may ask of the compiler and the readers."""
+
+SOURCE_BYTES = 16 << 20
+BINARY_BYTES = 256 << 20  # also of the compiler's output
+BRACKET_DEPTH = 1024
+COMPILER_SECONDS = 60
+COMPILER_BYTES = 4 << 30
+LOG_CHARACTERS = 1 << 20

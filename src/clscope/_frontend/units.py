@@ -1,0 +1,56 @@
+"""Compiled code as the compiler left it. Caches and program binaries keep this, and never the IR."""
+
+from __future__ import annotations
+
+import hashlib
+import pickle
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+UNNAMED = "<source>"  # the file name of a program that was built from a string
+
+Kind = Literal["object", "library", "executable"]
+
+
+class Translator(NamedTuple):
+    """Asks for the road through SPIR-V. A tool that is not named is looked for on the PATH."""
+
+    clang: str | None = None
+    llvm_spirv: str | None = None
+
+
+class Unit(NamedTuple):
+    """One translation unit, as LLVM's text or as SPIR-V, and the text of the files that it came from.
+
+    `divisions` has the (file, line, column, by zero) of each bad division that the compiler folded away.
+    """
+
+    language: Literal["llvm", "spirv"]
+    code: bytes
+    sources: Mapping[str, str] = {}
+    divisions: tuple[tuple[str, int, int, bool], ...] = ()
+
+    def digest(self) -> str:
+        texts = (part for source in sorted(self.sources.items()) for part in source)
+        return hash_of(self.language, self.code, repr(self.divisions), *texts)
+
+
+def hash_of(*parts: str | bytes) -> str:
+    total = hashlib.sha256()
+    for part in parts:
+        data = part.encode(errors="surrogatepass") if isinstance(part, str) else part
+        total.update(b"%d:" % len(data))
+        total.update(data)
+    return total.hexdigest()
+
+
+def pickled(value: object) -> bytes | None:
+    """Return a value as the cache keeps it, unless it is nested too deeply for that."""
+    try:
+        return pickle.dumps(value)
+    except RecursionError:
+        return None
+
+
+def unpickled(data: bytes) -> Any:
+    return pickle.loads(data)
