@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 Index = tuple[int, int, int]
@@ -27,6 +28,7 @@ class Location(NamedTuple):
     source: str = ""
     function: str = ""
     stack: tuple[Frame, ...] = ()  # the calls that led here, innermost first
+    site: int | None = None  # the instruction's number, where there is no line
 
 
 class Occurrence(NamedTuple):
@@ -58,3 +60,9 @@ class Finding(NamedTuple):
     local_size: Index | None = None
     occurrences: tuple[Occurrence, ...] = ()
     elements: int | None = None
+
+
+def identity(finding: Finding) -> Hashable:
+    """Return what two findings share if they are one bug: the kind, the program and the positions."""
+    places = frozenset((at.file, at.line, at.column, at.site) for at in finding.locations)
+    return finding.check, finding.kind, finding.program, places or finding.message

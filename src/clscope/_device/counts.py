@@ -1,0 +1,40 @@
+"""Turns how often each site ran into a profile."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+
+from clscope._device.launch import Launch
+from clscope._findings.profile import Profile
+from clscope._ir.code import Instruction
+from clscope._ir.module import Kernel
+
+# These keep clscope's own books, and a real device would run nothing for them.
+_BOOKKEEPING = frozenset({"move", "jump", "begin", "end", "subscript"})
+
+
+def make_profile(launch: Launch, kernel: Kernel, counts: Mapping[int, int]) -> Profile:
+    program = launch.program
+    profile = Profile(launch.kernel, program.digest, Counter(), Counter(), Counter(), program.module.sources)
+    for site, instruction in enumerate(kernel.instructions()):
+        if (count := counts.get(site)) and instruction.op not in _BOOKKEEPING:
+            name, size = _describe(instruction)
+            profile.instructions[name] += count
+            profile.moved[name] += count * size
+            if instruction.at.line:
+                profile.lines[instruction.at.file, instruction.at.line] += count
+    return profile
+
+
+def _describe(instruction: Instruction) -> tuple[str, int]:
+    """Return an instruction's name in the histogram, and the bytes that it moves."""
+    op, results, args, detail, _ = instruction
+    match op:
+        case "load" | "store":
+            return f"{op} {detail.space}", sum(lane.type.size for lane in results or args[1:])
+        case "atomic":
+            return f"atomic {detail.operation} {detail.space}", args[1].type.size
+        case "call" | "libm":
+            return f"call {detail}()", 0
+    return op, 0
