@@ -1,0 +1,1 @@
+"""OpenCL C's builtin functions, each defined once as an expansion into the core IR."""
