@@ -14,7 +14,7 @@ class Order(NamedTuple):
 
 
 class DataType(NamedTuple):
-    """`size` is one channel's bytes or, with `packed`, the pixel's. That has the bits of red, green and blue."""
+    """`size` is the bytes in a channel, or in a pixel if it is `packed`: so many bits of r, g and b."""
 
     name: str
     kind: Literal["snorm", "unorm", "signed", "unsigned", "float"]

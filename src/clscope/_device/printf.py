@@ -1,0 +1,129 @@
+"""Formats what kernels print.
+
+OpenCL's printf is C's, with vectors. Each lane goes through the C library's own, so the text is exactly C's.
+Where C would print rubbish, the specifier is printed with the reason, such as `%d(given float)`.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import re
+import struct
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from clscope._device.launch import Buffer, Launch, Printed
+from clscope._ir.code import Instruction, Shape
+from clscope._ir.module import Kernel
+from clscope._ir.types import F16, F32, F64, PTR, Space, Type
+from clscope._ir.values import OFFSET_BITS, Constant
+
+_WIDEST_FIELD = 1 << 20
+
+_SPECIFIER = re.compile(
+    rb"%(?P<flags>[-+ #0]*)(?P<width>\d*)(?:\.(?P<precision>\d*))?(?:v(?P<lanes>\d+))?"
+    rb"(?P<length>hh|hl|h|ll|l|z|t|j)?(?P<conversion>[diouxXfFeEgGaAcsp%])"
+)
+_INTEGER_BITS = {None: 32, b"hh": 8, b"h": 16, b"hl": 32}  # every other length is 64 bits
+_FLOAT_FORMATS = {F16: "<e", F32: "<f", F64: "<d"}
+_snprintf = ctypes.CDLL(None).snprintf
+
+
+class _Argument(NamedTuple):
+    shape: Shape
+    type: Type
+    lanes: Sequence[int]
+
+
+class _Mistake(Exception):
+    """A specifier that cannot be printed. The message says why."""
+
+
+def render(kernel: Kernel, launch: Launch, printed: Sequence[Printed]) -> bytes:
+    """Return the text of these calls, in order."""
+    printer, instructions = _Printer(kernel, launch), list(kernel.instructions())
+    return b"".join(printer.call(instructions[site], bits) for site, bits in printed)
+
+
+class _Printer:
+    def __init__(self, kernel: Kernel, launch: Launch) -> None:
+        self._kernel, self._launch = kernel, launch
+
+    def call(self, instruction: Instruction, bits: Sequence[int]) -> bytes:
+        arguments = _arguments(instruction, bits)
+
+        def replace(specifier: re.Match[bytes]) -> bytes:
+            if specifier["conversion"] == b"%":
+                return b"%"
+            try:
+                return self._convert(specifier, next(arguments, None))
+            except _Mistake as mistake:
+                return specifier[0] + f"({mistake})".encode()
+
+        try:
+            return _SPECIFIER.sub(replace, self._string(bits[0]))
+        except _Mistake as mistake:
+            return f"(printf's format is {mistake})\n".encode()
+
+    def _convert(self, specifier: re.Match[bytes], argument: _Argument | None) -> bytes:
+        if argument is None:
+            raise _Mistake("no argument")
+        if any(float(specifier[field] or 0) > _WIDEST_FIELD for field in ("width", "precision")):
+            raise _Mistake(f"wider than {_WIDEST_FIELD}")
+        shape, type, lanes = argument
+        conversion = specifier["conversion"]
+        fits = type is PTR if conversion == b"s" else type.is_float == (conversion in b"fFeEgGaA")
+        if not fits or float(specifier["lanes"] or 1) != len(lanes):
+            raise _Mistake(
+                f"given {shape.scalar}{shape.lanes if shape.lanes > 1 else ''}{'*' * (type is PTR)}"
+            )
+        precision = b"" if specifier["precision"] is None else b"." + specifier["precision"]
+        start = b"%" + specifier["flags"] + specifier["width"] + precision
+        return b",".join(self._lane(start, specifier["length"], conversion, type, lane) for lane in lanes)
+
+    def _lane(self, start: bytes, length: bytes | None, conversion: bytes, type: Type, bits: int) -> bytes:
+        if type.is_float:
+            (number,) = struct.unpack(_FLOAT_FORMATS[type], bits.to_bytes(type.size, "little"))
+            return _in_c(start + conversion, ctypes.c_double(number))
+        if conversion == b"s":
+            return _in_c(start + b"s", self._string(bits) if bits else b"(null)")
+        if conversion == b"p":
+            return _in_c(start + b"s", b"0x%016x" % bits)
+        if conversion == b"c":
+            return _in_c(start + b"c", bits & 0xFF)
+        unused = 64 - min(_INTEGER_BITS.get(length, 64), type.bits)
+        shifted = Constant(PTR, bits << unused & PTR.mask)
+        value = (shifted.signed if conversion in b"di" else shifted.bits) >> unused
+        return _in_c(start + b"ll" + conversion, ctypes.c_longlong(value))
+
+    def _string(self, pointer: int) -> bytes:
+        """Read a string from constant memory, which no kernel can have changed since it printed."""
+        number, offset = divmod(pointer, 1 << OFFSET_BITS)
+        objects = self._kernel.objects
+        if not 0 < number <= len(objects) or objects[number - 1].space is not Space.CONSTANT:
+            raise _Mistake("not a string in constant memory")
+        variable = objects[number - 1]
+        content: bytes | memoryview = variable.initial or b""
+        if variable.argument is not None:
+            buffer = self._launch.arguments[variable.argument]
+            if isinstance(buffer, Buffer):
+                content = buffer.allocation.read(buffer.offset, buffer.size)
+        text, terminator, _ = bytes(content[offset:]).partition(b"\0")
+        if not terminator:
+            raise _Mistake("a string with no end")
+        return text
+
+
+def _arguments(instruction: Instruction, bits: Sequence[int]) -> Iterator[_Argument]:
+    lanes = zip(instruction.args[1:], bits[1:], strict=True)
+    for shape in instruction.detail.parameters[1:]:
+        operands, values = zip(*islice(lanes, 1 if shape.space else shape.lanes), strict=True)
+        yield _Argument(shape, operands[0].type, values)
+
+
+def _in_c(specifier: bytes, value: object) -> bytes:
+    size = _snprintf(None, ctypes.c_size_t(0), specifier, value)
+    text = ctypes.create_string_buffer(size + 1)
+    _snprintf(text, ctypes.c_size_t(size + 1), specifier, value)
+    return text.raw[:size]
