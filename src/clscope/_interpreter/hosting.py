@@ -32,7 +32,7 @@ class PluginHost:
         self._collected = deque[public.Buffer]()  # the collector runs at any moment, so it only queues them
         self._launch: Launch | None = None
         self._sources: dict[str, str] = {}
-        self._pending: dict[tuple[str, public.Position | None], Finding] = {}
+        self._pending: dict[tuple[str, str, public.Position | None], Finding] = {}
         for plugin in plugins:
             plugin._reporter = partial(self._add_finding, type(plugin).__name__)
 
@@ -104,11 +104,13 @@ class PluginHost:
     def _add_finding(
         self, plugin: str, kind: str, message: str, at: public.Position | None, item: public.WorkItem | None
     ) -> None:
-        finding = self._pending.get((kind, at)) or self._first_finding(plugin, kind, message, at, item)
+        finding = self._pending.get((plugin, kind, at)) or self._first_finding(
+            plugin, kind, message, at, item
+        )
         occurrences = finding.occurrences
         if item and len(occurrences) < SAMPLES:
             occurrences += (Occurrence(item.global_id),)
-        self._pending[kind, at] = finding._replace(count=finding.count + 1, occurrences=occurrences)
+        self._pending[plugin, kind, at] = finding._replace(count=finding.count + 1, occurrences=occurrences)
 
     def _first_finding(
         self, plugin: str, kind: str, message: str, at: public.Position | None, item: public.WorkItem | None

@@ -19,8 +19,9 @@ from clscope._interpreter.state import Group, GroupCopy, Item, Observer, Step
 from clscope._ir.module import Kernel
 from clscope._ir.types import Space
 
-_ITEM_PATIENCE = 1024  # polls with new answers, before a work-item pauses anyway
-_GROUP_PATIENCE = 8  # rounds with pauses, before a group makes way
+_REPEATS = 16  # polls with one answer, before a work-item pauses
+_ANSWERS = 1024  # different answers, before it pauses anyway
+_GROUP_PATIENCE = 4  # rounds with pauses, before a group makes way
 
 
 class Machine:
@@ -185,8 +186,8 @@ def _is_spinning(step: Step) -> bool:
     if not (op == "atomic" or (op == "load" and detail.volatile and detail.space is not Space.PRIVATE)):
         return False
     poll, polls = (step.operation.site, step.args[0], *step.results), step.item.polls
-    if poll in polls or len(polls) == _ITEM_PATIENCE:
+    polls[poll] = polls.get(poll, 0) + 1
+    if polls[poll] == _REPEATS or len(polls) == _ANSWERS:
         polls.clear()
         return True
-    polls.add(poll)
     return False

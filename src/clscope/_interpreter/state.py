@@ -34,7 +34,7 @@ class Item:
     index: int = 0
     waiting: Step | None = None  # the barrier or wait that it has reached
     ended: bool = False
-    polls: set[tuple[int, ...]] = field(default_factory=set)
+    polls: dict[tuple[int, ...], int] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True)

@@ -63,7 +63,7 @@ class UninitCheck(Observer):
     def executed(self, step: Step) -> None:
         operation, registers = step.operation, self._registers[step.item]
         op, shadows = operation.instruction.op, [registers[place] for place in operation.args]
-        step.undefined = any([shadow.bits for shadow in shadows])
+        step.undefined = any(shadow.bits for shadow in shadows)
         results: Sequence[Shadow] = ()
         if op in _ADDRESSES:
             if step.undefined:
