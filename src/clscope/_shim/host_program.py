@@ -1,0 +1,43 @@
+"""Runs the host program for a launcher, as if the shell had run it."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Mapping, Sequence
+
+from clscope._errors import UserError
+
+_FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+
+
+class HostProgram:
+    """A running program, which gets the signals that are sent to the launcher. Make it on the main thread.
+
+    Ctrl-C reaches the program from the terminal, so what SIGINT does to the launcher is the launcher's choice.
+    """
+
+    def __init__(self, command: Sequence[str], variables: Mapping[str, str]) -> None:
+        try:
+            self.pid = os.posix_spawnp(
+                command[0], command, {**os.environ, **variables}, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
+            )
+        except (OSError, ValueError) as error:
+            reason = getattr(error, "strerror", error)
+            raise UserError(f"cannot run `{command[0]}`: {reason}") from None
+        self._status: int | None = None
+        for number in _FORWARDED:
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, lambda number, _: self.send(number))
+
+    def send(self, number: int) -> None:
+        """Send the program a signal, unless it has ended."""
+        if self._status is None:
+            os.kill(self.pid, number)
+
+    def wait(self) -> int:
+        """Return the program's exit status, which is 128 + N if signal N ended it."""
+        if self._status is None:
+            code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+            self._status = code if code >= 0 else 128 - code
+        return self._status

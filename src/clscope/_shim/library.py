@@ -1,0 +1,29 @@
+"""Where the driver library is, and how a program is pointed at it."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from clscope._errors import UserError
+
+ADDRESS_VARIABLE = "CLSCOPE_DEVICE_SOCKET"
+
+
+def library_path(name: str = "clscope") -> str:
+    """Return the path of one of the libraries that are made of the shim."""
+    suffix = "dylib" if sys.platform == "darwin" else "so"
+    path = os.path.join(os.path.dirname(os.path.abspath(__file__)), f"lib{name}.{suffix}")
+    if not os.path.exists(path):
+        raise UserError(
+            f"{path} is missing: install clscope again, or in a checkout run `python hatch_build.py`"
+        )
+    return path
+
+
+def loader_variables() -> dict[str, str]:
+    """Return the variables that make clscope an ICD loader's only platform.
+
+    The first is for ocl-icd. Khronos's loader finds no folder there, and reads the second.
+    """
+    return {"OCL_ICD_VENDORS": library_path(), "OCL_ICD_FILENAMES": library_path()}

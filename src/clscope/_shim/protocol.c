@@ -1,0 +1,186 @@
+/* Forwards calls to the server and obeys its requests. protocol.py describes the messages.
+ *
+ * Host memory is only ever handed to send and recv, so a bad pointer is EFAULT and not a signal. */
+#define _GNU_SOURCE
+#include "shim.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+enum message { HELLO, CALL, REPLY, FAULT, GOODBYE };
+enum request { RETURN, READ, WRITE, CONFIRM, ALLOCATE, FREE, HANDLES, INVOKE, PRINT, SERVICE, CALLER };
+enum { MAX_ATTACHED = 512, SCRATCH = 4096, CALLER_TEXT = 1024 };
+
+struct header {
+    uint16_t message, slot;
+    uint32_t size;
+};
+
+/* The platform and the device: the same in a forked child. A handle points to its dispatch table. */
+static const void *const fixed_handles[2] = {dispatch_table, dispatch_table};
+
+/* Each of these returns 0 once the connection is broken, and moves `size` bytes whatever else happens. */
+
+static int move_bytes(int socket, int sending, char *memory, size_t size, word *fault) {
+    static const char zeros[SCRATCH];
+    char discarded[SCRATCH];
+    int faulted = 0;
+    for (size_t done = 0; done < size;) {
+        size_t limit = faulted ? SCRATCH : 1u << 30, part = size - done < limit ? size - done : limit;
+        ssize_t moved = sending ? send(socket, faulted ? zeros : memory + done, part, MSG_NOSIGNAL)
+                                : recv(socket, faulted ? discarded : memory + done, part, 0);
+        if (moved > 0) {
+            done += (size_t)moved;
+        } else if (moved < 0 && errno == EFAULT && fault && !faulted) {
+            faulted = 1;
+            *fault = (word)memory | (memory == NULL);
+        } else if (moved == 0 || errno != EINTR) {
+            return 0;
+        }
+    }
+    return 1;
+}
+
+static int send_bytes(int socket, const void *memory, size_t size) {
+    return move_bytes(socket, 1, (char *)memory, size, NULL);
+}
+
+static int receive_bytes(int socket, void *memory, size_t size) {
+    return move_bytes(socket, 0, memory, size, NULL);
+}
+
+static int send_word(int socket, enum message message, word value) {
+    struct {
+        struct header header;
+        word value;
+    } whole = {{message, 0, sizeof value}, value};
+    return send_bytes(socket, &whole, sizeof whole);
+}
+
+int send_hello(int socket, enum role role, word process) {
+    struct {
+        struct header header;
+        word values[4];
+    } whole = {{HELLO, role, sizeof whole.values},
+               {process, (word)getpid(), (word)&fixed_handles[0], (word)&fixed_handles[1]}};
+    return send_bytes(socket, &whole, sizeof whole);
+}
+
+void send_goodbye(int socket) {
+    word ignored;
+    if (send_word(socket, GOODBYE, 0)) obey(socket, &ignored);
+}
+
+static word allocate(size_t size) {
+    void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0);
+    return memory == MAP_FAILED ? 0 : (word)memory;
+}
+
+static word make_handles(size_t count) {
+    const void **handles = (const void **)allocate(count * sizeof *handles);
+    for (size_t i = 0; handles && i < count; i++) handles[i] = dispatch_table;
+    return (word)handles;
+}
+
+/* A function ignores any arguments beyond its own, in every calling convention that the shim is built for. */
+static int invoke(int socket, word function, size_t count) {
+    typedef word (*callee)(word, word, word, word, word, word, word, word, word, word, word, word, word, word);
+    word a[MAX_ARGS] = {0};
+    if (count > MAX_ARGS || !receive_bytes(socket, a, count * sizeof *a)) return 0;
+    word result = ((callee)function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
+                                     a[12], a[13]);
+    return send_word(socket, REPLY, result);
+}
+
+static int print(int socket, size_t size) {
+    char text[SCRATCH];
+    for (size_t part; size > 0; size -= part) {
+        part = size < sizeof text ? size : sizeof text;
+        if (!receive_bytes(socket, text, part)) return 0;
+        fwrite(text, 1, part, stdout);
+    }
+    fflush(stdout);
+    return 1;
+}
+
+static int send_caller(int socket) {
+    char text[CALLER_TEXT] = "";
+    describe_caller(text, sizeof text);
+    return send_bytes(socket, text, sizeof text);
+}
+
+/* Obeys requests until one says to return. */
+int obey(int socket, word *result) {
+    word unwritable = 0;
+    for (int alive = 1; alive;) {
+        struct {
+            word request, address, size;
+        } next;
+        word unreadable = 0;
+        if (!receive_bytes(socket, &next, sizeof next)) return 0;
+        switch ((enum request)next.request) {
+        case RETURN:
+            *result = next.address;
+            if (!unwritable) return 1;
+            alive = send_word(socket, FAULT, unwritable);
+            unwritable = 0;
+            break;
+        case READ:
+            alive = move_bytes(socket, 1, (char *)next.address, next.size, &unreadable) &&
+                    send_bytes(socket, &unreadable, sizeof unreadable);
+            break;
+        case WRITE: alive = move_bytes(socket, 0, (char *)next.address, next.size, &unwritable); break;
+        case CONFIRM:
+            alive = send_word(socket, REPLY, unwritable);
+            unwritable = 0;
+            break;
+        case ALLOCATE: alive = send_word(socket, REPLY, allocate(next.size)); break;
+        case FREE: munmap((void *)next.address, next.size); break;
+        case HANDLES: alive = send_word(socket, REPLY, make_handles(next.size)); break;
+        case INVOKE: alive = invoke(socket, next.address, next.size); break;
+        case PRINT: alive = print(socket, next.size); break;
+        case SERVICE: start_service_thread(); break;
+        case CALLER: alive = send_caller(socket); break;
+        default: alive = 0;
+        }
+    }
+    return 0;
+}
+
+/* Sends a call with the small arrays that it reads. A message this short goes whole or not at all, so if one
+ * of them is unreadable the call is sent again without any. */
+static int send_call(int socket, int slot, const word *args, int attach) {
+    const struct signature *signature = &signatures[slot];
+    struct header header = {CALL, (uint16_t)slot, (uint32_t)signature->parameters * sizeof *args};
+    struct iovec parts[2 + 2 * MAX_ARRAYS] = {{&header, sizeof header}, {(void *)args, header.size}};
+    struct msghdr whole = {.msg_iov = parts, .msg_iovlen = 2};
+    word labels[MAX_ARRAYS][2];
+    for (int i = 0; attach && signature->arrays[i].size; i++) {
+        const struct array *array = &signature->arrays[i];
+        word address = args[array->parameter], count = array->count < 0 ? 1 : args[array->count];
+        if (!address || !count || count > MAX_ATTACHED / array->size) continue;
+        labels[i][0] = address;
+        labels[i][1] = count * array->size;
+        parts[whole.msg_iovlen++] = (struct iovec){labels[i], sizeof labels[i]};
+        parts[whole.msg_iovlen++] = (struct iovec){(void *)address, labels[i][1]};
+        header.size += sizeof labels[i] + labels[i][1];
+    }
+    ssize_t sent;
+    do sent = sendmsg(socket, &whole, MSG_NOSIGNAL);
+    while (sent < 0 && errno == EINTR);
+    if (sent < 0 && errno == EFAULT && attach) return send_call(socket, slot, args, 0);
+    return sent == (ssize_t)(sizeof header + header.size);
+}
+
+int forward(int slot, const word *args, word *result) {
+    int saved_errno = errno, socket = thread_connection();
+    int answered = socket >= 0 && send_call(socket, slot, args, 1) && obey(socket, result);
+    if (!answered) lose_server();
+    errno = saved_errno;
+    return answered;
+}

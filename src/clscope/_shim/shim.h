@@ -1,0 +1,55 @@
+/* What the parts of the shim share. protocol.py describes the messages. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "slots.h"
+
+#define EXPORTED __attribute__((visibility("default")))
+
+enum { MAX_ARGS = 14, MAX_ARRAYS = 4 };
+enum { CL_OUT_OF_RESOURCES = -5 };
+
+/* Every argument and result of the API is an integer or a pointer, so each fits in one of these. */
+typedef uint64_t word;
+
+/* An array that a call reads. It has `size` bytes, times the argument `count` unless that is -1. */
+struct array {
+    int8_t parameter, count;
+    uint8_t size;
+};
+
+struct signature {
+    const char *name;
+    int8_t parameters, returns_status, errcode_parameter;
+    struct array arrays[MAX_ARRAYS + 1]; /* up to one whose size is 0 */
+};
+
+/* Generated from signatures.txt. */
+extern void *const dispatch_table[SLOT_COUNT];
+extern const struct signature signatures[SLOT_COUNT];
+
+/* Defined by each library that is made of the shim: the driver, and the tracing layer. */
+word enter(int slot, word *args);     /* every entry point calls this */
+extern const char address_variable[]; /* the environment variable that holds the server's address */
+extern const char server_module[];    /* the Python module whose `serve_alone` is run if that is not set */
+
+/* connection.c */
+int thread_connection(void); /* this thread's socket, or -1 if there is no server */
+void lose_server(void);
+void start_service_thread(void);
+
+/* protocol.c */
+enum role { ROLE_ANCHOR, ROLE_CALLER, ROLE_SERVICE };
+int send_hello(int socket, enum role role, word process);
+void send_goodbye(int socket);
+int obey(int socket, word *result);
+/* Hands a call to the server. Returns 0 if there is none; otherwise sets *result. */
+int forward(int slot, const word *args, word *result);
+
+/* spawn.c */
+int spawn_server(char *address, size_t capacity); /* returns the socket that keeps it alive, or -1 */
+
+/* caller.c */
+void describe_caller(char *text, size_t capacity);
