@@ -43,7 +43,7 @@ class Finding(NamedTuple):
     """Every occurrence of one kind of bug at the same positions of one program.
 
     The message, the locations and `group` describe the first occurrence. `occurrences` holds the first few,
-    and `elements` is the length of the object that they index.
+    and `elements` is the length of `variable`, which they index.
     """
 
     check: str
@@ -60,6 +60,8 @@ class Finding(NamedTuple):
     local_size: Index | None = None
     occurrences: tuple[Occurrence, ...] = ()
     elements: int | None = None
+    variable: str = ""
+    global_offset: Index = (0, 0, 0)
 
 
 def identity(finding: Finding) -> Hashable:

@@ -1,0 +1,45 @@
+"""Words an engine's faults as findings, in the names that the author used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+
+from clscope._device.explain import divergence, memory, races, values
+from clscope._device.explain.causes import without_consequences
+from clscope._device.explain.scene import Scene, Wording
+from clscope._device.explain.stops import explain_stop
+from clscope._device.faults import CHECK_OF_KIND, Fault
+from clscope._device.launch import Launch
+from clscope._findings.record import Finding
+from clscope._ir.module import Kernel
+
+__all__ = ["explain", "explain_stop"]
+
+_WORDERS: dict[str, Callable[[Scene, Fault], Wording]] = {
+    "mem": memory.word_access,
+    "type": memory.word_subscript,
+    "divergence": divergence.word,
+    "races": races.word,
+    "uniform-writes": races.word,
+    "uninit": values.word_undefined,
+    "arith": values.word_arithmetic,
+    "overflow": values.word_arithmetic,
+}
+
+
+def explain(
+    launch: Launch, kernel: Kernel, faults: Sequence[Fault], number: int | None = None
+) -> list[Finding]:
+    """Return a finding for each bug. `number` is the launch's."""
+    if not faults:
+        return []
+    scene = Scene(launch, kernel, number)
+    findings: dict[Hashable, Finding] = {}
+    for fault in without_consequences(scene, faults):
+        key = fault.kind, scene.places_of(fault)
+        if first := findings.get(key):
+            findings[key] = first._replace(count=first.count + fault.happened)
+        else:
+            check = CHECK_OF_KIND[fault.kind]
+            findings[key] = scene.finding(check, fault, _WORDERS[check](scene, fault))
+    return list(findings.values())
