@@ -1,1 +1,58 @@
-"""An OpenCL device that watches every memory access."""
+"""An OpenCL device that watches every memory access.
+
+    program = clscope.build("kernel void twice(global int *v) { v[get_global_id(0)] *= 2; }")
+    result = program.launch("twice", 64, 16, values)
+    assert not result.findings, result
+
+The names are imported when they are first used, so that the command line starts quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from clscope._version import __version__
+
+if TYPE_CHECKING:
+    from clscope._api.arguments import Local, Uninitialized
+    from clscope._api.program import Program, build
+    from clscope._api.results import Finding, Location, Result
+    from clscope._errors import BuildError
+    from clscope._harden.harden import harden
+    from clscope._harden.result import Hardened
+
+__all__ = [
+    "BuildError",
+    "Finding",
+    "Hardened",
+    "Local",
+    "Location",
+    "Program",
+    "Result",
+    "Uninitialized",
+    "__version__",
+    "build",
+    "harden",
+]
+
+_HOMES = {
+    "BuildError": "_errors",
+    "Finding": "_api.results",
+    "Hardened": "_harden.result",
+    "Local": "_api.arguments",
+    "Location": "_api.results",
+    "Program": "_api.program",
+    "Result": "_api.results",
+    "Uninitialized": "_api.arguments",
+    "build": "_api.program",
+    "harden": "_harden.harden",
+}
+
+if not TYPE_CHECKING:  # or a type checker lets any misspelt name pass
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'clscope' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"clscope.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,118 @@
+"""Builds a program and launches its kernels, inside the caller's process."""
+
+from __future__ import annotations
+
+import io
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Literal
+
+from clscope._api.arguments import Binding
+from clscope._api.results import Result, make_result
+from clscope._device import building, fitting, program
+from clscope._device.launch import Launch, Range
+from clscope._errors import UserError
+from clscope._findings.record import Index
+from clscope._frontend.build import UNNAMED, Built
+from clscope._ir.module import Signature
+from clscope._session import Session
+from clscope._settings import Settings, from_environment
+
+Size = int | Sequence[int]
+_USUAL_GROUP = 64
+
+
+class Program:
+    """A built program, as `build` returns it."""
+
+    def __init__(self, built: Built) -> None:
+        self._program, self._log = program.Program(built.module, built.digest), built.log
+
+    @property
+    def kernels(self) -> tuple[str, ...]:
+        """The names of its kernels."""
+        return tuple(self._program.module.kernels)
+
+    @property
+    def log(self) -> str:
+        """The compiler's warnings."""
+        return self._log
+
+    def launch(
+        self,
+        kernel: str,
+        global_size: Size,
+        local_size: Size | None,
+        *arguments: object,
+        check: str | None = None,
+        threads: int | None = None,
+        timeout: float | None = None,
+        engine: Literal["compiled", "interpreter"] | None = None,
+        debug: bool = False,
+    ) -> Result:
+        """Run a kernel, and leave its results in the arrays among `arguments`.
+
+        The keywords mean what the command line's options do, and default to the CLSCOPE_ variables. With
+        `debug`, the call prints the debugger's address, and returns once the launch has been run there.
+        """
+        flags = {"check": check, "threads": threads, "engine": engine, "debug": debug or None}
+        texts = {name: [str(value)] for name, value in flags.items() if value is not None}
+        if timeout is not None:
+            texts["timeout"] = [f"{timeout:f}"]
+        try:
+            settings = from_environment(flags=texts)._replace(reports=())
+            signature = fitting.find_kernel(self._program.module, kernel)
+            range = make_range(global_size, local_size, signature)
+            fitting.check_range(range, signature, settings)
+            session = Session(settings, io.StringIO())
+        except UserError as error:
+            raise ValueError(str(error)) from None
+        try:
+            binding = Binding(signature, arguments, session.device)
+            on_main_thread = threading.current_thread() is threading.main_thread()
+            with session.stopping_on_interrupt() if on_main_thread else nullcontext():
+                outcome = session.device.run(Launch(self._program, kernel, range, tuple(binding.arguments)))
+            binding.download()
+        finally:
+            session.close()
+        summary = session.reporter.summary()
+        result = make_result(summary, outcome.output, finished=outcome.failure is None)
+        if session.interrupted:
+            raise KeyboardInterrupt(str(result))
+        if summary.errors:
+            raise RuntimeError("\n".join(summary.errors))
+        return result
+
+
+def build(source: str | bytes | os.PathLike[str], options: str = "", *, name: str = UNNAMED) -> Program:
+    """Build OpenCL C, or the file at a `Path`, which may also hold SPIR-V. Raises `BuildError` with the log.
+
+    `options` are those of clBuildProgram. `name` is what findings call source that is given as text.
+    """
+    settings = Settings(build_options=options)
+    if isinstance(source, os.PathLike):
+        return Program(building.build_file(os.fspath(source), settings))
+    return Program(building.build_source(source, settings, name))
+
+
+def make_range(global_size: Size, local_size: Size | None, signature: Signature) -> Range:
+    """With no local size, take the one that the kernel requires, or else the largest usual one that fits."""
+    whole, dimensions = _padded(global_size)
+    if local_size is not None:
+        group, given = _padded(local_size)
+        if given != dimensions:
+            raise UserError("the global and the local size must have the same number of dimensions")
+    else:
+        width = next(size for size in range(_USUAL_GROUP, 0, -1) if whole[0] % size == 0)
+        group = signature.required_group_size or (width, 1, 1)
+    return Range(dimensions, whole, group)
+
+
+def _padded(size: Size) -> tuple[Index, int]:
+    sizes = [int(each) for each in size] if isinstance(size, Sequence) else [int(size)]
+    if not 1 <= len(sizes) <= 3:
+        raise UserError("a size has one, two or three dimensions")
+    x, y, z = [*sizes, 1, 1][:3]
+    return (x, y, z), len(sizes)

@@ -1,0 +1,35 @@
+"""Builds programs as the settings ask: with their options, by their road, and keeping the IR if wanted."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+from clscope._device.program import Program
+from clscope._frontend import build
+from clscope._frontend.build import UNNAMED, Built, Translator
+from clscope._settings import Settings
+
+
+def translator(settings: Settings) -> Translator | None:
+    return Translator(settings.clang, settings.llvm_spirv) if settings.via_spirv else None
+
+
+def build_file(path: str, settings: Settings) -> Built:
+    return build.build_file(path, settings.build_options, via_spirv=translator(settings))
+
+
+def build_source(source: str | bytes, settings: Settings, name: str = UNNAMED) -> Built:
+    return build.build_source(source, settings.build_options, name=name, via_spirv=translator(settings))
+
+
+def load(built: Built, settings: Settings, notice: Callable[[str], None]) -> Program:
+    """Return an executable ready to launch. With `--dump-spir`, its code is left in the temporary folder."""
+    for unit in built.units if settings.dump_spir else ():
+        import tempfile
+
+        descriptor, path = tempfile.mkstemp(".ll" if unit.language == "llvm" else ".spv", "clscope_")
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(unit.code)
+        notice(f"--dump-spir wrote {path}")
+    return Program(built.module, built.digest)

@@ -1,0 +1,1 @@
+"""Launches that need no host program: Oclgrind's `.sim` files, captures and bare kernels."""

@@ -1,0 +1,32 @@
+"""Runs one file on a device, whatever kind of launch it describes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import BinaryIO
+
+from clscope._device import building
+from clscope._device.device import Device
+from clscope._device.program import Program
+from clscope._launchfile.plan import perform
+from clscope._launchfile.sim import read_sim
+
+
+def run_file(
+    path: str,
+    device: Device,
+    output: BinaryIO,
+    *,
+    seed: int = 0,
+    dump_memory: bool = False,
+    show_log: Callable[[str], object] | None = None,
+) -> None:
+    """Raises UserError, or BuildError, if the file cannot be used. `show_log` gets the compiler's warnings."""
+
+    def build(program: str) -> Program:
+        built = building.build_file(program, device.settings)
+        if show_log and built.log.strip():
+            show_log(built.log)
+        return building.load(built, device.settings, device.notice)
+
+    perform(read_sim(path, device, build), device, output, dump_memory=dump_memory)

@@ -1,0 +1,23 @@
+"""Keeps the user's settings and cache away from the tests."""
+
+import os
+
+import pytest
+
+from tests.support import ENGINES, ROOT
+
+
+def pytest_configure(config):
+    for name in [name for name in os.environ if name.startswith(("CLSCOPE_", "OCLGRIND_", "VODD_"))]:
+        del os.environ[name]
+    os.environ["CLSCOPE_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "clscope")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--update-snapshots", action="store_true", help="rewrite the expected texts of reports")
+
+
+@pytest.fixture(params=ENGINES)
+def engine(request):
+    """Each engine's name in turn."""
+    return request.param

@@ -1,0 +1,93 @@
+"""What tests share: running a kernel from source, and running the command line."""
+
+import io
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from clscope._api.arguments import Binding, Local, Uninitialized
+from clscope._api.program import make_range
+from clscope._device import building
+from clscope._device.launch import Launch
+from clscope._device.program import Program
+from clscope._session import Session
+from clscope._settings import Settings, parse_checks
+
+__all__ = ["CLSCOPE", "ENGINES", "ROOT", "Local", "Ran", "Uninitialized", "build", "cli", "needs", "run"]
+
+ROOT = Path(__file__).resolve().parent.parent
+CLSCOPE = [sys.executable, "-m", "clscope"]
+ENGINES = ("compiled", "interpreter")
+
+
+class Ran(NamedTuple):
+    """`text` is all that a user would see on standard error, and `output` what the kernel printed."""
+
+    findings: tuple
+    output: str
+    failure: str | None
+    text: str
+    summary: object
+
+    @property
+    def checks(self):
+        return {finding.check for finding in self.findings}
+
+    @property
+    def kinds(self):
+        return sorted(finding.kind for finding in self.findings)
+
+
+def build(source, name="test.cl", **settings):
+    """Build source, less its indentation and first blank line."""
+    built = building.build_source(textwrap.dedent(source).removeprefix("\n"), Settings(**settings), name)
+    return Program(built.module, built.digest)
+
+
+def run(source, *arguments, size=1, local=None, kernel=None, checks="all", threads=1, **settings):
+    """Launch a kernel, from source or from a `Program`, and leave its results in the arrays.
+
+    Arguments are as for `clscope.Program.launch`, or a ready `Buffer`. Other keywords are `Settings`.
+    """
+    chosen = Settings(parse_checks(checks), threads=threads, **settings)
+    program = source if isinstance(source, Program) else build(source, **settings)
+    signature = program.module.kernels[kernel or next(iter(program.module.kernels))]
+    session = Session(chosen, text := io.StringIO())
+    binding = Binding(signature, arguments, session.device)
+    launch = Launch(program, signature.name, make_range(size, local, signature), tuple(binding.arguments))
+    outcome = session.device.run(launch)
+    binding.download()
+    session.close()
+    summary = session.reporter.summary()
+    assert not summary.errors, summary.errors[0]
+    return Ran(
+        summary.findings, outcome.output.decode(errors="replace"), outcome.failure, text.getvalue(), summary
+    )
+
+
+def cli(*words, cwd=None, env=None, input=None, timeout=120):
+    """Run `clscope WORDS...` with `env` added to the environment, and return the finished process."""
+    done = subprocess.run(
+        [*CLSCOPE, *map(str, words)],
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        input=input or "",
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def needs(*programs):
+    """Return a mark that skips a test where one of these programs is not installed."""
+    missing = [program for program in programs if not shutil.which(program)]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
