@@ -19,7 +19,7 @@ Vector = Sequence[Lane]
 
 
 def _dot(p: Vector, q: Vector) -> Lane:
-    return reduce(operator.add, map(operator.mul, p, q))
+    return reduce(Lane.__add__, map(Lane.__mul__, p, q))
 
 
 def _cross(p: Vector, q: Vector) -> Vector:

@@ -68,7 +68,8 @@ def _unpack(compressed: bytes) -> tuple[Kind, tuple[Unit, ...]]:
         if unit["language"] not in ("llvm", "spirv"):
             raise ValueError("its language is unknown")
         sources = {name: str(text) for name, text in unit["sources"].items()}
-        divisions = tuple((str(a), int(b), int(c), bool(d)) for a, b, c, d in unit["divisions"])
+        places = unit["zero_divisions"]
+        divisions = None if places is None else tuple((str(file), int(line)) for file, line in places)
         units.append(Unit(unit["language"], code[: unit["code"]], sources, divisions))
         code = code[unit["code"] :]
     return index["kind"], tuple(units)

@@ -20,7 +20,7 @@ DEBUG_INFO = ("-debug-info-kind=limited", "-fdebug-compilation-dir=.")
 # Saturating casts leave a bad constant division as the only source of `poison`.
 _TO_TEXT = ("-fno-strict-float-cast-overflow", "-discard-value-names", "-disable-llvm-verifier", "-emit-llvm")
 _UNREPEATABLE = (b"__TIME", b"__DATE__", b"__has_include", b"#embed")
-_DIVISION = r"(?m)^(.*):(\d+):(\d+): warning: (?:(division|remainder) by zero|overflow in expression)"
+_DIVISION = r"(?m)^(.*):(\d+):\d+: warning: (?:division|remainder) by zero"
 
 
 class _Compiled(NamedTuple):
@@ -97,10 +97,7 @@ def _compile(
         output = translate(given, options, name, headers, tools)
     on_disk = [path for path in output.included if path != PRELUDE and not path.startswith(EMBEDDED)]
     files = {name: source, **{path: _read(path) or b"" for path in on_disk}, **headers}
-    divisions = tuple(
-        (tidy_name(file), int(line), int(column), bool(by_zero))
-        for file, line, column, by_zero in re.findall(_DIVISION, output.log)
-    )
+    divisions = tuple((tidy_name(file), int(line)) for file, line in re.findall(_DIVISION, output.log))
     unit = Unit("llvm" if tools is None else "spirv", output.data, presumed_sources(files), divisions)
     watched = {path: _hash_file(path) for path in _rivals(on_disk, search_path(name, options))}
     repeatable = not any(word in text for text in files.values() for word in _UNREPEATABLE)

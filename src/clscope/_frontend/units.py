@@ -22,17 +22,18 @@ class Translator(NamedTuple):
 class Unit(NamedTuple):
     """One translation unit, as LLVM's text or as SPIR-V, and the text of the files that it came from.
 
-    `divisions` has the (file, line, column, by zero) of each bad division that the compiler folded away.
+    `zero_divisions` has the file and line of each division by zero that our compiler warned of, and so may
+    have folded away. It is None for code from any other compiler.
     """
 
     language: Literal["llvm", "spirv"]
     code: bytes
     sources: Mapping[str, str] = {}
-    divisions: tuple[tuple[str, int, int, bool], ...] = ()
+    zero_divisions: tuple[tuple[str, int], ...] | None = None
 
     def digest(self) -> str:
         texts = (part for source in sorted(self.sources.items()) for part in source)
-        return hash_of(self.language, self.code, repr(self.divisions), *texts)
+        return hash_of(self.language, self.code, repr(self.zero_divisions), *texts)
 
 
 def hash_of(*parts: str | bytes) -> str:

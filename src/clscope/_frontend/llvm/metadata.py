@@ -1,0 +1,156 @@
+"""Positions, variables and types from LLVM's debug metadata. A node is parsed when it is first needed."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+
+from clscope._frontend.llvm.syntax import split, unescaped
+from clscope._ir.types import NOWHERE, Member, Position, SourceKind, SourceType
+from clscope._ir.values import Variable
+from clscope._reading import debug_types
+from clscope._reading.files import Files
+
+_FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
+_LOCATION = re.compile(r"line: (\d+)(?:, column: (\d+))?, scope: (!\d+)(?:, inlinedAt: (!\d+))?")
+_ENCODINGS: dict[str, SourceKind] = {
+    "DW_ATE_boolean": "bool",
+    "DW_ATE_float": "float",
+    "DW_ATE_signed": "signed",
+    "DW_ATE_signed_char": "signed",
+    "DW_ATE_unsigned": "unsigned",
+    "DW_ATE_unsigned_char": "unsigned",
+}
+_RECORDS: dict[str, SourceKind] = {"DW_TAG_structure_type": "struct", "DW_TAG_union_type": "union"}
+
+
+class Metadata:
+    """`nodes` has the text of each node by its name, such as `!7`."""
+
+    def __init__(self, nodes: Mapping[str, str], files: Files) -> None:
+        self._nodes, self._files = nodes, files
+        self._scopes: dict[str, tuple[str, str]] = {}
+        self._positions: dict[str, Position | None] = {}
+        self._types: dict[str, SourceType | None] = {}
+        self._unfilled: list[tuple[SourceType, str]] = []  # each record and its aliases, with its members
+        self._members: dict[str, tuple[Member, ...]] = {}
+        self._member_lists: dict[SourceType, str] = {}
+
+    def items(self, node: str | None) -> list[str]:
+        """Return the items of a list; strings lose their quotes."""
+        text = self._nodes.get(node or "", "").partition("!{")[2][:-1]
+        return [_string(item[1:]) if item.startswith('!"') else item for item in split(text)]
+
+    def position(self, node: str) -> Position | None:
+        """Return where a `DILocation` is, unless the compiler made the code up."""
+        if node in self._positions:
+            return self._positions[node]
+        found = None
+        if (match := _LOCATION.search(self._nodes.get(node, ""))) and match[1] != "0":
+            line, column, scope, caller = match.groups()
+            file, function = self._scope(scope)
+            found = self._files.position(file, int(line), int(column or 0), function)
+            if caller:
+                found = found._replace(caller=self.position(caller))
+        self._positions[node] = found
+        return found
+
+    def declared(self, node: str) -> Position:
+        """Return the line of a function's or a variable's declaration."""
+        line = int(self._fields(node).get("line", 0))
+        file, function = self._scope(node)
+        return self._files.position(file, line, 0, function) if line else NOWHERE
+
+    def describe(self, variable: Variable, node: str, at: Position | None = None) -> None:
+        """Give a variable the name, type and position in a node."""
+        node = self._fields(node).get("var", node)
+        fields = self._fields(node)
+        variable.name = _string(fields.get("name", ""))
+        variable.declared = at or self.declared(node)
+        variable.source_type = self.source_type(fields.get("type"))
+
+    def parameter_types(self, subprogram: str) -> list[SourceType | None]:
+        types = self.items(self._fields(self._fields(subprogram).get("type")).get("types"))
+        return [self.source_type(type) for type in types[1:]]
+
+    def source_type(self, node: str | None) -> SourceType | None:
+        """Members are filled in last, because they can lead back to the record that they are in."""
+        type = self._type(node)
+        while self._unfilled:
+            record, members = self._unfilled.pop()
+            if members not in self._members:
+                self._members[members] = tuple(filter(None, map(self._member, self.items(members))))
+            record.members = self._members[members]
+        return type
+
+    def _fields(self, node: str | None) -> dict[str, str]:
+        return dict(_FIELD.findall(self._nodes.get(node or "", "")))
+
+    def _scope(self, node: str) -> tuple[str, str]:
+        """Return the file and the function that a node is in."""
+        if node not in self._scopes:
+            fields, outer = self._fields(node), node
+            while outer in self._nodes and "!DISubprogram(" not in self._nodes[outer]:
+                if outer in self._scopes:
+                    break
+                outer = self._fields(outer).get("scope", "")
+            function = (
+                self._scopes[outer][1]
+                if outer in self._scopes
+                else _string(self._fields(outer).get("name", ""))
+            )
+            file = self._fields(fields.get("file"))
+            path = os.path.join(_string(file.get("directory", "")), _string(file.get("filename", "")))
+            self._scopes[node] = self._files.name(path, _string(file.get("source", ""))), function
+        return self._scopes[node]
+
+    def _member(self, node: str) -> Member | None:
+        fields = self._fields(node)
+        type = self._type(fields.get("baseType"))
+        if type is None or fields.get("tag") != "DW_TAG_member":
+            return None
+        return Member(_string(fields.get("name", "")), int(fields.get("offset", 0)) // 8, type)
+
+    def _type(self, node: str | None) -> SourceType | None:
+        if node is None or node not in self._nodes:
+            return None
+        if node not in self._types:
+            self._types[node] = None
+            self._types[node] = self._new_type(self._fields(node))
+        return self._types[node]
+
+    def _new_type(self, fields: dict[str, str]) -> SourceType | None:
+        tag, name, bits = fields.get("tag", ""), _string(fields.get("name", "")), int(fields.get("size", 0))
+        if "encoding" in fields:
+            return debug_types.basic(_ENCODINGS.get(fields["encoding"], "opaque"), name, bits)
+        if kind := _RECORDS.get(tag):
+            record = SourceType(kind, f"{kind} {name}".strip(), bits // 8)
+            return self._awaiting_members(record, fields.get("elements", ""))
+        base = self._type(fields.get("baseType"))
+        if tag == "DW_TAG_pointer_type":
+            return debug_types.pointer_to(base)
+        if base is None:
+            return None
+        if tag == "DW_TAG_array_type":
+            ranges = (self._fields(item).get("count", "0") for item in self.items(fields.get("elements")))
+            counts = [int(count) if count.isdigit() else 0 for count in ranges]
+            if "DIFlagVector" in fields.get("flags", ""):
+                return debug_types.vector_of(base, counts[0])
+            return debug_types.array_of(base, counts)
+        if not name:
+            return base
+        alias = debug_types.alias(f"enum {name}" if tag == "DW_TAG_enumeration_type" else name, base)
+        return (
+            self._awaiting_members(alias, self._member_lists[base]) if base in self._member_lists else alias
+        )
+
+    def _awaiting_members(self, record: SourceType, members: str) -> SourceType:
+        self._member_lists[record] = members
+        self._unfilled.append((record, members))
+        return record
+
+
+def _string(quoted: str) -> str:
+    text = quoted[1:-1]
+    return unescaped(text).decode(errors="replace") if "\\" in text else text

@@ -1,0 +1,42 @@
+"""The files that one module's positions name."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+
+from clscope._ir.types import Position
+
+
+class Files:
+    """Gives each file a name that no other text in `texts` has, and adds its text there.
+
+    All the modules of a program share `texts`, and several of them may have been compiled from strings.
+    """
+
+    def __init__(self, given: Mapping[str, str], texts: dict[str, str]) -> None:
+        self.texts = texts
+        self._names: dict[str, str] = {}
+        self._wide_lines: dict[str, list[bytes]] = {}
+        for name, text in given.items():
+            self.name(name, text)
+
+    def name(self, path: str, text: str = "") -> str:
+        """Return the name for a path. The first text that is given for it counts."""
+        path = os.path.normpath(path) if path else ""
+        if text and path not in self._names:
+            name, number = path, 1
+            while self.texts.setdefault(name, text) != text:
+                number += 1
+                name = f"{path[:-1]} {number}>" if path.endswith(">") else f"{path} ({number})"
+            self._names[path] = name
+            if not text.isascii():
+                self._wide_lines[name] = text.encode(errors="replace").split(b"\n")
+        return self._names.get(path, path)
+
+    def position(self, name: str, line: int, column: int, function: str) -> Position:
+        """Compilers count a column in bytes, and people in characters."""
+        if name in self._wide_lines and column and 0 < line <= len(lines := self._wide_lines[name]):
+            before = lines[line - 1][: column - 1]
+            column -= len(before) - len(before.decode(errors="replace"))
+        return Position(name, line, column, function)
