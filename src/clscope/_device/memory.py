@@ -5,15 +5,17 @@ from __future__ import annotations
 import ctypes
 import mmap
 from collections.abc import Iterator
+from contextlib import suppress
 
 _MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
-_HUGE = 4 << 20
 _SCAN = 1 << 16
 _ALL_KNOWN = b"\xff" * _SCAN
 
 
 class Pages:
     """Zeroed, page-aligned memory that the system provides only as it is touched."""
+
+    HUGE = 2 << 20
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -23,10 +25,11 @@ class Pages:
     def view(self, offset: int = 0, size: int | None = None) -> memoryview:
         return memoryview(self.map)[offset : self.size if size is None else offset + size]
 
-    def expect_dense_use(self) -> None:
-        """Ask for huge pages, which are much quicker to fill, if the memory is large."""
-        if self.size >= _HUGE and hasattr(mmap, "MADV_HUGEPAGE"):
-            self.map.madvise(mmap.MADV_HUGEPAGE)
+    def expect_dense_use(self, offset: int, size: int) -> None:
+        """Ask for huge pages, which are much quicker to fill, if the span is large."""
+        if size >= self.HUGE and hasattr(mmap, "MADV_HUGEPAGE"):
+            with suppress(OSError):  # a system built without them refuses
+                self.map.madvise(mmap.MADV_HUGEPAGE, offset - offset % mmap.PAGESIZE, size)
 
 
 class Allocation:
@@ -48,8 +51,14 @@ class Allocation:
 
     def write(self, offset: int, content: bytes | bytearray | memoryview) -> None:
         """Write bytes from the host, which defines them."""
+        self.data.expect_dense_use(offset, len(content))
         self.data.view(offset, len(content))[:] = content
         self.define(offset, len(content))
+
+    def expect_dense_use(self, offset: int, size: int) -> None:
+        for pages in (self.data, self.known):
+            if pages is not None:
+                pages.expect_dense_use(offset, size)
 
     def define(self, offset: int, size: int) -> None:
         if size == self.size:

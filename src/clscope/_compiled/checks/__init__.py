@@ -1,0 +1,1 @@
+"""One probe for each check: the instrumentation that it adds to a kernel."""

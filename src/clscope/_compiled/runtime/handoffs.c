@@ -1,0 +1,146 @@
+/* The order that hand-offs make: a fence and an atomic write, then an atomic read and a fence.
+ *
+ * Vector clocks over a million work-items would take quadratic space. Here what a work-item knows is a node
+ * of a graph that only grows: each node says "this actor's accesses before this time", and points at two
+ * more. A question searches the graph from the asker's node. The search is kept, and goes on from where it
+ * stopped while the asker stays the same. Launches that can hand off run on one thread. */
+#include "runtime.h"
+
+#define MOST_NODES (1 << 25)
+#define MOST_LINKS (1 << 26)
+
+/* Whose accesses a node stands for: a work-item's, only its atomic ones, a whole group's, or nobody's. */
+enum Actor { ITEM, ATOMICS, GROUP, JOIN };
+
+typedef struct { u64 stamp; u32 actor, seen_in, parents[2]; } Node;
+typedef struct { u64 stamp, search; } Finding;
+typedef struct { u32 roots[2], number, head, tail, queue[MOST_NODES]; } Search;
+
+typedef struct HandOffs {
+  u32 node_count, link_count, searches;
+  Node nodes[MOST_NODES];
+  Link links[MOST_LINKS];
+  Search search[2];
+  Finding found[]; /* for each group, each of its actors and each space: the latest time that a search has met */
+} HandOffs;
+
+EXPORT u64 hand_offs_size(u64 groups, u64 items) {
+  return sizeof(HandOffs) + groups * (2 * items + 1) * 2 * sizeof(Finding);
+}
+
+Link *link_at(Plan *plan, u64 number) { return &plan->hand_offs->links[number]; }
+
+u64 push_link(Plan *plan, u64 cell, u64 next) {
+  HandOffs *all = plan->hand_offs;
+  if (all->link_count + 1 == MOST_LINKS) return give_up(plan, TOO_MANY_HAND_OFFS), next;
+  all->links[++all->link_count] = (Link){cell, next};
+  return all->link_count;
+}
+
+static u32 add_node(Plan *plan, u32 actor, u64 stamp, u32 first, u32 second) {
+  HandOffs *all = plan->hand_offs;
+  if (all->node_count + 1 == MOST_NODES) return give_up(plan, TOO_MANY_HAND_OFFS), first;
+  all->nodes[++all->node_count] = (Node){stamp, actor, 0, {first, second}};
+  return all->node_count;
+}
+
+static u32 join(Plan *plan, u32 older, u32 newer) {
+  if (!older || !newer || older == newer) return older ? older : newer;
+  const Node *nodes = plan->hand_offs->nodes;
+  if (nodes[older].parents[0] == newer || nodes[older].parents[1] == newer) return older;
+  if (nodes[newer].parents[0] == older || nodes[newer].parents[1] == older) return newer;
+  return add_node(plan, JOIN, 0, newer, older);
+}
+
+static Finding *finding_for(Plan *plan, u64 fenced, u64 stamp, u64 actor) {
+  u64 group = (stamp - plan->base) >> plan->group_shift;
+  u64 item = (stamp & (((u64)1 << plan->time_shift) - 1)) >> plan->item_shift;
+  u64 slot = actor == GROUP ? 2 * plan->items : 2 * item + actor;
+  return &plan->hand_offs->found[(group * (2 * plan->items + 1) + slot) * 2 + fenced];
+}
+
+static void enqueue(HandOffs *all, Search *search, u32 node) {
+  if (!node || all->nodes[node].seen_in == search->number) return;
+  all->nodes[node].seen_in = search->number;
+  search->queue[search->tail++] = node;
+}
+
+u64 ask_hand_offs(Worker *worker, u64 item, u64 fenced, u64 cell, bool is_atomic, u64 budget) {
+  Plan *plan = worker->plan;
+  HandOffs *all = plan->hand_offs;
+  Search *search = &all->search[fenced];
+  View *view = &worker->views[item][fenced];
+  u32 shared = worker->group_views[fenced].ordered;
+  if (!view->ordered && !shared) return UNORDERED;
+  if (search->roots[0] != view->ordered || search->roots[1] != shared) {
+    search->roots[0] = view->ordered, search->roots[1] = shared;
+    search->number = ++all->searches, search->head = search->tail = 0;
+    enqueue(all, search, view->ordered);
+    enqueue(all, search, shared);
+  }
+  for (u64 steps = 0;; steps++) {
+    for (u64 actor = ITEM; actor <= GROUP; actor++) {
+      const Finding *finding = finding_for(plan, fenced, cell, actor);
+      if (finding->search != search->number || (actor == ATOMICS && !is_atomic)) continue;
+      if (cell >> plan->time_shift >= finding->stamp >> plan->time_shift) continue;
+      /* Those who hear from this work-item are spared the long search. */
+      if (steps > 64) search->roots[0] = view->ordered = add_node(plan, actor, finding->stamp, view->ordered, 0);
+      return ORDERED;
+    }
+    if (search->head == search->tail) return UNORDERED;
+    if (steps == budget) return UNDECIDED;
+    const Node *node = &all->nodes[search->queue[search->head++]];
+    enqueue(all, search, node->parents[0]);
+    enqueue(all, search, node->parents[1]);
+    if (node->actor == JOIN) continue;
+    Finding *finding = finding_for(plan, fenced, node->stamp, node->actor);
+    if (finding->search != search->number || finding->stamp < node->stamp)
+      *finding = (Finding){node->stamp, search->number};
+  }
+}
+
+static u64 item_stamp(const Worker *worker, u64 item) { return worker->now + (item << worker->plan->item_shift); }
+
+EXPORT void fence(Worker *worker, At at, u64 flags, u64 releases, u64 acquires) {
+  Plan *plan = worker->plan;
+  if (!plan->hand_offs) return;
+  if (releases) tick(worker);
+  for (u64 fenced = 0; fenced < 2; fenced++) {
+    if (!(flags >> fenced & 1)) continue;
+    View *view = &worker->views[item_of(at)][fenced], *group = &worker->group_views[fenced];
+    if (acquires) view->ordered = join(plan, view->ordered, join(plan, group->offered, view->offered));
+    if (releases) view->released = add_node(plan, ITEM, item_stamp(worker, item_of(at)), view->ordered, group->ordered);
+  }
+}
+
+/* `handed` holds what an atomic location hands on, for each space, one plane apart. */
+void exchange_hand_offs(Worker *worker, u64 item, u64 *handed, u64 plane, bool writes) {
+  Plan *plan = worker->plan;
+  if (writes) tick(worker);
+  for (u64 fenced = 0; fenced < 2; fenced++, handed += plane) {
+    View *view = &worker->views[item][fenced];
+    view->offered = join(plan, view->offered, *handed);
+    u32 released = join(plan, worker->group_views[fenced].released, view->released);
+    if (writes && released) *handed = add_node(plan, ATOMICS, item_stamp(worker, item), released, *handed);
+  }
+}
+
+/* Any barrier lets one work-item's fence pair with another's atomic. One that names a space is a fence too. */
+void meet_for_hand_offs(Worker *worker, u64 flags) {
+  Plan *plan = worker->plan;
+  for (u64 fenced = 0; fenced < 2; fenced++) {
+    View *group = &worker->group_views[fenced];
+    bool named = flags >> fenced & 1;
+    for (u64 item = 0; item < plan->items; item++) {
+      View *view = &worker->views[item][fenced];
+      group->offered = join(plan, group->offered, view->offered);
+      if (named) group->ordered = join(plan, group->ordered, view->ordered);
+      else group->released = join(plan, group->released, view->released);
+      *view = (View){.ordered = named ? 0 : view->ordered};
+    }
+    if (named) {
+      group->released = group->ordered = add_node(plan, GROUP, worker->now, group->ordered, group->offered);
+      group->offered = 0;
+    }
+  }
+}

@@ -1,0 +1,186 @@
+/* Judges the accesses that fail a kernel's quick test, and makes those that are too wide to inline. */
+#include "runtime.h"
+
+static Object *object_numbered(const Worker *worker, u64 number) {
+  const Plan *plan = worker->plan;
+  return &plan->objects[number < plan->object_count ? number : plan->object_count];
+}
+
+static u8 *frame_of(const Worker *worker, At at) {
+  const Plan *plan = worker->plan;
+  return worker->memory + plan->local_bytes + (plan->yields ? item_of(at) * plan->frame_size : 0);
+}
+
+/* Returns the reason that there is no such memory, or KINDS if there is. */
+static u64 find_problem(const Object *object, u64 number, u64 offset, u64 size, How how) {
+  if (number == 0) return NULL_POINTER;
+  if (object->space != how.space) return WILD_POINTER;
+  if (how.dead) return DEAD_POINTER;
+  return offset > object->size || size > object->size - offset ? OUT_OF_BOUNDS : KINDS;
+}
+
+static bool is_mapped(const Object *object, u64 offset, u64 size, bool writes) {
+  for (const Mapped *held = object->mapped; held < object->mapped + object->mapped_count; held++)
+    if ((writes || held->for_writing) && offset < held->end && held->start < offset + size) return true;
+  return false;
+}
+
+/* Reports all that is wrong with an access, and returns whether it is to be made. */
+EXPORT u64 judge(Worker *worker, At at, u64 number, u64 offset, u64 size, How how) {
+  const Object *object = object_numbered(worker, number);
+  u64 align = (u64)1 << how.align_shift, problem = find_problem(object, number, offset, size, how);
+  bool misaligned = (offset - how.lead) & (align - 1), reads = how.action != WRITES, writes = how.action != READS;
+  if (!how.quiet) {
+    Party party = party_accessing(worker, at, how.action, number, offset, size);
+    if (problem != KINDS) {
+      report(worker, problem, party, NULL, 0, NULL);
+      return false;
+    }
+    if (misaligned) report(worker, MISALIGNED, party, NULL, 1, &align);
+    if (writes && (how.space == CONSTANT || object->unwritable)) report(worker, READ_ONLY, party, NULL, 0, NULL);
+    if (reads && object->unreadable) report(worker, WRITE_ONLY, party, NULL, 0, NULL);
+    if (is_mapped(object, offset, size, writes)) report(worker, MAPPED, party, NULL, 0, NULL);
+  }
+  return problem == KINDS && !(writes && how.space == CONSTANT) && !(misaligned && how.action == UPDATES);
+}
+
+bool locate(Worker *worker, At at, u64 number, u64 offset, u64 size, How how, Place *place) {
+  Object *object = object_numbered(worker, number);
+  u8 *base = how.space == PRIVATE ? frame_of(worker, at) : how.space == LOCAL ? worker->memory : NULL;
+  how.dead = object->space == PRIVATE && how.space == PRIVATE && !base[object->alive];
+  *place = (Place){number, object, offset, (u8 *)((uintptr_t)base + object->data + offset)};
+  u64 limit = how.action == READS ? object->read_limit : object->write_limit;
+  bool fits = object->space == how.space && offset < limit && size <= limit - offset;
+  if (LIKELY(fits && !how.dead && !(offset & (((u64)1 << how.align_shift) - 1)))) return true;
+  return judge(worker, at, number, offset, size, how);
+}
+
+/* An index past a declared bound is the `type` check's only if the access stays inside its object. */
+EXPORT void judge_subscript(Worker *worker, At at, u64 number, u64 offset, u64 size, How how, u64 index, u64 bound) {
+  if (find_problem(object_numbered(worker, number), number, offset, size, how) != KINDS) return;
+  Party party = party_accessing(worker, at, NO_ACTION, number, offset, size);
+  report(worker, ARRAY_INDEX, party, NULL, 2, (u64[]){index, bound});
+}
+
+EXPORT void touch(Worker *worker, u64 number, u64 offset, u64 size, u64 writes) {
+  Object *object = object_numbered(worker, number);
+  u64 *bits = object->touched[writes], end = offset + size;
+  if (!bits) return;
+  while (offset < end) {
+    u64 shift = offset % 64, count = end - offset < 64 - shift ? end - offset : 64 - shift;
+    u64 mask = UINT64_MAX >> (64 - count) << shift, word = offset / 64;
+    u64 before = __atomic_load_n(&bits[word], __ATOMIC_RELAXED);
+    if (mask & ~before) __atomic_fetch_or(&bits[word], mask, __ATOMIC_RELAXED);
+    if (!before) {
+      __atomic_fetch_min(&object->touched_start, word * 64, __ATOMIC_RELAXED);
+      __atomic_fetch_max(&object->touched_end, word * 64 + 64, __ATOMIC_RELAXED);
+    }
+    offset += count;
+  }
+}
+
+/* Returns the first bit from `start` on that has this value, or `end`, which is a multiple of 64. */
+EXPORT u64 find_bit(const u64 *bits, u64 start, u64 end, u64 value) {
+  for (; start < end; start = (start | 63) + 1) {
+    u64 word = (value ? bits[start / 64] : ~bits[start / 64]) >> start % 64;
+    if (word) return start + __builtin_ctzll(word);
+  }
+  return end;
+}
+
+static void note_read(Worker *worker, At at, Place place, u64 size) {
+  touch(worker, place.number, place.offset, size, false);
+  watch_place(worker, at, place, size, READ, NULL, false);
+}
+
+/* Writes `size` bytes, which must not overlap the place. */
+static void write_bytes(Worker *worker, At at, Place place, u64 size, const u8 *bytes) {
+  touch(worker, place.number, place.offset, size, true);
+  watch_place(worker, at, place, size, WRITE, bytes, false);
+  memcpy(place.address, bytes, size);
+}
+
+static Place advanced(Place place, u64 distance) {
+  return (Place){place.number, place.object, place.offset + distance, place.address + distance};
+}
+
+enum { PIECE = 512 };
+
+static void write_repeated(Worker *worker, At at, Place place, u64 size, u8 byte) {
+  if (!place.object->classes && !place.object->touched[1]) return (void)memset(place.address, byte, size);
+  u8 piece[PIECE];
+  memset(piece, byte, PIECE);
+  for (u64 done = 0; done < size; done += PIECE)
+    write_bytes(worker, at, advanced(place, done), size - done < PIECE ? size - done : PIECE, piece);
+}
+
+EXPORT void fill_bytes(Worker *worker, At at, u64 number, u64 offset, u64 size, How how, u64 byte, u64 shadow,
+                       u64 origin) {
+  Place place;
+  if (!size || !locate(worker, at, number, offset, size, how, &place)) return;
+  write_repeated(worker, at, place, size, byte);
+  define(worker, place, size);
+  if (!shadow) return;
+  if (how.space == GLOBAL)
+    return report_undefined(worker, UNDEFINED_STORE, party_accessing(worker, at, WRITES, number, offset, size), origin);
+  u8 *known = worker->known + (place.address - worker->memory);
+  memset(known, ~shadow, size);
+  set_origin(worker, known, size, origin);
+}
+
+EXPORT void copy_bytes(Worker *worker, At at, u64 to_number, u64 to_offset, How to_how, u64 source_number,
+                       u64 source_offset, How source_how, u64 size, const u8 *padding) {
+  if (!size) return;
+  Place to, source;
+  bool can_read = locate(worker, at, source_number, source_offset, size, source_how, &source);
+  bool can_write = locate(worker, at, to_number, to_offset, size, to_how, &to);
+  if (can_read) note_read(worker, at, source, size);
+  if (!can_write) return;
+  move_definedness(worker, at, to, can_read ? &source : NULL, size, padding, size);
+  if (!can_read) return write_repeated(worker, at, to, size, 0);
+  if (!to.object->classes && !to.object->touched[1]) return (void)memmove(to.address, source.address, size);
+  u8 piece[PIECE];
+  u64 pieces = (size + PIECE - 1) / PIECE;
+  for (u64 i = 0; i < pieces; i++) {
+    u64 start = (to.address > source.address ? pieces - 1 - i : i) * PIECE;
+    u64 length = size - start < PIECE ? size - start : PIECE;
+    write_bytes(worker, at, advanced(to, start), length, memcpy(piece, source.address + start, length));
+  }
+}
+
+/* `texel` holds x, y and z, and then two words of pixel, two of its undefined bits, and their origin. */
+static bool locate_texel(Worker *worker, At at, u64 number, const u64 *texel, How how, Place *place) {
+  const Object *image = object_numbered(worker, number);
+  if (!image->pixel_size) return locate(worker, at, 0, 0, 1, how, place);
+  u64 offset = texel[0] * image->pixel_size + texel[1] * image->row_pitch + texel[2] * image->slice_pitch;
+  if (texel[0] < image->width && texel[1] < image->height && texel[2] < image->depth)
+    return locate(worker, at, number, offset, image->pixel_size, how, place);
+  Party party = party_accessing(worker, at, how.action, number, offset, image->pixel_size);
+  if (!how.quiet) report(worker, OUT_OF_BOUNDS, party, NULL, 3, texel);
+  return false;
+}
+
+EXPORT void load_texel(Worker *worker, At at, u64 number, How how, u64 *texel) {
+  Place place;
+  memset(texel + 3, 0, 5 * sizeof(u64));
+  if (!locate_texel(worker, at, number, texel, how, &place)) return;
+  u64 size = place.object->pixel_size;
+  note_read(worker, at, place, size);
+  memcpy(texel + 3, place.address, size);
+  if (!place.object->known_mask) return;
+  const u8 *known = (const u8 *)place.object->known + place.offset;
+  for (u64 i = 0; i < size; i++) ((u8 *)(texel + 5))[i] = ~known[i];
+  if (texel[5] | texel[6]) texel[7] = origin_of_lane(worker, at, NULL, 0, size, number, place.offset, size);
+}
+
+EXPORT void store_texel(Worker *worker, At at, u64 number, How how, u64 *texel) {
+  Place place;
+  if (!locate_texel(worker, at, number, texel, how, &place)) return;
+  u64 size = place.object->pixel_size;
+  write_bytes(worker, at, place, size, (const u8 *)(texel + 3));
+  define(worker, place, size);
+  if (memcmp(texel + 5, (u64[2]){0}, size)) {
+    Party party = party_accessing(worker, at, WRITES, number, place.offset, size);
+    report_undefined(worker, UNDEFINED_STORE, party, texel[7]);
+  }
+}

@@ -1,0 +1,151 @@
+/* The scheduler: runs a group's work-items in order, each to its next barrier, and checks that they agree. */
+#include "runtime.h"
+
+#include <time.h>
+
+enum { PATIENCE = 8 }; /* rounds in which work-items only spin, before their group makes way for others */
+enum { ROUNDS_PER_LOOK = 256 }; /* at the clock */
+
+EXPORT void begin_group(Worker *worker, u64 group) {
+  const Plan *plan = worker->plan;
+  worker->group = group, worker->running = true, worker->cut_short = false;
+  for (u64 axis = 0; axis < 3; axis++) {
+    u64 count = plan->num_groups[axis], rest = group < count ? 0 : group / count;
+    worker->group_id[axis] = group - rest * count;
+    worker->first_id[axis] = plan->global_offset[axis] + worker->group_id[axis] * plan->local_size[axis];
+    group = rest;
+  }
+  worker->group_stamp = plan->base + (worker->group << plan->group_shift);
+  worker->floor[FENCED_LOCAL] = worker->group_stamp, worker->floor[FENCED_GLOBAL] = plan->base;
+  worker->now = worker->epoch[0] = worker->epoch[1] = worker->group_stamp + ((u64)1 << plan->time_shift);
+  worker->last_barrier = worker->last_event = worker->copy_count = worker->wait_seen = worker->wait_invalid = 0;
+  if (plan->local_bytes) memset(worker->memory, 0, plan->local_bytes);
+  if (plan->local_bytes && plan->tracks_definedness) {
+    memset(worker->known, 0, plan->local_bytes);
+    set_origin(worker, worker->known, plan->local_bytes, 0);
+  }
+  if (plan->yields) memset(worker->items, 0, plan->items * sizeof(Item));
+  if (plan->hand_offs) {
+    memset(worker->views, 0, plan->items * sizeof *worker->views);
+    memset(worker->group_views, 0, sizeof worker->group_views);
+  }
+}
+
+static Party party_of(const Worker *worker, const Item *item) {
+  return party_at(worker, make_at(item->site, item - worker->items));
+}
+
+static void report_divergence(Worker *worker, const Item *first) {
+  const Item *absent = NULL;
+  Party leader = party_of(worker, first);
+  u64 arrived = 0;
+  for (const Item *item = worker->items; item < worker->items + worker->plan->items; item++) {
+    if (item->status == ENDED) {
+      absent = absent ? absent : item;
+      continue;
+    }
+    arrived++;
+    Party party = party_of(worker, item);
+    if (item->site != first->site) report(worker, BARRIER_MISMATCH, party, &leader, 0, NULL);
+    else if (item->iteration != first->iteration) report(worker, BARRIER_ITERATION, party, &leader, 0, NULL);
+    else if (item->flags == first->flags) continue;
+    else if (first->status == AT_WAIT) report(worker, WAIT_MISMATCH, party, &leader, 0, NULL);
+    else report(worker, BARRIER_FLAGS, party, &leader, 2, (u64[]){item->flags, first->flags});
+  }
+  if (absent) {
+    Party other = {.site = NO_SITE, .group = worker->group, .item = absent - worker->items};
+    report(worker, BARRIER_MISSED, leader, &other, 1, &arrived);
+  }
+}
+
+static void pass_barrier(Worker *worker, u64 flags) {
+  tick(worker);
+  worker->last_barrier = worker->now;
+  for (u64 fenced = 0; fenced < 2; fenced++)
+    if (flags >> fenced & 1) worker->epoch[fenced] = worker->now;
+  if (worker->plan->hand_offs) meet_for_hand_offs(worker, flags);
+}
+
+static u64 end_group(Worker *worker) {
+  if (worker->copy_count) end_copies(worker, false);
+  worker->running = false;
+  return DONE;
+}
+
+/* Returns STALLED if a work-item can still run, RELEASED if those that waited can now go on, or DONE. */
+EXPORT u64 meet(Worker *worker) {
+  Item *items = worker->items, *end = items + worker->plan->items, *first = items;
+  u64 differences = 0, (*words)[3] = (u64(*)[3])items;
+  for (u64 i = 1; i < worker->plan->items; i++)
+    differences |= (words[i][0] ^ words[0][0]) | (words[i][1] ^ words[0][1]) | (words[i][2] ^ words[0][2]);
+  for (const Item *item = items; item < (differences ? end : items + 1); item++)
+    if (item->status == READY) return STALLED;
+  while (first->status == ENDED)
+    if (!differences || ++first == end) return end_group(worker);
+  if (differences) report_divergence(worker, first);
+  if (first->status == AT_BARRIER) pass_barrier(worker, first->flags);
+  if (worker->wait_seen) {
+    if (worker->wait_invalid && first->status == AT_WAIT) report(worker, WAIT_INVALID, party_of(worker, first), NULL, 0, NULL);
+    end_copies(worker, true);
+    worker->wait_seen = worker->wait_invalid = false;
+  }
+  for (Item *item = first; item < end; item++) item->status = item->status == ENDED ? ENDED : READY;
+  return RELEASED;
+}
+
+/* A kernel that never yields keeps no records, so those of a stopped one are made up here. */
+EXPORT void note_stop(Worker *worker, u64 item, u64 site) {
+  for (u64 other = 0; !worker->plan->yields && other < worker->plan->items; other++)
+    worker->items[other] = (Item){.status = other < item ? ENDED : READY};
+  worker->items[item].site = site;
+  worker->cut_short = true;
+}
+
+static u64 nanoseconds(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * (u64)1000000000 + time.tv_nsec;
+}
+
+static u64 advance_group(Worker *worker, u64 deadline) {
+  const Plan *plan = worker->plan;
+  for (u64 patience = PATIENCE, rounds = 1; patience; rounds++) {
+    __atomic_load_n(&plan->body, __ATOMIC_ACQUIRE)(worker, 0, plan->items);
+    if (worker->cut_short) return STOPPED;
+    if (!plan->yields) return end_group(worker);
+    if (*plan->stop && worker->items->status != ENDED) return STOPPED;
+    u64 progress = meet(worker);
+    if (progress == DONE) return DONE;
+    if (*plan->stop) return STOPPED;
+    patience -= progress == STALLED;
+    if (rounds % ROUNDS_PER_LOOK == 0 && nanoseconds() >= deadline) return SLICE_OVER;
+  }
+  return STALLED;
+}
+
+static bool take_turns(Worker *worker) {
+  Plan *plan = worker->plan;
+  u64 turn = __atomic_load_n(&plan->next_turn, __ATOMIC_RELAXED), end;
+  do {
+    if (turn >= plan->turns) return false;
+    end = plan->turns - turn < plan->chunk ? plan->turns : turn + plan->chunk;
+  } while (!__atomic_compare_exchange_n(&plan->next_turn, &turn, end, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
+  worker->turn = turn, worker->end_turn = end;
+  __atomic_fetch_add(plan->groups_started, end - turn, __ATOMIC_RELAXED);
+  return true;
+}
+
+/* Goes on with the worker's group, and then takes more, until none is left or `slice` nanoseconds are over. */
+EXPORT u64 run_groups(Worker *worker, u64 slice) {
+  Plan *plan = worker->plan;
+  for (u64 deadline = nanoseconds() + slice;;) {
+    if (!worker->running) {
+      if (worker->turn == worker->end_turn && !take_turns(worker)) return DONE;
+      begin_group(worker, worker->turn++ * plan->turn_stride);
+      if (*plan->stop) return note_stop(worker, 0, 0), STOPPED;
+    }
+    u64 progress = advance_group(worker, deadline);
+    if (progress != DONE) return progress;
+    if (worker->turn == worker->end_turn && plan->next_turn < plan->turns && nanoseconds() >= deadline) return SLICE_OVER;
+  }
+}

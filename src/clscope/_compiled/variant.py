@@ -1,0 +1,48 @@
+"""What a kernel's native code is specialised for, besides the kernel."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from clscope._device.launch import Buffer, Launch, Options
+
+
+class Variant(NamedTuple):
+    """`objects` has each argument's object number, and `aliases` the first argument that shares its storage.
+
+    `undefined` lists the arguments whose storage has undefined bits; no other needs a definedness shadow.
+    """
+
+    checks: tuple[str, ...]
+    objects: tuple[int, ...]
+    aliases: tuple[int, ...]
+    undefined: tuple[int, ...]
+    footprints: bool
+    counts: bool
+
+
+def variant_for(launch: Launch, options: Options) -> Variant:
+    objects, aliases, undefined = [], [], []
+    first_users: dict[object, int] = {}
+    for index, argument in enumerate(launch.arguments):
+        number, alias = 0 if argument is None else index + 1, index
+        if isinstance(argument, Buffer):
+            allocation = argument.allocation
+            alias = first_users.setdefault(allocation, index)
+            if alias != index:
+                number = launch.object_of(index)
+            if allocation.known is not None and "uninit" in options.checks:
+                allocation.settle()
+                if allocation.known is not None:
+                    undefined.append(index)
+        objects.append(number)
+        aliases.append(alias)
+    checks = tuple(sorted(options.checks - {"api"}))
+    return Variant(
+        checks,
+        tuple(objects),
+        tuple(aliases),
+        tuple(undefined),
+        launch.footprints,
+        options.count_instructions,
+    )
