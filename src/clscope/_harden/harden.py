@@ -1,0 +1,121 @@
+"""Hardens a program: preprocess, vet, parse, find the pointers' provenance, rewrite, and audit the result."""
+
+from __future__ import annotations
+
+import codecs
+import re
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from clscope._errors import BuildError
+from clscope._frontend.build import build_source
+from clscope._frontend.clang import EXTENSIONS
+from clscope._frontend.options import Options, parse_options
+from clscope._frontend.units import UNNAMED
+from clscope._harden import policy
+from clscope._harden import webcl as webcl_policy
+from clscope._harden.audit import audit
+from clscope._harden.describe import describe, header
+from clscope._harden.frame import Plan
+from clscope._harden.preprocess import device_macros, name_types, preprocess, run_with_header
+from clscope._harden.program import Program
+from clscope._harden.result import Hardened
+from clscope._harden.rewrite import rewrite
+from clscope._harden.syntax import Syntax
+from clscope._harden.text import Origin
+
+_STACK_DEPTH = 12_000
+_DEEP = threading.RLock()
+_INCLUDE = re.compile(rb"^[ \t]*#[ \t]*(include|import|embed)", re.MULTILINE)
+
+
+def harden(
+    source: str | bytes,
+    *,
+    name: str = UNNAMED,
+    options: str | Sequence[str] = (),
+    report: bool = False,
+    webcl: bool = False,
+    extensions: Iterable[str] | None = None,
+) -> Hardened:
+    """Rewrite OpenCL C so that it cannot leave its memory, or raise `BuildError` with the reason.
+
+    `options` are those of clBuildProgram, as one string or as words. With `report`, each kernel takes a
+    buffer in which it records bad accesses. `webcl` gives the WebCL Validator's arguments, header and
+    restrictions. `extensions` are the target device's, for the program's `#ifdef`s.
+    """
+    data = source.encode(errors="surrogateescape") if isinstance(source, str) else source
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise BuildError(f"{name}:1:1: error: the source is UTF-16; save it as UTF-8")
+    data = data.removeprefix(codecs.BOM_UTF8)
+    parsed = parse_options(options if isinstance(options, str) else " ".join(map(quoted, options)))
+    offered = frozenset(default_extensions(webcl) if extensions is None else extensions)
+    if webcl:
+        _refuse_includes(data, name)
+    text = preprocess(data, parsed, name, offered)
+    if webcl:
+        policy.refuse(text, webcl_policy.text_objections(text, offered))
+    builtins = webcl_policy.declarations() if webcl else ""
+    # The original is compiled too, so that errors and warnings are shown in the author's own text.
+    log = run_with_header(data, device_macros(offered) + builtins, ["-fsyntax-only"], parsed, name).log
+    text = name_types(policy.vetted(text))
+    with _deep_stack(name):
+        program = Program(Syntax(text, parsed, name, builtins))
+        policy.refuse(
+            text, [*policy.objections(program), *(webcl_policy.objections(program) if webcl else ())]
+        )
+        defined = {word.partition("=")[0] for word in parsed.arguments}
+        plan = Plan(
+            program, report=report, webcl=webcl, clear_local="cl_khr_initialize_memory" not in defined
+        )
+        lines = rewrite(plan)
+        description = describe(plan)
+    output = "".join(f"{line}\n" for line, _ in lines).encode("latin-1")
+    _check(output, parsed, [origin for _, origin in lines])
+    return Hardened(
+        header(description) + output.decode(errors="surrogateescape"),
+        description,
+        "" if parsed.quiet else log,
+    )
+
+
+def default_extensions(webcl: bool) -> tuple[str, ...]:
+    return webcl_policy.EXTENSIONS if webcl else EXTENSIONS
+
+
+def quoted(word: str) -> str:
+    return '"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _refuse_includes(source: bytes, name: str) -> None:
+    if found := _INCLUDE.search(source):
+        line = source.count(b"\n", 0, found.start()) + 1
+        raise BuildError(f"{name}:{line}: error: WebCL doesn't support the include directive.\n")
+
+
+def _check(output: bytes, options: Options, origins: list[Origin]) -> None:
+    dialect = " ".join(word for word in options.arguments if word == "-cl-single-precision-constant")
+    try:
+        module = build_source(output, f"-w {dialect}").module
+    except BuildError as error:
+        found = re.search(rf"^{UNNAMED}:(\d+):[\d:]* (?:fatal )?error: (.*)", str(error), re.MULTILINE)
+        file, line = origins[min(int(found[1]), len(origins)) - 1] if found else origins[0]
+        reason = found[2] if found else str(error).strip()
+        raise BuildError(f"{file}:{line}: error: this cannot be hardened: {reason}\n") from None
+    audit(module, origins)
+
+
+@contextmanager
+def _deep_stack(name: str) -> Iterator[None]:
+    """Allow the recursion that a long chain of operators needs."""
+    with _DEEP:
+        usual = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(usual, _STACK_DEPTH))
+        try:
+            yield
+        except RecursionError:
+            raise BuildError(f"{name}: error: an expression is nested too deeply to be hardened\n") from None
+        finally:
+            sys.setrecursionlimit(usual)
