@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+NATIVE := hatch_build.py $(wildcard src/clscope/_shim/*.[ch] src/clscope/_shim/signatures.* \
+	src/clscope/_compiled/runtime/*)
+TEST_PACKAGES := gcc libc6-dev opencl-headers ocl-icd-opencl-dev clinfo pocl-opencl-icd oclgrind \
+	clang-15 llvm-spirv-15 spirv-tools chromium
+BENCH_PACKAGES := gcc libc6-dev opencl-headers ocl-icd-opencl-dev pocl-opencl-icd oclgrind libclblast-dev
+
+.PHONY: demo test lint bench clean
+
+# Finding the race gives exit status 1, which is the demo's success.
+demo: .venv/demo
+	$(BIN)/clscope run -- $(BIN)/python examples/histogram.py; test $$? = 1
+
+test: .venv/dev
+	@.ci/system-packages $(TEST_PACKAGES)
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pytest -q -n auto $(TESTS)
+
+lint: .venv/dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+bench: .venv/dev
+	@.ci/system-packages $(BENCH_PACKAGES)
+	$(BIN)/python -m benchmarks $(BENCH)
+
+clean:
+	rm -rf .venv build dist
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/demo: pyproject.toml $(NATIVE) | $(BIN)/python
+	$(BIN)/python -m pip install -q -e . pyopencl
+	touch $@
+
+.venv/dev: pyproject.toml $(NATIVE) | $(BIN)/python
+	$(BIN)/python -m pip install -q -e '.[dev]'
+	touch $@ .venv/demo
