@@ -44,11 +44,11 @@ def to_json(finding: Finding) -> dict[str, Any]:
 def from_json(record: dict[str, Any]) -> Finding:
     """Undo `to_json`, after a trip through JSON or without one."""
     locations = tuple(
-        Location(**_tupled(at) | {"stack": tuple(Frame(**frame) for frame in at["stack"])})
+        Location(**_tupled(at))._replace(stack=tuple(Frame(**frame) for frame in at["stack"]))
         for at in record["locations"]
     )
     occurrences = tuple(Occurrence(**_tupled(each)) for each in record["occurrences"])
-    return Finding(**_tupled(record) | {"locations": locations, "occurrences": occurrences})
+    return Finding(**_tupled(record))._replace(locations=locations, occurrences=occurrences)
 
 
 def _tupled(record: dict[str, Any]) -> dict[str, Any]:

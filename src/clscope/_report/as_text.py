@@ -32,6 +32,7 @@ class _Mark(NamedTuple):
     end: int
     label: str
     style: str
+    stroke: str  # a blank, for a second label on one expression
 
 
 def render_finding(finding: Finding, *, colour: bool = False) -> str:
@@ -104,9 +105,8 @@ def _excerpt(places: Sequence[Location], primary: Location, width: int) -> Itera
         marks = []
         for at in on_line:
             start, end = (_cells(source[:index]) for index in span_at(source, at.column))
-            marks.append(
-                _Mark(start, max(end, start + 1), at.label, "primary" if at is primary else "secondary")
-            )
+            style, stroke = ("primary", "^") if at is primary else ("secondary", "-")
+            marks.append(_Mark(start, max(end, start + 1), at.label, style, stroke))
         text, marks = _shortened(source.expandtabs(4), marks)
         yield [(f"{number:>{width}} | ", "gutter"), (text, "")]
         for row in _underlines(marks):
@@ -139,16 +139,19 @@ def _shortened(text: str, marks: list[_Mark]) -> tuple[str, list[_Mark]]:
 def _underlines(marks: Sequence[_Mark]) -> Iterator[Line]:
     """Yield the rows under a source line. Marks that overlap get rows of their own."""
     layers: list[list[_Mark]] = []
+    underlined: set[tuple[int, int]] = set()
     for mark in marks:
+        if mark[:2] in underlined:
+            layers.append([mark._replace(stroke=" ")])
+            continue
+        underlined.add(mark[:2])
         free = (layer for layer in layers if all(mark.start > m.end or m.start > mark.end for m in layer))
         if (layer := next(free, None)) is None:
             layers.append(layer := [])
         layer.append(mark)
     for layer in map(sorted, layers):
         *others, last = layer
-        strokes = [
-            (m.start, ("^" if m.style == "primary" else "-") * (m.end - m.start), m.style) for m in layer
-        ]
+        strokes = [(m.start, m.stroke * (m.end - m.start), m.style) for m in layer]
         yield _row([*strokes, (last.end + 1, last.label, last.style)])
         others = [mark for mark in others if mark.label]
         while others:

@@ -18,7 +18,7 @@ from clscope._settings import Settings
 
 UNUSABLE_INPUT, OUR_FAULT = 2, 70
 _WRITERS = {".json": "as_json", ".sarif": "as_sarif", ".html": "as_html"}
-_ADVICE = "It may have picked another OpenCL platform, cleared its environment, or ended before it began to compute."
+_ADVICE = "It may have picked another OpenCL platform, cleared its environment, or ended before computing."
 
 
 class Reporter:

@@ -13,7 +13,10 @@ _TOKEN = re.compile(
     r"|<<=|>>=|->|\+\+|--|<<|>>|&&|\|\||[-+*/%&|^<>=!]=|\S"
 )
 _REACH = 300  # characters on each side of the column
-_LEVELS = ("= += -= *= /= %= &= |= ^= <<= >>=", "?", "||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")  # fmt: skip
+_LEVELS = (
+    "= += -= *= /= %= &= |= ^= <<= >>=", "?", "||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>",
+    "+ -", "* / %",
+)  # fmt: skip
 _PRECEDENCE = {operator: level for level, row in enumerate(_LEVELS) for operator in row.split()}
 _UNARY = len(_LEVELS)
 _PREFIXES = frozenset({"*", "&", "-", "+", "!", "~", "++", "--"})

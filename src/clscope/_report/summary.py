@@ -54,7 +54,7 @@ class Summary(NamedTuple):
         return "--kernel matched no kernel that ran" if self.unchecked_launches else "no kernel was launched"
 
     def headline(self) -> str:
-        """Return the run in one line, such as `3 launches checked: 2 findings (1 mem, 1 races)`."""
+        """Return the run in one line, such as `3 launches checked: 2 findings (mem: 1, races: 1)`."""
         launches = counted(self.launches, "launch", "launches")
         text = f"{launches} checked" if self.checks else f"{launches} run, with no checks"
         if self.quick:
@@ -62,8 +62,9 @@ class Summary(NamedTuple):
         if self.unchecked_launches:
             text += f", {self.unchecked_launches:,} left out by --kernel"
         if self.total:
-            kinds = [f"{n:,} {check}" for check, n in Counter(f.check for f in self.findings).most_common()]
-            kinds += [f"{self.unlisted:,} past --max-errors"] if self.unlisted else []
+            tally = Counter(finding.check for finding in self.findings).most_common()
+            tally += [("past --max-errors", self.unlisted)] if self.unlisted else []
+            kinds = [name if n == self.total else f"{name}: {n:,}" for name, n in tally]
             text += f": {counted(self.total, 'finding')} ({', '.join(kinds)})"
         elif self.checks:
             text += ": no findings"

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 
 from clscope._device.explain import divergence, memory, races, values
-from clscope._device.explain.causes import without_consequences
+from clscope._device.explain.causes import bug_of, without_consequences
 from clscope._device.explain.scene import Scene, Wording
 from clscope._device.explain.stops import explain_stop
-from clscope._device.faults import CHECK_OF_KIND, Fault
+from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault
 from clscope._device.launch import Launch
 from clscope._findings.record import Finding
 from clscope._ir.module import Kernel
@@ -36,10 +36,10 @@ def explain(
     scene = Scene(launch, kernel, number)
     findings: dict[Hashable, Finding] = {}
     for fault in without_consequences(scene, faults):
-        key = fault.kind, scene.places_of(fault)
-        if first := findings.get(key):
-            findings[key] = first._replace(count=first.count + fault.happened)
-        else:
-            check = CHECK_OF_KIND[fault.kind]
-            findings[key] = scene.finding(check, fault, _WORDERS[check](scene, fault))
+        check = CHECK_OF_KIND[fault.kind]
+        finding = scene.finding(check, fault, _WORDERS[check](scene, fault))
+        if first := findings.get(key := bug_of(scene, fault)):
+            occurrences = (first.occurrences + finding.occurrences)[:SAMPLES]
+            finding = first._replace(count=first.count + finding.count, occurrences=occurrences)
+        findings[key] = finding
     return list(findings.values())

@@ -10,6 +10,14 @@ from clscope._device.faults import CHECK_OF_KIND, Fault
 _RACES = frozenset({"read-write", "write-write", "atomic-plain", "same-value"})
 
 
+def bug_of(scene: Scene, fault: Fault) -> Hashable:
+    """Return what the faults of one finding share."""
+    if CHECK_OF_KIND[fault.kind] == "uninit" and fault.other and fault.other.object:
+        # One array that was never cleared is one bug, however many reads lead from it to this use.
+        return fault.kind, scene.place_of(fault.party), fault.other.object
+    return fault.kind, scene.places_of(fault)
+
+
 def without_consequences(scene: Scene, faults: Sequence[Fault]) -> list[Fault]:
     # Work-items collide at an address that is garbage.
     wild = {fault.party.site for fault in faults if fault.kind == "undefined-address"}

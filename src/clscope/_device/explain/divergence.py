@@ -5,7 +5,8 @@ from __future__ import annotations
 from math import prod
 
 from clscope._device.explain.scene import Scene, Wording, fence_flags
-from clscope._device.faults import Fault
+from clscope._device.faults import Fault, Party
+from clscope._findings.record import Location
 
 _EVERYONE = "every work-item of a group must reach the same {thing}, in the same iteration of any loop"
 _SAME_ARGUMENTS = (
@@ -96,4 +97,19 @@ def word(scene: Scene, fault: Fault) -> Wording:
     if fault.kind == "barrier-mismatch" and scene.place_of(party) == scene.place_of(other):
         message = f"{fields['other']} and {fields['party']} reach this {things[0]} through different calls"
         note = "a barrier in a function is a different barrier at each call of that function"
+        locations = _different_calls(scene, party, other) or locations
     return Wording(message, locations, [note])
+
+
+def _different_calls(scene: Scene, party: Party, other: Party) -> list[Location]:
+    """Point at the barrier once, and at the two calls where the ways to it part."""
+    calls = scene.instruction(party).at.caller, scene.instruction(other).at.caller
+    while calls[0] and calls[1] and calls[0][:3] == calls[1][:3]:
+        calls = calls[0].caller, calls[1].caller
+    if not (calls[0] and calls[1] and calls[0].line):
+        return []
+    return [
+        scene.location(party, "both wait here")._replace(stack=()),
+        scene.location_at(calls[0], f"{scene.member(party)} comes through this call", party),
+        scene.location_at(calls[1], f"{scene.member(other)} comes through this call", other),
+    ]

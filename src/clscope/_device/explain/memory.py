@@ -50,12 +50,9 @@ def word_subscript(scene: Scene, fault: Fault) -> Wording:
 def _word_bad_pointer(scene: Scene, fault: Fault, target: Object | None) -> Wording:
     party, notes = fault.party, []
     if fault.kind == "null-pointer":
-        pointer = "a null pointer"
-        for variable in scene.arguments_behind(party):
-            if scene.given(variable) is None:
-                notes.append(
-                    f"{Object(variable, 0).title}, argument {variable.argument}, is null in this launch"
-                )
+        nulls = [variable for variable in scene.arguments_behind(party) if scene.given(variable) is None]
+        pointer = f"{Object(nulls[0], 0).title}, a null pointer" if len(nulls) == 1 else "a null pointer"
+        notes += [f"the host gave no buffer for argument {v.argument}, {Object(v, 0).title}" for v in nulls]
         if party.offset:
             notes.append(f"the access is at byte {party.offset:,} from the null pointer")
     else:
@@ -83,7 +80,10 @@ def _out_of_bounds(target: Object, fault: Fault) -> list[str]:
     if target.image:
         return ["outside the image", effect]
     if abs(offset) >= OFFSET_LIMIT - 1:
-        return ["out of bounds", f"the index is huge, as a negative one is once it is unsigned; {effect}"]
+        return [
+            "out of bounds",
+            f"the index is huge: perhaps negative and unsigned, or with stray high bits; {effect}",
+        ]
     if offset < 0:
         return ["before the start", f"the access begins {counted(-offset, 'byte')} before it; {effect}"]
     past = counted(offset + size - target.size, "byte")
@@ -94,13 +94,20 @@ def _out_of_bounds(target: Object, fault: Fault) -> list[str]:
 
 
 def _dead(target: Object, fault: Fault) -> list[str]:
-    return ["after its lifetime has ended", "a pointer to it outlived the block or function that declares it"]
+    return ["after its lifetime has ended", _outlived(target)]
+
+
+def _outlived(target: Object) -> str:
+    function = target.variable.declared.function
+    return f"a pointer to it outlived the block that declares it{f', in `{function}`' if function else ''}"
 
 
 def _misaligned(target: Object, fault: Fault) -> list[str]:
+    wide = fault.party.size > target.element_size and fault.party.action != "atomic"
     return [
         f"through a pointer that is not aligned to {fault.values[0]} bytes",
         f"the access is to {counted(fault.party.size, 'byte')} from byte {fault.party.offset:,}",
+        *(["help: vloadn and vstoren need only an element's alignment"] if wide else []),
     ]
 
 

@@ -62,19 +62,29 @@ class Object(NamedTuple):
         return type.size or 1
 
     @property
+    def elements(self) -> int:
+        image = self.image
+        return image.width * image.height * image.depth if image else self.size // self.element_size
+
+    def element_at(self, offset: int) -> int | None:
+        """Return the cell that holds a byte. An image has none, as its rows have gaps."""
+        return None if self.image else offset // self.element_size
+
+    @property
     def extent(self) -> str:
         """How big it is: `256 x uint`."""
         if image := self.image:
             extents = [image.width, image.height, image.depth][: 3 if image.depth > 1 else 2]
             return " x ".join(map(str, extents)) + " pixels"
-        type, counts = self.type, []
+        type = self.type
+        counts: list[str] = []
         while type and type.kind == "array" and type.element:
             type, counts = type.element, [*counts, f"{type.count:,}"]
         size = counted(self.size, "byte")
         if type is None or not type.name:
             return size
-        text = " x ".join([*counts, type.name])
-        return text if counts and self.size % self.element_size == 0 else f"{text}, {size}"
+        text = " x ".join([*counts, type.name]) if counts else f"one {type.name}"
+        return text if self.size % self.element_size == 0 else f"{text}, {size}"
 
     def description(self) -> str:
         """Return a note such as `part` is local memory, argument 2: 256 x uint."""
@@ -84,9 +94,10 @@ class Object(NamedTuple):
             what = f"a sub-buffer of {what}, from byte {self.buffer.offset:,}"
         if variable.argument is not None and variable.name:
             what += f", argument {variable.argument}"
-        elif variable.argument is None and variable.declared.line:
-            what += f", declared at {variable.declared.file}:{variable.declared.line}"
-        return f"{self.title} is {what}: {self.extent}"
+        text = f"{self.title} is {what}: {self.extent}"
+        if variable.argument is None and variable.declared.line:
+            text += f", declared at {variable.declared.file}:{variable.declared.line}"
+        return text
 
     def part(self, offset: int, size: int) -> str:
         """Name some bytes, which may lie outside the object."""

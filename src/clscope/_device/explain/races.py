@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from clscope._device.explain.names import Object
 from clscope._device.explain.scene import DONE, FENCE_NAMES, Scene, Wording, fence_flags
-from clscope._device.faults import Fault, Party
+from clscope._device.faults import Fault, Party, Sample
 from clscope._findings.record import Location
 from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE
 from clscope._ir.types import Space
@@ -27,16 +27,16 @@ def word(scene: Scene, fault: Fault) -> Wording:
         for party in (first, second)
     ]
     named, other = (scene.object(party) or target for party in (first, second))
-    name = _shared_part(named, first, other, second)
+    start, size = _shared(named, first, other, second)
+    name = named.part(start, size)
     then = "by" if first.action == second.action else f"{DONE[second.action]} by"
     same = " with the same value" if fault.kind == "same-value" else ""
     message = f"{name} is {DONE[first.action]}{same} by {scene.actor(first)} and {then} {scene.actor(second)}"
     notes = [named.description()]
     if other.variable is not named.variable:
         relation = "are the same buffer" if named.buffer == other.buffer else "overlap in one buffer"
-        notes.append(
-            f"{other.title} and {named.title} {relation}: this is also {_shared_part(other, second, named, first)}"
-        )
+        alias = other.part(*_shared(other, second, named, first))
+        notes.append(f"{other.title} and {named.title} {relation}: this is also {alias}")
 
     if apart:
         message += ", which are in different groups"
@@ -54,24 +54,31 @@ def word(scene: Scene, fault: Fault) -> Wording:
         message += ", with no barrier between them"
     if fault.kind == "atomic-plain":
         notes.append("an atomic is safe only against other atomics")
-    return Wording(message, locations, notes, target)
+    elif fault.kind == "read-write" and scene.place_of(first) == scene.place_of(second) and not apart:
+        notes.append("help: to let many work-items update one element, use an atomic function")
+    samples = [
+        Sample(
+            *((item, partner) if first is later or not partner else (partner, item)),
+            offset + start - later.offset,
+        )
+        for item, partner, offset in fault.samples
+    ]
+    return Wording(message, locations, notes, named, samples)
 
 
-def _shared_part(named: Object, party: Party, other: Object, other_party: Party) -> str:
-    """Name the bytes that two accesses have in common."""
+def _shared(named: Object, party: Party, other: Object, other_party: Party) -> tuple[int, int]:
+    """Return the offset and the size, in `named`, of the bytes that two accesses have in common."""
     shift = other.buffer.offset - named.buffer.offset if named.buffer and other.buffer else 0
     start = max(party.offset, other_party.offset + shift)
     end = min(party.offset + party.size, other_party.offset + shift + other_party.size)
-    return named.part(start, end - start) if start < end else named.part(party.offset, party.size)
+    return (start, end - start) if start < end else (party.offset, party.size)
 
 
 def _barrier_between(scene: Scene, earlier: Party, later: Party, flag: int) -> list[Location]:
-    """Point at a barrier that lacks the flag, on a way from one access to the other that none with it bars."""
+    """Point at a barrier without the flag, on a way between the accesses that none with it bars."""
     starts = [0, *accumulate(map(len, scene.kernel.blocks))]
     assert earlier.site is not None
-    ways: list[tuple[int, int | None]] = [
-        (earlier.site + 1, None)
-    ]  # a site, and the barrier passed on the way
+    ways: list[tuple[int, int | None]] = [(earlier.site + 1, None)]  # a site, and the barrier passed
     seen = set()
     for site, passed in ways:
         if (site, passed is None) in seen:

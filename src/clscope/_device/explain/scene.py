@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import NamedTuple
 
 from clscope._device.explain.names import Object
-from clscope._device.faults import Fault, Party
-from clscope._device.launch import Buffer, Launch, LocalMemory
+from clscope._device.faults import Fault, Party, Sample
+from clscope._device.launch import Argument, Buffer, Launch, LocalMemory
 from clscope._findings.record import Finding, Frame, Index, Location, Occurrence
 from clscope._findings.words import coordinates, dimensions
 from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Instruction
@@ -22,12 +22,16 @@ FENCE_NAMES = {LOCAL_FENCE: "CLK_LOCAL_MEM_FENCE", GLOBAL_FENCE: "CLK_GLOBAL_MEM
 
 
 class Wording(NamedTuple):
-    """What is said of a fault. `object` is the one whose elements the fault's samples count."""
+    """What is said of a fault. `object` is the one whose elements the samples count.
+
+    `samples` replace the fault's own, so that each one's first work-item is that of the first location.
+    """
 
     message: str
     locations: Sequence[Location]
     notes: Sequence[str] = ()
     object: Object | None = None
+    samples: Sequence[Sample] = ()
 
 
 def fence_flags(flags: int) -> str:
@@ -56,7 +60,15 @@ class Scene:
         return frozenset(self.place_of(party) for party in (fault.party, fault.other) if party)
 
     def location(self, party: Party, label: str) -> Location:
-        at = self.instruction(party).at
+        op, _, _, _, at = self.instruction(party)
+        location = self.location_at(at, label, party)
+        # `a = b` on structs is one copy, placed at `b`.
+        before = location.source.encode(errors="replace")[: max(at.column - 1, 0)].rstrip()
+        if op == "copy" and party.action == "write" and before.endswith(b"="):
+            return location._replace(column=len(before))
+        return location
+
+    def location_at(self, at: Position, label: str, party: Party) -> Location:
         if at.file not in self._lines:
             self._lines[at.file] = self.launch.program.module.sources.get(at.file, "").split("\n")
         source = "".join(self._lines[at.file][at.line - 1 : at.line]).rstrip() if at.line else ""
@@ -103,7 +115,7 @@ class Scene:
             variable = next((v for v in self.arguments_behind(party) if self.given(v) == argument), variable)
         return Object(variable, argument.size, argument)
 
-    def given(self, variable: Variable) -> object:
+    def given(self, variable: Variable) -> Argument:
         assert variable.argument is not None
         return self.launch.arguments[variable.argument]
 
@@ -129,9 +141,9 @@ class Scene:
 
     def finding(self, check: str, fault: Fault, wording: Wording) -> Finding:
         target, range = wording.object, self.launch.range
-        size = target.element_size if target else 0
         occurrences = [
-            Occurrence(item, other, offset // size if size else None) for item, other, offset in fault.samples
+            Occurrence(item, other, target.element_at(offset) if target else None)
+            for item, other, offset in wording.samples or fault.samples
         ]
         first_item = next((at.work_item for at in wording.locations if at.work_item), None)
         return Finding(
@@ -148,7 +160,7 @@ class Scene:
             range.global_size,
             range.local_size,
             tuple(occurrences),
-            target.size // size if target else None,
+            target.elements if target else None,
             target.variable.name if target else "",
             range.offset,
         )

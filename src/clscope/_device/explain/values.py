@@ -35,8 +35,9 @@ def word_undefined(scene: Scene, fault: Fault) -> Wording:
         note = "no one read gave the value: a function may have ended without returning one"
         return Wording(f"an uninitialised value {use}", locations, [note], written)
     source, name = origin
-    reader = "" if fault.other.work_item == party.work_item else f" by {scene.member(fault.other)}"
-    locations.append(scene.location(fault.other, f"{name} is read here{reader}, before it is written"))
+    apart = scene.group_of(fault.other) != scene.group_of(party)
+    reader = scene.member(fault.other, with_group=apart)
+    locations.append(scene.location(fault.other, f"{name} is uninitialised when {reader} reads it here"))
     notes = [source.description(), _NEVER_WRITTEN[source.variable.space]]
     return Wording(f"an uninitialised value from {name} {use}", locations, notes, written)
 
@@ -63,7 +64,9 @@ def word_arithmetic(scene: Scene, fault: Fault) -> Wording:
         doing = "takes a remainder" if op.endswith("rem") else "divides an integer"
         location = scene.location(party, f"the divisor is 0 in {member}")
         return Wording(
-            f"{actor} {doing} by zero", [location], ["the result is 0 here, and anything on a real device"]
+            f"{actor} {doing} by zero",
+            [location],
+            ["clscope gives 0; a real device may give anything, or crash"],
         )
     most = (1 << result.type.bits - 1) - 1
     if fault.kind == "divide-overflow":
