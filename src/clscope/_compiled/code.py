@@ -81,7 +81,8 @@ class Library:
 
     def code_for(self, launch: Launch, variant: Variant) -> Code:
         key = launch.program.digest, launch.kernel, variant
-        code = self._codes[key] = self._codes.pop(key, None) or Code(launch, variant)
+        code = self._codes.pop(key) if key in self._codes else Code(launch, variant)
+        self._codes[key] = code
         if len(self._codes) > _KEPT_IN_MEMORY:
             del self._codes[next(iter(self._codes))]
         code.prepare_to_run_again()

@@ -97,7 +97,8 @@ class Flow:
     def _find_live(self) -> None:
         assigned: list[set[Register]] = []
         for segment in self.segments:
-            assigned.append(seen := set())
+            seen: set[Register] = set()
+            assigned.append(seen)
             for _, instruction in segment.code:
                 for argument in instruction.args:
                     if isinstance(argument, Register) and argument not in seen:

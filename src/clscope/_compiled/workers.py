@@ -63,7 +63,8 @@ class Worker:
         state.turn = state.end_turn = state.running = state.printed_words = state.occurrences = 0
 
     def is_worth_keeping(self) -> bool:
-        return self.pages["memory"].size + 8 * self.state.printed_words < _KEPT_BETWEEN_LAUNCHES
+        touched: int = self.pages["memory"].size + 8 * self.state.printed_words
+        return touched < _KEPT_BETWEEN_LAUNCHES
 
     def _provide(self, field: str, size: int) -> None:
         if field not in self.pages or self.pages[field].size < size:

@@ -98,7 +98,7 @@ def _fits(
         inside = 0 <= place <= (slot.variable.size or 0) - value.type.size
         if not inside or lanes.setdefault(place, Register(value.type)).type is not value.type:
             return False
-    return slot.offset % instruction.detail.align == 0
+    return not slot.offset % instruction.detail.align
 
 
 def _overlap(lanes: dict[int, Register]) -> bool:
