@@ -5,14 +5,13 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from clscope._compiled.layout import Layout, round_up
-from clscope._compiled.native import CELL_PLANES, SITE_SHIFT, AccessClass, Plan
+from clscope._compiled.native import BY_COPY, CELL_PLANES, SITE_SHIFT, AccessClass, Plan
 from clscope._device.memory import Pages
 from clscope._errors import UserError
 
 CELL_BYTES = 8
 _FIRST_BASE, _LAST_STAMP = 1 << 32, 1 << 63  # a cell below the first is a number in a list, or unused
 _STAMP_BITS = 62
-_BY_COPY = 1
 _SKEW = 40  # cells; it keeps the planes of one granule out of each other's cache set
 _IDLE_CELLS = 1 << 26
 
@@ -65,7 +64,7 @@ class Cells:
             time_shift,
             group_shift,
         )
-        plan.actor_mask = (1 << 64) - (1 << group_shift) | (1 << time_shift) - (1 << item_shift) | _BY_COPY
+        plan.actor_mask = (1 << 64) - (1 << group_shift) | (1 << time_shift) - (1 << item_shift) | BY_COPY
 
     def lend(self, cells: int, *, is_dense: bool) -> Shadow:
         plane = plane_for(1 << (max(cells, 512) - 1).bit_length())

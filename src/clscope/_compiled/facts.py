@@ -18,7 +18,8 @@ _CHEAP_OPS = frozenset({"move", "trunc", "zext", "sext", "work_item"})
 class Facts:
     """`steady` maps each register that never changes for a work-item, and is cheap, to its instruction.
 
-    Such a register is worked out again where it is needed, and never saved.
+    Such a register is worked out again where it is needed, and never saved. `definitions` has each
+    register that only one instruction assigns.
     """
 
     def __init__(self, kernel: Kernel, flow: Flow, variant: Variant) -> None:
@@ -32,6 +33,10 @@ class Facts:
         code = [instruction for _, instruction in flow.instructions()]
         self._targets: dict[Operand, frozenset[int]] = {v: frozenset({n}) for v, n in self.numbers.items()}
         self._trace_pointers([each for each in code if any(result.type is PTR for result in each.results)])
+        assignments = Counter(result for instruction in code for result in instruction.results)
+        self.definitions: dict[Operand, Instruction] = {
+            result: each for each in code for result in each.results if assignments[result] == 1
+        }
         self.steady = self._find_steady(code)
         self.maybe_undefined = self._find_undefined(code) if "uninit" in variant.checks else set()
 
@@ -69,7 +74,6 @@ class Facts:
                         settled = False
 
     def _find_steady(self, code: list[Instruction]) -> dict[Operand, Instruction]:
-        assignments = Counter(result for instruction in code for result in instruction.results)
         steady: dict[Operand, Instruction] = {}
 
         def is_steady(operand: Operand) -> bool:
@@ -80,7 +84,7 @@ class Facts:
         for instruction in code:
             op, results, args, _, _ = instruction
             is_cheap = op in _CHEAP_OPS or is_argument_load(instruction)
-            if is_cheap and all(map(is_steady, args)) and all(assignments[each] == 1 for each in results):
+            if is_cheap and all(map(is_steady, args)) and all(each in self.definitions for each in results):
                 steady.update(dict.fromkeys(results, instruction))
         return steady
 

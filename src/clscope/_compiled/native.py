@@ -17,7 +17,7 @@ ACTIONS: tuple[Action | None, ...] = (None, "read", "write", "atomic")
 NONE = (1 << 64) - 1  # no site, or no work-item
 PRINTED_BYTES = 8 * (16 << 20)
 ORIGIN_SITE_SHIFT, ORIGIN_IN_REGISTERS = 40, 1 << 39
-SITE_SHIFT = 3
+BY_COPY, HAS_SECOND, SITE_SHIFT = 1, 2, 3  # the low bits of a cell
 CELL_PLANES = 11
 
 

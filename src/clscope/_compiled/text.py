@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -131,6 +131,11 @@ class Writer:
             parameters = ", ".join(argument.partition(" ")[0] for argument in typed)
             self._declarations[name] = f"declare {result} @{name}({parameters}) {attributes}"
         return f"call {result} @{name}({', '.join(typed)})"
+
+    def define(self, name: str, text: Callable[[], str]) -> None:
+        """Add a function to the module, unless it is there."""
+        if name not in self._declarations:
+            self._declarations[name] = text()
 
     def intrinsic(self, name: str, type: str, *operands: str) -> str:
         """Call an LLVM intrinsic whose operands and result have one type."""

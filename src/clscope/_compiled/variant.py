@@ -11,6 +11,7 @@ class Variant(NamedTuple):
     """`objects` has each argument's object number, and `aliases` the first argument that shares its storage.
 
     `undefined` lists the arguments whose storage has undefined bits; no other needs a definedness shadow.
+    `has_plain_ids` says that the range has one dimension in effect, and that its ids fit an `int`.
     """
 
     checks: tuple[str, ...]
@@ -19,6 +20,7 @@ class Variant(NamedTuple):
     undefined: tuple[int, ...]
     footprints: bool
     counts: bool
+    has_plain_ids: bool
 
 
 def variant_for(launch: Launch, options: Options) -> Variant:
@@ -38,6 +40,7 @@ def variant_for(launch: Launch, options: Options) -> Variant:
         objects.append(number)
         aliases.append(alias)
     checks = tuple(sorted(options.checks - {"api"}))
+    width, height, depth = launch.range.global_size
     return Variant(
         checks,
         tuple(objects),
@@ -45,4 +48,5 @@ def variant_for(launch: Launch, options: Options) -> Variant:
         tuple(undefined),
         launch.footprints,
         options.count_instructions,
+        height == depth == 1 and launch.range.offset[0] + width <= 1 << 31,
     )

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from clscope._compiled.checks.ownership import Elements, own_element
 from clscope._compiled.facts import Facts
 from clscope._compiled.flow import Flow, Segment
 from clscope._compiled.layout import Watch
@@ -23,12 +24,16 @@ _WIDEST = 64
 
 
 class Touch(NamedTuple):
-    """One access of an instruction. Its bytes begin and end at multiples of `granule`."""
+    """One access of an instruction. Its bytes begin and end at multiples of `granule`.
+
+    `extent` is how far from the pointer they end, if that is known and a work-item makes the access.
+    """
 
     pointer: Operand
     space: Space
     classes: int
     granule: int
+    extent: int | None = None
 
 
 class Sharing:
@@ -59,9 +64,17 @@ class Sharing:
             return [(number, phase) for phase in (phases if is_phased else [-1])]
 
         present: dict[tuple[int, int], int] = defaultdict(int)
+        cuts: dict[tuple[int, int], set[Elements | None]] = defaultdict(set)
         for _, touch, number, phases in touches:
+            cut = None
+            if variant.has_plain_ids and touch.extent:
+                cut = own_element(facts, touch.pointer, touch.space, touch.extent)
             for scope in scopes(touch, number, phases):
                 present[scope] |= touch.classes
+                cuts[scope].add(cut)
+        for scope, ways in cuts.items():
+            if len(ways) == 1 and None not in ways:  # each work-item keeps to its own element
+                present[scope] = 0
 
         self.watched: set[int] = set()
         classes: dict[int, int] = defaultdict(int)
@@ -128,17 +141,21 @@ def _touches(instruction: Instruction) -> Iterator[Touch]:
         case "load" | "store":
             lanes = zip(detail.offsets, results or args[1:], strict=True)
             edges = set(detail.offsets) ^ {offset + lane.type.size for offset, lane in lanes}
-            yield Touch(args[0], detail.space, READ if results else WRITE, _granule(detail.align, *edges))
+            yield Touch(
+                args[0], detail.space, READ if results else WRITE, _granule(detail.align, *edges), max(edges)
+            )
         case "atomic":
             yield Touch(
                 args[0], detail.space, CMPXCHG if detail.operation == "cmpxchg" else ATOMIC, args[1].type.size
             )
         case "copy" | "fill":
-            size = args[2].bits if isinstance(args[2], Constant) else 1
+            size = args[2].bits if isinstance(args[2], Constant) else None
             to = detail.to if op == "copy" else detail
-            yield Touch(args[0], to.space, WRITE, _granule(to.align, size))
+            yield Touch(args[0], to.space, WRITE, _granule(to.align, size or 1), size)
             if op == "copy":
-                yield Touch(args[1], detail.source.space, READ, _granule(detail.source.align, size))
+                yield Touch(
+                    args[1], detail.source.space, READ, _granule(detail.source.align, size or 1), size
+                )
         case "async_copy":
             yield Touch(args[0], detail.to, WRITE, _granule(detail.element_size))
             source = Space.GLOBAL if detail.to is Space.LOCAL else Space.LOCAL

@@ -170,17 +170,20 @@ INLINE u64 stamp_at(const Worker *worker, At at) {
 }
 
 /* A write's bytes are stored here, under the lock, so that the next writer compares its own with them. */
-void watch_place(Worker *worker, At at, Place place, u64 size, u64 class, const u8 *value, bool by_copy) {
+static void watch_from(Worker *worker, At at, Place place, u64 size, u64 done, u64 class, const u8 *value, bool by_copy) {
   const Object *object = place.object;
-  if (!object->classes) return;
   u64 stamp = stamp_at(worker, at) | (by_copy ? time_mask(worker->plan) | BY_COPY : 0);
-  u64 granule = (u64)1 << object->granule_shift, *cells = cells_at(worker, object, place.offset);
+  u64 granule = (u64)1 << object->granule_shift, *cells = cells_at(worker, object, place.offset + done);
   Access access = {worker, at, stamp, fenced_of(object), class, place.number, place.offset, size, .granule = granule};
-  for (u64 done = 0; done + granule <= size; done += granule, cells++) {
+  for (; done + granule <= size; done += granule, cells++) {
     access.granule_offset = place.offset + done;
     u64 written = lock(worker, access.fenced, cells);
     unlock(cells, watch_granule(&access, cells, written, object, place.address + done, value ? value + done : NULL));
   }
+}
+
+void watch_place(Worker *worker, At at, Place place, u64 size, u64 class, const u8 *value, bool by_copy) {
+  if (place.object->classes) watch_from(worker, at, place, size, 0, class, value, by_copy);
 }
 
 void settle_copy(Worker *worker, u64 site, Place place, u64 size, u64 class) {
@@ -203,51 +206,71 @@ void settle_copy(Worker *worker, u64 site, Place place, u64 size, u64 class) {
   }
 }
 
-/* The entry points settle the commonest cases, on a granule that nobody else is using, before all that. */
+/* The entry points settle the commonest cases, on granules that nobody else is using, before all that. */
 
 INLINE bool is_alone(const Worker *worker, u64 fenced, u64 stamp, u64 cell) {
   return is_history(worker, fenced, cell) || (!(cell & HAS_SECOND) && plainly_ordered(worker, fenced, stamp, cell));
 }
 
-INLINE bool is_simple(const Object *object, u64 size) {
-  return size == (u64)1 << object->granule_shift && object->classes && object->classes < 1 << ATOMIC_WRITE;
+INLINE bool has_only_plain_accesses(const Object *object) { return object->classes < 1 << ATOMIC_WRITE; }
+
+INLINE bool settle_read(Worker *worker, u64 fenced, u64 stamp, u64 *cells, u64 plane) {
+  u64 *read = cells + 2 * READ * plane, earlier = __atomic_load_n(read, __ATOMIC_RELAXED);
+  /* Two groups' reads already conflict with any write, so a much-read granule needs no lock. */
+  if (earlier & SPANS_GROUPS && earlier >= worker->floor[fenced] &&
+      __atomic_load_n(cells, __ATOMIC_RELAXED) < worker->floor[fenced])
+    return true;
+  u64 written = lock(worker, fenced, cells);
+  bool settled = is_alone(worker, fenced, stamp, written) && is_alone(worker, fenced, stamp, *read);
+  if (LIKELY(settled)) *read = stamp;
+  unlock(cells, written);
+  return settled;
+}
+
+INLINE bool settle_write(Worker *worker, u64 fenced, u64 stamp, u64 *cells, const Object *object, u8 *address,
+                         const u8 *value, u64 granule) {
+  u64 written = lock(worker, fenced, cells);
+  bool unread = !(object->classes >> READ & 1) || is_alone(worker, fenced, stamp, cells[2 * READ * object->plane]);
+  if (UNLIKELY(!unread || !is_alone(worker, fenced, stamp, written))) return unlock(cells, written), false;
+  if (!is_history(worker, fenced, written) && memcmp(address, value, granule)) cells[REPLACED * object->plane] = written;
+  memcpy(address, value, granule);
+  return unlock(cells, stamp), true;
+}
+
+/* The part of an access that is settled conflicts with nothing, so the rest can be watched on its own. */
+static __attribute__((noinline)) void watch_rest(Worker *worker, At at, u64 number, u64 offset, u64 size, u64 done,
+                                                 u8 *address, const u8 *value) {
+  Place place = {number, &worker->plan->objects[number], offset, address};
+  watch_from(worker, at, place, size, done, value ? WRITE : READ, value, false);
 }
 
 EXPORT void watch_read(Worker *worker, At at, u64 number, u64 offset, u64 size) {
-  Object *object = &worker->plan->objects[number];
-  if (LIKELY(is_simple(object, size))) {
-    u64 fenced = fenced_of(object), stamp = stamp_at(worker, at);
-    u64 *cells = cells_at(worker, object, offset), *read = cells + 2 * READ * object->plane;
-    u64 earlier = __atomic_load_n(read, __ATOMIC_RELAXED);
-    /* Two groups' reads already conflict with any write, so a much-read granule needs no lock. */
-    if (earlier & SPANS_GROUPS && earlier >= worker->floor[fenced] &&
-        __atomic_load_n(cells, __ATOMIC_RELAXED) < worker->floor[fenced])
-      return;
-    u64 written = lock(worker, fenced, cells);
-    bool settled = is_alone(worker, fenced, stamp, written) && is_alone(worker, fenced, stamp, *read);
-    if (LIKELY(settled)) *read = stamp;
-    unlock(cells, written);
-    if (LIKELY(settled)) return;
+  const Object *object = &worker->plan->objects[number];
+  if (!object->classes) return;
+  u64 done = 0, granule = (u64)1 << object->granule_shift;
+  if (LIKELY(has_only_plain_accesses(object))) {
+    u64 fenced = fenced_of(object), stamp = stamp_at(worker, at), *cells = cells_at(worker, object, offset);
+    for (; done + granule <= size && settle_read(worker, fenced, stamp, cells, object->plane); cells++) done += granule;
   }
-  watch_place(worker, at, (Place){number, object, offset, NULL}, size, READ, NULL, false);
+  if (UNLIKELY(done < size)) watch_rest(worker, at, number, offset, size, done, NULL, NULL);
 }
 
 EXPORT void watch_write(Worker *worker, At at, u64 number, u8 *address, u64 size, const u8 *value) {
-  Object *object = &worker->plan->objects[number];
-  u64 fenced = fenced_of(object);
+  const Object *object = &worker->plan->objects[number];
+  if (!object->classes) return;
+  u64 done = 0, granule = (u64)1 << object->granule_shift, fenced = fenced_of(object);
   u64 offset = (uintptr_t)address - object->data - (fenced == FENCED_LOCAL ? (uintptr_t)worker->memory : 0);
-  if (LIKELY(is_simple(object, size))) {
+  if (LIKELY(has_only_plain_accesses(object))) {
     u64 stamp = stamp_at(worker, at), *cells = cells_at(worker, object, offset);
-    u64 written = lock(worker, fenced, cells);
-    bool unread = !(object->classes >> READ & 1) || is_alone(worker, fenced, stamp, cells[2 * READ * object->plane]);
-    if (LIKELY(unread && is_history(worker, fenced, written))) {
-      if (size == 4) memcpy(address, value, 4);
-      else memcpy(address, value, size);
-      return unlock(cells, stamp);
-    }
-    unlock(cells, written);
+#define SETTLE_ALL(width) \
+  for (; done + width <= size && settle_write(worker, fenced, stamp, cells, object, address + done, value + done, width); cells++) done += width
+    if (granule == 4) SETTLE_ALL(4);
+    else if (granule == 1) SETTLE_ALL(1);
+    else if (granule == 8) SETTLE_ALL(8);
+    else if (granule == 16) SETTLE_ALL(16);
+    else SETTLE_ALL(granule);
   }
-  watch_place(worker, at, (Place){number, object, offset, address}, size, WRITE, value, false);
+  if (UNLIKELY(done < size)) watch_rest(worker, at, number, offset, size, done, address, value);
 }
 
 EXPORT void watch_atomic(Worker *worker, At at, u64 number, u64 offset, u64 size, u64 writes) {
