@@ -54,8 +54,9 @@ def _pack(data_type: DataType, channels: Colour) -> Sequence[Lane]:
             raw = (channel * ((1 << width - 1) - 1)).apply("rint").to(INTEGERS[width])
         elif kind == "float":
             raw = channel.to(FLOATS[width])
-        else:
-            raw = saturate(channel, INTEGERS[width], kind == "signed")
+        else:  # the format says whether integers are signed, because SPIR-V need not
+            signed = kind == "signed"
+            raw = saturate(Lane(channel.code, channel.operand, signed), INTEGERS[width], signed)
         words[start // 64] |= raw.as_integer().to(I64) << start % 64
     return words
 

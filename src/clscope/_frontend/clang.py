@@ -30,6 +30,9 @@ EXTENSIONS = (
 SPIR = "spir64-unknown-unknown"
 # Headers that the host hands over appear to the compiler to lie in this folder.
 EMBEDDED = "/clscope-headers/"
+# This level optimises nothing, yet unlike -O0 it keeps plain `inline` functions and marks lifetimes.
+UNOPTIMISED = ("-O1", "-disable-llvm-passes", "-relaxed-aliasing", "-ffp-contract=off", "-cl-kernel-arg-info")
+DEBUG_INFO = ("-debug-info-kind=limited", "-fdebug-compilation-dir=.")
 
 _LANGUAGE = (
     "-x", "cl", "-cl-std=CL1.2", "-fdeclare-opencl-builtins", "-cl-ext=-all,+" + ",+".join(EXTENSIONS),

@@ -14,9 +14,6 @@ from clscope._frontend.options import Options, parse_options
 from clscope._frontend.sources import presumed_sources, tidy_name
 from clscope._frontend.units import Translator, Unit, hash_of, pickled, unpickled
 
-# This level optimises nothing, yet unlike -O0 it keeps plain `inline` functions and marks lifetimes.
-UNOPTIMISED = ("-O1", "-disable-llvm-passes", "-relaxed-aliasing", "-ffp-contract=off", "-cl-kernel-arg-info")
-DEBUG_INFO = ("-debug-info-kind=limited", "-fdebug-compilation-dir=.")
 # Saturating casts leave a bad constant division as the only source of `poison`.
 _TO_TEXT = ("-fno-strict-float-cast-overflow", "-discard-value-names", "-disable-llvm-verifier", "-emit-llvm")
 _UNREPEATABLE = (b"__TIME", b"__DATE__", b"__has_include", b"#embed")
@@ -82,7 +79,7 @@ def _compile(
     source: bytes, options: Options, name: str, headers: Mapping[str, bytes], tools: tuple[str, ...] | None
 ) -> tuple[_Compiled, bool]:
     """Also say whether the same files will always compile to the same result."""
-    from clscope._frontend.clang import EMBEDDED, PRELUDE, run_clang, search_path
+    from clscope._frontend.clang import DEBUG_INFO, EMBEDDED, PRELUDE, UNOPTIMISED, run_clang, search_path
 
     if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise BuildError(f"{name}:1:1: error: the source is UTF-16; save it as UTF-8")

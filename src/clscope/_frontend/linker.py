@@ -17,6 +17,7 @@ from clscope._ir.values import Variable
 from clscope._reading.files import Files
 from clscope._reading.layouts import Unreadable
 from clscope._reading.mangling import plain_name
+from clscope._reading.verify import verify
 
 
 def link_units(units: Sequence[Unit], *, executable: bool) -> Module:
@@ -38,10 +39,14 @@ def _read(unit: Unit, files: Files) -> Module:
         if unit.language == "spirv":
             from clscope._spirv.module import read_spirv
 
-            return read_spirv(unit.code, files)
-        from clscope._frontend.llvm.module import read_llvm
+            module = read_spirv(unit.code, files)
+        else:
+            from clscope._frontend.llvm.module import read_llvm
 
-        return read_llvm(unit, files)
+            module = read_llvm(unit, files)
+        for function in module.functions.values():
+            verify(function)
+        return module
     except Unreadable as error:
         raise _error(*error.args) from None
     except RecursionError:

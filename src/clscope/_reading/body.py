@@ -56,6 +56,10 @@ class Body(LaneBuilder):
         self.copy(variable, access, pointer, access, constant(I64, layout.size))
         return variable
 
+    def may_go_unread(self) -> None:
+        """Leave the last instruction out, should nothing read its result."""
+        self._optional.append((self.current, len(self.blocks[self.current]) - 1))
+
     def load(self, layout: Layout, pointer: Operand, access: Access) -> Lanes:
         if layout.kind == "vector":
             self._optional.append((self.current, len(self.blocks[self.current])))

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from typing import Generic, TypeVar
 
-from clscope._ir.types import SourceKind, SourceType
+from clscope._ir.types import Member, SourceKind, SourceType
 from clscope._reading.layouts import FLOAT_NAMES, SIGNED_NAMES, UNSIGNED_NAMES
+
+_Key = TypeVar("_Key", str, int)
 
 _NAMES = {"signed": SIGNED_NAMES, "unsigned": UNSIGNED_NAMES, "float": FLOAT_NAMES}
 _HANDLE = re.compile(r"(?:struct )?opencl_(\w+?)(?:_ro|_wo|_rw)?_t")
@@ -16,8 +20,30 @@ def basic(kind: SourceKind, name: str, bits: int) -> SourceType:
     return SourceType(kind, _NAMES.get(kind, {}).get(bits, name), bits // 8)
 
 
-def alias(name: str, type: SourceType) -> SourceType:
-    return SourceType(type.kind, name, type.size, type.element, type.count, type.members)
+class Members(Generic[_Key]):
+    """Makes structs and unions. Their members are read last, because a member can lead back to its record."""
+
+    def __init__(self, read: Callable[[_Key], Iterable[Member]]) -> None:
+        self._read = cache(lambda key: tuple(read(key)))
+        self._keys: dict[SourceType, _Key] = {}
+        self._unfilled: list[SourceType] = []
+
+    def record(self, kind: SourceKind, name: str, bits: int, key: _Key) -> SourceType:
+        return self._awaiting(SourceType(kind, f"{kind} {name}".strip(), bits // 8), key)
+
+    def alias(self, name: str, type: SourceType) -> SourceType:
+        alias = SourceType(type.kind, name, type.size, type.element, type.count)
+        return self._awaiting(alias, self._keys[type]) if type in self._keys else alias
+
+    def fill(self) -> None:
+        while self._unfilled:
+            record = self._unfilled.pop()
+            record.members = self._read(self._keys[record])
+
+    def _awaiting(self, record: SourceType, key: _Key) -> SourceType:
+        self._keys[record] = key
+        self._unfilled.append(record)
+        return record
 
 
 def pointer_to(target: SourceType | None) -> SourceType:

@@ -16,6 +16,7 @@ from clscope._ir.values import Constant, Operand, Register, constant, undefined
 from clscope._reading.layouts import Layout, Unreadable
 
 Lanes = tuple[Operand, ...]
+Typed = tuple[Layout, Lanes]
 
 _SIGNED = frozenset(("sdiv", "srem", "ashr", "slt", "sle"))
 _ON_BOOLEANS: dict[str, Op] = {"add": "xor", "sub": "xor", "mul": "and"}
@@ -57,6 +58,10 @@ class LaneBuilder(Builder):
 
     def inverted(self, value: Lanes) -> Lanes:
         return tuple(self.apply("xor", lane, -1) for lane in value)
+
+    def trailing_zeros(self, layout: Layout, value: Lanes) -> Lanes:
+        below = tuple(self.apply("sub", lane, 1) for lane in value)
+        return self.unary("popcount", self.arithmetic("and", layout, below, self.inverted(value)))
 
     def compare_integers(self, predicate: str, layout: Layout, left: Lanes, right: Lanes) -> Lanes:
         op, swapped = _INTEGER_PREDICATES[predicate]

@@ -88,6 +88,15 @@ class Layout:
                 first += index * layout.width
         return slice(first, first + layout.width), layout
 
+    def offset_of(self, path: Sequence[int]) -> int:
+        """Return the distance to the member or element that constant indices lead to."""
+        distance, layout = 0, self
+        for index in path:
+            element = layout.element
+            offset, layout = (index * element.size, element) if element else layout.fields[index]
+            distance += offset
+        return distance
+
     def shape(self, *, signed: bool = True) -> Shape:
         """Return the type as it would stand in a builtin's signature."""
         if self.kind == "pointer":

@@ -13,6 +13,8 @@ from clscope._ir.values import Operand
 from clscope._reading.lanes import LaneBuilder, Lanes
 from clscope._reading.layouts import Layout
 
+# clang makes each kernel a wrapper around a plain function, whose name starts with this.
+KERNEL_BODY = "__clang_ocl_kern_imp_"
 SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.LOCAL}
 _SCALARS = {
     "v": "void", "b": "bool", "c": "char", "a": "char", "h": "uchar", "s": "short", "t": "ushort",

@@ -91,13 +91,7 @@ class Initialiser:
             return self._address(self._types.take(operands.rpartition(" to ")[0])[1])
         if op != "getelementptr":
             raise Unreadable(f"`{op}` in the value of a constant is not supported")
-        type, base, first, *rest = split(operands)
-        layout = self._types[type]
+        type, base, *steps = split(operands)
+        layout, (first, *path) = self._types[type], [int(step.rpartition(" ")[2]) for step in steps]
         target, addend = self._address(self._types.take(base)[1])
-        addend += int(first.rpartition(" ")[2]) * layout.size
-        for index in (int(part.rpartition(" ")[2]) for part in rest):
-            offset, layout = (
-                (index * layout.element.size, layout.element) if layout.element else layout.fields[index]
-            )
-            addend += offset
-        return target, addend
+        return target, addend + first * layout.size + layout.offset_of(path)

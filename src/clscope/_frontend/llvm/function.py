@@ -16,11 +16,7 @@ from clscope._ir.values import Constant, Register, Variable
 from clscope._reading.body import access_to, space_of
 from clscope._reading.lanes import Lanes, as_op, shuffled
 from clscope._reading.layouts import Layout, Unreadable
-from clscope._reading.mangling import call_builtin
-
-__all__ = ["KERNEL_BODY", "Formal", "FunctionReader", "Scope"]
-
-KERNEL_BODY = "__clang_ocl_kern_imp_"
+from clscope._reading.mangling import KERNEL_BODY, call_builtin
 
 _LABEL = re.compile(r"\n([\w.$-]+):")
 # The result, the operation, its flags, its operands and its position. A label is an operation ending in `:`.

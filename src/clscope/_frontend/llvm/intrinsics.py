@@ -6,13 +6,12 @@ import re
 from collections.abc import Callable, Sequence
 from functools import reduce
 
-from clscope._frontend.llvm.operands import Typed
 from clscope._ir.code import Access
 from clscope._ir.types import I1, I64
 from clscope._ir.values import Constant, Variable
 from clscope._reading import layouts
 from clscope._reading.body import Body, space_of
-from clscope._reading.lanes import Lanes, as_op
+from clscope._reading.lanes import Lanes, Typed, as_op
 from clscope._reading.layouts import Layout, Unreadable
 
 _OVERLOAD = re.compile(r"(?:\.(?:v\d+)?[ifp]\d+\w*)+$")
@@ -128,8 +127,7 @@ def _reverse(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> 
 
 
 def _trailing_zeros(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> Lanes:
-    below = tuple(body.apply("sub", lane, 1) for lane in values[0])
-    return body.unary("popcount", body.arithmetic("and", layout, below, body.inverted(values[0])))
+    return body.trailing_zeros(layout, values[0])
 
 
 def _with_overflow(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> Lanes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from clscope._frontend.llvm.syntax import split, unescaped
 from clscope._ir.types import NOWHERE, Member, Position, SourceKind, SourceType
@@ -33,9 +33,7 @@ class Metadata:
         self._scopes: dict[str, tuple[str, str]] = {}
         self._positions: dict[str, Position | None] = {}
         self._types: dict[str, SourceType | None] = {}
-        self._unfilled: list[tuple[SourceType, str]] = []  # each record and its aliases, with its members
-        self._members: dict[str, tuple[Member, ...]] = {}
-        self._member_lists: dict[SourceType, str] = {}
+        self._members = debug_types.Members(self._read_members)
 
     def items(self, node: str | None) -> list[str]:
         """Return the items of a list; strings lose their quotes."""
@@ -75,13 +73,8 @@ class Metadata:
         return [self.source_type(type) for type in types[1:]]
 
     def source_type(self, node: str | None) -> SourceType | None:
-        """Members are filled in last, because they can lead back to the record that they are in."""
         type = self._type(node)
-        while self._unfilled:
-            record, members = self._unfilled.pop()
-            if members not in self._members:
-                self._members[members] = tuple(filter(None, map(self._member, self.items(members))))
-            record.members = self._members[members]
+        self._members.fill()
         return type
 
     def _fields(self, node: str | None) -> dict[str, str]:
@@ -105,12 +98,10 @@ class Metadata:
             self._scopes[node] = self._files.name(path, _string(file.get("source", ""))), function
         return self._scopes[node]
 
-    def _member(self, node: str) -> Member | None:
-        fields = self._fields(node)
-        type = self._type(fields.get("baseType"))
-        if type is None or fields.get("tag") != "DW_TAG_member":
-            return None
-        return Member(_string(fields.get("name", "")), int(fields.get("offset", 0)) // 8, type)
+    def _read_members(self, elements: str) -> Iterator[Member]:
+        for fields in map(self._fields, self.items(elements)):
+            if fields.get("tag") == "DW_TAG_member" and (type := self._type(fields.get("baseType"))):
+                yield Member(_string(fields.get("name", "")), int(fields.get("offset", 0)) // 8, type)
 
     def _type(self, node: str | None) -> SourceType | None:
         if node is None or node not in self._nodes:
@@ -125,8 +116,7 @@ class Metadata:
         if "encoding" in fields:
             return debug_types.basic(_ENCODINGS.get(fields["encoding"], "opaque"), name, bits)
         if kind := _RECORDS.get(tag):
-            record = SourceType(kind, f"{kind} {name}".strip(), bits // 8)
-            return self._awaiting_members(record, fields.get("elements", ""))
+            return self._members.record(kind, name, bits, fields.get("elements", ""))
         base = self._type(fields.get("baseType"))
         if tag == "DW_TAG_pointer_type":
             return debug_types.pointer_to(base)
@@ -140,15 +130,7 @@ class Metadata:
             return debug_types.array_of(base, counts)
         if not name:
             return base
-        alias = debug_types.alias(f"enum {name}" if tag == "DW_TAG_enumeration_type" else name, base)
-        return (
-            self._awaiting_members(alias, self._member_lists[base]) if base in self._member_lists else alias
-        )
-
-    def _awaiting_members(self, record: SourceType, members: str) -> SourceType:
-        self._member_lists[record] = members
-        self._unfilled.append((record, members))
-        return record
+        return self._members.alias(f"enum {name}" if tag == "DW_TAG_enumeration_type" else name, base)
 
 
 def _string(quoted: str) -> str:

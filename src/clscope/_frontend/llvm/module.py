@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 
 from clscope._frontend.llvm.constants import Initialiser
-from clscope._frontend.llvm.function import KERNEL_BODY, Formal, FunctionReader, Scope
+from clscope._frontend.llvm.function import Formal, FunctionReader
 from clscope._frontend.llvm.metadata import Metadata
+from clscope._frontend.llvm.operands import Scope
 from clscope._frontend.llvm.syntax import Types, closing, normalised, split, symbol_name, without_attributes
 from clscope._frontend.units import Unit
 from clscope._ir.module import Function, Module, Signature
@@ -15,7 +16,7 @@ from clscope._ir.types import Position, Space
 from clscope._ir.values import Variable
 from clscope._reading.files import Files
 from clscope._reading.layouts import Layout, Unreadable
-from clscope._reading.mangling import SPACES, plain_name
+from clscope._reading.mangling import KERNEL_BODY, SPACES, plain_name
 from clscope._reading.signatures import Declared, signature, spelled
 
 _TRIPLE = re.compile(r'^target triple = "([^"]*)"', re.MULTILINE)

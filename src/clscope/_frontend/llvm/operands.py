@@ -12,10 +12,8 @@ from clscope._ir.types import I32, I64, Position
 from clscope._ir.values import Constant, Register, Variable, constant, undefined
 from clscope._reading.body import Body
 from clscope._reading.files import Files
-from clscope._reading.lanes import Lanes, zeros
+from clscope._reading.lanes import Lanes, Typed, zeros
 from clscope._reading.layouts import Layout, Unreadable
-
-Typed = tuple[Layout, Lanes]
 
 _STATEMENT_LINES = 3
 

@@ -1,0 +1,1 @@
+"""Reads SPIR-V kernels into the IR."""
