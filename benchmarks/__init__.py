@@ -1,0 +1,1 @@
+"""Measures clscope against Oclgrind and PoCL. Run it with `make bench`."""
