@@ -1,9 +1,12 @@
-"""A Hypothesis strategy for kernels with random arithmetic, control flow, barriers, atomics and indices.
+"""Hypothesis strategies for kernels with random arithmetic, control flow, barriers, atomics and indices.
 
 With no hazards a kernel is correct by construction, and no schedule can change its results. It runs in
 phases that end in a barrier, and in each phase a shared array is used in one way: every work-item keeps to a
 slot of its own, or all only read, or all apply one commutative atomic. Each hazard lets the writer break one
 of its rules now and then, so the bugs lie among correct code and some turn out to be harmless.
+
+In a *steady* kernel nothing read from shared memory decides a branch or an address, so that it makes the same
+accesses, and has the same races, under every schedule.
 """
 
 from typing import NamedTuple
@@ -47,9 +50,10 @@ class Case(NamedTuple):
 class Writer:
     """Writes one kernel. Every expression is a `uint` and has no side effects."""
 
-    def __init__(self, choose, hazards, width):
-        self.choose, self.hazards, self.width = choose, hazards, width
-        self.uses = {}  # for each shared array, how this phase uses it
+    def __init__(self, choose, hazards, width, steady):
+        self.choose, self.hazards, self.width, self.steady = choose, hazards, width, steady
+        self.uses = dict.fromkeys(["tile", "mine"], ("own", "me"))  # how this phase uses each shared array
+        self.gatherer = "sink" if steady else "u"  # what takes the values that are read from them
         self.loops = 0
         self.counters = [choose(COMMUTATIVE) for _ in range(COUNTERS)]
 
@@ -137,7 +141,7 @@ class Writer:
         ]
         if depth > 1:
             forms += [lambda: f"(uint){self.private()}", lambda: f"in[{self.index(INPUTS)}]"]
-            forms += [lambda: f"(uint){self.shared(writing=False)}"] * 8
+            forms += [lambda: f"(uint){self.shared(writing=False)}"] * (0 if self.steady else 8)
         return self.one_of(*forms)
 
     def condition(self, depth=1):
@@ -155,7 +159,7 @@ class Writer:
         if self.slips("races"):
             place = f"&{array}[{self.index(self.width)}]"
             call = self.choose(["atomic_add({}", "atomic_xchg({}", "atomic_cmpxchg({}, u"]).format(place)
-            return [f"u = {call}, {self.value(1)});"]
+            return [f"{self.gatherer} = {call}, {self.value(1)});"]
         if use in COMMUTATIVE:
             return [f"atomic_{use}(&{array}[{self.index(self.width)}], {self.value(1)});"]
         counter = self.choose(range(COUNTERS))
@@ -204,7 +208,7 @@ class Writer:
         forms = [
             lambda: assign(self.private()),
             *[lambda: [f"{self.shared(writing=True)} = {self.value()};"]] * 3,
-            lambda: [f"u = u * 3 + {self.shared(writing=False)};"],
+            *[lambda: [f"{self.gatherer} ^= {self.shared(writing=False)} * 3u;"]] * (3 if self.steady else 1),
             lambda: [f"{self.shared(writing=True)} ^= {self.leaf()};"],
             self.atomic,
             lambda: [f"mix_into(&list[{self.index(3)}], {self.value(1)});"],
@@ -269,31 +273,37 @@ class Writer:
             f"const uint id = group * {self.width} + me;",
             f"global uint *mine = all + group * {self.width};",
             " ".join(f"{type} {name};" for name, type in SCALARS.items()),
-            "uint unset, list[3]; uint4 q; Record r;",
+            "uint unset, sink = 0, list[3]; uint4 q; Record r;",
+            "for (uint idle = me ? delay : 0; idle < delay; idle++) {}",
             *[line for line in starts if not self.slips("uninit", 16)],
             "if (me == 0) gate = 0;",
             "meet();",
             *[line for _ in range(self.choose([1, 2, 3])) for line in self.stage()],
             "uint kept = list[0] ^ list[1] * 3 ^ list[2] * 5 ^ r.tag ^ r.tail << 8 ^ r.part[0] + r.part[1];",
             "uint narrow = s ^ h ^ c << 16 ^ (uint)w ^ (uint)(w >> 32);",
-            "vstore4(q + (uint4)(u ^ v * 3, narrow, kept, tile[me]), id, out);",
+            "vstore4(q + (uint4)(u ^ v * 3 ^ sink, narrow, kept, tile[me]), id, out);",
         ]
         buffers = "global uint *all, global const uint *in, global uint *counter, global uint *fresh"
-        return PRELUDE + "\n".join(_braced(f"kernel void run({buffers}, global uint *out)", body)) + "\n"
+        head = f"kernel void run({buffers}, global uint *out, uint delay)"
+        return PRELUDE + "\n".join(_braced(head, body)) + "\n"
 
 
 def _braced(head, lines):
     return [f"{head} {{".strip(), *[f"  {line}" for line in lines], "}"]
 
 
-@st.composite
-def cases(draw, hazards=()):
-    def choose(options):
-        return options[draw(st.integers(0, len(options) - 1))]
-
-    local_size, groups = choose(SHAPES)
-    return Case(Writer(choose, hazards, local_size[0] * local_size[1]).kernel(), local_size, groups)
+def write_case(random, hazards=(), steady=False):
+    local_size, groups = random.choice([shape for shape in SHAPES if shape[1] != (1, 1) or not steady])
+    writer = Writer(random.choice, hazards, local_size[0] * local_size[1], steady)
+    return Case(writer.kernel(), local_size, groups)
 
 
-def hazardous_cases():
-    return st.lists(st.sampled_from(HAZARDS), min_size=1, max_size=3).flatmap(cases)
+# Hypothesis's own choices lean to the first option, which leaves most kernels tiny and harmless.
+_RANDOMS = st.randoms(use_true_random=True)
+CORRECT = _RANDOMS.map(write_case)
+FAULTY = _RANDOMS.map(lambda random: write_case(random, random.sample(HAZARDS, random.randint(1, 3))))
+STEADY = _RANDOMS.map(
+    lambda random: write_case(
+        random, ["races", random.choice(["races", "bounds", "divergence"])], steady=True
+    )
+)

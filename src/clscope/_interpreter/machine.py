@@ -90,8 +90,8 @@ class Machine:
     def _release(self, group: Group, arrivals: Sequence[Step]) -> None:
         for observer in self._observers:
             observer.met(group, arrivals)
-        if arrivals[0].operation.instruction.op == "wait":
-            events = arrivals[0].events
+        if waits := [step for step in arrivals if step.operation.instruction.op == "wait"]:
+            events = waits[0].events
             awaited = [copy for copy in group.copies if events is None or copy.event in events]
             self._end_copies(group, awaited, waited=True)
         for step in arrivals:
@@ -99,9 +99,7 @@ class Machine:
 
     def _end_copies(self, group: Group, copies: Sequence[GroupCopy], *, waited: bool) -> None:
         for copy in copies:
-            if copy.transfers:
-                source, destination = copy.transfers
-                destination.store(source.load())
+            copy.move()
             for observer in self._observers:
                 observer.copy_ended(copy, waited)
         group.copies = [copy for copy in group.copies if copy not in copies]
@@ -138,6 +136,7 @@ class Machine:
     def _announce_copy(self, step: Step) -> None:
         newest = step.item.group.copies[-1]
         if newest.first is step:
+            newest.move()
             for observer in self._observers:
                 observer.copy_began(newest)
 

@@ -73,6 +73,12 @@ class GroupCopy:
     def first(self) -> Step:
         return next(iter(self.issues.values()))
 
+    def move(self) -> None:
+        """Move the bytes. That is done as the copy begins and again as it ends: a device may pick either."""
+        if self.transfers:
+            source, destination = self.transfers
+            destination.store(source.load())
+
 
 class Observer:
     """Follows one launch. Each event comes after the thing that it tells of."""

@@ -41,7 +41,9 @@ static void begin_copy(Worker *worker, Copy *copy, bool quiet) {
   for (u64 i = 0; copy->can_write && i < count_of(copy, to); i++) {
     place = element_of(worker, copy, to, i);
     touch(worker, place.number, place.offset, size, true);
-    watch_place(worker, at, place, size, WRITE, copy->can_read ? element_of(worker, copy, source, i).address : ZEROS, true);
+    const u8 *value = copy->can_read ? element_of(worker, copy, source, i).address : ZEROS;
+    watch_place(worker, at, place, size, WRITE, value, true);
+    if (!place.object->classes) memcpy(place.address, value, size); /* or the watch has stored it */
     define(worker, place, size);
   }
 }
@@ -71,6 +73,7 @@ void end_copies(Worker *worker, bool waited) {
     else end_copy(worker, &copies[i], waited);
   }
   worker->copy_count = kept;
+  if (waited && worker->plan->hand_offs) wait_for_hand_offs(worker);
 }
 
 /* Joins the copy that another work-item began here, in this iteration, or else begins it. Returns its event. */

@@ -9,8 +9,9 @@
 #define MOST_NODES (1 << 25)
 #define MOST_LINKS (1 << 26)
 
-/* Whose accesses a node stands for: a work-item's, only its atomic ones, a whole group's, or nobody's. */
-enum Actor { ITEM, ATOMICS, GROUP, JOIN };
+/* Whose accesses a node stands for: a work-item's, only its atomic ones, a whole group's, a group's finished
+ * async copies, or nobody's. */
+enum Actor { ITEM, ATOMICS, GROUP, COPIES, JOIN };
 
 typedef struct { u64 stamp; u32 actor, seen_in, parents[2]; } Node;
 typedef struct { u64 stamp, search; } Finding;
@@ -25,7 +26,7 @@ typedef struct HandOffs {
 } HandOffs;
 
 EXPORT u64 hand_offs_size(u64 groups, u64 items) {
-  return sizeof(HandOffs) + groups * (2 * items + 1) * 2 * sizeof(Finding);
+  return sizeof(HandOffs) + groups * (2 * items + 2) * 2 * sizeof(Finding);
 }
 
 Link *link_at(Plan *plan, u64 number) { return &plan->hand_offs->links[number]; }
@@ -55,8 +56,8 @@ static u32 join(Plan *plan, u32 older, u32 newer) {
 static Finding *finding_for(Plan *plan, u64 fenced, u64 stamp, u64 actor) {
   u64 group = (stamp - plan->base) >> plan->group_shift;
   u64 item = (stamp & (((u64)1 << plan->time_shift) - 1)) >> plan->item_shift;
-  u64 slot = actor == GROUP ? 2 * plan->items : 2 * item + actor;
-  return &plan->hand_offs->found[(group * (2 * plan->items + 1) + slot) * 2 + fenced];
+  u64 slot = 2 * (actor >= GROUP ? plan->items : item) + actor % 2;
+  return &plan->hand_offs->found[(group * (2 * plan->items + 2) + slot) * 2 + fenced];
 }
 
 static void enqueue(HandOffs *all, Search *search, u32 node) {
@@ -79,7 +80,7 @@ u64 ask_hand_offs(Worker *worker, u64 item, u64 fenced, u64 cell, bool is_atomic
     enqueue(all, search, shared);
   }
   for (u64 steps = 0;; steps++) {
-    for (u64 actor = ITEM; actor <= GROUP; actor++) {
+    for (u64 actor = cell & BY_COPY ? COPIES : ITEM; actor <= (cell & BY_COPY ? COPIES : GROUP); actor++) {
       const Finding *finding = finding_for(plan, fenced, cell, actor);
       if (finding->search != search->number || (actor == ATOMICS && !is_atomic)) continue;
       if (cell >> plan->time_shift >= finding->stamp >> plan->time_shift) continue;
@@ -123,6 +124,13 @@ void exchange_hand_offs(Worker *worker, u64 item, u64 *handed, u64 plane, bool w
     u32 released = join(plan, worker->group_views[fenced].released, view->released);
     if (writes && released) *handed = add_node(plan, ATOMICS, item_stamp(worker, item), released, *handed);
   }
+}
+
+/* The copies that have been waited for come before all that the group does next. */
+void wait_for_hand_offs(Worker *worker) {
+  tick(worker);
+  for (View *group = worker->group_views; group < worker->group_views + 2; group++)
+    group->ordered = add_node(worker->plan, COPIES, worker->now, group->ordered, 0);
 }
 
 /* Any barrier lets one work-item's fence pair with another's atomic. One that names a space is a fence too. */

@@ -14,6 +14,7 @@
 
 #include <sched.h>
 
+enum { KEPT = 8 };
 enum { REPLACED = 8, HANDED = 9 }; /* planes; class c has 2c and 2c + 1 */
 #define LOCKED ((u64)1 << 63)      /* in a granule's first cell, it guards them all */
 
@@ -23,7 +24,9 @@ typedef struct {
   u64 stamp, fenced, class;
   u64 number, offset, size;
   u64 granule_offset, granule;
-  u64 reported[4], report_count; /* one access to many granules is one occurrence */
+  u64 reported[KEPT], report_count; /* one access to many granules is one occurrence */
+  struct { u64 cell, offset; } alike[KEPT]; /* writes that have matched this one, in the granules so far */
+  u64 alike_count;
 } Access;
 
 static const u8 ACTION_OF[] = {WRITES, READS, UPDATES, UPDATES};
@@ -34,7 +37,8 @@ INLINE bool same_group(const Worker *worker, u64 cell) {
   return !((cell - worker->group_stamp) >> worker->plan->group_shift);
 }
 
-/* A copy in flight has the last time of all, and one that is complete has time 0, before every epoch. */
+/* A copy in flight has the last time of all, and one that is complete has time 0, before every epoch. Among
+ * hand-offs it has the time of its wait instead, as an earlier one must not cover it. */
 void tick(Worker *worker) {
   Plan *plan = worker->plan;
   u64 next = worker->now + ((u64)1 << plan->time_shift);
@@ -52,6 +56,23 @@ INLINE bool plainly_ordered(const Worker *worker, u64 fenced, u64 stamp, u64 cel
   return !((cell ^ stamp) & worker->plan->actor_mask);
 }
 
+static bool has_reported(const Access *access, u64 cell, u64 kind) {
+  for (u64 i = 0; i < access->report_count; i++)
+    if (access->reported[i] == site_in(access->worker->plan, cell) * KINDS + kind) return true;
+  return false;
+}
+
+static void report_race(Access *access, u64 cell, u64 offset, u64 class, u64 kind) {
+  Worker *worker = access->worker;
+  Plan *plan = worker->plan;
+  u64 item = (cell & (((u64)1 << plan->time_shift) - 1)) >> plan->item_shift;
+  Party ours = party_accessing(worker, access->at, ACTION_OF[access->class], access->number, access->offset, access->size);
+  Party theirs = {site_in(plan, cell), (cell - plan->base) >> plan->group_shift, item, ACTION_OF[class],
+                  access->number, offset, access->granule};
+  u64 barrier_between = same_group(worker, cell) && cell < worker->last_barrier;
+  report(worker, kind, ours, &theirs, 1, &barrier_between);
+}
+
 static bool conflicts(Access *access, u64 cell, u64 class, u64 kind) {
   Worker *worker = access->worker;
   Plan *plan = worker->plan;
@@ -64,17 +85,14 @@ static bool conflicts(Access *access, u64 cell, u64 class, u64 kind) {
     u64 answer = ask_hand_offs(worker, item_of(access->at), access->fenced, cell, class >= ATOMIC_WRITE, budget);
     if (answer != UNORDERED) return false;
   }
-  u64 key = site * KINDS + kind;
-  for (u64 i = 0; i < access->report_count; i++)
-    if (access->reported[i] == key) return true;
-  if (access->report_count < 4) access->reported[access->report_count++] = key;
-
-  u64 item = (cell & (((u64)1 << plan->time_shift) - 1)) >> plan->item_shift;
-  Party ours = party_accessing(worker, access->at, ACTION_OF[access->class], access->number, access->offset, access->size);
-  Party theirs = {site, (cell - plan->base) >> plan->group_shift, item, ACTION_OF[class],
-                  access->number, access->granule_offset, access->granule};
-  u64 barrier_between = same_group(worker, cell) && cell < worker->last_barrier;
-  report(worker, kind, ours, &theirs, 1, &barrier_between);
+  if (has_reported(access, cell, kind)) return true;
+  if (access->report_count < KEPT) access->reported[access->report_count++] = site * KINDS + kind;
+  if (kind == SAME_VALUE && access->alike_count < KEPT) {
+    access->alike[access->alike_count].cell = cell;
+    access->alike[access->alike_count++].offset = access->granule_offset;
+  } else {
+    report_race(access, cell, access->granule_offset, class, kind);
+  }
   return true;
 }
 
@@ -174,12 +192,19 @@ static void watch_from(Worker *worker, At at, Place place, u64 size, u64 done, u
   const Object *object = place.object;
   u64 stamp = stamp_at(worker, at) | (by_copy ? time_mask(worker->plan) | BY_COPY : 0);
   u64 granule = (u64)1 << object->granule_shift, *cells = cells_at(worker, object, place.offset + done);
-  Access access = {worker, at, stamp, fenced_of(object), class, place.number, place.offset, size, .granule = granule};
+  Access access; /* its lists are long, and need no clearing */
+  access.worker = worker, access.at = at, access.stamp = stamp, access.fenced = fenced_of(object), access.class = class;
+  access.number = place.number, access.offset = place.offset, access.size = size, access.granule = granule;
+  access.report_count = access.alike_count = 0;
   for (; done + granule <= size; done += granule, cells++) {
     access.granule_offset = place.offset + done;
     u64 written = lock(worker, access.fenced, cells);
     unlock(cells, watch_granule(&access, cells, written, object, place.address + done, value ? value + done : NULL));
   }
+  /* Two writes are of one value only if they agree in every granule. */
+  for (u64 i = 0; i < access.alike_count; i++)
+    if (!has_reported(&access, access.alike[i].cell, WRITE_WRITE))
+      report_race(&access, access.alike[i].cell, access.alike[i].offset, WRITE, SAME_VALUE);
 }
 
 void watch_place(Worker *worker, At at, Place place, u64 size, u64 class, const u8 *value, bool by_copy) {
@@ -192,7 +217,8 @@ void settle_copy(Worker *worker, u64 site, Place place, u64 size, u64 class) {
   if (!object->classes) return;
   u64 in_flight = worker->group_stamp | time_mask(plan) | site << SITE_SHIFT | BY_COPY;
   u64 *cells = cells_at(worker, object, place.offset), plane = object->plane;
-#define SETTLE(cell) if (((cell) & ~(u64)(HAS_SECOND | SPANS_GROUPS)) == in_flight) (cell) &= ~time_mask(plan)
+  u64 settled = ~time_mask(plan) | (plan->hand_offs ? worker->now : 0);
+#define SETTLE(cell) if (((cell) & ~(u64)(HAS_SECOND | SPANS_GROUPS)) == in_flight) (cell) &= settled
   for (u64 count = size >> object->granule_shift; count; count--, cells++) {
     u64 written = lock(worker, fenced_of(object), cells);
     u64 *latest = class == WRITE ? &written : cells + 2 * class * plane, *second = cells + (2 * class + 1) * plane;
@@ -200,7 +226,7 @@ void settle_copy(Worker *worker, u64 site, Place place, u64 size, u64 class) {
     if (*latest & HAS_SECOND && !plan->hand_offs) SETTLE(*second);
     for (u64 link = *latest & HAS_SECOND && plan->hand_offs ? *second : 0; link; link = link_at(plan, link)->next)
       SETTLE(link_at(plan, link)->cell);
-    if (class == WRITE && (written & ~(u64)(HAS_SECOND | SPANS_GROUPS)) != (in_flight & ~time_mask(plan)))
+    if (class == WRITE && (written & ~(u64)(HAS_SECOND | SPANS_GROUPS)) != (in_flight & settled))
       SETTLE(cells[REPLACED * plane]);
     unlock(cells, written);
   }

@@ -184,6 +184,7 @@ typedef struct { u64 cell, next; } Link;
 enum Answer { UNORDERED, ORDERED, UNDECIDED };
 u64 ask_hand_offs(Worker *, u64 item, u64 fenced, u64 cell, bool is_atomic, u64 budget);
 void exchange_hand_offs(Worker *, u64 item, u64 *handed, u64 plane, bool writes);
+void wait_for_hand_offs(Worker *);
 void meet_for_hand_offs(Worker *, u64 flags);
 u64 push_link(Plan *, u64 cell, u64 next);
 Link *link_at(Plan *, u64 number);

@@ -104,7 +104,7 @@ class RaceCheck(Observer):
                 if op == "atomic":
                     stamp += ((_AtomicsOf(item), self._atomics[item]),)
                 clocks = (own.ordered, shared.ordered)
-                self._access(transfer, transfer.region, transfer.written, group, stamp, clocks)
+                self._access(transfer, transfer.region, group, stamp, clocks)
                 if op == "atomic":
                     self._hand_off(item, transfer, transfer.region)
 
@@ -113,8 +113,7 @@ class RaceCheck(Observer):
         for transfer in copy.transfers:
             if transfer.region and (flag := _fence_of(transfer.region)):
                 clock = self._past(item, flag) if len(group.items) == 1 else self._views[group, flag].ordered
-                written = _to_be_copied(copy) if transfer.action == "write" else None
-                self._access(transfer, transfer.region, written, group, ((copy, 0),), (clock,))
+                self._access(transfer, transfer.region, group, ((copy, 0),), (clock,))
 
     def copy_ended(self, copy: GroupCopy, waited: bool) -> None:
         for flag in (LOCAL_FENCE, GLOBAL_FENCE):
@@ -171,12 +170,12 @@ class RaceCheck(Observer):
         self,
         transfer: Transfer,
         region: Region,
-        written: bytes | None,
         group: Group,
         stamp: Stamp,
         clocks: Sequence[Clock],
     ) -> None:
         """Compare an access with every earlier one to its bytes, and then add it to their histories."""
+        written = transfer.written
         if written is not None and not transfer.changes_memory:
             return
         kind = _Kind(transfer.site, written is not None, transfer.action == "atomic")
@@ -225,10 +224,3 @@ def _named(flags: int) -> list[int]:
 def _fence_of(region: Region) -> int | None:
     """Return the flag that orders accesses to a region, or None if no other work-item can write to it."""
     return _FENCE_OF[region.space] if region.buffer or region.space is Space.LOCAL else None
-
-
-def _to_be_copied(copy: GroupCopy) -> bytes:
-    source, destination = copy.transfers
-    if source.region:
-        return source.gather(source.region.data)
-    return bytes(len(destination.starts) * destination.width)

@@ -8,6 +8,7 @@ read that fetched them. This observer goes first, and tells the others what is u
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -83,8 +84,11 @@ class UninitCheck(Observer):
         if copy.transfers:
             source, destination = copy.transfers
             _, size, used = copy.first.operation.instruction.detail
-            content = self._read(source)
-            self._write(destination, content, [index % size >= used for index in range(len(content))])
+            content, padding = self._read(source), [index >= used for index in range(size)]
+            for index, start in enumerate(destination.starts if destination.region else ()):
+                self._write(
+                    replace(destination, starts=[start]), content[index * size : (index + 1) * size], padding
+                )
 
     def _compute(self, step: Step, shadows: Sequence[Shadow]) -> list[Shadow]:
         op, results, args, detail, _ = step.operation.instruction
