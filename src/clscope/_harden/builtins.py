@@ -44,10 +44,6 @@ class Wrapper(NamedTuple):
     access: str = ""
 
 
-def _aligned(unit: str = "sizeof *p") -> str:
-    return f"((size_t)p % ({unit}) == 0)"
-
-
 def _vector_access(helpers: Helpers, call: Call) -> str:
     match = _VECTOR_ACCESS.fullmatch(call.name)
     assert match
@@ -55,15 +51,17 @@ def _vector_access(helpers: Helpers, call: Call) -> str:
     stride = 4 if lanes == 3 and match[2] else lanes
     element = "2" if "_half" in call.name else "sizeof *p"
     address, size = f"(size_t)p + i * {stride} * {element}", f"{lanes} * {element}"
-    aligned = _aligned(f"{stride} * {element}" if match[2] else element)
-    guard = Guard([f"_cls_inside(bounds, {address}, {size})", "_cls_near(i)", aligned], address, size)
+    conditions = [f"_cls_inside(bounds, {address}, {size})", "_cls_near(i)"]
+    guard = Guard(conditions, address, size, alignment=f"{stride} * {element}" if match[2] else element)
     names = ["value", "i", "p"][-len(call.types) :]
     access = f"{call.name}({', '.join(names)})"
     return helpers.guarded(call.hint(), call.result, call.parameters(names), guard, access)
 
 
 def _one_element() -> Guard:
-    return Guard(["_cls_inside(bounds, (size_t)p, sizeof *p)", _aligned()], "(size_t)p", "sizeof *p")
+    return Guard(
+        ["_cls_inside(bounds, (size_t)p, sizeof *p)"], "(size_t)p", "sizeof *p", alignment="sizeof *p"
+    )
 
 
 def _atomic(helpers: Helpers, call: Call) -> str:
@@ -117,7 +115,7 @@ def _prefetch(helpers: Helpers, call: Call) -> str:
 def _pixel_access(helpers: Helpers, call: Call) -> str:
     limits = _IMAGE_LIMITS[call.types[0].name]
     lanes = ["at"] if len(limits) == 1 else ["at.x", "at.y", "at.z"]
-    conditions = [f"((uint){c} < get_image_{limit}(image))" for c, limit in zip(lanes, limits, strict=False)]
+    conditions = [f"(uint){c} < get_image_{limit}(image)" for c, limit in zip(lanes, limits, strict=False)]
     names = ["image", "at", "colour"][: len(call.types)]
     guard, access = Guard(conditions, "0", "0", "_CLS_NOTHING"), f"{call.name}({', '.join(names)})"
     hint = f"{call.name} {call.types[0].name}"

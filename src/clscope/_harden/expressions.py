@@ -74,8 +74,11 @@ class Expressions:
         syntax = self._syntax
         if node.op == "IntToOCLSampler":
             return sampler_text(syntax, node.children[0], webcl=self._plan.webcl)
+        variable = self._program.variable(node)
+        if variable and syntax.type(variable).name == "sampler_t" and variable.parent is None:
+            return sampler_text(syntax, node, webcl=self._plan.webcl)  # clang cannot copy such a constant
         if node.kind in ("DeclRefExpr", "StringLiteral"):
-            return self._plan.renamed.get(self._program.variable(node) or node) or syntax.source(node)
+            return self._plan.renamed.get(variable or node) or syntax.source(node)
         if node.kind in ("ConstantExpr", "UnaryExprOrTypeTraitExpr", "PredefinedExpr"):
             return self.unevaluated(node)
         if takes_address(node) and not is_printed(node):
@@ -188,8 +191,13 @@ class Expressions:
         text, number = (self._argument(index), syntax.constant(index)) if index else ("0", 0)
         if base.bare().op == "ArrayToPointerDecay":
             array = base.bare().children[0]
-            safe = number is not None and number < (syntax.type(array).length or 0)
-            place, steps = self.place(array), [Step("element", text, safe)]
+            length = syntax.type(array).length or 0
+            # A member declared with one element is the old way to end a struct with a list of any length.
+            bound = 0 if length == 1 and array.bare().kind == "MemberExpr" else length
+            place, steps = (
+                self.place(array),
+                [Step("element", text, number is not None and number < length, bound)],
+            )
         elif syntax.is_pointer(base):
             place = Place(self.pointer(base), syntax.type(base).target, (), True)
             steps = [Step("element", text, False)]
@@ -216,7 +224,8 @@ class Expressions:
         if thing.kind == "CompoundLiteralExpr":
             type = place.type.pointer()
             held = self._frame.temporary(type)
-            setup, name = [*setup, f"{held} = ({type.spelled()})&{name}"], f"(*{held})"
+            # To clang a compound literal is in no address space, so its address needs a detour.
+            setup, name = [*setup, f"{held} = ({type.spelled()})(_cls_size)&{name}"], f"(*{held})"
         elif not thing.kind.endswith("VarDecl") and thing not in self._plan.renamed:
             if place.type.kind == "array":
                 raise self._syntax.refusal(thing, "this array can be used only as an argument of `printf`")
@@ -233,7 +242,7 @@ class Expressions:
         if place.type.kind == "array":
             return place._replace(type=place.type.target, follows=True)
         root = place.root._replace(text=f"&{place.root.text}")
-        return place._replace(root=root, steps=(Step("element", "0"), *place.steps), follows=True)
+        return place._replace(root=root, steps=(Step("element", "0", bound=1), *place.steps), follows=True)
 
     def _checked(self, place: Place, node: Node, access: str, *stored: str) -> str:
         """Return the call that loads from a place behind a pointer or, given a value, stores to it."""

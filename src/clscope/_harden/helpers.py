@@ -17,12 +17,15 @@ _WHERE = ["_cls_context *context", "uint site", "uint line"]
 
 
 class Step(NamedTuple):
-    """One move from an object to a part of it. `text` is an index's expression, or else `.name`."""
+    """One move from an object to a part of it. `text` is an index's expression, or else `.name`.
+
+    `bound` is the declared length of the array or the vector that is indexed, if there is one.
+    """
 
     kind: Literal["element", "member", "swizzle", "lane"]
     text: str
     safe: bool = True
-    lanes: int = 0
+    bound: int = 0
 
 
 class Guard(NamedTuple):
@@ -32,6 +35,15 @@ class Guard(NamedTuple):
     address: str
     size: str
     bounds: str = "bounds"
+    alignment: str = ""  # that `p` must have
+
+    def misaligned(self) -> str:
+        return f"(size_t)p % ({self.alignment}) != 0" if self.alignment else "0"
+
+    def test(self) -> str:
+        """Join the conditions without branches, which would keep a loop from being vectorised."""
+        terms = [*self.conditions, *([f"(size_t)p % ({self.alignment}) == 0"] if self.alignment else [])]
+        return " & ".join(t if len(terms) == 1 or t.startswith("_cls_") else f"({t})" for t in terms)
 
 
 class Helpers:
@@ -70,7 +82,7 @@ class Helpers:
         instead: str = "",
     ) -> str:
         """Define a helper that gives `access` if the guard holds, and otherwise `instead` or zero."""
-        body = [f"if ({' & '.join(guard.conditions)})"]
+        body = [f"if ({guard.test()})"]
         if result.name == "void":
             body += [f"  {access};", *(f"else {line}" for line in self.stray(guard))]
         else:
@@ -82,14 +94,14 @@ class Helpers:
         return [*parameters, *(_WHERE if self.report else ())]
 
     def stray(self, guard: Guard) -> list[str]:
-        call = f"_cls_stray(context, site, line, {guard.bounds}, {guard.address}, {guard.size});"
-        return [call] if self.report else []
+        facts = f"{guard.bounds}, {guard.address}, {guard.size}, {guard.misaligned()}"
+        return [f"_cls_stray(context, site, line, {facts});"] if self.report else []
 
     def access(self, store: bool, root: CType, steps: Sequence[Step], result: CType, at_start: bool) -> str:
         """Define the load or store of what `steps` lead to from a pointer to `root`.
 
         It takes the bounds, the pointer, each index and, for a store, the value. `at_start` promises that
-        the pointer is the aligned start of its bounds.
+        the pointer is the aligned start of its bounds, and that a first step's bound lies within them.
         """
         # `first` is the same path with every index zero, so that no wild pointer is ever formed.
         path, first, offsets = "p", "p", ""
@@ -102,27 +114,25 @@ class Helpers:
                 continue
             indices.append(index := "ijkl"[len(indices)] if len(indices) < 4 else f"i{len(indices)}")
             path += f"[{index}]"
-            if step.kind == "lane":
-                conditions.append(f"((ulong){index} < {step.lanes})")
-            else:
+            conditions.append(f"(ulong){index} < {step.bound}" if step.bound else f"_cls_near({index})")
+            if step.kind == "element":
                 first += "[0]"
                 offsets += f" + {index} * sizeof {first}"
-                conditions.append(f"_cls_near({index})")
         start = "(size_t)p" if set(first[1:]) <= set("[0]") else f"(size_t)&{first}"
-        guard = Guard(conditions, start + offsets, f"sizeof {first}")
-        if at_start and first == "p[0]":
-            conditions[0] = "((ulong)i < bounds.size / sizeof p[0])"
-        else:
+        guard = Guard(
+            conditions, start + offsets, f"sizeof {first}", alignment="" if at_start else root.alignment()
+        )
+        if at_start and first == "p[0]" and not steps[0].bound:
+            conditions[0] = "(ulong)i < bounds.size / sizeof p[0]"
+        elif not (at_start and all(step.bound for step in steps if step.kind == "element")):
             conditions.insert(0, f"_cls_inside(bounds, {guard.address}, {guard.size})")
-        if not at_start:
-            conditions.append(f"((size_t)p % {root.alignment()} == 0)")
         parameters = ["_cls_bounds bounds", root.spelled("*p"), *(f"long {index}" for index in indices)]
         members = " ".join(step.text for step in steps if step.kind in ("member", "swizzle"))
         hint = f"{root.space} {root.leaf.value().spelled().removeprefix('struct')} {members}"
         if not store:
             return self.guarded(f"load {hint}", result, parameters, guard, path)
         parameters.append(result.value().spelled("value"))
-        body = [f"if ({' & '.join(conditions)})", f"  {path} = value;"]
+        body = [f"if ({guard.test()})", f"  {path} = value;"]
         body += [*(f"else {line}" for line in self.stray(guard)), "return value;"]
         return self.define(f"store {hint}", result, self.with_site(parameters), body)
 

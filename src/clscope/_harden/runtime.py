@@ -9,7 +9,7 @@ import re
 
 # The words of one record of a report, each a `uint`.
 RECORD = (
-    "count", "line", "site", "object", "x", "y", "z", "bytes",
+    "count", "line", "site", "object", "x", "y", "z", "bytes", "misaligned",
     "offset_low", "offset_high", "size_low", "size_high",
 )  # fmt: skip
 RECORD_BYTES = 4 * len(RECORD)
@@ -40,7 +40,7 @@ static inline _cls_bounds _cls_alive(_cls_bounds bounds, ulong living) {
 }""",
     "_cls_inside": """\
 static inline int _cls_inside(_cls_bounds bounds, size_t address, size_t size) {
-  return address - bounds.start < (bounds.size >= size ? bounds.size - size + 1 : 0);
+  return (size <= bounds.size) & (address - bounds.start <= bounds.size - size);
 }""",
     "_cls_near": """\
 /* An index so large that its offset wraps around must not pass for a small one. */
@@ -70,22 +70,24 @@ static inline _cls_bounds _cls_find(_cls_context *context, uint first, uint end,
 }""",
     "_cls_record": """\
 static inline void _cls_record(__global uint *record, uint site, uint line, uint object, ulong offset,
-                               ulong size, uint bytes) {
+                               ulong size, uint bytes, uint misaligned) {
   if (atomic_inc(record)) return;
   record[1] = line, record[2] = site, record[3] = object;
   record[4] = get_global_id(0), record[5] = get_global_id(1), record[6] = get_global_id(2);
-  record[7] = bytes, record[8] = offset, record[9] = offset >> 32, record[10] = size, record[11] = size >> 32;
+  record[7] = bytes, record[8] = misaligned;
+  record[9] = offset, record[10] = offset >> 32, record[11] = size, record[12] = size >> 32;
 }""",
     "_cls_stray": f"""\
 /* Record 0 takes the first bad access of all, and each site's own record the first one there. */
 static inline void _cls_stray(_cls_context *context, uint site, uint line, _cls_bounds bounds, size_t address,
-                              uint bytes) {{
+                              uint bytes, uint misaligned) {{
   ulong records = context->report_size / {RECORD_BYTES};
   long offset = (ptrdiff_t)(address - bounds.start);
-  if (site && records) _cls_record(context->report, site, line, bounds.object, offset, bounds.size, bytes);
+  if (site && records)
+    _cls_record(context->report, site, line, bounds.object, offset, bounds.size, bytes, misaligned);
   if (site && site < records)
     _cls_record(context->report + site * {len(RECORD)}, site, line, bounds.object, offset, bounds.size,
-                bytes);
+                bytes, misaligned);
 }}""",
     "_cls_wipe": """\
 static inline void *_cls_wipe(const volatile void *variable, size_t size) {

@@ -111,6 +111,8 @@ class Syntax:
         self.top = [self._build(data, None) for data in everything[first:] if not data.get("isImplicit")]
 
     def _build(self, data: dict[str, Any], parent: Node | None) -> Node:
+        while data["kind"] in ("ExprWithCleanups", "MaterializeTemporaryExpr"):  # these have no text
+            (data,) = data["inner"]
         node = Node(data, parent, self._typedefs)
         if node.kind.endswith("Decl"):
             self._declared[data["id"]] = node
@@ -143,13 +145,8 @@ class Syntax:
             if text.word(operand) == "(":
                 node.end = max(node.end, text.tokens[text.closing(operand)].end)
         for place, child in enumerate(node.children):
-            if child.op == "IntToOCLSampler" and child.start < node.start:
-                if node.kind == "CallExpr":
-                    opening = text.index_at(node.children[0].end)
-                    child.start, child.end = text.listed(opening + 1)[place - 1]
-                else:
-                    equals = next(t for t in text.outer_tokens(text.index_at(node.at)) if t.text == "=")
-                    child.start, child.end = text.listed(text.index_at(equals.end))[0]
+            if node.kind == "CallExpr" and child.op == "IntToOCLSampler" and child.start < node.start:
+                child.start, child.end = text.listed(text.index_at(node.children[0].end) + 1)[place - 1]
                 child.kind, child.children = "SamplerName", []
                 del child.data["castKind"]
         node.end = max([node.end, *(child.end for child in node.children if child.is_expression)])
@@ -226,5 +223,5 @@ class Syntax:
         elif node.kind == "BinaryOperator" and node.op in _FOLDED and self.type(node).kind == "scalar":
             right = self.constant(node.children[1])
             left = None if right is None else self.constant(node.children[0])
-            value = None if left is None else _FOLDED[node.op](left, right)
+            value = None if left is None or right is None else _FOLDED[node.op](left, right)
         return value if value is not None and 0 <= value < 1 << 31 else None

@@ -98,10 +98,10 @@ class Text:
             index = (self.closing(index) if self.word(index) in ("(", "[", "{") else index) + 1
 
     def listed(self, index: int) -> list[tuple[int, int]]:
-        """Return the start and the end of each item of the list that begins at a token."""
+        """Return the start and the end of each argument of a call, given its first token."""
         items, start = [], self.tokens[index].start
         for token in self.outer_tokens(index):
-            if token.text in (",", ")", ";"):
+            if token.text in (",", ")"):
                 place = self.index_at(token.start)
                 items.append((start, self.tokens[place - 1].end))
                 if token.text != ",":
