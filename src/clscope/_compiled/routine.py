@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clscope._compiled.arithmetic import compute, constant_value
+from clscope._compiled.arithmetic import as_integer, compute, constant_value, from_integer
 from clscope._compiled.flow import Flow, Segment
 from clscope._compiled.text import BITS_TYPE, LLVM_TYPE, Value, Writer
 from clscope._ir.code import Instruction
@@ -90,7 +90,8 @@ class Routine:
         types = [result.type for result in instruction.results]
         lanes, passed = _aggregate(types), ", ".join(arg.typed for arg in args)
         returned = self.write(f'call fastcc {lanes} @"helper.{instruction.detail}"({passed})')
-        return [Value(t, self.write(f"extractvalue {lanes} {returned}, {n}")) for n, t in enumerate(types)]
+        words = (self.write(f"extractvalue {lanes} {returned}, {place}") for place in range(len(types)))
+        return [from_integer(self.write, type, word) for type, word in zip(types, words, strict=True)]
 
     def terminate(self, site: int, instruction: Instruction, targets: Sequence[int]) -> None:
         args, write = [self.read(arg) for arg in instruction.args], self.write
@@ -108,12 +109,14 @@ class Routine:
     def finish(self, instruction: Instruction, args: Sequence[Value]) -> None:
         lanes, returned = _aggregate([arg.type for arg in args]), "zeroinitializer"
         for place, arg in enumerate(args):
-            returned = self.write(f"insertvalue {lanes} {returned}, {arg.typed}, {place}")
+            word = f"{BITS_TYPE[arg.type]} {as_integer(self.write, arg)}"
+            returned = self.write(f"insertvalue {lanes} {returned}, {word}, {place}")
         self.write.do(f"ret {lanes} {returned}")
 
 
 def _aggregate(types: Sequence[Type]) -> str:
-    return f"{{{', '.join(LLVM_TYPE[type] for type in types)}}}"
+    """Floats return as integers. On x86 a fourth would take the x87 stack, which alters NaNs."""
+    return f"{{{', '.join(BITS_TYPE[type] for type in types)}}}"
 
 
 def write_helper(function: Function, declarations: dict[str, str]) -> str:
