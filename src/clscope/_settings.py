@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from clscope._errors import UserError
@@ -68,15 +69,16 @@ class Settings(NamedTuple):
 
 def parse_checks(text: str) -> frozenset[str]:
     """Read a list such as `all,overflow` or `all,-uninit`."""
-    checks: set[str] = set()
-    for word in text.replace(",", " ").split():
+    words = text.replace(",", " ").split()
+    if not words:
+        raise ValueError("name at least one check, or `none`")
+    checks = set(ALL if words[0].startswith("-") else ())
+    for word in words:
         name = word.removeprefix("-")
         if name not in (*CHECKS, "all", "none"):
             raise ValueError(f"there is no check `{name}`; choose from all, none, {', '.join(CHECKS)}")
         named = ALL if name == "all" else {name} - {"none"}
         checks = checks | named if name == word else checks - named
-    if not text.replace(",", " ").split():
-        raise ValueError("name at least one check, or `none`")
     return frozenset(checks | {"races"} if "uniform-writes" in checks else checks)
 
 
@@ -104,9 +106,10 @@ def _switch(text: str) -> bool:
 
 
 def _seconds(text: str) -> float:
-    if not (text.replace(".", "", 1).isdecimal() and float(text) > 0):
-        raise ValueError(f"`{text}` is not a positive number of seconds")
-    return float(text)
+    with suppress(ValueError):
+        if 0 < float(text) < float("inf"):
+            return float(text)
+    raise ValueError(f"`{text}` is not a positive number of seconds")
 
 
 def _address(text: str) -> str:
@@ -157,7 +160,7 @@ TABLE: dict[str, tuple[Setting, ...]] = {
     "what to check": (
         Setting("check", "checks", "the checks to run, as in `all,overflow` or `all,-uninit` (default: all)",
                 "LIST", parse_checks, ("VODD_CHECK",)),
-        Setting("kernel", "kernels", "check only these kernels (`*` matches any text); the rest run unchecked",
+        Setting("kernel", "kernels", "check only these kernels (`*` is any text); the rest run unchecked",
                 "NAMES", str, separator=","),
         Setting("suppressions", "suppressions", "silence the findings that this TOML file describes",
                 "FILE", str, separator=os.pathsep),
@@ -271,11 +274,9 @@ def to_environment(settings: Settings, defaults: Settings = LIBRARY_DEFAULTS) ->
 def _spell(setting: Setting, value: Any) -> str:
     if isinstance(value, frozenset):
         return ",".join(name for name in CHECKS if name in value) or "none"
-    if isinstance(value, float):
-        return f"{value:f}"
-    return (
-        setting.separator.join(value) if setting.separator else str(value if setting.metavar else int(value))
-    )
+    if setting.separator:
+        return setting.separator.join(value)
+    return str(value if setting.metavar else int(value))
 
 
 def _from_variables(setting: Setting, environment: Mapping[str, str]) -> tuple[str, list[str]]:
@@ -293,7 +294,7 @@ def _from_variables(setting: Setting, environment: Mapping[str, str]) -> tuple[s
 def _parse(setting: Setting, origin: str, texts: list[str]) -> Any:
     try:
         if not setting.separator:
-            return setting.parse(texts[-1])
+            return setting.parse(",".join(texts) if setting.field == "checks" else texts[-1])
         parts: Iterable[str] = texts
         if setting.metavar != "FILE":  # a flag's file name may hold the separator
             parts = (part for text in texts for part in text.split(setting.separator))

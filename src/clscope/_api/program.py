@@ -57,10 +57,14 @@ class Program:
         The keywords mean what the command line's options do, and default to the CLSCOPE_ variables. With
         `debug`, the call prints the debugger's address, and returns once the launch has been run there.
         """
-        flags = {"check": check, "threads": threads, "engine": engine, "debug": debug or None}
+        flags = {
+            "check": check,
+            "threads": threads,
+            "timeout": timeout,
+            "engine": engine,
+            "debug": debug or None,
+        }
         texts = {name: [str(value)] for name, value in flags.items() if value is not None}
-        if timeout is not None:
-            texts["timeout"] = [f"{timeout:f}"]
         try:
             settings = from_environment(flags=texts)._replace(reports=())
             signature = fitting.find_kernel(self._program.module, kernel)

@@ -17,7 +17,9 @@ _TAKE_DASHED_VALUES = ("--build-options", "--check")
 class Parser(argparse.ArgumentParser):
     """A command's parser. A bad option is a UserError."""
 
-    def __init__(self, command: str, usage: str, description: str, epilog: str = "") -> None:
+    def __init__(
+        self, command: str, usage: str, description: str, epilog: str = "", *, add_help: bool = True
+    ) -> None:
         super().__init__(
             f"clscope {command}",
             f"clscope {command} {usage}",
@@ -25,10 +27,21 @@ class Parser(argparse.ArgumentParser):
             epilog,
             formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=30),
             allow_abbrev=False,
+            add_help=add_help,
         )
 
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message} (see `{self.prog} --help`)")
+
+    def split(self, argv: Sequence[str]) -> tuple[list[str], list[str]]:
+        """Return the options, up to `--` or the first word that is none, and the program, untouched."""
+        takes_value = {
+            flag for action in self._actions if action.nargs != 0 for flag in action.option_strings
+        }
+        end = 0
+        while end < len(argv) and argv[end].startswith("-") and argv[end] != "--":
+            end += 2 if argv[end] in takes_value else 1
+        return list(argv[:end]), list(argv[end + 1 :] if list(argv[end : end + 1]) == ["--"] else argv[end:])
 
 
 def device_parser(command: str, usage: str, description: str) -> Parser:
@@ -36,7 +49,7 @@ def device_parser(command: str, usage: str, description: str) -> Parser:
     checks = "".join(f"\n  {name:15}{'*' if name in ALL else ' '} {what}" for name, what in CHECKS.items())
     epilog = (
         f"checks (* is in `all`):{checks}\n\n"
-        "Each option is also a variable: --max-errors is CLSCOPE_MAX_ERRORS. Oclgrind's and vodd's work too.\n"
+        "Each option is also a variable, as in CLSCOPE_MAX_ERRORS. Oclgrind's and vodd's work too.\n"
         "Exit status: the program's own if not 0, else 1 for findings, 2 for unusable input, and else 0."
     )
     parser = Parser(command, usage, description, epilog)
@@ -62,13 +75,8 @@ def parse(parser: Parser, argv: Sequence[str]) -> tuple[Settings, argparse.Names
 
 
 def parse_with_program(parser: Parser, argv: Sequence[str]) -> tuple[Settings, argparse.Namespace, list[str]]:
-    """Read options up to `--` or the first word that is none. The rest is the program, and is left as it is."""
-    takes_value = {flag for action in parser._actions if action.nargs != 0 for flag in action.option_strings}
-    end = 0
-    while end < len(argv) and argv[end].startswith("-") and argv[end] != "--":
-        end += 2 if argv[end] in takes_value else 1
-    namespace = parser.parse_args(_joined(argv[:end]))
-    program = list(argv[end + 1 :] if list(argv[end : end + 1]) == ["--"] else argv[end:])
+    words, program = parser.split(argv)
+    namespace = parser.parse_args(_joined(words))
     return _settings(namespace), namespace, program
 
 

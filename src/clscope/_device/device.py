@@ -109,7 +109,7 @@ class Device:
                 return Outcome(self._launches, self.fail(error, f"running kernel `{launch.kernel}`"))
 
     def _run(self, launch: Launch, number: int) -> Outcome:
-        settings, control = self.settings, Control()
+        settings, control = self.settings, Control(number)
         chosen = not settings.kernels or any(fnmatchcase(launch.kernel, each) for each in settings.kernels)
         debugged = chosen and settings.debugging
         engine = self._engine(chosen)
@@ -125,7 +125,7 @@ class Device:
 
         from clscope._device.explain import explain, explain_stop
 
-        kernel = launch.program.kernel(launch.kernel, debug=debugged)
+        kernel = launch.program.kernel(launch.kernel)
         findings, failure = explain(launch, kernel, run.faults, number), None
         if run.stopped is not None:
             findings.append(explain_stop(launch, kernel, run.stopped, number, watched.expired_after))

@@ -86,6 +86,5 @@ class Watch:
             groups = prod(watched.launch.range.groups)
             stage = f"group {min(started, groups):,} of {groups:,}" if started else "compiling"
             self._showing = True
-            self._show_progress(
-                f"kernel `{watched.launch.kernel}`, launch {watched.number}: {stage}, {now - watched.began:.0f} s"
-            )
+            which = f"kernel `{watched.launch.kernel}`, launch {watched.number}"
+            self._show_progress(f"{which}: {stage}, {now - watched.began:.0f} s")

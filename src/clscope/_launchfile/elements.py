@@ -14,8 +14,8 @@ from clscope._errors import UserError
 from clscope._ir.module import Parameter
 
 CODES = {
-    "char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I", "long": "q", "ulong": "Q",
-    "half": "e", "float": "f", "double": "d",
+    "char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I",
+    "long": "q", "ulong": "Q", "half": "e", "float": "f", "double": "d",
 }  # fmt: skip
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,40}")
 _HEXADECIMAL = re.compile(r"[-+]?(0[xX])?[0-9a-fA-F]{1,40}")
@@ -99,7 +99,7 @@ class Element(NamedTuple):
         if not self.is_float and (_HEXADECIMAL if self.hex else _DECIMAL).fullmatch(text):
             return int(text, 16 if self.hex else 10)
         advice = "; add `hex` to the header" if text.startswith("0x") and not self.is_float else ""
-        raise UserError(f"`{text[:40]}` is not a value of type `{self.name}`{advice}")
+        raise UserError(f"`{text}` is not a value of type `{self.name}`{advice}")
 
     def _rounded(self, value: float) -> float:
         rounded: float = struct.unpack("<" + self.code, self.pack([value]))[0]

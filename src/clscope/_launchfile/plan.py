@@ -57,7 +57,7 @@ def _create(contents: Contents, device: Device) -> Buffer:
     except OSError as error:
         raise UserError(f"cannot allocate a buffer of {size:,} bytes: {error.strerror}") from None
     if data is not None:
-        if any(data):  # or the pages can stay untouched
+        if size and any(data):  # or the pages can stay untouched
             allocation.data.view(0, len(data))[:] = data
             filled, start = len(data), allocation.data.address
             while filled < size:
@@ -80,5 +80,6 @@ def _dump_memory(buffers: list[Buffer]) -> Iterator[str]:
     for number, buffer in enumerate(buffers, 1):
         content = buffer.allocation.read(0, buffer.size)
         for offset in range(0, buffer.size, 4):
-            yield f"\n{number << _BUFFER_NUMBER_SHIFT | offset:16X}: {content[offset : offset + 4].hex(' ').upper()}"
+            address = number << _BUFFER_NUMBER_SHIFT | offset
+            yield f"\n{address:16X}: {content[offset : offset + 4].hex(' ').upper()}"
     yield "\n"

@@ -26,6 +26,7 @@ from clscope._launchfile.plan import Contents, Plan
 
 MOST_BYTES = 256 << 20
 _WORD = re.compile(r"[<>]|[^\s<>]+")
+_LONG_WORD = re.compile(r"(`[^\s`]{100})[^\s`]+")
 _WITH_VALUES = ("size", "fill", "range")
 _FLAGS = ("noinit", "null", "dump", "hex", "ro", "wo")
 _ONLY_FOR_BUFFERS = ("noinit", "null", "dump", "ro", "wo")
@@ -76,9 +77,7 @@ class Words:
                         for _ in _WORD.findall(spelling)[1:]:
                             self.take("the program's file name")
                         return os.path.normpath(path) if ".." not in path else path
-            raise UserError(
-                f"the program `{name[:200]}` is neither beside this file nor in the working directory"
-            )
+            raise UserError(f"the program `{name}` is neither beside this file nor in the working directory")
 
     @contextmanager
     def blaming(self, subject: str = "") -> Iterator[None]:
@@ -86,7 +85,8 @@ class Words:
         try:
             yield
         except UserError as error:
-            raise UserError(f"{self.path}:{self.line}: {subject}{error}") from None
+            complaint = _LONG_WORD.sub(r"\1...", str(error))
+            raise UserError(f"{self.path}:{self.line}: {subject}{complaint}") from None
 
 
 def read_sim(path: str, device: Device, build: Callable[[str], Program]) -> Plan:
@@ -118,7 +118,7 @@ def read_sim(path: str, device: Device, build: Callable[[str], Program]) -> Plan
 def _whole(words: Words, what: str) -> int:
     word = words.take(what)
     if not re.fullmatch(r"[0-9]{1,20}", word):
-        raise UserError(f"{what} should be a whole number, not `{word[:40]}`; all six sizes are needed")
+        raise UserError(f"{what} should be a whole number, not `{word}`; all six sizes are needed")
     return int(word)
 
 
@@ -130,7 +130,7 @@ def _argument(words: Words, parameter: Parameter, device: Device) -> Contents | 
     if not re.fullmatch(r"[0-9]{1,20}", header.get("size", "")):
         raise UserError("the header needs `size=N`, a decimal number of bytes")
     size = int(header["size"])
-    if parameter.kind in ("buffer", "local"):
+    if parameter.kind == "local" or (parameter.kind == "buffer" and size):  # Oclgrind allows an empty buffer
         fitting.check_size(parameter, size, device.settings)
     if parameter.kind == "local":
         return LocalMemory(size)
@@ -140,13 +140,9 @@ def _argument(words: Words, parameter: Parameter, device: Device) -> Contents | 
         return Contents(
             size, data, "wo" not in header, "ro" not in header, element if "dump" in header else None
         )
-    least = (
-        4
-        if parameter.kind == "sampler"
-        else parameter.size * 3 // 4
-        if parameter.lanes == 3
-        else parameter.size
-    )
+    least = parameter.size * 3 // 4 if parameter.lanes == 3 else parameter.size
+    if parameter.kind == "sampler":
+        least = 4
     if not least <= size <= max(parameter.size, 1024):
         raise UserError(f"`{parameter.type_name}` has {counted(parameter.size, 'byte')}, not {size:,}")
     if size > parameter.size:  # Oclgrind lets this pass too
@@ -160,7 +156,7 @@ def _argument(words: Words, parameter: Parameter, device: Device) -> Contents | 
 def _header(words: Words) -> dict[str, str]:
     if (word := words.take("its header, such as <size=16>,")) != "<":
         raise UserError(
-            f"`{word[:40]}` stands where its header, such as <size=16>, should be; is it a value too many?"
+            f"`{word}` stands where its header, such as <size=16>, should be; is it a value too many?"
         )
     header: dict[str, str] = {}
     while (word := words.take("the `>` that ends its header")) != ">":
@@ -169,7 +165,7 @@ def _header(words: Words) -> dict[str, str]:
         name, equals, value = ("dump", "", "") if word.startswith("dump") else word.partition("=")
         if name not in (*_WITH_VALUES, *_FLAGS, *CODES):
             known = ", ".join([*(f"{each}=" for each in _WITH_VALUES), *_FLAGS])
-            raise UserError(f"`{word[:40]}` is neither a type nor one of {known}")
+            raise UserError(f"`{word}` is neither a type nor one of {known}")
         if name in _WITH_VALUES and not value:
             raise UserError(f"`{name}` needs a value, with no spaces: `{name}=...`")
         if equals and name not in _WITH_VALUES:
@@ -201,9 +197,8 @@ def _element(header: dict[str, str], parameter: Parameter, size: int) -> Element
             f"`{parameter.type_name}` needs the type of its values in the header, as in <size={size} uint>"
         )
     if size % element.size:
-        raise UserError(
-            f"the size is in bytes, and {size:,} is no multiple of {element.size}, the size of `{element.name}`"
-        )
+        unit = f"{element.size}, the size of `{element.name}`"
+        raise UserError(f"the size is in bytes, and {size:,} is no multiple of {unit}")
     return element._replace(hex="hex" in header)
 
 

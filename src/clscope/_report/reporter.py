@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Hashable
 from typing import TextIO
 
-from clscope._errors import UserError
+from clscope._errors import BuildError, UserError
 from clscope._findings.profile import Profile
 from clscope._findings.record import Finding, identity
 from clscope._report.summary import Silenced, Summary
@@ -22,10 +22,14 @@ _ADVICE = "It may have picked another OpenCL platform, cleared its environment, 
 
 
 class Reporter:
-    """The device's sink. `listeners` hear of each finding that is new and not silenced."""
+    """The device's sink.
+
+    `listeners` hear of each finding that is new and not silenced, and `on_repeat` when one comes again.
+    """
 
     def __init__(self, settings: Settings, stream: TextIO | None = None) -> None:
         self.listeners: list[Callable[[Finding], None]] = []
+        self.on_repeat: Callable[[Finding], None] = lambda finding: None
         self._settings = settings
         self._suppressions = Suppressions(settings.suppressions)
         self._paths = [_writable(path) for path in settings.reports]
@@ -45,6 +49,7 @@ class Reporter:
         with self._lock:
             if known := self._findings.get(key):
                 self._findings[key] = known._replace(count=known.count + finding.count)
+                self.on_repeat(finding)
                 return False
             if silenced := self._silenced.get(key):
                 total = silenced.finding.count + finding.count
@@ -82,7 +87,8 @@ class Reporter:
             self._error_status = max(self._error_status, UNUSABLE_INPUT if theirs else OUR_FAULT)
             if text not in self._errors:
                 self._errors[text] = None
-                self._terminal.note("error", text)
+                lead = "the program does not build:\n" if isinstance(error, BuildError) else ""
+                self._terminal.note("error", lead + text)
         return text
 
     def launched(self, kernel: str, *, checked: bool) -> None:

@@ -64,7 +64,7 @@ class Summary(NamedTuple):
         if self.total:
             tally = Counter(finding.check for finding in self.findings).most_common()
             tally += [("past --max-errors", self.unlisted)] if self.unlisted else []
-            kinds = [name if n == self.total else f"{name}: {n:,}" for name, n in tally]
+            kinds = [name if n == self.total and not self.unlisted else f"{name}: {n:,}" for name, n in tally]
             text += f": {counted(self.total, 'finding')} ({', '.join(kinds)})"
         elif self.checks:
             text += ": no findings"

@@ -52,7 +52,7 @@ class Suppressions:
     def silence(self, finding: Finding) -> Silenced | None:
         """Return how the user has silenced a finding, if they have."""
         for at in finding.locations:
-            if comment := _COMMENT.search(at.source):
+            if "clscope:" in at.source and (comment := _COMMENT.search(at.source)):
                 names = (comment[1] or "").replace(",", " ").split()
                 if not names or finding.check in names or finding.kind in names:
                     return Silenced(finding, f"{at.file}:{at.line}", True, comment[2].strip(" \t\r:-"))

@@ -21,7 +21,13 @@ def bug_of(scene: Scene, fault: Fault) -> Hashable:
 def without_consequences(scene: Scene, faults: Sequence[Fault]) -> list[Fault]:
     # Work-items collide at an address that is garbage.
     wild = {fault.party.site for fault in faults if fault.kind == "undefined-address"}
+    # A copy that is never waited for races with all that comes after it.
+    wild |= {fault.party.site for fault in faults if fault.kind == "wait-missing"}
     kept = [fault for fault in faults if not (fault.kind in _RACES and _sites(fault) & wild)]
+
+    # A group that disagrees on a wait leaves some copy without one.
+    if any(fault.kind == "wait-mismatch" for fault in faults):
+        kept = [fault for fault in kept if fault.kind != "wait-missing"]
 
     # A read that comes too early finds memory that is not yet written.
     racy = {site for fault in kept if CHECK_OF_KIND[fault.kind] == "races" for site in _sites(fault)}

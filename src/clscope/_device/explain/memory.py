@@ -103,10 +103,10 @@ def _outlived(target: Object) -> str:
 
 
 def _misaligned(target: Object, fault: Fault) -> list[str]:
-    wide = fault.party.size > target.element_size and fault.party.action != "atomic"
+    wide = fault.values[0] > target.element_size and fault.party.action != "atomic"
     return [
         f"through a pointer that is not aligned to {fault.values[0]} bytes",
-        f"the access is to {counted(fault.party.size, 'byte')} from byte {fault.party.offset:,}",
+        f"the access begins at byte {fault.party.offset:,} of {target.title}",
         *(["help: vloadn and vstoren need only an element's alignment"] if wide else []),
     ]
 

@@ -13,6 +13,10 @@ from clscope._ir.types import Space
 from clscope._ir.values import Constant
 
 _FIRST_NAMED = ("read", "write", "atomic", None)
+_HAND_OFF = (
+    "an atomic flag hands data over only with mem_fence(CLK_GLOBAL_MEM_FENCE) before it is set, "
+    "and again after it is seen"
+)
 
 
 def word(scene: Scene, fault: Fault) -> Wording:
@@ -41,6 +45,8 @@ def word(scene: Scene, fault: Fault) -> Wording:
     if apart:
         message += ", which are in different groups"
         notes.append("no barrier can order different groups: use atomics, or split the kernel in two")
+        if fault.kind != "atomic-plain" and any(each.op == "atomic" for each in scene.instructions):
+            notes.append(_HAND_OFF)
     elif scene.is_copy(earlier):
         message += ", before the wait for that copy"
         notes.append("a copy may touch its source and its destination at any time until wait_group_events")

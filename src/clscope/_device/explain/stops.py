@@ -37,6 +37,11 @@ def explain_stop(
     notes = []
     if elsewhere := sum(map(len, places[_MOST_PLACES:])):
         notes.append(f"{counted(elsewhere, 'more work-item')} at other lines")
+    if unbegun := sum(not party.site for party in stopped):
+        notes.append(
+            f"{counted(unbegun, 'more work-item')} had not begun: a group's work-items take turns, "
+            "at barriers and in loops that use atomics"
+        )
     notes.append("the launch did not finish, so its results are incomplete")
     kind, what = (
         ("timeout", f"is still running after {limit:g} s") if limit else ("interrupted", "was interrupted")

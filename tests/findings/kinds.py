@@ -1,0 +1,115 @@
+"""A small launch for each kind of finding, and for each way in which a kind is worded."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clscope._device.launch import Buffer, Image, Mapped
+from clscope._device.memory import Allocation
+from tests.support import Local, Uninitialized
+
+
+class Case(NamedTuple):
+    """A kernel's `body` has `v`, which is 8 ints, and `i`, its global id."""
+
+    kind: str
+    body: str
+    parameters: str = ""
+    arguments: object = list  # makes the arguments after `v`
+    size: object = 4
+    local: object = 4
+    before: str = ""
+
+    @property
+    def source(self):
+        parameters = ", ".join(filter(None, ["global int *v", self.parameters]))
+        body = "".join(f"  {line}\n" for line in ["int i = get_global_id(0);", *self.body.split("\n")])
+        return f"{self.before}kernel void k({parameters})\n{{\n{body}}}\n"
+
+
+def buffer(size=32, **fields):
+    return Buffer(Allocation(size, track_definedness=False), 0, size, **fields)
+
+
+def ints(count=8):
+    return np.zeros(count, np.int32)
+
+
+def aliases():
+    array = ints()
+    return [array[:6], array[2:]]
+
+
+def image():
+    return [buffer(64, image=Image(2, 2, 1, 0x10B5, 0x10DE, 16, 32, 64))]  # CL_RGBA, CL_FLOAT
+
+
+LOCAL = "barrier(CLK_LOCAL_MEM_FENCE);"
+TILE = "local int tile[4];\n"
+COPY = "event_t e = async_work_group_copy(tile, v, 4, 0);\n"
+WAIT = "wait_group_events(1, &e);"
+OTHER = "global int *w"
+POINTS = "typedef struct { float weight[2]; int owner; } Point;\n"
+
+# fmt: off
+CASES = {
+    "past-the-end": Case("out-of-bounds", "v[i + 5] = i;"),
+    "before-the-start": Case("out-of-bounds", "v[i + 4] = v[i - 1];"),
+    "unsigned-index": Case("out-of-bounds", "uint left = i - 1;\nv[i + 4] = v[left];"),
+    "far-index": Case("out-of-bounds", "v[(ulong)(i == 2) << 50 | i] = 1;"),
+    "in-a-helper": Case("out-of-bounds", "v[i] = outer(v, i);", before=(
+        "int inner(global int *p, int at) { return p[at + 5]; }\n"
+        "int outer(global int *p, int at) { return inner(p, at) + 1; }\n")),
+    "outside-an-image": Case("out-of-bounds", "write_imagef(picture, (int2)(i, 1), 0.5f);",
+                             "write_only image2d_t picture", image),
+    "null-pointer": Case("null-pointer", "v[i] = w[i];", OTHER, lambda: [None]),
+    "wild-pointer": Case("wild-pointer", "v[i] = *(global int *)(0x7ffful << 48);"),
+    "dead-pointer": Case("dead-pointer", "int *kept;\n{ int scratch = i; kept = &scratch; }\nv[i] = *kept;"),
+    "misaligned": Case("misaligned", "v[i] = ((global int2 *)(w + 1))[i % 2].x;", OTHER, lambda: [ints()]),
+    "read-only": Case("read-only", "w[i] = i;", OTHER, lambda: [buffer(writable=False)]),
+    "write-only": Case("write-only", "v[i] = w[i];", OTHER, lambda: [buffer(readable=False)]),
+    "mapped": Case("mapped", "w[i] = i;", OTHER, lambda: [buffer(mapped=(Mapped(8, 16, False),))]),
+    "unreachable": Case("unreachable", "if (i == 2) __builtin_unreachable();"),
+    "array-index": Case("array-index", "points[i].weight[i % 3] = 1;", "global Point *points",
+                        lambda: [ints(12)], before=POINTS),
+    "barrier-mismatch": Case("barrier-mismatch", f"if (i < 2)\n  {LOCAL}\nelse\n  {LOCAL}"),
+    "barrier-through-calls": Case("barrier-mismatch", "if (i < 2)\n  meet();\nelse\n  meet();",
+                                  before=f"void meet(void) {{ {LOCAL} }}\n"),
+    "barrier-iteration": Case("barrier-iteration", f"for (int n = 0; n < 2; n++)\n  if (n == i % 2) {LOCAL}"),
+    "barrier-flags": Case("barrier-flags", "barrier(i ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);"),
+    "barrier-missed": Case("barrier-missed", f"if (i == 3) return;\n{LOCAL}"),
+    "copy-mismatch": Case("copy-mismatch", TILE + COPY.replace("v,", "v + i,") + WAIT),
+    "copy-missed": Case("copy-missed",
+                        f"{TILE}event_t e = 0;\nif (i == 0) async_work_group_copy(tile, v, 2, 0);"),
+    "wait-mismatch": Case("wait-mismatch", (
+        TILE + "event_t e[2];\ne[0] = async_work_group_copy(tile, v, 2, 0);\n"
+        "e[1] = async_work_group_copy(tile + 2, v, 2, 0);\nwait_group_events(1, e + i % 2);")),
+    "wait-missing": Case("wait-missing", f"{TILE}{COPY}v[i + 4] = tile[i];"),
+    "wait-invalid": Case("wait-invalid", f"{TILE}{COPY}{WAIT}\n{WAIT}"),
+    "read-write": Case("read-write", f"part[i] = i;\n{LOCAL}\nif (i < 3) part[i] += part[i + 1];",
+                       "local uint *part", lambda: [Local(16)]),
+    "update": Case("read-write", "v[0] += i;"),
+    "different-groups": Case("read-write", "v[i] = i;\nbarrier(CLK_GLOBAL_MEM_FENCE);\nw[i] = v[i ^ 4];",
+                             OTHER, lambda: [ints()], size=8),
+    "hand-off-without-fence": Case("read-write", (
+        "if (i == 0) { v[1] = 7; atomic_xchg(v, 1); }\nelse if (atomic_or(v, 0)) v[2] = v[1];"),
+        size=2, local=1),
+    "wrong-fence": Case("read-write", f"v[i] = i;\n{LOCAL}\nv[i + 4] = v[3 - i];"),
+    "before-the-wait": Case("read-write", f"{TILE}{COPY}v[i + 4] = tile[i];\n{WAIT}"),
+    "aliased-arguments": Case("read-write", "a[i] = b[i];", "global int *a, global int *b", aliases),
+    "struct-copy": Case("read-write", "Point moved = points[(i + 1) % 4];\npoints[i] = moved;",
+                        "global Point *points", lambda: [ints(12)], before=POINTS),
+    "write-write": Case("write-write", "v[get_global_id(1)] = i;", size=(2, 2), local=(2, 2)),
+    "atomic-plain": Case("atomic-plain", "if (i == 0) v[0] = 0;\natomic_inc(v);"),
+    "same-value": Case("same-value", "v[0] = 1;"),
+    "undefined-branch": Case("undefined-branch", "int best;\nif (i) best = i;\nif (best > 1) v[i] = 1;"),
+    "undefined-address": Case("undefined-address", f"{TILE}int at = tile[i];\nv[i] = v[4 + (at & 3)];"),
+    "undefined-store": Case("undefined-store", "int sum = w[i] + 1;\nv[i] = sum;", OTHER,
+                            lambda: [Uninitialized(ints())]),
+    "undefined-print": Case("undefined-print", 'float2 p;\np.x = 1;\nprintf("%v2hlf\\n", p);'),
+    "divide-by-zero": Case("divide-by-zero", "v[i] = 12 / i;"),
+    "divide-overflow": Case("divide-overflow", "v[i] = (INT_MIN + v[i]) / (i - 4);"),
+    "signed-overflow": Case("signed-overflow", "v[i] = INT_MAX - 2 + i;"),
+    "timeout": Case("timeout", f"if (i == 1)\n  for (;;) {{}}\n{LOCAL}"),
+}
+# fmt: on

@@ -1,0 +1,70 @@
+"""The full text of each kind of finding. `pytest --update-snapshots` rewrites the files in `snapshots/`."""
+
+from pathlib import Path
+
+import pytest
+
+from clscope._device.faults import CHECK_OF_KIND
+from tests.findings.kinds import CASES, ints
+from tests.support import run
+
+SNAPSHOTS = Path(__file__).with_name("snapshots")
+
+
+def launch(case, **settings):
+    return run(
+        case.source,
+        ints(),
+        *case.arguments(),
+        size=case.size,
+        local=case.local,
+        checks="all,overflow,uniform-writes",
+        timeout=0.1 if case.kind == "timeout" else None,
+        **settings,
+    )
+
+
+def test_every_kind_has_a_case():
+    assert {case.kind for case in CASES.values()} == {*CHECK_OF_KIND, "timeout"}
+    assert {path.stem for path in SNAPSHOTS.iterdir()} == set(CASES)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_finding_reads_as_its_snapshot(name, request):
+    ran = launch(CASES[name])
+    assert CASES[name].kind in ran.kinds
+    snapshot = SNAPSHOTS / f"{name}.txt"
+    if request.config.getoption("--update-snapshots"):
+        snapshot.write_text(ran.text)
+    assert ran.text == snapshot.read_text()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_interpreter_finds_the_same_kind(name):
+    assert CASES[name].kind in launch(CASES[name], engine="interpreter").kinds
+
+
+def test_a_million_work_items_on_one_racy_line_make_one_finding():
+    ran = run("kernel void k(global int *v) { v[0] += get_global_id(0); }", ints(), size=1 << 20, threads=2)
+    (finding,) = ran.findings
+    assert finding.count >= (1 << 20) - 1
+    assert len(finding.occurrences) == 64
+
+
+def test_an_array_that_is_never_cleared_is_one_finding_however_it_is_read(engine):
+    source = """
+        kernel void k(global int *v) {
+          local int bins[4];
+          int i = get_local_id(0);
+          if (i < 2) atomic_inc(&bins[i]);
+          v[i] = bins[i];
+        }"""
+    (finding,) = run(source, ints(), size=4, local=4, engine=engine).findings
+    assert (finding.kind, finding.count) == ("undefined-store", 4)
+
+
+def test_each_occurrence_of_a_race_names_its_reader_first(engine):
+    source = "kernel void k(global int *v) { int i = get_global_id(0); v[i] = v[(i + 1) % 4]; }"
+    (finding,) = run(source, ints(), size=4, local=4, engine=engine).findings
+    seen = {(reader[0], writer[0], element) for reader, writer, element in finding.occurrences}
+    assert seen == {(0, 1, 1), (1, 2, 2), (2, 3, 3), (3, 0, 0)}
