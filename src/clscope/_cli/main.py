@@ -16,8 +16,12 @@ _COMMANDS = {
     "kernel": ("kernel", "main", "run kernels with no host program: launch files, captures or bare source"),
     "trace": ("trace", "main", "log, time, dump, inject and capture a program's calls, on any driver"),
     "harden": ("harden", "main", "rewrite a kernel so that it is memory-safe on any driver"),
-    "path": ("run", "path", "print the driver library's path, for LD_PRELOAD, OCL_ICD_VENDORS or linking"),
-    "env": ("run", "env", "print shell exports that make every OpenCL program use the device"),
+    "path": (
+        "library",
+        "path",
+        "print the driver library's path, for LD_PRELOAD, OCL_ICD_VENDORS or linking",
+    ),
+    "env": ("library", "env", "print shell exports that make every OpenCL program use the device"),
 }
 
 _HELP = """\

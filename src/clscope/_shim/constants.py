@@ -487,7 +487,7 @@ def name_of(value: int, enumeration: type[IntEnum]) -> str | None:
 
 
 def names_of(value: int, bit_field: type[IntEnum]) -> str:
-    """Spell out a bit field, as in `CL_MAP_READ | CL_MAP_WRITE`. Bits that have no name are in hexadecimal."""
+    """Spell out a bit field, as in `CL_MAP_READ | CL_MAP_WRITE`. Bits with no name are in hexadecimal."""
     names = [f"CL_{member.name}" for member in bit_field if value & member]
     unnamed = value & ~sum(bit_field)
     return " | ".join([*names, hex(unnamed)] if unnamed else names) or "0"

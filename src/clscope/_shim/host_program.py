@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 from collections.abc import Mapping, Sequence
@@ -14,26 +15,43 @@ _FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, sig
 class HostProgram:
     """A running program, which gets the signals that are sent to the launcher. Make it on the main thread.
 
-    Ctrl-C reaches the program from the terminal, so what SIGINT does to the launcher is the launcher's choice.
+    What SIGINT does is the launcher's choice. A program that is not `interruptible` never sees it.
     """
 
-    def __init__(self, command: Sequence[str], variables: Mapping[str, str]) -> None:
+    def __init__(
+        self, command: Sequence[str], variables: Mapping[str, str], *, interruptible: bool = True
+    ) -> None:
         try:
             self.pid = os.posix_spawnp(
-                command[0], command, {**os.environ, **variables}, setsigdef=(signal.SIGPIPE, signal.SIGXFSZ)
+                command[0],
+                command,
+                {**os.environ, **variables},
+                setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
+                setsigmask=() if interruptible else (signal.SIGINT,),
             )
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", error)
             raise UserError(f"cannot run `{command[0]}`: {reason}") from None
         self._status: int | None = None
+        self.signalled = False
         for number in _FORWARDED:
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, lambda number, _: self.send(number))
 
     def send(self, number: int) -> None:
         """Send the program a signal, unless it has ended."""
+        self.signalled = True
         if self._status is None:
-            os.kill(self.pid, number)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid, number)
+
+    def interrupt(self) -> None:
+        """Pass SIGINT on, unless the terminal has sent it to the program too."""
+        self.signalled = True
+        with contextlib.suppress(OSError), open("/dev/tty", "rb", buffering=0) as terminal:
+            if os.tcgetpgrp(terminal.fileno()) == os.getpgrp():
+                return
+        self.send(signal.SIGINT)
 
     def wait(self) -> int:
         """Return the program's exit status, which is 128 + N if signal N ended it."""

@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 enum message { HELLO, CALL, REPLY, FAULT, GOODBYE };
-enum request { RETURN, READ, WRITE, CONFIRM, ALLOCATE, FREE, HANDLES, INVOKE, PRINT, SERVICE, CALLER };
-enum { MAX_ATTACHED = 512, SCRATCH = 4096, CALLER_TEXT = 1024 };
+enum request { RETURN, READ, WRITE, CONFIRM, ALLOCATE, FREE, HANDLES, INVOKE, PRINT, SERVICE, CALLER, DIRECTORY };
+enum { MAX_ATTACHED = 512, SCRATCH = 4096, TEXT = 4096 };
 
 struct header {
     uint16_t message, slot;
@@ -108,9 +108,12 @@ static int print(int socket, size_t size) {
     return 1;
 }
 
-static int send_caller(int socket) {
-    char text[CALLER_TEXT] = "";
-    describe_caller(text, sizeof text);
+static int send_text(int socket, enum request request) {
+    char text[TEXT] = "";
+    if (request == CALLER)
+        describe_caller(text, sizeof text);
+    else if (!getcwd(text, sizeof text))
+        text[0] = '\0';
     return send_bytes(socket, text, sizeof text);
 }
 
@@ -145,7 +148,8 @@ int obey(int socket, word *result) {
         case INVOKE: alive = invoke(socket, next.address, next.size); break;
         case PRINT: alive = print(socket, next.size); break;
         case SERVICE: start_service_thread(); break;
-        case CALLER: alive = send_caller(socket); break;
+        case CALLER:
+        case DIRECTORY: alive = send_text(socket, (enum request)next.request); break;
         default: alive = 0;
         }
     }

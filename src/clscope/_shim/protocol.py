@@ -11,15 +11,17 @@ Bulk data goes straight between host memory and its place here, where the system
 
 from __future__ import annotations
 
+import os
 import socket
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Protocol
 
 from clscope._shim.signatures import SIGNATURES, Signature
 
 HELLO, CALL, REPLY, FAULT, GOODBYE = range(5)
-_RETURN, _READ, _WRITE, _CONFIRM, _ALLOCATE, _FREE, _HANDLES, _INVOKE, _PRINT, _SERVICE, _CALLER = range(11)
+_RETURN, _READ, _WRITE, _CONFIRM, _ALLOCATE, _FREE = range(6)
+_HANDLES, _INVOKE, _PRINT, _SERVICE, _CALLER, _DIRECTORY = range(6, 12)
 
 _HEADER = struct.Struct("=HHI")
 _REQUEST = struct.Struct("=3Q")
@@ -31,7 +33,8 @@ _ARGUMENTS = [
 ]
 _WORD_MASK = (1 << 64) - 1
 _LONGEST_MESSAGE = 4096
-_CALLER_TEXT = 1024
+_TEXT = 4096
+_READS_AT_ONCE = 256
 _BATCH = 1 << 16
 _PAGE = 4096
 
@@ -47,6 +50,7 @@ class BadPointer(Exception):
 
     def __init__(self, address: int, access: str) -> None:
         super().__init__(f"the host memory at {address:#x} cannot be {access}")
+        self.address, self.access = address, access
 
 
 class Client(Protocol):
@@ -86,10 +90,21 @@ class Host:
 
     def read_into(self, address: int, destination: memoryview) -> None:
         """Copy host memory as it is now."""
-        self._send(_READ, address, len(destination))
-        self._fill(destination)
-        if any(self._take(_WORD.size)):
-            raise BadPointer(address, "read")
+        self.gather([(address, destination)])
+
+    def gather(self, pieces: Sequence[tuple[int, memoryview]]) -> None:
+        """Copy each piece from its address in host memory, with few round trips."""
+        for first in range(0, len(pieces), _READS_AT_ONCE):
+            batch, unreadable = pieces[first : first + _READS_AT_ONCE], []
+            for address, destination in batch:
+                self._queue(_READ, address, len(destination))
+            self._flush()
+            for address, destination in batch:
+                self._fill(destination)
+                if any(self._take(_WORD.size)):
+                    unreadable.append(address)
+            if unreadable:
+                raise BadPointer(unreadable[0], "read")
 
     def words(self, address: int, count: int) -> tuple[int, ...]:
         """Return an array of sizes, handles or pointers."""
@@ -135,7 +150,7 @@ class Host:
         self._queue(_FREE, address, size)
 
     def make_handles(self, count: int) -> range:
-        """Return addresses that an ICD loader accepts as this driver's objects, for as long as the host runs."""
+        """Return addresses that an ICD loader accepts as this driver's objects, while the host runs."""
         first = self._ask(_HANDLES, 0, count)
         if not first:
             raise MemoryError
@@ -154,11 +169,14 @@ class Host:
         """Have the host start a thread for `Client.attend`."""
         self._queue(_SERVICE, 0, 0)
 
-    def caller(self) -> tuple[str, int]:
-        """Return the executable or library that made this call, and the address in it; or ("", 0)."""
-        self._send(_CALLER, 0, 0)
-        address, _, file = self._take(_CALLER_TEXT).rstrip(b"\0").decode(errors="replace").partition(" ")
-        return file, int(address or "0", 16)
+    def caller(self) -> tuple[str, int, int]:
+        """Return where this call was made: a file, and an address in that binary or a line of that script."""
+        address, line, file = (self._ask_text(_CALLER) or "0 0 ").split(" ", 2)
+        return file, int(address, 16), int(line)
+
+    def directory(self) -> str:
+        """Return the host's working directory, which is empty if it has none."""
+        return self._ask_text(_DIRECTORY)
 
     def receive(self) -> tuple[int, int, bytes]:
         """Return the next message's kind, its slot, and the whole of it."""
@@ -205,9 +223,10 @@ class Host:
         self._flush()
         return self.serve()
 
-    def _send(self, request: int, address: int, size: int) -> None:
-        self._queue(request, address, size)
+    def _ask_text(self, request: int) -> str:
+        self._queue(request, 0, 0)
         self._flush()
+        return os.fsdecode(self._take(_TEXT).partition(b"\0")[0])
 
     def _queue(self, request: int, address: int, size: int, content: Bytes = b"") -> None:
         self._outgoing += _REQUEST.pack(request, address & _WORD_MASK, size)

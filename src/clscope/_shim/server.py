@@ -44,6 +44,7 @@ class Server:
         self._clients: dict[int, Client] = {}
         self._lifeline: socket.socket | None = None
         self.processes = 0  # how many have connected
+        self.said_goodbye = False  # whether the program that started this process has exited by itself
 
     def start(self, make_client: Callable[[Process], Client]) -> None:
         """Serve in the background."""
@@ -62,7 +63,7 @@ class Server:
             self._lifeline.recv(1)
 
     def close(self, patience: float = 0.2) -> None:
-        """Stop listening, and close every client. A process that has just ended is given time to be noticed."""
+        """Stop listening, and close every client. A process that has just ended gets time to be noticed."""
         with self._changed:
             self._changed.wait_for(lambda: not self._clients, patience)
             for number in list(self._clients):
@@ -119,6 +120,7 @@ class Server:
         """Wait for a process's goodbye, or for its end."""
         try:
             anchor.receive()
+            self.said_goodbye = True
         finally:
             with self._changed:
                 self._close_client(number)

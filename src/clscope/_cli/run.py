@@ -1,0 +1,66 @@
+"""`clscope run`: this process is the device, and the program is its child."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from clscope._cli.options import device_parser, parse_with_program
+from clscope._errors import UserError
+from clscope._session import Session
+from clscope._shim.host_program import HostProgram
+from clscope._shim.library import ADDRESS_VARIABLE, loader_variables
+from clscope._shim.server import Server
+
+if TYPE_CHECKING:
+    from clscope._opencl.driver import Driver
+
+_DESCRIPTION = """\
+Run any OpenCL program, and its child processes, on the checking device. The program needs no change: clscope
+is the only platform that its ICD loader shows it. Findings go to standard error."""
+
+_PATIENCE = 1.0  # seconds
+
+
+def main(argv: Sequence[str]) -> int:
+    parser = device_parser("run", "[options] [--] PROGRAM [ARGS]", _DESCRIPTION)
+    settings, _, command = parse_with_program(parser, argv)
+    if not command:
+        raise UserError("name a program, as in `clscope run -- ./app input.dat` (see `clscope run --help`)")
+    session, server = Session(settings), Server()
+    try:
+        variables = {**loader_variables(), ADDRESS_VARIABLE: server.address}
+        program = HostProgram(command, variables, interruptible=not settings.interactive)
+        if not settings.interactive:
+            signal.signal(signal.SIGINT, lambda *_: _interrupt(session, program))
+        driver = _serve(session, server)
+        status = program.wait()
+        _wait_for_children(session, server, program)
+    finally:
+        server.close()
+    if status <= 128:
+        driver.report_leaks()
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    return session.close(status, used=server.processes > 0)
+
+
+def _interrupt(session: Session, program: HostProgram) -> None:
+    program.interrupt()
+    session.device.interrupt()
+
+
+def _serve(session: Session, server: Server) -> Driver:
+    from clscope._opencl.driver import Driver  # only now, while the program is starting too
+
+    driver = Driver(session.device)
+    server.start(driver.connect)
+    return driver
+
+
+def _wait_for_children(session: Session, server: Server, program: HostProgram) -> None:
+    """A process that the program has left behind is checked to its end, unless a signal says to stop."""
+    while not (server.wait_for_clients(_PATIENCE) or program.signalled):
+        session.device.notice(
+            "the program has ended; waiting for a process of its that still uses the device"
+        )

@@ -1,0 +1,1 @@
+"""The OpenCL API, as a host process sees it. `api/` has the entry points, and the rest is what they share."""
