@@ -22,19 +22,19 @@ _ADVICE = "It may have picked another OpenCL platform, cleared its environment, 
 
 
 class Reporter:
-    """The device's sink.
-
-    `listeners` hear of each finding that is new and not silenced, and `on_repeat` when one comes again.
-    """
+    """The device's sink. `listeners` hear of each finding that is new and not silenced."""
 
     def __init__(self, settings: Settings, stream: TextIO | None = None) -> None:
         self.listeners: list[Callable[[Finding], None]] = []
-        self.on_repeat: Callable[[Finding], None] = lambda finding: None
         self._settings = settings
         self._suppressions = Suppressions(settings.suppressions)
         self._paths = [_writable(path) for path in settings.reports]
         self._terminal = Terminal(settings, stream)
         self._lock = threading.RLock()
+        self._error_status = 0
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
         self._findings: dict[Hashable, Finding] = {}
         self._silenced: dict[Hashable, Silenced] = {}
         self._unlisted: set[Hashable] = set()
@@ -42,21 +42,15 @@ class Reporter:
         self._notices: dict[str, None] = {}
         self._errors: dict[str, None] = {}
         self._launches = {True: 0, False: 0}
-        self._error_status = 0
 
     def report(self, finding: Finding) -> bool:
         key = identity(finding)
         with self._lock:
             if known := self._findings.get(key):
                 self._findings[key] = known._replace(count=known.count + finding.count)
-                self.on_repeat(finding)
                 return False
-            if silenced := self._silenced.get(key):
-                total = silenced.finding.count + finding.count
-                self._silenced[key] = silenced._replace(finding=silenced.finding._replace(count=total))
-                return False
-            if silenced := self._suppressions.silence(finding):
-                self._silenced[key] = silenced
+            if silenced := self._silenced.get(key) or self._suppressions.silence(finding):
+                self._keep_silenced(silenced._replace(finding=finding))
                 return False
             if len(self._findings) >= self._settings.max_errors:
                 if not self._unlisted:
@@ -119,6 +113,35 @@ class Reporter:
                 self._settings.quick,
                 status,
             )
+
+    def drain(self) -> Summary:
+        """Return what has happened since the last time, and forget it."""
+        with self._lock:
+            summary = self.summary()
+            self._start_afresh()
+        return summary
+
+    def absorb(self, summary: Summary) -> None:
+        """Take in what a reporter in another process has collected."""
+        for finding in summary.findings:
+            self.report(finding)
+        for text in summary.notices:
+            self.notice(text)
+        for text in summary.errors:
+            self.fail(UserError(text), "")
+        for profile in summary.profiles:
+            self.counted(profile)
+        with self._lock:
+            for silenced in summary.silenced:
+                self._keep_silenced(silenced)
+            self._launches[True] += summary.launches
+            self._launches[False] += summary.unchecked_launches
+
+    def _keep_silenced(self, silenced: Silenced) -> None:
+        if known := self._silenced.get(key := identity(silenced.finding)):
+            total = known.finding.count + silenced.finding.count
+            silenced = known._replace(finding=known.finding._replace(count=total))
+        self._silenced[key] = silenced
 
     def close(self, status: int = 0, *, used: bool = True) -> int:
         """Write the reports and the summary, and return the exit status."""

@@ -1,0 +1,1 @@
+"""`pytest --clscope`: tests run on the device, and a finding fails the test that caused it."""
