@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from clscope._cli.options import Parser, device_parser, parse
-from clscope._settings import to_environment
+from clscope._settings import Settings, to_environment
 from clscope._shim.library import library_path, loader_variables
 
 _PATH = """\
@@ -29,12 +29,23 @@ def path(argv: Sequence[str]) -> int:
 
 
 def env(argv: Sequence[str]) -> int:
-    settings, _ = parse(device_parser("env", "[options]", _ENV), argv)
+    parser = device_parser("env", "[options]", _ENV)
+    parser.add_argument(
+        "--oclgrind", action="store_true", help="instead, put Oclgrind's commands on the PATH"
+    )
+    settings, options = parse(parser, argv)
     settings = settings._replace(
         reports=tuple(map(os.path.abspath, settings.reports)),
         suppressions=tuple(map(os.path.abspath, settings.suppressions)),
         log=settings.log and os.path.abspath(settings.log),
     )
-    for name, value in {**loader_variables(), "CLSCOPE_CHECK": "none", **to_environment(settings)}.items():
+    if options.oclgrind:  # the launchers have Oclgrind's defaults, and set up the loader themselves
+        from clscope._cli.oclgrind import launchers_folder
+
+        print(f'export PATH={shlex.quote(launchers_folder())}:"$PATH"')
+        variables = to_environment(settings, Settings())
+    else:
+        variables = {**loader_variables(), "CLSCOPE_CHECK": "none", **to_environment(settings)}
+    for name, value in variables.items():
         print(f"export {name}={shlex.quote(value)}")
     return 0

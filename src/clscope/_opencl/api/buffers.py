@@ -21,7 +21,8 @@ _PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 @entry_point
 def clCreateBuffer(call: Call, context: Context, flags: int, size: int, pointer: int) -> Memory:
     check_flags(flags)
-    if not 0 < size <= (limit := call.process.settings.global_mem_size):
+    limit = call.process.settings.global_mem_size
+    if not 0 < size <= limit:
         advice = " (--global-mem-size changes the limit)" if size else ""
         raise ApiError(Status.INVALID_BUFFER_SIZE, f"`size` is {size:,}, not from 1 to {limit:,}{advice}")
     check_host_pointer(flags, pointer)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from clscope._device import building
 from clscope._device import program as linked
 from clscope._errors import BuildError
 from clscope._frontend import binary, build, limits
@@ -86,6 +87,8 @@ def clCreateProgramWithBinary(
         call.put(statuses, uint(error.status) * count)
         raise
     call.put(statuses, uint(Status.SUCCESS) * count)
+    if program.given.kind == "executable":  # other drivers let a host leave out the build
+        program.executable = building.load(program.given, call.process.settings, call.process.device.notice)
     return call.add(program)
 
 
