@@ -49,6 +49,18 @@ ROWS = {
         [0, 0, -1, -1],
         2,
     ),
+    "pointer to rows": (
+        """int own[2][2] = {1, 2, 3, 4}, (*row)[2] = own; global int (*rows)[2] = (global int (*)[2])in;
+        row++; out[0] = (*row)[one]; out[1] = rows[one][one]; out[2] = rows[2][0] + row[one][0];""",
+        [4, 13, 0, -1],
+        2,
+    ),
+    "array of events": (
+        """event_t e[2]; e[far] = async_work_group_copy(shared, in, 4, 0); wait_group_events(2, e);
+        out[0] = shared[3];""",
+        [13, -1, -1, -1],
+        1,
+    ),
     "index that wraps": ("out[0] = (in + 1)[(long)one << 62];", [0, -1, -1, -1], 1),
     "arrow": (
         "Record r = made(4), *p = &r; out[0] = p->tag; out[1] = (p + one)->tag; p->part[far] = 1;",

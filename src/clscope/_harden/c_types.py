@@ -149,6 +149,8 @@ def _declared(type: CType, words: list[str]) -> CType:
         return CType("array", length=length, inner=element, space=element.space)
     if words[0] != "(":
         raise UnknownType(" ".join(words))
-    if inside[:1] == ["*"]:
-        return _declared(_declared(type, rest), inside)
+    # An array's address space may be printed ahead of the star: `int (__local *)[2]`.
+    star = next((n for n, word in enumerate(inside) if word not in _SPACES and word not in _QUALIFIERS), 0)
+    if inside[star : star + 1] == ["*"]:
+        return _declared(_with_qualifiers(_declared(type, rest), inside[:star]), inside[star:])
     return CType("function", inner=type)

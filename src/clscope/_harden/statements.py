@@ -96,8 +96,9 @@ class Statements:
             raise self._syntax.refusal(variable, "a variable of type `sampler_t` must be initialised")
         tokens = self._text.outer_tokens(self._text.index_at(variable.at))
         end = next(token.start for token in tokens if token.text in (",", ";"))
-        text = f" = {type.zero()}"
-        if type.leaf.kind == "record":
+        holds_events = type.kind == "array" and type.leaf.kind == "opaque"  # an initialiser crashes clang
+        text = "" if holds_events else f" = {type.zero()}"
+        if type.leaf.kind == "record" or holds_events:
             # An initialiser leaves out padding and a union's other members. A second declarator is the one
             # way to run code before the next variable of the statement is initialised.
             text += f", *{self._frame.fresh('wiped')} = {self._wiping(variable)}"
