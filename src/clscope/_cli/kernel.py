@@ -25,11 +25,12 @@ def main(argv: Sequence[str]) -> int:
     if not options.files:
         raise UserError("name a launch file, as in `clscope kernel reduce.sim` (see `clscope kernel --help`)")
     if options.jobs is not None or options.results or options.scheduler or any(map(_is_batch, options.files)):
-        from clscope._batch.command import run_batch
+        from clscope._batch.command import Batch, run_batch
 
-        return run_batch(
-            options.files, settings, options.jobs, options.results, options.scheduler, options.seed
+        batch = Batch(
+            options.files, options.jobs, options.results, options.scheduler, options.seed, options.global_mem
         )
+        return run_batch(batch, settings)
     return _run_each(settings, options)
 
 

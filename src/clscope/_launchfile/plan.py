@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+import hashlib
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from clscope._device.device import Device, Outcome
-from clscope._device.launch import Argument, Buffer, Launch, LocalMemory, Range
+from clscope._device.launch import Argument, Buffer, Image, Launch, LocalMemory, Range
 from clscope._device.program import Program
 from clscope._errors import UserError
 from clscope._launchfile.elements import Element
@@ -16,13 +17,18 @@ _BUFFER_NUMBER_SHIFT = 48  # where Oclgrind's addresses keep it
 
 
 class Contents(NamedTuple):
-    """A buffer to be made. `data` is repeated to fill it, and None leaves it uninitialised."""
+    """A buffer to be made. `data` is repeated to fill it, and None leaves it uninitialised.
+
+    With `checksum`, a hash of what the launch leaves in it is written, as a short form of `dump`.
+    """
 
     size: int
     data: bytes | None
     readable: bool = True
     writable: bool = True
     dump: Element | None = None
+    checksum: bool = False
+    image: Image | None = None
 
 
 class Plan(NamedTuple):
@@ -40,7 +46,11 @@ def perform(plan: Plan, device: Device, output: BinaryIO, *, dump_memory: bool =
     if outcome.failure is None:
         parameters = plan.program.module.kernels[plan.kernel].parameters
         for index, (planned, buffer) in enumerate(zip(plan.arguments, arguments, strict=True)):
-            if isinstance(planned, Contents) and planned.dump and isinstance(buffer, Buffer):
+            if (
+                isinstance(planned, Contents)
+                and (planned.dump or planned.checksum)
+                and isinstance(buffer, Buffer)
+            ):
                 device.events.host_read(buffer.allocation, 0, buffer.size)
                 name = parameters[index].name or f"arg{index}"
                 output.writelines(map(str.encode, _dump(name, planned.dump, buffer)))
@@ -65,10 +75,14 @@ def _create(contents: Contents, device: Device) -> Buffer:
                 filled *= 2
         allocation.define(0, size)
         device.events.host_wrote(allocation, 0, size)
-    return Buffer(allocation, 0, size, contents.readable, contents.writable)
+    return Buffer(allocation, 0, size, contents.readable, contents.writable, image=contents.image)
 
 
-def _dump(name: str, element: Element, buffer: Buffer) -> Iterator[str]:
+def _dump(name: str, element: Element | None, buffer: Buffer) -> Iterator[str]:
+    if element is None:
+        checksum = hashlib.sha256(buffer.allocation.read(0, buffer.size)).hexdigest()[:16]
+        yield f"  {name}: {buffer.size} bytes, checksum {checksum}\n"
+        return
     yield f"\nArgument '{name}': {buffer.size} bytes\n"
     for index, text in enumerate(element.show(buffer.allocation.read(0, buffer.size))):
         yield f"  {name}[{index}] = {text}\n"

@@ -21,7 +21,7 @@ def run_file(
     dump_memory: bool = False,
     show_log: Callable[[str], object] | None = None,
 ) -> None:
-    """Raises UserError, or BuildError, if the file cannot be used. `show_log` gets the compiler's warnings."""
+    """Raises UserError if the file cannot be used. `show_log` gets the compiler's warnings."""
 
     def build(program: str) -> Program:
         built = building.build_file(program, device.settings)
@@ -29,4 +29,9 @@ def run_file(
             show_log(built.log)
         return building.load(built, device.settings, device.notice)
 
-    perform(read_sim(path, device, build), device, output, dump_memory=dump_memory)
+    if path.lower().endswith(".cl"):
+        from clscope._launchfile.bare import run_bare
+
+        run_bare(path, build(path), device, output, seed, dump_memory=dump_memory)
+    else:
+        perform(read_sim(path, device, build), device, output, dump_memory=dump_memory)

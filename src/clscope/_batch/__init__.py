@@ -1,0 +1,1 @@
+"""Batches: many cases, each in a process of its own, here or on a Dask cluster."""
