@@ -24,6 +24,8 @@ def library_path(name: str = "clscope") -> str:
 def loader_variables() -> dict[str, str]:
     """Return the variables that make clscope an ICD loader's only platform.
 
-    The first is for ocl-icd. Khronos's loader finds no folder there, and reads the second.
+    Khronos's loader needs OCL_ICD_FILENAMES too, but with both ocl-icd shows the platform twice. So that is
+    only replaced where it is in use.
     """
-    return {"OCL_ICD_VENDORS": library_path(), "OCL_ICD_FILENAMES": library_path()}
+    names = ["OCL_ICD_VENDORS", *(["OCL_ICD_FILENAMES"] if os.environ.get("OCL_ICD_FILENAMES") else [])]
+    return dict.fromkeys(names, library_path())

@@ -17,6 +17,7 @@ import struct
 from collections.abc import Iterable, Sequence
 from typing import Protocol
 
+from clscope._shim import direct
 from clscope._shim.signatures import SIGNATURES, Signature
 
 HELLO, CALL, REPLY, FAULT, GOODBYE = range(5)
@@ -74,8 +75,8 @@ class Host:
 
     client: Client
 
-    def __init__(self, connection: socket.socket) -> None:
-        self._socket = connection
+    def __init__(self, connection: socket.socket, pid: int = 0) -> None:
+        self._socket, self._pid = connection, pid
         self._outgoing = bytearray()
         self._attached: dict[int, bytes] = {}
 
@@ -94,6 +95,7 @@ class Host:
 
     def gather(self, pieces: Sequence[tuple[int, memoryview]]) -> None:
         """Copy each piece from its address in host memory, with few round trips."""
+        pieces = [piece for piece in pieces if not self._copy_directly(*piece, to_host=False)]
         for first in range(0, len(pieces), _READS_AT_ONCE):
             batch, unreadable = pieces[first : first + _READS_AT_ONCE], []
             for address, destination in batch:
@@ -138,7 +140,8 @@ class Host:
     def write(self, pieces: Iterable[tuple[int, Bytes]]) -> None:
         """Write each piece to its address in host memory, now."""
         for address, content in pieces:
-            self.post(address, content)
+            if not self._copy_directly(address, memoryview(content), to_host=True):
+                self.post(address, content)
         if address := self._ask(_CONFIRM):
             raise BadPointer(address, "written")
 
@@ -217,6 +220,9 @@ class Host:
         self._attached = {}
         self._outgoing += _REQUEST.pack(_RETURN, result & _WORD_MASK, 0)
         self._flush()
+
+    def _copy_directly(self, address: int, ours: memoryview, *, to_host: bool) -> bool:
+        return len(ours) >= direct.WORTHWHILE and direct.copy(self._pid, address, ours, to_host=to_host)
 
     def _ask(self, request: int, address: int = 0, size: int = 0, content: bytes = b"") -> int:
         self._queue(request, address, size, content)

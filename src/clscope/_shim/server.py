@@ -86,11 +86,12 @@ class Server:
                 connection, _ = self._listener.accept()
             except OSError:
                 return
-            if not _is_own_user(connection):
+            pid, user = _peer(connection)
+            if user != os.geteuid():  # an abstract address has no file permissions to keep other users out
                 connection.close()
                 continue
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
-            host = Host(connection)
+            host = Host(connection, pid)
             try:
                 role, number, *facts = host.receive_hello()
             except Disconnected:
@@ -139,9 +140,9 @@ class Server:
             return False
 
 
-def _is_own_user(connection: socket.socket) -> bool:
-    """An abstract address has no file permissions to keep other users out."""
+def _peer(connection: socket.socket) -> tuple[int, int]:
+    """Return the id that the process at the other end has here, or 0, and its user."""
     if sys.platform != "linux":
-        return True
-    _, user, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    return bool(user == os.geteuid())
+        return 0, os.geteuid()
+    pid, user, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    return pid, user

@@ -102,7 +102,7 @@ def clSetKernelArg(call: Call, kernel: Kernel, index: int, size: int, address: i
         if not size:
             raise ApiError(Status.INVALID_ARG_SIZE, f"{kernel.describe(index)} is given 0 bytes")
         kernel.values[index] = LocalMemory(size)
-    elif not address and kind != "buffer":
+    elif not address and kind not in ("buffer", "sampler"):
         raise ApiError(Status.INVALID_ARG_VALUE, f"{kernel.describe(index)} is given NULL")
     elif size != parameter.size:
         reason = f"{kernel.describe(index)} takes {parameter.size} bytes, and `arg_size` is {size:,}"
