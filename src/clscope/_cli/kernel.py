@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from clscope._cli.options import Parser, device_parser, parse
 from clscope._errors import UserError
+from clscope._launchfile.capture_format import is_capture
 from clscope._launchfile.running import run_file
 from clscope._session import INTERRUPTED, Session
 from clscope._settings import Settings
@@ -49,7 +50,7 @@ def _parser() -> Parser:
 
 
 def _is_batch(path: str) -> bool:
-    return os.path.isdir(path)
+    return os.path.isdir(path) and not is_capture(path)
 
 
 def _run_each(settings: Settings, options: argparse.Namespace) -> int:

@@ -6,17 +6,28 @@ from math import prod
 
 from clscope._device.launch import Range
 from clscope._errors import UserError
+from clscope._findings.record import Index
 from clscope._ir.module import Module, Parameter, Signature
 from clscope._ir.types import Space
 from clscope._settings import Settings
 
 MOST_WORK_ITEMS = 1 << 40
+_USUAL_GROUP = 256
 
 
 def find_kernel(module: Module, name: str) -> Signature:
     if name not in module.kernels:
         raise UserError(f"there is no kernel `{name}`; the program has {', '.join(module.kernels) or 'none'}")
     return module.kernels[name]
+
+
+def usual_group(whole: Index, most: int) -> Index:
+    """Return the local size that the device chooses, with at most `most` work-items, if it is given none."""
+    sizes, room = [], min(most, _USUAL_GROUP)
+    for extent in whole:
+        sizes.append(next(size for size in range(room, 0, -1) if extent % size == 0))
+        room //= sizes[-1]
+    return sizes[0], sizes[1], sizes[2]
 
 
 def check_range(range: Range, signature: Signature, settings: Settings) -> None:

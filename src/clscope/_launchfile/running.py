@@ -8,6 +8,7 @@ from typing import BinaryIO
 from clscope._device import building
 from clscope._device.device import Device
 from clscope._device.program import Program
+from clscope._launchfile.capture_format import is_capture
 from clscope._launchfile.plan import perform
 from clscope._launchfile.sim import read_sim
 
@@ -29,7 +30,11 @@ def run_file(
             show_log(built.log)
         return building.load(built, device.settings, device.notice)
 
-    if path.lower().endswith(".cl"):
+    if is_capture(path):
+        from clscope._launchfile.capture import run_capture
+
+        run_capture(path, device, output, show_log)
+    elif path.lower().endswith(".cl"):
         from clscope._launchfile.bare import run_bare
 
         run_bare(path, build(path), device, output, seed, dump_memory=dump_memory)

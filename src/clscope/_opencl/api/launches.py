@@ -7,7 +7,7 @@ from functools import lru_cache
 from math import prod
 
 from clscope._device.device import Outcome
-from clscope._device.fitting import MOST_WORK_ITEMS
+from clscope._device.fitting import MOST_WORK_ITEMS, usual_group
 from clscope._device.launch import Argument, Buffer, Launch, Range
 from clscope._findings.record import Index
 from clscope._ir.types import Space
@@ -20,8 +20,6 @@ from clscope._opencl.races import Access
 from clscope._opencl.regions import Region
 from clscope._opencl.scheduler import Event
 from clscope._shim.constants import CommandType, Status
-
-_USUAL_GROUP = 256
 
 
 @lru_cache(256)
@@ -37,7 +35,7 @@ def _range(
         reason = f"the global size {_shown(whole)} is past the limit of {MOST_WORK_ITEMS:,} work-items"
         raise ApiError(Status.INVALID_GLOBAL_WORK_SIZE, reason)
     total = _padded(whole, 1)
-    local = _padded(group, 1) if group else required or _chosen_group(total, most)
+    local = _padded(group, 1) if group else required or usual_group(total, most)
     shown, wrong = f"the local size {_shown(local[: len(whole)])}", Status.INVALID_WORK_GROUP_SIZE
     if required not in (None, local):
         raise ApiError(wrong, f"{shown} is not the {required} that the kernel requires")
@@ -47,14 +45,6 @@ def _range(
         status = Status.INVALID_WORK_ITEM_SIZE if max(local) > most else wrong
         raise ApiError(status, f"{shown} is past the limit of {most:,} work-items (--max-wgsize changes it)")
     return Range(len(whole), total, local, _padded(offset, 0))
-
-
-def _chosen_group(whole: Index, most: int) -> Index:
-    sizes, room = [], min(most, _USUAL_GROUP)
-    for extent in whole:
-        sizes.append(next(size for size in range(room, 0, -1) if extent % size == 0))
-        room //= sizes[-1]
-    return _padded(sizes, 1)
 
 
 def _padded(sizes: Sequence[int], filler: int) -> Index:

@@ -1,0 +1,26 @@
+"""The folder that holds a captured launch. All but the manifest is as the Intercept Layer lays it out.
+
+    kernel.cl, kernel.spv or DeviceBinary0.bin     the program
+    kernelName.txt, buildOptions.txt, enqueueNumber.txt
+    worksizes.txt             the global size, the local size and the offset, a line each; zeros for NULL
+    Argument<i>.bin           the bytes that argument i was set to
+    Local<i>.txt              the size of an argument that was set to no value
+    Sampler<i>.txt            a sampler's properties, by name
+    Image_MetaData_<i>.txt    the region, the pixel size, two pitches, the data type, the order and the type
+    SVM_Arg_Offset_<i>.txt    how far into its buffer a pointer is
+    Pre/, Post/               each buffer and image, before and after the launch
+    capture.json              the manifest
+
+The manifest has `format`, the `device`'s name, the program's `units` (each with `file`, `options` and
+`headers`) and, under `memory`, by argument: the `allocation` that it is part of, from which `origin`, and
+whether it is `readable`, `writable` and `initialised`.
+"""
+
+import os
+
+FORMAT = 1
+MANIFEST = "capture.json"
+
+
+def is_capture(path: str) -> bool:
+    return any(os.path.isfile(os.path.join(path, name)) for name in (MANIFEST, "worksizes.txt"))

@@ -1,0 +1,102 @@
+/* Writes records in the journal, a ring in memory that is shared with the tracer. */
+#define _GNU_SOURCE
+#include "layer.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The layer forwards no call as such, only these two messages of one word, in the slots of such calls. */
+enum { INTRODUCE = SLOT_clFlush, RING = SLOT_clFinish };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards opening and writing */
+static struct journal *_Atomic journal;
+static _Atomic int introduced;
+static _Thread_local word thread;
+
+static word thread_id(void) {
+#ifdef __APPLE__
+    if (!thread) pthread_threadid_np(NULL, &thread);
+#else
+    if (!thread) thread = (word)syscall(SYS_gettid);
+#endif
+    return thread;
+}
+
+static word map_journal(const char *path) {
+    int file = open(path, O_RDWR | O_CLOEXEC);
+    void *memory = mmap(NULL, sizeof *journal, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (file >= 0) close(file);
+    if (memory != MAP_FAILED) journal = memory;
+    return memory != MAP_FAILED;
+}
+
+static void in_child(void) {
+    lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    journal = NULL;
+    introduced = 0;
+    thread = 0;
+}
+
+__attribute__((constructor)) static void set_up(void) { pthread_atfork(NULL, NULL, in_child); }
+
+const struct journal *open_journal(void) {
+    if (introduced) return journal;
+    pthread_mutex_lock(&lock);
+    if (!introduced) {
+        char path[4096];
+        word facts[] = {(word)map_journal, (word)path, (word)context_callback, (word)next_table};
+        word args[MAX_ARGS] = {(word)facts}, ignored;
+        forward(INTRODUCE, args, &ignored);
+        introduced = 1;
+    }
+    pthread_mutex_unlock(&lock);
+    return journal;
+}
+
+/* Has the tracer read the journal, and waits for its orders. */
+static word ring(void) {
+    word args[MAX_ARGS] = {thread_id()}, orders;
+    if (forward(RING, args, &orders)) return orders;
+    journal = NULL;
+    return 0;
+}
+
+/* Copies the arrays that a call reads, and returns whether there was room for them all. */
+static int attach(struct record *record) {
+    for (const struct array *array = signatures[record->slot].arrays; array->size; array++) {
+        word address = record->args[array->parameter], count = array->count < 0 ? 1 : record->args[array->count];
+        word label[2] = {address, count * array->size};
+        unsigned char *place = record->attached + record->attached_size;
+        if (!address || !count) continue;
+        if (count > ATTACHED || record->attached_size + sizeof label + label[1] > ATTACHED) return 0;
+        memcpy(place, label, sizeof label);
+        memcpy(place + sizeof label, (const void *)address, label[1]);
+        record->attached_size += sizeof label + label[1];
+    }
+    return 1;
+}
+
+word tell(struct record *record, int wait) {
+    struct journal *to;
+    pthread_mutex_lock(&lock);
+    while ((to = journal) && to->written - to->read == RECORDS) {
+        pthread_mutex_unlock(&lock);
+        ring();
+        pthread_mutex_lock(&lock);
+    }
+    if (to) {
+        struct record *entry = &to->records[to->written % RECORDS];
+        record->thread = thread_id();
+        memcpy(entry, record, offsetof(struct record, attached));
+        to->begun++; /* if a bad pointer ends the program on the next line, the tracer still learns of the call */
+        wait |= record->kind == ENTER && !attach(entry);
+        entry->frame = record->frame = wait ? (word)record : 0;
+        to->written++;
+    }
+    pthread_mutex_unlock(&lock);
+    return to && wait ? ring() : 0;
+}

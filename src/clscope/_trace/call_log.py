@@ -1,0 +1,159 @@
+"""The call log: a line as each call is entered, and one as it is left."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+
+from clscope._shim import constants
+from clscope._shim.constants import BIT_FIELDS, DEVICE_TYPE_ALL, ENUMERATIONS, PlatformInfo
+from clscope._shim.protocol import BadPointer
+from clscope._shim.signatures import CODES, HANDLES, SIGNATURES, Parameter
+from clscope._trace.calls import Call
+from clscope._trace.driver import status_name
+from clscope._trace.files import decode
+from clscope._trace.hooks import Feature, Steps, after, around
+from clscope._trace.objects import Memory, Objects, Program
+from clscope._trace.tracking import MAPS, RELEASES, RETAINS, handles_made, memory_of
+
+# Where the Intercept Layer's lines differ from the signatures.
+_LABELS = {"memobj": "mem", "arg_index": "index", "arg_size": "size", "arg_value": "value"}
+_SIZE_IS_CB = ("clEnqueueReadBuffer", "clEnqueueWriteBuffer", "clEnqueueCopyBuffer", "clEnqueueMapBuffer")
+_LEFT_OUT = {
+    *("num_entries", "num_events_in_wait_list", "num_events", "num_devices", "device_list", "work_dim"),
+    *("param_value_size", "user_data", "strings", "lengths", "binaries", "header_include_names"),
+}
+_LEFT_OUT_IF_NULL = ("event_wait_list", "global_work_offset", "arg_value")
+_COUNTED = frozenset((*RETAINS, *RELEASES))
+_MAPPING = (*MAPS, "clEnqueueUnmapMemObject")
+_POINTERS = ("pointer", "callback", *HANDLES)
+
+_Field = Callable[[Call, Objects], str]
+_name_of = cache(constants.name_of)
+
+
+def pointer(value: int) -> str:
+    return hex(value) if value else "(nil)"
+
+
+def extents(sizes: Sequence[int], separator: str = " x ") -> str:
+    return separator.join(map(str, sizes)) or "NULL"
+
+
+def flag_names(value: int, kind: str) -> str:
+    if kind == "device_type" and value == DEVICE_TYPE_ALL:
+        return "CL_DEVICE_TYPE_ALL"
+    return " | ".join(f"CL_{bit.name}" for bit in BIT_FIELDS[kind] if value & bit) or "<unknown>" * bool(
+        value
+    )
+
+
+class CallLog(Feature):
+    @around(when="CallLogging", passive=True)
+    def log_call(self, call: Call) -> Steps:
+        title = self.objects.kernel_title(call.get("kernel"))
+        named = f"{call.name}( {title} )" if title and call.name not in _COUNTED else call.name
+        counted = self.objects.by_handle.get(call.args[0]) if call.name in _COUNTED else None
+        mapped = self.objects.find(memory_of(call), Memory) if call.name in _MAPPING else None
+
+        def count() -> str:
+            if counted:
+                return f"[ ref count = {counted.references} ] "
+            return f"[ map count = {mapped.maps} ] " if mapped else ""
+
+        arguments = count() + ", ".join(filter(None, self._arguments(call)))
+        counter = f"; EnqueueCounter: {call.enqueue}" if self.controls.CallLoggingEnqueueCounter else ""
+        self.log(f">>>> {self._prefix(call, call.start)}{named}{': ' * bool(arguments)}{arguments}{counter}")
+        yield
+        event = f" created event = {call.event:#x}" if call.event and call.get("event") else ""
+        results = (count() + self._result(call)).rstrip()
+        outcome = f"{': ' * bool(results)}{results} -> {status_name(call.status)}"
+        self.log(f"<<<< {self._prefix(call, call.end)}{call.name}{event}{outcome}")
+
+    @after("clGetPlatformIDs", "clGetDeviceIDs", "clCreateSubDevices", when="CallLogging")
+    def learn_names(self, call: Call) -> None:
+        for handle in handles_made(call):
+            if call.name == "clGetPlatformIDs":
+                self.objects.names[handle] = call.driver.text(PlatformInfo.PLATFORM_NAME, handle)
+            else:
+                self.objects.device_name(call.driver, handle)
+
+    def _prefix(self, call: Call, moment: int) -> str:
+        prefix = ""
+        if self.controls.CallLoggingElapsedTime:
+            prefix += f"Time: {max(moment - self.process.started, 0) // 1000} "
+        if self.controls.CallLoggingThreadId:
+            prefix += f"TID = {call.thread} "
+        if self.controls.CallLoggingThreadNumber:
+            prefix += f"TNum = {self.process.thread_number(call.thread)} "
+        return prefix
+
+    def _arguments(self, call: Call) -> Iterator[str]:
+        for name, field in _fields(call.signature.slot):
+            try:
+                if name not in _LEFT_OUT_IF_NULL or call[name]:
+                    yield field(call, self.objects)
+            except BadPointer:
+                yield f"{_LABELS.get(name, name)} = <unreadable at {call[name]:#x}>"
+
+    def _result(self, call: Call) -> str:
+        if call.signature.result not in _POINTERS:
+            return ""
+        program = self.objects.find(call.result, Program) if call.signature.result == "program" else None
+        return f"returned {pointer(call.result)}" + (
+            f", program number = {program.number:04}" if program else ""
+        )
+
+
+@cache
+def _fields(slot: int) -> list[tuple[str, _Field]]:
+    signature, fields = SIGNATURES[slot], list[tuple[str, _Field]]()
+    for index, parameter in enumerate(signature.parameters):
+        name = parameter.name
+        if (
+            parameter.direction == "out"
+            or name in _LEFT_OUT
+            or (signature.name, name) == ("clBuildProgram", "options")
+        ):
+            continue
+        label = "cb" if name == "size" and signature.name in _SIZE_IS_CB else _LABELS.get(name, name)
+        show = _value if parameter.direction == "value" else _array
+        fields.append((name, partial(show, f"{label} = ", parameter, index)))
+    return fields
+
+
+def _value(label: str, parameter: Parameter, index: int, call: Call, objects: Objects) -> str:
+    value, kind = call.args[index], parameter.type
+    if kind in ("platform", "device"):
+        return f"{label}{objects.names.get(value, 'NULL' if not value else '<unknown>')} ({pointer(value)})"
+    if kind in _POINTERS:
+        return label + pointer(value)
+    if kind in BIT_FIELDS:
+        return f"{label}{flag_names(value, kind)} ({value:X})"
+    if CODES[kind] == "i":
+        value = (value ^ 1 << 63) - (1 << 63)
+    if kind in ENUMERATIONS:
+        return f"{label}{_name_of(value, ENUMERATIONS[kind]) or '<unknown>'} ({value & 0xFFFFFFFF:08X})"
+    if kind == "string":
+        return label + (decode(call.string(parameter.name)) if value else "(null)")
+    if parameter.name == "blocking":
+        return "blocking" if value else "non-blocking"
+    return f"{label}{value}"
+
+
+def _array(label: str, parameter: Parameter, index: int, call: Call, objects: Objects) -> str:
+    name, kind = parameter.name, parameter.type
+    if kind == "property":
+        return f"{label}[ {' '.join(map(hex, call.driver.host.properties(call[name]))) or 'NULL'} ]"
+    if kind == "byte":
+        content = call.array(name)
+        if len(content) in (1, 2, 4, 8):
+            value = int.from_bytes(content, "little")
+            return label + (pointer(value) if len(content) == 8 else hex(value))
+        return f"{label}[ {content[:32].hex(' ')}{' ...' * (len(content) > 32)} ]"
+    if kind == "uint":
+        return f"{label}< {', '.join(map(hex, memoryview(call.array(name)).cast('I')))} >"
+    words = call.words(name)
+    if kind in _POINTERS:
+        return f"{label}( size = {len(words)} )[ {', '.join(map(pointer, words))} ]"
+    return f"{label}< {extents(words, ' x ' if name.endswith('work_size') else ', ')} >"
