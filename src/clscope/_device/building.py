@@ -25,6 +25,11 @@ def build_source(source: str | bytes, settings: Settings, name: str = UNNAMED) -
 
 def load(built: Built, settings: Settings, notice: Callable[[str], None]) -> Program:
     """Return an executable ready to launch. With `--dump-spir`, its code is left in the temporary folder."""
+    if (wanted := translator(settings)) and any(unit.sources for unit in built.units):
+        from clscope._frontend.via_spirv import NO_LINES, find_tools
+
+        if not find_tools(wanted):
+            notice(NO_LINES)
     for unit in built.units if settings.dump_spir else ():
         import tempfile
 

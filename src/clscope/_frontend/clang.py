@@ -27,7 +27,7 @@ EXTENSIONS = (
     "cl_khr_local_int32_base_atomics", "cl_khr_local_int32_extended_atomics",
     "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics",
 )  # fmt: skip
-SPIR = "spir64-unknown-unknown"
+SPIR, SPIRV = "spir64-unknown-unknown", "spirv64-unknown-unknown"
 # Headers that the host hands over appear to the compiler to lie in this folder.
 EMBEDDED = "/clscope-headers/"
 # This level optimises nothing, yet unlike -O0 it keeps plain `inline` functions and marks lifetimes.
@@ -81,6 +81,7 @@ def run_clang(
             f"{name}: error: the source is larger than the limit of {limits.SOURCE_BYTES >> 20} MiB"
         )
     folders = [f"-I{folder}" for folder in search_path(name, options)]
+    folders += (f"-include{header}" for header in options.forced)
     with _embedded(headers or {}) as embedded:
         arguments = ["-cc1", "-triple", triple, *_LANGUAGE, *embedded, *folders, *options.arguments, *action]
         status, data, errors = run_tool([*(command or bundled()), *arguments, "-o", "-", "-"], source)
@@ -90,6 +91,19 @@ def run_clang(
     if status:
         raise BuildError(log)
     return Output(data, log, tuple(dict.fromkeys(_INCLUDED.findall(errors))))
+
+
+def bitcode_as_text(bitcode: bytes) -> bytes:
+    """Turn LLVM bitcode of any age into today's text. LLVM's reader can crash, so it runs in a child."""
+    action = "-x ir -Werror=override-module -disable-llvm-passes -emit-llvm -o - -"
+    for triple in (SPIR, "spir64", SPIRV, "spirv64"):
+        command = [*bundled(), "-cc1", "-triple", triple, *action.split()]
+        status, text, errors = run_tool(command, bitcode, "the bitcode reader")
+        if status == 0:
+            return text
+        if "override-module" not in errors:
+            raise BuildError(f"error: the LLVM bitcode is damaged\n{errors}")
+    raise BuildError("error: the LLVM bitcode is for another kind of device, and this one runs `spir64`")
 
 
 def run_tool(command: Sequence[str], given: bytes, tool: str = "the compiler") -> tuple[int, bytes, str]:
@@ -111,7 +125,7 @@ def run_tool(command: Sequence[str], given: bytes, tool: str = "the compiler") -
         finally:
             child.kill()
     errors = raw_errors.decode(errors="replace")
-    if child.returncode not in (0, 1) or (child.returncode and "LLVM ERROR" in errors):
+    if child.returncode < 0 or child.returncode == os.EX_SOFTWARE:
         raise CompilerCrash(_obituary(tool, child.returncode, errors))
     if len(data) > limits.BINARY_BYTES:
         raise BuildError(f"error: the compiled program passes the limit of {limits.BINARY_BYTES >> 20} MiB")

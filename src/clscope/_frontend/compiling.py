@@ -51,26 +51,12 @@ def compile_unit(
 
 
 def disassemble(bitcode: bytes) -> Unit:
-    """Turn LLVM bitcode of any age into today's text. LLVM's reader can crash, so it runs in a child."""
+    """Return the unit for LLVM bitcode."""
     key = hash_of(_cache.fingerprint("_frontend"), bitcode)
     if (text := _cache.load("bitcode", key)) is None:
-        from clscope._frontend.clang import SPIR, bundled, run_tool
+        from clscope._frontend.clang import bitcode_as_text
 
-        arguments = (
-            "-cc1",
-            "-triple",
-            SPIR,
-            "-x",
-            "ir",
-            "-disable-llvm-passes",
-            "-emit-llvm",
-            "-o",
-            "-",
-            "-",
-        )
-        status, text, errors = run_tool([*bundled(), *arguments], bitcode, "the bitcode reader")
-        if status:
-            raise BuildError(f"error: the LLVM bitcode is damaged\n{errors}")
+        text = bitcode_as_text(bitcode)
         _cache.store("bitcode", key, text)
     return Unit("llvm", text)
 
@@ -80,14 +66,21 @@ def _compile(
 ) -> tuple[_Compiled, bool]:
     """Also say whether the same files will always compile to the same result."""
     from clscope._frontend.clang import DEBUG_INFO, EMBEDDED, PRELUDE, UNOPTIMISED, run_clang, search_path
+    from clscope._frontend.samplers import restore_samplers
 
     if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise BuildError(f"{name}:1:1: error: the source is UTF-16; save it as UTF-8")
     quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
-    given = b'#line 1 "%s"\n%s' % (quoted, source.removeprefix(codecs.BOM_UTF8))
+    forced = b"".join(b'#include "%s"\n' % os.fsencode(header) for header in options.forced)
+    options = options._replace(forced=())  # clang would not list them among the headers that it opened
+    given = b'%s#line 1 "%s"\n%s' % (forced, quoted, source.removeprefix(codecs.BOM_UTF8))
     if tools is None:
-        output = run_clang(given, (*UNOPTIMISED, *DEBUG_INFO, *_TO_TEXT), options, name, headers)
-        output = output._replace(data=output.data.replace(EMBEDDED.encode(), b""))
+        action = (*UNOPTIMISED, *DEBUG_INFO, *_TO_TEXT)
+        output = run_clang(given, action, options, name, headers)
+        text = restore_samplers(
+            output.data, lambda more: run_clang(given + more, (*action, "-w"), options, name, headers).data
+        )
+        output = output._replace(data=text.replace(EMBEDDED.encode(), b""))
     else:
         from clscope._frontend.via_spirv import translate
 

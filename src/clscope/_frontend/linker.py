@@ -15,7 +15,7 @@ from clscope._ir.module import Function, Module, Signature
 from clscope._ir.types import NOWHERE, Position
 from clscope._ir.values import Variable
 from clscope._reading.files import Files
-from clscope._reading.layouts import Unreadable
+from clscope._reading.layouts import DAMAGE, Unreadable
 from clscope._reading.mangling import plain_name
 from clscope._reading.verify import verify
 
@@ -24,7 +24,7 @@ def link_units(units: Sequence[Unit], *, executable: bool) -> Module:
     """In an executable, everything that is used must be defined."""
     texts: dict[str, str] = {}
     with _collector_paused():
-        modules = [_read(unit, Files(unit.sources, texts)) for unit in units]
+        modules = [_read(unit, Files(unit.sources, texts, unit.zero_divisions)) for unit in units]
     functions = _join_functions(modules)
     kernels: dict[str, Signature] = {name: k for module in modules for name, k in module.kernels.items()}
     missing = _resolve_constants(modules)
@@ -43,12 +43,13 @@ def _read(unit: Unit, files: Files) -> Module:
         else:
             from clscope._frontend.llvm.module import read_llvm
 
-            module = read_llvm(unit, files)
-        for function in module.functions.values():
-            verify(function)
+            module = read_llvm(unit.code, files)
+        verify(module)
         return module
     except Unreadable as error:
         raise _error(*error.args) from None
+    except DAMAGE as error:
+        raise _error(f"the module is not valid ({type(error).__name__}: {error})") from None
     except RecursionError:
         raise _error("the program's types or constants are nested too deeply") from None
 

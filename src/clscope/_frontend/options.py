@@ -36,12 +36,14 @@ class Options(NamedTuple):
     arguments: tuple[str, ...] = ()
     folders: tuple[str, ...] = ()
     quiet: bool = False
+    forced: tuple[str, ...] = ()  # the headers that `-include` names
 
 
 def parse_options(text: str) -> Options:
     """Translate the options of clBuildProgram or clCompileProgram."""
     arguments: list[str] = []
     folders: list[str] = []
+    forced: list[str] = []
     words = _words(text)
     waiting = iter(words)
     for word in waiting:
@@ -51,8 +53,8 @@ def parse_options(text: str) -> Options:
             value = word.removeprefix(flag) or next(waiting, "")
             if not value or (flag == "-x" and value not in ("spir", "cl")):
                 raise OptionsError(f"error: the build option `{flag}` lacks a valid value")
-            if flag == "-I":
-                folders.append(value)
+            if flag in ("-I", "-include"):
+                (folders if flag == "-I" else forced).append(value)
             elif flag != "-x":
                 arguments += (flag, value)
         elif word.startswith("-W") and "," not in word:
@@ -66,7 +68,7 @@ def parse_options(text: str) -> Options:
     quiet = "-w" in words
     if quiet:
         arguments = [argument for argument in arguments if not argument.startswith("-Werror")]
-    return Options(tuple(arguments), tuple(folders), quiet)
+    return Options(tuple(arguments), tuple(folders), quiet, tuple(forced))
 
 
 def parse_link_options(text: str) -> bool:

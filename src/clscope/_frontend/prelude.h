@@ -45,7 +45,9 @@ __CLSCOPE_VECTORS(double)
 #undef __CLSCOPE_VECTORS
 #undef __CLSCOPE_VECTOR
 
+#if __OPENCL_C_VERSION__ >= 120
 int printf(__constant const char *, ...) __attribute__((format(printf, 1, 2)));
+#endif
 
 /* Reinterpretation */
 #define as_char(x) __builtin_astype((x), char)

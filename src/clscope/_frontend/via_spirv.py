@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cache
 
 from clscope._errors import BuildError
-from clscope._frontend.clang import DEBUG_INFO, UNOPTIMISED, Output, run_clang, run_tool
+from clscope._frontend.clang import DEBUG_INFO, SPIRV, UNOPTIMISED, Output, run_clang, run_tool
 from clscope._frontend.options import Options
 from clscope._frontend.units import Translator
 
@@ -45,7 +45,7 @@ def translate(
     if not tools:
         # This back end aborts on debug information, and drops the body of a function that is only `inline`.
         action = ("-O0", "-ffp-contract=off", "-fgnu89-inline", "-emit-obj")
-        return run_clang(source, action, options, name, headers, triple="spirv64-unknown-unknown")
+        return run_clang(source, action, options, name, headers, triple=SPIRV)
     compiler, translator = tools
     major = _major(compiler)
     typed_pointers = ["-no-opaque-pointers"] * (major in (15, 16))

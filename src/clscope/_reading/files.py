@@ -3,23 +3,36 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from clscope._ir.types import Position
+
+_STATEMENT_LINES = 3
 
 
 class Files:
     """Gives each file a name that no other text in `texts` has, and adds its text there.
 
     All the modules of a program share `texts`, and several of them may have been compiled from strings.
+    `zero_divisions` are the lines at which our compiler warned of one, and None for any other's code.
     """
 
-    def __init__(self, given: Mapping[str, str], texts: dict[str, str]) -> None:
-        self.texts = texts
+    def __init__(
+        self,
+        given: Mapping[str, str],
+        texts: dict[str, str],
+        zero_divisions: Collection[tuple[str, int]] | None,
+    ) -> None:
+        self.texts, self.compiled_here = texts, zero_divisions is not None
         self._names: dict[str, str] = {}
         self._wide_lines: dict[str, list[bytes]] = {}
         for name, text in given.items():
             self.name(name, text)
+        self._zero_divisions = {(self.name(file), line) for file, line in zero_divisions or ()}
+
+    def divides_by_zero(self, at: Position) -> bool:
+        """Say whether the statement at a position divides by a constant zero, which compilers fold away."""
+        return any((at.file, at.line + below) in self._zero_divisions for below in range(_STATEMENT_LINES))
 
     def name(self, path: str, text: str = "") -> str:
         """Return the name for a path. The first text that is given for it counts."""
@@ -30,8 +43,8 @@ class Files:
                 number += 1
                 name = f"{path[:-1]} {number}>" if path.endswith(">") else f"{path} ({number})"
             self._names[path] = name
-            if not text.isascii():
-                self._wide_lines[name] = text.encode(errors="replace").split(b"\n")
+            if not text.isascii():  # a replacement character stands for one byte that was not UTF-8
+                self._wide_lines[name] = text.replace("\ufffd", "?").encode(errors="replace").split(b"\n")
         return self._names.get(path, path)
 
     def position(self, name: str, line: int, column: int, function: str) -> Position:

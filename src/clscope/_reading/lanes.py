@@ -59,10 +59,6 @@ class LaneBuilder(Builder):
     def inverted(self, value: Lanes) -> Lanes:
         return tuple(self.apply("xor", lane, -1) for lane in value)
 
-    def trailing_zeros(self, layout: Layout, value: Lanes) -> Lanes:
-        below = tuple(self.apply("sub", lane, 1) for lane in value)
-        return self.unary("popcount", self.arithmetic("and", layout, below, self.inverted(value)))
-
     def compare_integers(self, predicate: str, layout: Layout, left: Lanes, right: Lanes) -> Lanes:
         op, swapped = _INTEGER_PREDICATES[predicate]
         if layout.scalar is I1:

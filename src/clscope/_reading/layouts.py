@@ -30,6 +30,10 @@ class Unreadable(Exception):
     """A module that is damaged, or that uses something the device lacks. The message names the cause."""
 
 
+# What comes of taking a damaged instruction at its word: too few operands, or one of the wrong kind.
+DAMAGE = (LookupError, ValueError, ArithmeticError)
+
+
 class Layout:
     """A type. `scalar` and `bits` describe one lane; `bits` is less than the register's for an `i24`.
 

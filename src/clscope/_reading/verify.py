@@ -1,7 +1,8 @@
-"""Checks that code from another compiler, or from a damaged file, is well typed. Engines rely on that."""
+"""Checks that code is well typed, which engines rely on. Files get damaged, and compilers have bugs."""
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -9,7 +10,7 @@ from clscope._builtins.expand import expand
 from clscope._errors import BuildError
 from clscope._ir.builder import Builder
 from clscope._ir.code import Builtin, Instruction
-from clscope._ir.module import Function
+from clscope._ir.module import Function, Module
 from clscope._ir.types import F16, F32, F64, I1, I8, I16, I32, I64, PTR, Type
 from clscope._ir.values import Register
 from clscope._reading.layouts import Unreadable
@@ -55,21 +56,33 @@ _FORMS: dict[str, Iterable[_Types]] = {
     "branch": [(I1,)],
 }
 _VALID = frozenset((op, form) for ops, forms in _FORMS.items() for op in ops.split() for form in forms)
+_PASSED_AS: dict[str, _Types] = {"value": (*_INTEGERS, *_FLOATS), "sampler": (I64,)}
 
 
-def verify(function: Function) -> None:
+def verify(module: Module) -> None:
+    for function in module.functions.values():
+        _verify_code(function)
+    for name, kernel in module.kernels.items():
+        function = module.functions[name]
+        given = [_PASSED_AS.get(p.kind, (PTR,)) for p in kernel.parameters for _ in range(p.lanes)]
+        taken = [register.type for register in function.parameters]
+        if len(given) != len(taken) or not all(map(operator.contains, given, taken)):
+            raise Unreadable(f"the kernel `{name}` takes a type that the host cannot pass", function.declared)
+
+
+def _verify_code(function: Function) -> None:
     for block in function.blocks:
         if not block or block[-1].op not in ("jump", "branch", "switch", "return", "unreachable"):
-            raise Unreadable("the module is damaged: a block has no end", function.declared)
+            raise Unreadable("the code is not valid: a block has no end", function.declared)
         for instruction in block:
             if instruction.op == "builtin":
-                require_overload(instruction)
+                _require_overload(instruction)
             elif not _is_valid(instruction, function.returns):
-                message = f"the module is damaged: `{instruction.op}` has operands that it cannot take"
+                message = f"the code is not valid: `{instruction.op}` has operands that it cannot take"
                 raise Unreadable(message, instruction.at)
 
 
-def require_overload(call: Instruction) -> None:
+def _require_overload(call: Instruction) -> None:
     """A program can declare any function with a builtin's name, so the name alone proves nothing."""
     args, results = (tuple(lane.type for lane in lanes) for lanes in (call.args, call.results))
     if not _expands(call.detail, args, results):

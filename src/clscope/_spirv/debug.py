@@ -16,10 +16,10 @@ from clscope._ir.types import NOWHERE, Member, Position, SourceKind, SourceType
 from clscope._ir.values import Variable
 from clscope._reading import debug_types
 from clscope._reading.files import Files
-from clscope._reading.layouts import Unreadable
+from clscope._reading.layouts import DAMAGE, Unreadable
 from clscope._spirv.declarations import Declarations
 from clscope._spirv.grammar import numbered
-from clscope._spirv.words import DAMAGE, Statement
+from clscope._spirv.words import Statement
 
 UNREADABLE = (*DAMAGE, Unreadable, RecursionError)
 
@@ -62,7 +62,7 @@ _ABSENT = Record("", (), False)
 
 class DebugInfo:
     def __init__(self, declared: Declarations, files: Files) -> None:
-        self._declared, self._files = declared, files
+        self._declared, self.files = declared, files
         self._records: dict[int, Record] = {}
         self._functions: dict[int, int] = {}  # the record of each function, by the function's id
         self._types: dict[int, SourceType | None] = {}
@@ -92,8 +92,8 @@ class DebugInfo:
         """`file` is a string, or the record of a source."""
         if file not in self._file_names:
             path = self._records[file].words[0] if file in self._records else file
-            self._file_names[file] = self._files.name(self._declared.strings[path], self._texts.get(path, ""))
-        return self._files.position(self._file_names[file], line, column, function)
+            self._file_names[file] = self.files.name(self._declared.strings[path], self._texts.get(path, ""))
+        return self.files.position(self._file_names[file], line, column, function)
 
     def declared(self, function: int) -> Position:
         """Return the line of a function's declaration."""

@@ -11,9 +11,9 @@ from clscope._ir.types import I64, Space
 from clscope._ir.values import Constant, Variable
 from clscope._reading import layouts
 from clscope._reading.lanes import Typed
-from clscope._reading.layouts import Layout, Unreadable
+from clscope._reading.layouts import DAMAGE, Layout, Unreadable
 from clscope._spirv.grammar import CAPABILITIES, MISSING_CAPABILITIES, Decoration
-from clscope._spirv.words import DAMAGE, Statement, literal, string
+from clscope._spirv.words import Statement, literal, string
 
 Words = tuple[int, ...]
 

@@ -14,7 +14,7 @@ from clscope._ir.types import NOWHERE, Position
 from clscope._ir.values import Constant, Register, Variable
 from clscope._reading import layouts
 from clscope._reading.lanes import Lanes, Typed
-from clscope._reading.layouts import Layout, Unreadable
+from clscope._reading.layouts import DAMAGE, Layout, Unreadable
 from clscope._reading.mangling import call_builtin, plain_name
 from clscope._spirv import arithmetic, groups, images, memory
 from clscope._spirv.debug import UNREADABLE, DebugInfo
@@ -22,7 +22,7 @@ from clscope._spirv.declarations import Declarations, Words
 from clscope._spirv.grammar import WITHOUT_RESULT, Decoration
 from clscope._spirv.library import call_library
 from clscope._spirv.operands import Operands, Step, pointee
-from clscope._spirv.words import DAMAGE, Statement, literal
+from clscope._spirv.words import Statement, literal
 
 _HANDLERS = arithmetic.HANDLERS | memory.HANDLERS | groups.HANDLERS | images.HANDLERS
 _TERMINATORS = frozenset(("Branch", "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable"))
@@ -39,7 +39,8 @@ def passed_by_value(declared: Declarations, parameter: Statement) -> Layout | No
 
 class FunctionReader(Operands):
     def __init__(self, declared: Declarations, debug: DebugInfo, callees: Mapping[int, str], id: int) -> None:
-        super().__init__(declared, callees)
+        super().__init__(declared, debug.files)
+        self._callees = callees
         self._debug, self._routine, self._name = debug, declared.routines[id], callees[id]
         self._origin = debug.declared(id)
         if not self._origin.line:
@@ -107,7 +108,7 @@ class FunctionReader(Operands):
         op, words, _ = statement
         if op == "Line":
             with suppress(*UNREADABLE):
-                self._move_to(*words[:3])
+                self._move_to(words[0], words[1], words[2])
         elif op == "ExtInst" and (name := self.declared.sets[words[2]]) != "OpenCL.std":
             if not name.startswith("NonSemantic.") and "debug" not in name.lower():
                 raise Unreadable(f"the SPIR-V instruction set `{name}` is not supported")
@@ -149,7 +150,7 @@ class FunctionReader(Operands):
 
     def _call(self, step: Step) -> Lanes:
         callee, arguments = step.words[0], list(map(self.typed, step.words[1:]))
-        name, imported = self.callees[callee], not self.declared.routines[callee].blocks
+        name, imported = self._callees[callee], not self.declared.routines[callee].blocks
         if imported and (value := call_builtin(self.body, name, step.type, arguments)) is not None:
             return value
         return self.body.emit(

@@ -39,8 +39,6 @@ def call_library(reader: Operands, step: Step) -> Lanes:
     arguments = list(map(reader.typed, words))
     if name == "printf":
         return call_printf(reader.body, arguments)
-    if name == "ctz":
-        return reader.body.trailing_zeros(*arguments[0])
     signed = not name.startswith(("u_", "nan"))
     shapes = [layout.shape(signed=signed) for layout, _ in arguments]
     if name == "s_upsample":

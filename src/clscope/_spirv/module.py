@@ -6,6 +6,7 @@ from clscope._ir.module import Module, Signature
 from clscope._ir.types import Space
 from clscope._ir.values import Variable
 from clscope._reading.files import Files
+from clscope._reading.layouts import DAMAGE
 from clscope._reading.mangling import KERNEL_BODY
 from clscope._reading.signatures import Declared, signature
 from clscope._spirv.debug import DebugInfo
@@ -13,7 +14,7 @@ from clscope._spirv.declarations import Declarations
 from clscope._spirv.function import FunctionReader, passed_by_value
 from clscope._spirv.grammar import Decoration
 from clscope._spirv.initialisers import Initialiser
-from clscope._spirv.words import DAMAGE, statements
+from clscope._spirv.words import statements
 
 _GROUP_SIZE, _GROUP_SIZE_HINT, _TYPE_HINT = 17, 18, 30
 _BY_ID = 21  # how much larger the first two modes' numbers are when their operands are ids

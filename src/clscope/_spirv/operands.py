@@ -9,6 +9,7 @@ from clscope._ir.code import WorkItemQuery
 from clscope._ir.types import I32, I64
 from clscope._ir.values import Constant, Operand, undefined
 from clscope._reading.body import Body, access_to
+from clscope._reading.files import Files
 from clscope._reading.lanes import Lanes, Typed, zeros
 from clscope._reading.layouts import Layout, Unreadable
 from clscope._spirv.declarations import Declarations, Words
@@ -31,10 +32,10 @@ class Step(NamedTuple):
 
 
 class Operands:
-    """Turns ids into lanes. `callees` has the name in the IR of each function."""
+    """Turns ids into lanes."""
 
-    def __init__(self, declared: Declarations, callees: Mapping[int, str]) -> None:
-        self.declared, self.callees = declared, callees
+    def __init__(self, declared: Declarations, files: Files) -> None:
+        self.declared, self._files = declared, files
         self.body = Body(0)
         self.values: dict[int, Typed] = {}
         self.queried: dict[Lanes, WorkItemQuery] = {}  # what each loaded vector of ids or sizes holds
@@ -52,6 +53,11 @@ class Operands:
         layout = self.declared.types[type]
         if op == "SpecConstantOp":
             return self.evaluate(Step(OPCODES[words[0]], layout, id, tuple(words[1:])))
+        if op == "Undef" and layout.kind == "integer":  # one id serves all lines, so it is not remembered
+            if not self._files.divides_by_zero(self.body.at):
+                return layout, (undefined(layout.scalar),)
+            self.body.apply("sdiv", Constant(I32, 1), 0)
+            return layout, zeros(layout)
         if not op.endswith("Composite"):
             lanes = tuple(map(undefined, layout.types)) if op == "Undef" else zeros(layout)
         else:

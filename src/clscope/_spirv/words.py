@@ -13,9 +13,6 @@ _MAGIC = 0x07230203
 _HEADER_WORDS = 5
 _NEWEST = 1, 6  # nothing after 1.4 adds an instruction that a kernel for this device can use
 
-# What comes of taking a damaged instruction at its word: too few operands, or an id of the wrong kind.
-DAMAGE = (LookupError, ValueError, ArithmeticError)
-
 
 class Statement(NamedTuple):
     """An instruction's name without `Op`, its operands, and the byte at which it starts."""

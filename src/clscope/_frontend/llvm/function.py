@@ -15,13 +15,13 @@ from clscope._ir.types import I32, I64, PTR, Position
 from clscope._ir.values import Constant, Register, Variable
 from clscope._reading.body import access_to, space_of
 from clscope._reading.lanes import Lanes, as_op, shuffled
-from clscope._reading.layouts import Layout, Unreadable
+from clscope._reading.layouts import DAMAGE, Layout, Unreadable
 from clscope._reading.mangling import KERNEL_BODY, call_builtin
 
 _LABEL = re.compile(r"\n([\w.$-]+):")
 # The result, the operation, its flags, its operands and its position. A label is an operation ending in `:`.
 _LINE = re.compile(
-    r"\n *(?:(%\S+) = )?(?:tail |notail |musttail )?([^ (\n]+) ?"
+    r"\n *(?:(%\S+) = )?(?:tail |notail |musttail )?([^ (,\n]+) ?"
     r"((?:(?:nsw|nuw|nusw|inbounds|exact|disjoint|nneg|samesign|volatile|atomic|weak|fast|nnan|ninf|nsz|arcp"
     r"|contract|afn|reassoc|spir_\w+|fastcc|coldcc) )*)((?:[^,\n]++|,(?! !))*+)(?:, !dbg (!\d+))?(.*)"
 )
@@ -75,6 +75,8 @@ class FunctionReader(Operands):
             self._feed_phis()
         except Unreadable as error:
             raise Unreadable(error.args[0], self.body.at) from None
+        except DAMAGE:
+            raise Unreadable("the code is not valid LLVM IR for OpenCL", self.body.at) from None
         blocks, variables = self.body.finish(), tuple(self.body.variables)
         return Function(name, tuple(parameters), returns.types, blocks, variables, declared=self.declared)
 

@@ -42,7 +42,7 @@ _BUILTINS = {
     **{name: (name, True) for name in _SAME_NAME},
     "minnum": ("fmin", True), "maxnum": ("fmax", True), "powi": ("pown", True),
     "nearbyint": ("rint", True), "roundeven": ("rint", True),
-    "ctlz": ("clz", False), "ctpop": ("popcount", False),
+    "ctlz": ("clz", False), "cttz": ("ctz", False), "ctpop": ("popcount", False),
     "smin": ("min", True), "smax": ("max", True), "umin": ("min", False), "umax": ("max", False),
     "sadd.sat": ("add_sat", True), "ssub.sat": ("sub_sat", True),
     "uadd.sat": ("add_sat", False), "usub.sat": ("sub_sat", False),
@@ -126,10 +126,6 @@ def _reverse(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> 
     )
 
 
-def _trailing_zeros(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> Lanes:
-    return body.trailing_zeros(layout, values[0])
-
-
 def _with_overflow(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> Lanes:
     op, signed = name[1:4], name[0] == "s"
     result = body.arithmetic(as_op(op), layout, *values)
@@ -175,6 +171,5 @@ _EXPANSIONS: dict[str, Callable[[Body, str, Layout, Sequence[Lanes]], Lanes]] = 
     **dict.fromkeys(("bswap", "bitreverse"), _reverse),
     **{f"{sign}{op}.with.overflow": _with_overflow for sign in "su" for op in ("add", "sub", "mul")},
     **{f"vector.reduce.{op}": _reduce for op in ("add", "mul", "and", "or", "xor", "fadd", "fmul")},
-    "cttz": _trailing_zeros,
     "is.fpclass": _in_class,
 }

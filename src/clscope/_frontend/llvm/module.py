@@ -10,7 +10,6 @@ from clscope._frontend.llvm.function import Formal, FunctionReader
 from clscope._frontend.llvm.metadata import Metadata
 from clscope._frontend.llvm.operands import Scope
 from clscope._frontend.llvm.syntax import Types, closing, normalised, split, symbol_name, without_attributes
-from clscope._frontend.units import Unit
 from clscope._ir.module import Function, Module, Signature
 from clscope._ir.types import Position, Space
 from clscope._ir.values import Variable
@@ -19,7 +18,6 @@ from clscope._reading.layouts import Layout, Unreadable
 from clscope._reading.mangling import KERNEL_BODY, SPACES, plain_name
 from clscope._reading.signatures import Declared, signature, spelled
 
-_TRIPLE = re.compile(r'^target triple = "([^"]*)"', re.MULTILINE)
 _NAMED_TYPE = re.compile(r"\n(%\S+) = type (.*)")
 _VARIABLE = re.compile(r"\n(@\S+) = ((?:[\w()]+ )*?)(global|constant|alias) (.*)")
 _NODE = re.compile(r"\n(![\w.]+) = (.*)")
@@ -34,17 +32,14 @@ _ALIGN = re.compile(r"\balign (\d+)")
 _SPACE = re.compile(r"addrspace\((\d+)\)")
 
 
-def read_llvm(unit: Unit, files: Files) -> Module:
-    text = normalised(unit.code.decode(errors="replace"))
-    triple = _TRIPLE.search(text)
-    if triple and not triple[1].startswith(("spir64", "spirv64")):
-        raise Unreadable(f"the module is for `{triple[1]}`, and the device runs `spir64`")
+def read_llvm(code: bytes, files: Files) -> Module:
+    text = normalised(code.decode(errors="replace"))
     heads = list(_DEFINITION.finditer(text))
     before = text[: heads[0].start() + 1] if heads else text
     types = Types(dict(_NAMED_TYPE.findall(before)))
     metadata = Metadata(dict(_NODE.findall(text, heads[-1].end() if heads else 0)), files)
     variables, exports = _read_variables(before, types, metadata)
-    scope = Scope(types, metadata, variables, {head[2] for head in heads}, unit.zero_divisions, files)
+    scope = Scope(types, metadata, variables, {head[2] for head in heads}, files)
 
     bodies = {_function_name(head[2]): head for head in heads}
     bodies |= {_function_name(head[2]): head for head in heads if KERNEL_BODY in symbol_name(head[2][1:])}
@@ -146,7 +141,7 @@ def _signature(head: re.Match[str], scope: Scope, listed: dict[str, list[str]]) 
     )
     parameters = [
         Declared(
-            names.get(n) or f"arg{n}",
+            names.get(n) or (f"arg{n}" if formal.name[1:].isdigit() else symbol_name(formal.name[1:])),
             formal.layout,
             formal.by_value,
             type_names.get(n, ""),

@@ -15,8 +15,6 @@ from clscope._reading.files import Files
 from clscope._reading.lanes import Lanes, Typed, zeros
 from clscope._reading.layouts import Layout, Unreadable
 
-_STATEMENT_LINES = 3
-
 
 class Scope:
     """What the functions of one module share. Most lines recur, so what they parse to is remembered."""
@@ -27,11 +25,10 @@ class Scope:
         metadata: Metadata,
         variables: Mapping[str, Variable],
         defined: Collection[str],
-        zero_divisions: Collection[tuple[str, int]] | None,
         files: Files,
     ) -> None:
         self.types, self.metadata, self.variables, self.defined = types, metadata, variables, defined
-        self.zero_divisions = zero_divisions and {(files.name(file), line) for file, line in zero_divisions}
+        self.files = files
         self.literals: dict[str, Typed] = {}
         self.loads: dict[str, tuple[Layout, Layout, str, Access]] = {}
         self.accesses: dict[tuple[Layout, Layout, str, bool], Access] = {}
@@ -76,7 +73,7 @@ class Operands:
             if text not in self.scope.variables:
                 raise Unreadable("pointers to functions are not supported")
             return (self.scope.variables[text],)
-        if text == "poison" and not gaps and self.scope.zero_divisions is not None:
+        if text == "poison" and not gaps and self.scope.files.compiled_here:
             return self._bad_division(layout)
         if text in ("undef", "poison") or layout.kind == "void":
             return tuple(map(undefined, layout.types))
@@ -92,9 +89,7 @@ class Operands:
     def _bad_division(self, layout: Layout) -> Lanes:
         """clang folds `1 / 0` and `INT_MIN / -1` to poison, and warns only of the first. Put them back."""
         body, type = self.body, layout.scalar
-        lines = range(body.at.line, body.at.line + _STATEMENT_LINES)
-        warned = any((body.at.file, line) in (self.scope.zero_divisions or ()) for line in lines)
-        if not warned and layout.kind == "integer" and type in (I32, I64):
+        if not self.scope.files.divides_by_zero(body.at) and layout.kind == "integer" and type in (I32, I64):
             return (body.apply("sdiv", constant(type, 1 << (type.bits - 1)), -1),)
         body.apply("sdiv", constant(I32, 1), 0)
         return zeros(layout)
