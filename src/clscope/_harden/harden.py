@@ -6,7 +6,7 @@ import codecs
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from clscope._errors import BuildError
@@ -36,15 +36,16 @@ def harden(
     *,
     name: str = UNNAMED,
     options: str | Sequence[str] = (),
+    headers: Mapping[str, bytes] | None = None,
     report: bool = False,
     webcl: bool = False,
     extensions: Iterable[str] | None = None,
 ) -> Hardened:
     """Rewrite OpenCL C so that it cannot leave its memory, or raise `BuildError` with the reason.
 
-    `options` are those of clBuildProgram, as one string or as words. With `report`, each kernel takes a
-    buffer in which it records bad accesses. `webcl` gives the WebCL Validator's arguments, header and
-    restrictions. `extensions` are the target device's, for the program's `#ifdef`s.
+    `options` are those of clBuildProgram, as one string or as words, and `headers` are found by their names.
+    With `report`, each kernel takes a buffer in which it records bad accesses. `webcl` gives the WebCL
+    Validator's arguments, header and restrictions. `extensions` are the target device's, for `#ifdef`s.
     """
     data = source.encode(errors="surrogateescape") if isinstance(source, str) else source
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -54,12 +55,14 @@ def harden(
     offered = frozenset(default_extensions(webcl) if extensions is None else extensions)
     if webcl:
         _refuse_includes(data, name)
-    text = preprocess(data, parsed, name, offered)
+    text = preprocess(data, parsed, name, offered, headers or {})
     if webcl:
         policy.refuse(text, webcl_policy.text_objections(text, offered))
     builtins = webcl_policy.declarations() if webcl else ""
     # The original is compiled too, so that errors and warnings are shown in the author's own text.
-    log = run_with_header(data, device_macros(offered) + builtins, ["-fsyntax-only"], parsed, name).log
+    log = run_with_header(
+        data, device_macros(offered) + builtins, ["-fsyntax-only"], parsed, name, headers
+    ).log
     text = name_types(policy.vetted(text))
     with _deep_stack(name):
         program = Program(Syntax(text, parsed, name, builtins))

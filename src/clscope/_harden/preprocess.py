@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -20,6 +20,8 @@ from clscope._harden.text import Edit, Origin, Text
 # The last thing before the program's own text, and before its own declarations.
 BOUNDARY = "_cls_program_follows"
 
+Headers = Mapping[str, bytes]
+
 _KEPT = re.compile(
     r"as_\w+|CLK_\w+|M_\w+|FP_ILOGB\w+|(?:FLT|DBL)_(?:MAX|MIN|EPSILON)|MAXFLOAT|HUGE_VALF?|INFINITY|NAN"
 )
@@ -28,9 +30,11 @@ _MARKER = re.compile(r'# (\d+) "(.*)"[ \d]*')
 _TAGGED = ("struct", "union", "enum")
 
 
-def run_with_header(source: bytes, header: str, action: list[str], options: Options, name: str) -> Output:
+def run_with_header(
+    source: bytes, header: str, action: list[str], options: Options, name: str, others: Headers | None = None
+) -> Output:
     arguments = ("-include", f"{EMBEDDED}clscope-harden.h", *options.arguments)
-    headers = {"clscope-harden.h": header.encode()}
+    headers = {**(others or {}), "clscope-harden.h": header.encode()}
     return run_clang(source, action, options._replace(arguments=arguments), name, headers)
 
 
@@ -43,18 +47,23 @@ def device_macros(extensions: Collection[str]) -> str:
     )
 
 
-def preprocess(source: bytes, options: Options, name: str, extensions: Collection[str]) -> Text:
+def preprocess(
+    source: bytes, options: Options, name: str, extensions: Collection[str], headers: Headers
+) -> Text:
     """Expand a program as a device with these extensions would."""
     lines = [f"#undef {macro}\n#define {macro} {macro}" for macro in kept_macros()]
     header = device_macros(extensions) + "\n".join([*lines, BOUNDARY, ""])
-    output = run_with_header(source, header, ["-w", "-E"], options, name).data.decode("latin-1")
+    output = run_with_header(source, header, ["-w", "-E"], options, name, headers).data.decode("latin-1")
     kept: list[str] = []
     origins: list[Origin] = []
     at = Origin(name, 1)
     for line in output.partition(f"{BOUNDARY}\n")[2].split("\n"):
         if marker := _MARKER.fullmatch(line):
             file = marker[2].encode("latin-1").decode("unicode_escape").encode("latin-1", "replace")
-            at = Origin(name if file == b"<stdin>" else file.decode(errors="replace"), int(marker[1]))
+            at = Origin(
+                name if file == b"<stdin>" else file.decode(errors="replace").removeprefix(EMBEDDED),
+                int(marker[1]),
+            )
             continue
         if line.strip() or (kept and kept[-1].strip()):
             kept.append(line)
