@@ -1,12 +1,13 @@
 """The full text of each kind of finding. `pytest --update-snapshots` rewrites the files in `snapshots/`."""
 
+import sys
 from pathlib import Path
 
 import pytest
 
 from clscope._device.faults import CHECK_OF_KIND
 from tests.findings.kinds import CASES, ints
-from tests.support import run
+from tests.support import cli, run
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
 
@@ -24,19 +25,23 @@ def launch(case, **settings):
     )
 
 
+def assert_snapshot(name, text, request):
+    snapshot = SNAPSHOTS / f"{name}.txt"
+    if request.config.getoption("--update-snapshots"):
+        snapshot.write_text(text)
+    assert text == snapshot.read_text()
+
+
 def test_every_kind_has_a_case():
     assert {case.kind for case in CASES.values()} == {*CHECK_OF_KIND, "timeout"}
-    assert {path.stem for path in SNAPSHOTS.iterdir()} == set(CASES)
+    assert {path.stem for path in SNAPSHOTS.iterdir()} == {*CASES, "host"}
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_finding_reads_as_its_snapshot(name, request):
     ran = launch(CASES[name])
     assert CASES[name].kind in ran.kinds
-    snapshot = SNAPSHOTS / f"{name}.txt"
-    if request.config.getoption("--update-snapshots"):
-        snapshot.write_text(ran.text)
-    assert ran.text == snapshot.read_text()
+    assert_snapshot(name, ran.text, request)
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -68,3 +73,9 @@ def test_each_occurrence_of_a_race_names_its_reader_first(engine):
     (finding,) = run(source, ints(), size=4, local=4, engine=engine).findings
     seen = {(reader[0], writer[0], element) for reader, writer, element in finding.occurrences}
     assert seen == {(0, 1, 1), (1, 2, 2), (2, 3, 3), (3, 0, 0)}
+
+
+def test_findings_about_api_calls_read_as_their_snapshot(request):
+    command = ["run", "--check", "all,api", sys.executable, "host_bugs.py"]
+    done = cli(*command, cwd=SNAPSHOTS.parent, env={"PYOPENCL_NO_CACHE": "1"})
+    assert_snapshot("host", done.stderr.rpartition("clscope: ")[0], request)

@@ -14,7 +14,7 @@ from clscope._settings import CHECKS
 
 FORMAT = 1
 _CHECKS = (*CHECKS, "timeout", "plugin")
-_COMMENT = re.compile(r"(?://|/\*).*?\bclscope:\s*ignore\b(?:\s*\[([^\]]*)\])?(.*?)(?:\*/|$)")
+_COMMENT = re.compile(r"(?://|/\*|#).*?\bclscope:\s*ignore\b(?:\s*\[([^\]]*)\])?(.*?)(?:\*/|$)")
 
 
 class Rule(NamedTuple):
