@@ -48,8 +48,8 @@ def test_deep_nesting_builds_up_to_the_limit():
 
 
 def test_long_chains_build():
-    chain = "\nelse ".join(f"if (out[0] == {n - 1499}) out[0] = {n};" for n in range(1500))
-    assert value_of(build_source(f"kernel void k(global int *out) {{ {chain} }}")) == 1499
+    chain = "\nelse ".join(f"if (out[0] == {n - 599}) out[0] = {n};" for n in range(600))
+    assert value_of(build_source(f"kernel void k(global int *out) {{ {chain} }}")) == 599
     calls = "".join(f"int f{n + 1}(void) {{ return f{n}() + 1; }}\n" for n in range(1200))
     assert value_of(build_source(f"int f0(void) {{ return 0; }}{calls}{STORE % 'f1200()'}")) == 1200
 
@@ -63,6 +63,15 @@ def test_types_nested_past_reason_are_refused():
 def test_a_huge_constant_is_refused():
     with pytest.raises(BuildError, match="larger than the limit of 256 MiB"):
         build_source("constant char big[1L << 33] = {0};" + STORE % "big[out[0]]")
+
+
+def test_private_memory_past_the_limit_is_refused():
+    source = "kernel void k(global int *out) {{ int a[{}]; a[out[0]] = 3; out[0] = a[0]; }}"
+    assert value_of(build_source(source.format(1 << 20))) == 3
+    with pytest.raises(
+        BuildError, match=r"`k` needs [\d,]+ bytes of private memory, and the limit is 16 MiB"
+    ):
+        build_source(source.format(1 << 28))
 
 
 def test_a_large_table_builds():

@@ -9,6 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 from clscope._errors import BuildError
+from clscope._frontend import limits
 from clscope._frontend.units import Unit
 from clscope._ir.code import Instruction
 from clscope._ir.module import Function, Module, Signature
@@ -30,6 +31,7 @@ def link_units(units: Sequence[Unit], *, executable: bool) -> Module:
     missing = _resolve_constants(modules)
     if executable:
         _check_calls(functions)
+        _check_private_memory(functions)
         _check_constants(functions, missing)
     return Module(functions, kernels, texts)
 
@@ -126,6 +128,13 @@ def _check_constants(functions: Mapping[str, Function], missing: set[Variable]) 
             if target not in uses:
                 uses[target] = variable.declared
                 waiting.append(target)
+
+
+def _check_private_memory(functions: Mapping[str, Function]) -> None:
+    for name, function in functions.items():
+        if (size := sum(variable.size or 0 for variable in function.variables)) > limits.PRIVATE_BYTES:
+            excess = f"{size:,} bytes of private memory, and the limit is {limits.PRIVATE_BYTES >> 20} MiB"
+            raise _error(f"`{_shown(name)}` needs {excess}", function.declared)
 
 
 def _check_calls(functions: Mapping[str, Function]) -> None:

@@ -15,7 +15,7 @@ from clscope._frontend.units import Translator
 
 NO_LINES = (
     "no matching `clang` and `llvm-spirv` are on the PATH, so the bundled clang writes the SPIR-V, "
-    "and findings will have no source lines"
+    "so findings have no source lines, and `overflow` and variables' lifetimes go unchecked"
 )
 
 _OLDEST = 14  # the first clang that can declare every builtin by itself
