@@ -31,11 +31,16 @@ class CompiledEngine:
         self._options = options
         self._library, self._resources = Library(), Resources()
 
-    def run(self, launch: Launch, control: Control) -> Run:
+    def run(
+        self, launch: Launch, control: Control, on_start: Callable[[Execution], None] | None = None
+    ) -> Run:
+        """The debugger gives `on_start`, to watch the execution or to narrow its turns."""
         code = self._library.code_for(launch, variant_for(launch, self._options))
         execution = Execution(
             launch, code.variant, code.layout, code.rows, control, self._resources, quick=self._options.quick
         )
+        if on_start:
+            on_start(execution)
         stopped = self._run(code, execution)
         run = results(execution, stopped=stopped)
         execution.dismiss(keep=self._options.threads)

@@ -43,14 +43,14 @@ class AccessClass(IntEnum):
     ATOMIC_READ = 3
 
 
-def _words(names: str) -> list[tuple[str, Any]]:
+def words(names: str, word: Any = c_uint64) -> list[tuple[str, Any]]:
     """Return 64-bit fields. `name*3` is an array of them."""
     fields = (field.partition("*") for field in names.split())
-    return [(name, c_uint64 * int(count) if count else c_uint64) for name, _, count in fields]
+    return [(name, word * int(count) if count else word) for name, _, count in fields]
 
 
 class Object(ctypes.Structure):
-    _fields_ = _words("""
+    _fields_ = words("""
         space data size read_limit write_limit known known_mask alive unreadable unwritable mapped
         mapped_count classes cells plane granule_shift touched*2 touched_start touched_end
         width height depth order data_type pixel_size row_pitch slice_pitch
@@ -62,16 +62,16 @@ class Item(ctypes.Structure):
 
 
 class Party(ctypes.Structure):
-    _fields_ = _words("site group item action object offset size")
+    _fields_ = words("site group item action object offset size")
 
 
 class Sample(ctypes.Structure):
-    _fields_ = _words("group item other_group other_item offset")
+    _fields_ = words("group item other_group other_item offset")
 
 
 class Fault(ctypes.Structure):
     _fields_ = (
-        *_words("kind happened slot has_other value_count values*3"),
+        *words("kind happened slot has_other value_count values*3"),
         ("party", Party),
         ("other", Party),
         ("samples", Sample * SAMPLES),
@@ -79,7 +79,7 @@ class Fault(ctypes.Structure):
 
 
 class Plan(ctypes.Structure):
-    _fields_ = _words("""
+    _fields_ = words("""
         body objects object_count dimensions global_size*3 local_size*3 global_offset*3 num_groups*3 items
         turns turn_stride chunk stop groups_started reported threaded yields tracks_definedness has_copies
         local_bytes frame_size base item_shift time_shift group_shift actor_mask hand_offs unchecked
@@ -88,7 +88,7 @@ class Plan(ctypes.Structure):
 
 
 class Worker(ctypes.Structure):
-    _fields_ = _words("""
+    _fields_ = words("""
         plan memory known origins cells items views counts printed ledger extra turn end_turn running
         cut_short
         group group_id*3 first_id*3 group_stamp now last_barrier floor*2 epoch*2

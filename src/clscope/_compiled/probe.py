@@ -32,14 +32,18 @@ class Place(NamedTuple):
     address: str
 
     def runs(self) -> list[tuple[int, int]]:
-        """Return the lanes, with neighbours joined."""
-        runs: list[tuple[int, int]] = []
-        for distance, size in self.lanes:
-            if runs and sum(runs[-1]) == distance:
-                runs[-1] = runs[-1][0], runs[-1][1] + size
-            else:
-                runs.append((distance, size))
-        return runs
+        return runs_of(self.lanes)
+
+
+def runs_of(lanes: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Return the lanes, with neighbours joined."""
+    runs: list[tuple[int, int]] = []
+    for distance, size in lanes:
+        if runs and sum(runs[-1]) == distance:
+            runs[-1] = runs[-1][0], runs[-1][1] + size
+        else:
+            runs.append((distance, size))
+    return runs
 
 
 class Probe:

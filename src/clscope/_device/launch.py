@@ -137,9 +137,10 @@ class Run(NamedTuple):
 
 
 class Control:
-    """Lets other threads watch and stop a running launch. Native code reads and writes both fields."""
+    """Lets other threads watch and stop a running launch. Native code shares its two counters."""
 
-    def __init__(self) -> None:
+    def __init__(self, number: int = 1) -> None:
+        self.number = number  # the launch's
         self.stop = ctypes.c_int32(0)
         self.groups_started = ctypes.c_int64(0)
 

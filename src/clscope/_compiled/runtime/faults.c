@@ -24,10 +24,11 @@ void report(Worker *worker, u64 kind, Party party, const Party *other, u64 value
   if (!ledger->fault_slots[slot]) {
     if (worker->fault_count == MOST_FAULTS) return give_up(worker->plan, TOO_MANY_FAULTS);
     Fault *first = &ledger->faults[worker->fault_count];
-    ledger->fault_slots[slot] = ++worker->fault_count;
+    ledger->fault_slots[slot] = worker->fault_count + 1;
     first->kind = kind, first->happened = 0, first->slot = slot, first->has_other = other != NULL;
     first->party = party, first->other = second, first->value_count = value_count;
     for (u64 i = 0; i < value_count; i++) first->values[i] = values[i];
+    __atomic_store_n(&worker->fault_count, worker->fault_count + 1, __ATOMIC_RELEASE); /* the debugger may be reading */
   }
   Fault *fault = &ledger->faults[ledger->fault_slots[slot] - 1];
   if (fault->happened < SAMPLES)

@@ -160,6 +160,7 @@ INLINE Party party_accessing(const Worker *worker, At at, u64 action, u64 object
 INLINE void give_up(Plan *plan, u64 what) { __atomic_fetch_or(&plan->unchecked, what, __ATOMIC_RELAXED); }
 void report(Worker *, u64 kind, Party, const Party *other, u64 value_count, const u64 *values);
 bool was_reported(Worker *, u64 kind, u64 site, u64 other_site);
+void forget_faults(Worker *);
 
 /* memory.c */
 bool locate(Worker *, At, u64 object, u64 offset, u64 size, How, Place *);

@@ -5,15 +5,19 @@ The records here mirror the structs in runtime/stepping.c.
 
 from __future__ import annotations
 
+import ctypes
 from enum import IntEnum, IntFlag
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clscope._compiled.native import words
+
 NEVER = (1 << 62) - 1
 ANY = -1
-MOST_TRAPS = 64
+BLOCK, SAVED_BYTES = 256, 272  # buffers are saved in blocks, each with two addresses
+LOGGED = 1 << 18
 
 
 class Status(IntEnum):
@@ -26,12 +30,11 @@ class Halt(IntFlag):
     """Why a work-item goes no further under the present orders."""
 
     NONE = 0
-    HELD = 1
-    LIMIT = 2
-    STEP = 4
-    BREAK = 8
-    TRAP = 16
-    FAULT = 32
+    LIMIT = 1
+    STEP = 2
+    BREAK = 4
+    TRAP = 8
+    FAULT = 16
 
 
 class Touch(IntFlag):
@@ -95,11 +98,18 @@ def _record(names: str) -> np.dtype[Any]:
 
 
 # `statement` is the tick at which the work-item last began a statement, and `statement_phase` its phase.
-TRACK = _record("ticks statement statement_phase point status settled limit depth leaving halt pending")
-TRAP = _record("object start end touch halts group item hit_group hit_item hit_tick hit_phase hit_point")
+TRACK = _record("ticks phase statement statement_phase point status limit depth leaving halt pending")
 ACCESS = np.dtype(
-    {
-        "names": ["offset", "size", "point", "object", "item", "touch"],
-        "formats": [np.int64, np.int32, np.int32, np.int32, np.uint16, np.uint16],
-    }
+    [("offset", np.int64), *((n, np.uint32) for n in ("size", "point", "object", "item", "touch", "_"))]
 )
+
+
+class Stepping(ctypes.Structure):
+    _fields_ = words(
+        """
+        tracks points breaks fault_sites traps flags saved logs*2
+        trap_count fault_item urgent until_item until_tick last_phase until_group budget
+        saved_count turn settling standing fault*5 phase logged*2
+    """,
+        ctypes.c_int64,
+    )

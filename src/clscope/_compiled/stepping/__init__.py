@@ -1,0 +1,1 @@
+"""Runs a launch a little at a time, for the debugger."""

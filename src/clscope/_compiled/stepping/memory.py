@@ -1,0 +1,58 @@
+"""The debugger's own copy of a launch's buffers, and its views of memory."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clscope._device.launch import Buffer, Launch
+from clscope._device.memory import Allocation, Pages
+
+
+class _Copy(Allocation):
+    def __init__(self, original: Allocation) -> None:
+        original.settle()
+        super().__init__(original.size, track_definedness=original.known is not None)
+        for own, theirs in ((self.data, original.data), (self.known, original.known)):
+            if own and theirs:
+                own.expect_dense_use(0, self.size)
+                ctypes.memmove(own.address, theirs.address, self.size)
+
+    def settle(self) -> None:
+        """Keep the definedness shadow, since going back makes bits undefined again."""
+
+
+def with_copied_buffers(launch: Launch) -> Launch:
+    copies = {allocation: _Copy(allocation) for allocation in allocations_of(launch)}
+    arguments = (
+        a._replace(allocation=copies[a.allocation]) if isinstance(a, Buffer) else a for a in launch.arguments
+    )
+    return launch._replace(arguments=tuple(arguments), footprints=False)
+
+
+def allocations_of(launch: Launch) -> list[Allocation]:
+    return list(dict.fromkeys(each.allocation for each in launch.arguments if isinstance(each, Buffer)))
+
+
+def pages_of(launch: Launch) -> list[Pages]:
+    """Return all the memory that one group hands on to the next."""
+    return [pages for each in allocations_of(launch) for pages in (each.data, each.known) if pages]
+
+
+def bytes_at(address: int, size: int, rows: int = 1, stride: int = 0) -> NDArray[np.uint8]:
+    """Return a view of native memory, as rows of bytes."""
+    span = (ctypes.c_uint8 * (size + stride * (rows - 1))).from_address(address)
+    return np.ndarray((rows, size), np.uint8, span, strides=(stride, 1))
+
+
+class Planes(NamedTuple):
+    """An object's bytes and their defined bits: one row, or for a private variable one for each work-item."""
+
+    data: NDArray[np.uint8]
+    known: NDArray[np.uint8] | None
+
+    def known_at(self, rows: Any, columns: Any) -> NDArray[np.uint8] | int:
+        return 0xFF if self.known is None else self.known[rows, columns]

@@ -1,0 +1,25 @@
+"""The debugger: one core that replays launches, and two front ends, a page and a terminal."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from clscope._errors import UserError
+
+if TYPE_CHECKING:
+    from clscope._debugger.debugger import Debugger
+    from clscope._device.launch import Options
+    from clscope._settings import Settings
+
+
+def open_debugger(settings: Settings, options: Options) -> Debugger:
+    """Raises UserError if the page cannot be served where the settings say."""
+    if not settings.interactive:
+        from clscope._debugger.web.debugger import WebDebugger
+
+        return WebDebugger(settings, options)
+    if settings.debug:
+        raise UserError("--interactive debugs in the terminal and --debug in a browser: choose one")
+    from clscope._debugger.terminal.debugger import TerminalDebugger
+
+    return TerminalDebugger(settings, options)

@@ -1,0 +1,67 @@
+"""Breakpoints, which belong to a program and outlast a launch, and watchpoints, which belong to a launch."""
+
+from __future__ import annotations
+
+from itertools import count
+from typing import NamedTuple
+
+from clscope._compiled.stepping.state import Trap
+from clscope._debugger.expressions.values import Place
+from clscope._errors import UserError
+
+MOST_WATCHPOINTS = 16
+
+
+class Breakpoint(NamedTuple):
+    number: int
+    program: str
+    file: str
+    line: int
+    condition: str = ""
+
+
+class Watchpoint(NamedTuple):
+    """`place` is what `text` named for the work-item that was chosen when it was set."""
+
+    number: int
+    launch: int
+    text: str
+    place: Place
+    traps: tuple[Trap, ...]
+
+
+class Breakpoints:
+    """Both kinds, numbered together. A change replaces a whole tuple, so a running launch may read them."""
+
+    def __init__(self) -> None:
+        self.lines: tuple[Breakpoint, ...] = ()
+        self.watches: tuple[Watchpoint, ...] = ()
+        self._numbers = count(1)
+
+    def of_program(self, program: str) -> list[Breakpoint]:
+        return [each for each in self.lines if each.program == program]
+
+    def of_launch(self, launch: int) -> list[Watchpoint]:
+        return [each for each in self.watches if each.launch == launch]
+
+    def set(self, program: str, file: str, line: int, condition: str) -> Breakpoint:
+        """Set a breakpoint. If the line has one, its condition is replaced."""
+        same = [each for each in self.of_program(program) if (each.file, each.line) == (file, line)]
+        new = Breakpoint(same[0].number if same else next(self._numbers), program, file, line, condition)
+        self.lines = tuple(sorted([*(each for each in self.lines if each not in same), new]))
+        return new
+
+    def watch(self, launch: int, text: str, place: Place, traps: tuple[Trap, ...]) -> Watchpoint:
+        if len(self.of_launch(launch)) == MOST_WATCHPOINTS:
+            raise UserError(f"A launch may have at most {MOST_WATCHPOINTS} watchpoints.")
+        self.watches += (Watchpoint(next(self._numbers), launch, text, place, traps),)
+        return self.watches[-1]
+
+    def delete(self, number: int) -> None:
+        if not any(each.number == number for each in (*self.lines, *self.watches)):
+            raise UserError(f"There is no breakpoint {number}.")
+        self.lines = tuple(each for each in self.lines if each.number != number)
+        self.watches = tuple(each for each in self.watches if each.number != number)
+
+    def clear(self) -> None:
+        self.lines, self.watches = (), ()

@@ -1,0 +1,1 @@
+"""C expressions, evaluated for many work-items at once."""

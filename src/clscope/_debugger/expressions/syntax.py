@@ -1,0 +1,155 @@
+"""Parses the C expressions that have no side effects."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from clscope._debugger.expressions.types import named_type
+from clscope._errors import UserError
+
+LONGEST = 1000
+_DEEPEST = 60
+
+_TOKEN = re.compile(
+    r"""\s*(?:
+        (?P<number>\.?[0-9](?:[eEpP][+-]|[\w.])*)
+      | (?P<name>[^\W\d]\w*)
+      | (?P<character>'[^'\\]')
+      | (?P<sign>->|<<|>>|[<>=!]=|&&|\|\||\S)
+    )""",
+    re.VERBOSE,
+)
+_LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
+_PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs.split()}
+_PREFIXES = {"-": "negate", "+": "plus", "!": "not", "~": "invert", "*": "dereference", "&": "address"}
+_QUALIFIERS = {"const", "volatile", "global", "local", "constant", "private"}
+
+
+class Node(NamedTuple):
+    """An operation. `text` is a name, a number, a member, a type or a binary operator's sign."""
+
+    kind: str
+    text: str = ""
+    operands: tuple[Node, ...] = ()
+
+
+@lru_cache(maxsize=1024)
+def parse(text: str) -> Node:
+    if len(text) > LONGEST:
+        raise UserError(f"An expression may have at most {LONGEST} characters.")
+    parser = _Parser(text)
+    node = parser.conditional()
+    if parser.next == "=":
+        raise UserError("An expression cannot assign. To compare, write `==`.")
+    parser.expect("")
+    if _depth(node) > _DEEPEST:
+        raise UserError("The expression is nested too deeply.")
+    return node
+
+
+def _depth(node: Node) -> int:
+    depth, level = 0, [node]
+    while level:
+        depth, level = depth + 1, [operand for parent in level for operand in parent.operands]
+    return depth
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        tokens = [(str(match.lastgroup), match[0].strip()) for match in _TOKEN.finditer(text)]
+        self._tokens = [("end", ""), *reversed(tokens)]
+        self._depth = 0
+
+    @property
+    def next(self) -> str:
+        return self._tokens[-1][1]
+
+    def expect(self, sign: str) -> None:
+        if self.next != sign:
+            raise self._unexpected(f"`{sign}`" if sign else "an operator")
+        self._tokens.pop()
+
+    def _accept(self, sign: str) -> bool:
+        return self.next == sign and bool(self._tokens.pop())
+
+    def _unexpected(self, wanted: str) -> UserError:
+        found = f"`{self.next}`" if self.next else "the end of the expression"
+        return UserError(f"Expected {wanted}, but found {found}.")
+
+    def conditional(self) -> Node:
+        condition = self._binary(1)
+        if not self._accept("?"):
+            return condition
+        then = self.conditional()
+        self.expect(":")
+        return Node("choose", "", (condition, then, self.conditional()))
+
+    def _binary(self, lowest: int) -> Node:
+        left = self._unary()
+        while (level := _PRECEDENCE.get(sign := self.next, 0)) >= lowest:
+            self._tokens.pop()
+            left = Node(
+                "logical" if sign in ("&&", "||") else "binary", sign, (left, self._binary(level + 1))
+            )
+        return left
+
+    def _unary(self) -> Node:
+        self._depth += 1
+        if self._depth > _DEEPEST:
+            raise UserError("The expression is nested too deeply.")
+        if self.next in _PREFIXES:
+            node = Node(_PREFIXES[self._tokens.pop()[1]], "", (self._unary(),))
+        elif self._accept("sizeof"):
+            name = self._type_name()
+            node = Node("sizeof", name, () if name else (self._unary(),))
+        elif name := self._type_name():
+            node = Node("cast", name, (self._unary(),))
+        else:
+            node = self._postfix(self._primary())
+        self._depth -= 1
+        return node
+
+    def _type_name(self) -> str:
+        """Take a type's name in parentheses, if one comes next."""
+        ahead = [text for _, text in reversed(self._tokens)]
+        if self.next != "(" or ")" not in ahead:
+            return ""
+        words = ahead[1 : ahead.index(")")]
+        name = " ".join(word for word in words if word.removeprefix("__") not in _QUALIFIERS)
+        if named_type(name) is None:
+            return ""
+        del self._tokens[-len(words) - 2 :]
+        return name
+
+    def _primary(self) -> Node:
+        if self._accept("("):
+            node = self.conditional()
+            self.expect(")")
+            return node
+        if self._tokens[-1][0] in ("sign", "end"):
+            raise self._unexpected("a value")
+        kind, text = self._tokens.pop()
+        if kind == "character":
+            return Node("number", str(ord(text[1])))
+        if kind == "name" and self._accept("("):
+            arguments = [] if self.next == ")" else [self.conditional()]
+            while self._accept(","):
+                arguments.append(self.conditional())
+            self.expect(")")
+            return Node("call", text, tuple(arguments))
+        return Node(kind, text)
+
+    def _postfix(self, node: Node) -> Node:
+        while self.next in ("[", ".", "->"):
+            sign = self._tokens.pop()[1]
+            if sign == "[":
+                node = Node("subscript", "", (node, self.conditional()))
+                self.expect("]")
+            elif self._tokens[-1][0] == "name":
+                owner = node if sign == "." else Node("dereference", "", (node,))
+                node = Node("member", self._tokens.pop()[1], (owner,))
+            else:
+                raise self._unexpected("a member's name")
+        return node

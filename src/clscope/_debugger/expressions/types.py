@@ -1,0 +1,85 @@
+"""OpenCL C's types, and C's rules for converting between them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+import numpy as np
+
+from clscope._ir.types import SourceKind, SourceType
+
+_KINDS: tuple[tuple[SourceKind, dict[str, int]], ...] = (
+    ("bool", {"bool": 1}),
+    ("signed", {"char": 1, "short": 2, "int": 4, "long": 8, "ptrdiff_t": 8}),
+    ("unsigned", {"uchar": 1, "ushort": 2, "uint": 4, "ulong": 8, "size_t": 8}),
+    ("float", {"half": 2, "float": 4, "double": 8}),
+)
+SCALARS = {name: SourceType(kind, name, size) for kind, sizes in _KINDS for name, size in sizes.items()}
+UCHAR, INT, UINT, LONG, ULONG = (SCALARS[name] for name in ("uchar", "int", "uint", "long", "ulong"))
+
+_LETTERS = {"bool": "u", "signed": "i", "unsigned": "u", "float": "f", "pointer": "i"}
+_NAME = re.compile(r"(unsigned ?)?([a-z_]*?)(2|3|4|8|16)?((?: \*)*)")
+
+
+def is_number(type: SourceType) -> bool:
+    return type.kind in ("bool", "signed", "unsigned", "float")
+
+
+def is_scalar(type: SourceType) -> bool:
+    return type.kind in _LETTERS
+
+
+def lane_of(type: SourceType) -> SourceType:
+    return element_of(type) if type.kind == "vector" else type
+
+
+def element_of(type: SourceType) -> SourceType:
+    """Return what a vector, an array or a pointer holds. `void` counts as bytes."""
+    return type.element if type.element is not None and type.element.size else UCHAR
+
+
+def dtype_of(type: SourceType) -> np.dtype[Any]:
+    """Return the NumPy type of a scalar, or of a vector's lane."""
+    lane = lane_of(type)
+    return np.dtype(f"<{_LETTERS[lane.kind]}{lane.size}")
+
+
+def pointer_to(type: SourceType) -> SourceType:
+    return SourceType("pointer", f"{type.name} *", 8, type)
+
+
+def array_of(type: SourceType, count: int) -> SourceType:
+    return SourceType("array", f"{type.name}[{count}]", type.size * count, type, count)
+
+
+def vector_of(lane: SourceType, count: int) -> SourceType:
+    if count == 1:
+        return lane
+    return SourceType("vector", f"{lane.name}{count}", lane.size * (4 if count == 3 else count), lane, count)
+
+
+def named_type(name: str) -> SourceType | None:
+    """Return the type that a cast names. Its words and stars are one space apart."""
+    if not (match := _NAME.fullmatch(name)):
+        return None
+    unsigned, scalar, lanes, stars = match.groups()
+    if (type := SCALARS.get(f"u{scalar or 'int'}" if unsigned else scalar)) is None:
+        return None
+    type = vector_of(type, int(lanes or 1))
+    for _ in stars.split():
+        type = pointer_to(type)
+    return type
+
+
+def promoted(type: SourceType) -> SourceType:
+    return INT if type.kind in ("bool", "signed", "unsigned") and type.size < INT.size else type
+
+
+def common_type(left: SourceType, right: SourceType) -> SourceType:
+    """Return the type that the usual arithmetic conversions give to both operands."""
+    return max(
+        promoted(left),
+        promoted(right),
+        key=lambda type: (type.kind == "vector", type.kind == "float", type.size, type.kind == "unsigned"),
+    )

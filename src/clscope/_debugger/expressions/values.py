@@ -1,0 +1,79 @@
+"""Values and places, with a row for each work-item."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clscope._debugger.expressions.types import dtype_of
+from clscope._ir.types import SourceType
+
+Array = NDArray[Any]
+
+
+class Place(NamedTuple):
+    """Memory that holds a value: a pointer for each work-item, in its integer form."""
+
+    type: SourceType
+    address: Array
+
+
+class Value(NamedTuple):
+    """`data` has each work-item's bytes, and `known` a bit for each defined bit of them.
+
+    A work-item is not `readable` if its value would have come from outside every object.
+    """
+
+    type: SourceType
+    data: Array
+    known: Array
+    readable: Array
+
+    @property
+    def numbers(self) -> Array:
+        """A column for each lane; a scalar has one."""
+        return np.ascontiguousarray(self.data).view(dtype_of(self.type))[:, : self._lanes]
+
+    @property
+    def defined(self) -> Array:
+        """Whether each of `numbers` is wholly defined."""
+        by_lane = self.known.reshape(len(self.known), -1, dtype_of(self.type).itemsize)
+        return np.asarray((by_lane[:, : self._lanes] == 0xFF).all(axis=2))
+
+    @property
+    def _lanes(self) -> int:
+        return self.type.count if self.type.kind == "vector" else 1
+
+    def part(self, type: SourceType, offset: int) -> Value:
+        columns = slice(offset, offset + type.size)
+        return Value(type, self.data[:, columns], self.known[:, columns], self.readable)
+
+
+def from_numbers(type: SourceType, numbers: Array, defined: Array | bool, readable: Array) -> Value:
+    """Return a scalar or a vector. `numbers` and `defined` are broadcast over work-items and lanes."""
+    dtype = dtype_of(type)
+    data = np.zeros((len(readable), type.size // dtype.itemsize), dtype)
+    known = np.full(data.shape, 0xFF, np.uint8)
+    lanes = slice(type.count if type.kind == "vector" else 1)
+    data[:, lanes] = numbers != 0 if type.kind == "bool" else numbers.astype(dtype)
+    known[:, lanes] = np.where(defined, 0xFF, 0)
+    return Value(type, data.view(np.uint8), known.repeat(dtype.itemsize, axis=1), readable)
+
+
+class Scope(Protocol):
+    """What an expression can see, for some work-items that are in one function."""
+
+    def __len__(self) -> int:
+        """Return the number of work-items."""
+
+    def lookup(self, name: str) -> Place | Value | None: ...
+
+    def load(self, place: Place) -> Value: ...
+
+    def query(self, name: str, dimension: int) -> Array:
+        """Return what a work-item function, such as `get_local_id`, gives to each work-item."""
+
+    def name_pointer(self, address: int, type: SourceType) -> str:
+        """Say what a pointer to this type points at, as `&part[4]`."""

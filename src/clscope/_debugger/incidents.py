@@ -1,0 +1,101 @@
+"""Findings of a launch, and the moments at which they happen.
+
+The ordinary run says only who made an access, where in the code and at what address. Running that group
+again, with traps on the address, turns this into a spot that the timeline can go to.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from clscope._compiled.stepping.state import ANY, Halt, Orders, Spot, Touch, Trap
+from clscope._compiled.stepping.stepper import Stepper
+from clscope._debugger.timeline import Timeline
+from clscope._device.faults import CHECK_OF_KIND, Fault, Party
+from clscope._device.launch import Range
+from clscope._findings.record import Finding, Index
+
+
+def flatten(index: Index, size: Index) -> int:
+    return index[0] + size[0] * (index[1] + size[1] * index[2])
+
+
+def numbers_of(extent: Range, global_id: Index) -> tuple[int, int]:
+    """Return the number of a work-item's group, and its own number in that group."""
+    group = flatten(extent.group_id(global_id), extent.groups)
+    return group, flatten(extent.local_id(global_id), extent.local_size)
+
+
+class Incident:
+    """A finding with its first occurrence. Side 0 is the fault itself; side 1 is a race's earlier access."""
+
+    def __init__(self, finding: Finding, fault: Fault, extent: Range) -> None:
+        self.finding, self.fault, self.samples = finding, fault, fault.samples
+        self.is_race = CHECK_OF_KIND[fault.kind] in ("races", "uniform-writes")
+        self.sides = [fault.party, *([fault.other] if self.is_race and fault.other else [])]
+        self.owners = [numbers_of(extent, side.work_item or extent.offset) for side in self.sides]
+        self.group = self.owners[0][0]
+        self.spots: dict[int, Spot] = {}
+
+    def spot(self, timeline: Timeline, side: int = 0) -> Spot:
+        """Return a side's spot. The first time, this moves the timeline."""
+        if side not in self.spots:
+            group, item = self.owners[side]
+            if not self.is_race:
+                self._find_fault(timeline)
+            elif group == self.owners[1 - side][0]:
+                self._find_both(timeline)
+            else:
+                for _, spot in self._accesses(timeline, [side]):
+                    self.spots[side] = spot
+                    if side == 0:  # of the earlier group's accesses, the last is the one that is remembered
+                        break
+            self.spots.setdefault(side, Spot(group, item, 0, 0, ANY))
+        return self.spots[side]
+
+    def set_scene(self, timeline: Timeline) -> None:
+        """At a divergence, run the rest of the group as far as it can go, to show where that is."""
+        stepper = timeline.stepper
+        if self.finding.check == "divergence":
+            held = np.arange(len(stepper.tracks)) == self.spots[0].item
+            timeline.run(Orders(held=held, last_phase=stepper.phase))
+
+    def _find_fault(self, timeline: Timeline) -> None:
+        stepper, party = timeline.stepper, self.sides[0]
+        timeline.enter(self.group)
+        sites = () if party.site is None else stepper.sites_like(party.site)
+        timeline.run(Orders(fault_sites=sites, fault_item=self.owners[0][1], urgent=Halt.FAULT))
+        if spot := stepper.fault_spot():
+            self.spots[0] = spot
+
+    def _find_both(self, timeline: Timeline) -> None:
+        across_barrier = any(self.fault.values)
+        earlier = None
+        for side, spot in self._accesses(timeline, [0, 1]):
+            if side == 1:
+                earlier = spot
+            elif earlier and (not self.spots or earlier.phase == spot.phase):
+                self.spots = {0: spot, 1: earlier}
+                if across_barrier or earlier.phase == spot.phase:
+                    return
+
+    def _accesses(self, timeline: Timeline, sides: list[int]) -> Iterator[tuple[int, Spot]]:
+        """Run the group of these sides, and yield each access like theirs, in order."""
+        stepper = timeline.stepper
+        timeline.enter(self.owners[sides[0]][0])
+        traps = tuple(_trap_for(stepper, self.sides[side], self.owners[side][1]) for side in sides)
+        sites = [stepper.sites_like(self.sides[side].site or 0) for side in sides]
+        while not stepper.group_ended:
+            timeline.run(Orders(traps=traps, urgent=Halt.TRAP, first=stepper.turn))
+            timeline.heed_pause()
+            for side, wanted, hit in zip(sides, sites, stepper.hits(), strict=True):
+                if hit and stepper.points[hit.point].site in wanted:
+                    yield side, hit
+
+
+def _trap_for(stepper: Stepper, party: Party, item: int) -> Trap:
+    touch = Touch.WRITE if party.action == "write" else Touch.READ
+    end = party.offset + max(party.size, 1)
+    return Trap(stepper.object_like(party.object), party.offset, end, touch, item=item)

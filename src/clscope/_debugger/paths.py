@@ -1,0 +1,45 @@
+"""Execution paths: the work-items that stand on the same line, reached through the same calls."""
+
+from __future__ import annotations
+
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from clscope._compiled.stepping.points import Point
+from clscope._compiled.stepping.state import Status
+from clscope._compiled.stepping.stepper import Stepper
+from clscope._debugger.expressions.values import Array
+
+
+class Path(NamedTuple):
+    number: int
+    point: Point
+    status: Status
+    items: Array
+
+
+class Paths:
+    """From one look to the next, a path takes the number that most of its work-items had."""
+
+    def __init__(self) -> None:
+        self.numbers: Array | None = None
+
+    def look(self, stepper: Stepper) -> list[Path]:
+        members: dict[object, list[int]] = {}
+        for item, (point, status) in enumerate(stepper.tracks[["point", "status"]].tolist()):
+            members.setdefault(
+                status if status == Status.ENDED else (stepper.points[point].line, status), []
+            ).append(item)
+        before = np.zeros(len(stepper.tracks), int) if self.numbers is None else self.numbers
+        self.numbers = np.zeros_like(before)
+        paths: dict[int, Path] = {}
+        for items in sorted(members.values(), key=len, reverse=True):
+            number = int(np.bincount(before[items]).argmax())
+            if number in paths or len(members) == 1:
+                number = next(free for free in count() if free not in paths)
+            self.numbers[items] = number
+            status = Status(stepper.tracks["status"][items[0]])
+            paths[number] = Path(number, stepper.point_of(items[0]), status, np.array(items))
+        return sorted(paths.values(), key=lambda path: path.number)

@@ -1,0 +1,220 @@
+"""Continue and Run back: finds the next stop, or the one before.
+
+For a whole group, every work-item runs until it reaches a breakpoint, so that one stop shows them side by
+side and one evaluation tests a condition for them all. For one work-item, each arrival is a stop.
+
+There is no running backwards. Run back goes forwards from an earlier group and keeps the last stop.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from clscope._compiled.stepping.state import ANY, NEVER, Halt, Orders, Spot, Status
+from clscope._debugger.breakpoints import Breakpoint, Watchpoint
+from clscope._debugger.expressions.evaluate import holds
+from clscope._debugger.expressions.show import fetch, show
+from clscope._debugger.expressions.values import Array
+from clscope._debugger.incidents import Incident
+from clscope._debugger.scope import ItemScope
+from clscope._debugger.stops import Stop
+from clscope._errors import UserError
+
+if TYPE_CHECKING:
+    from clscope._debugger.replay import Replay
+
+
+class Search:
+    """One Continue or Run back. With `singly`, work-items stop at breakpoints one at a time."""
+
+    def __init__(self, replay: Replay, *, singly: bool) -> None:
+        self._replay, self._singly = replay, singly
+        self._timeline, self._stepper, self._scout = replay.timeline, replay.stepper, replay.scout
+        self._armed: tuple[Breakpoint, ...] | None = None
+        self._at_point: dict[int, Breakpoint] = {}
+        self._breaks = np.zeros(len(self._stepper.points), np.uint8)
+        self._watchpoints = replay.breakpoints.of_launch(replay.number)
+        self._traps = tuple(trap for watchpoint in self._watchpoints for trap in watchpoint.traps)
+
+    def forward(self, origin: Stop | None) -> Stop | None:
+        """Run to the next stop, or to the end of the launch."""
+        stepper = self._stepper
+        stop = self._next_in_group(origin, self._singly)
+        while stop is None and stepper.group < stepper.groups[-1]:
+            self._skip_to(stepper.group + stepper.groups.step, stepper.groups[-1])
+            stop = self._first_in_group()
+        return stop
+
+    def backward(self) -> Stop | None:
+        """Go to the last stop before the present, if there is one."""
+        stepper, timeline = self._stepper, self._timeline
+        ticks, phase = stepper.ticks.copy(), stepper.phase
+        found = None
+        for stop in self._stops_in(stepper.group):
+            if (stepper.phase, stepper.ticks[stop.item]) < (phase, ticks[stop.item]):
+                found = stop, timeline.now
+            elif stepper.phase > phase or not (self._singly or stop.incidents or stop.reason == "watchpoint"):
+                break
+        earlier, window = stepper.groups[: stepper.groups.index(stepper.group)], 1
+        if not self._has_stops():
+            with_findings = [
+                each.group for each in self._replay.incidents_to_stop_at() if each.group in earlier
+            ]
+            earlier = range(max(with_findings), max(with_findings) + 1) if with_findings else range(0)
+        while earlier and not found:
+            group, last = earlier[-window:][0], earlier[-1]
+            while group <= last:
+                self._skip_to(group, last)
+                for stop in self._stops_in(stepper.group):
+                    found = stop, timeline.now
+                group = stepper.group + stepper.groups.step
+            earlier, window = earlier[:-window], 2 * window
+        if not found:
+            return None
+        timeline.seek(found[1])
+        return found[0]
+
+    def _has_stops(self) -> bool:
+        return bool(self._traps or self._arm().any())
+
+    def _arm(self) -> Array:
+        """Return which points have a breakpoint. The user may change them while the launch runs."""
+        replay = self._replay
+        if self._armed is not replay.breakpoints.lines:
+            self._armed = replay.breakpoints.lines
+            by_line = {
+                (b.file, b.line): b for b in replay.breakpoints.of_program(replay.launch.program.digest)
+            }
+            self._at_point = {
+                number: by_line[point.at[:2]]
+                for number, point in enumerate(self._stepper.points)
+                if point.starts and not point.resumes and point.at[:2] in by_line
+            }
+            self._breaks[:] = 0
+            self._breaks[list(self._at_point)] = 1
+        return self._breaks
+
+    def _skip_to(self, first: int, last: int) -> None:
+        """Go to the start of the first group from `first` on that may have a stop, or else of `last`."""
+        stepper, timeline = self._stepper, self._timeline
+        timeline.enter(first)
+        while stepper.group < last:
+            checked = self._scout.wait_for(stepper.group, timeline.heed_pause)
+            ahead = (
+                each.group for each in self._replay.incidents_to_stop_at() if each.group >= stepper.group
+            )
+            target = min(last, checked, *ahead)
+            if target <= stepper.group:
+                return
+            urgent = Halt.BREAK | Halt.TRAP
+            timeline.run(Orders(breaks=self._arm(), traps=self._traps, urgent=urgent, until_group=target))
+            if stepper.group < target:
+                return
+
+    def _first_in_group(self) -> Stop | None:
+        group = self._stepper.group
+        self._timeline.enter(group)
+        if self._singly and any(each.condition for each in self._at_point.values()):
+            if self._next_in_group(None, singly=False) is None:  # far quicker than testing one at a time
+                return None
+            self._timeline.enter(group)
+        return self._next_in_group(None, self._singly)
+
+    def _stops_in(self, group: int) -> Iterator[Stop]:
+        self._timeline.enter(group)
+        stop = self._first_in_group()
+        while stop:
+            yield stop
+            stop = self._next_in_group(stop, self._singly)
+
+    def _next_in_group(self, origin: Stop | None, singly: bool) -> Stop | None:
+        """Run to the next stop in this group, or to its end. Without an origin, nobody has moved yet."""
+        stepper, replay = self._stepper, self._replay
+        tracks = stepper.tracks
+        began = stepper.phase, stepper.ticks.copy()
+        seen = origin.incidents if origin and origin.side == 0 else ()
+        leaving = np.full(len(tracks), origin is not None and not singly)
+        first = stepper.turn
+        if origin and singly:
+            leaving[origin.item], first = True, origin.item
+        while True:
+            ahead = self._ahead(replay.spots_here(), *began, seen)
+            limits = stepper.no_limits()
+            for spot in ahead.values():
+                limits[spot.item] = min(limits[spot.item], spot.tick)
+            urgent = Halt.LIMIT | Halt.TRAP | (Halt.BREAK if singly else Halt.NONE)
+            last_phase = min((spot.phase for spot in ahead.values()), default=NEVER)
+            leaving &= tracks["status"] == Status.READY
+            orders = Orders(limits, leaving=leaving, breaks=self._arm(), traps=self._traps, urgent=urgent)
+            self._timeline.run(orders._replace(last_phase=last_phase, first=first))
+            halted = np.flatnonzero(tracks["halt"] & Halt.BREAK)
+            if stop := self._at_watchpoint():
+                return stop
+            if (tracks["halt"] & Halt.LIMIT).any() or not len(halted):
+                if stepper.group_ended:  # the ordinary run may have found more by now
+                    self._scout.wait_for(stepper.group, self._timeline.heed_pause, patient=True)
+                return self._at_finding(self._ahead(replay.spots_here(), *began, seen))
+            if stop := self._at_breakpoint(halted):
+                return stop
+            leaving[:] = False
+            leaving[halted], first = True, stepper.turn
+            self._timeline.heed_pause()
+
+    @staticmethod
+    def _ahead(
+        spots: dict[Incident, Spot], phase: int, ticks: Array, seen: tuple[Incident, ...]
+    ) -> dict[Incident, Spot]:
+        return {
+            incident: spot
+            for incident, spot in spots.items()
+            if (spot.phase, spot.tick) >= (phase, ticks[spot.item]) and incident not in seen
+        }
+
+    def _at_finding(self, ahead: dict[Incident, Spot]) -> Stop | None:
+        if not ahead:
+            return None
+        stepper = self._stepper
+        reached = [spot for spot in ahead.values() if stepper.tracks["halt"][spot.item] & Halt.LIMIT]
+        spot = min(reached or ahead.values(), key=lambda spot: (spot.phase, spot.item, spot.tick))
+        if stepper.spot_of(spot.item) != spot and spot.point != ANY:
+            self._timeline.reach(spot)  # the order that the user chose has led somewhere else
+        incidents = tuple(incident for incident, at in ahead.items() if at == spot)
+        if len(incidents) == len(ahead):  # or the others would be passed over
+            incidents[0].set_scene(self._timeline)
+        return Stop("finding", spot.item, incidents=incidents, side=0)
+
+    def _at_breakpoint(self, halted: Array) -> Stop | None:
+        points = self._stepper.tracks["point"][halted]
+        stops = []
+        for point in set(points.tolist()):
+            items, breakpoint = halted[points == point], self._at_point[point]
+            text = f"Breakpoint {breakpoint.number}"
+            if breakpoint.condition:
+                try:
+                    items = items[holds(breakpoint.condition, ItemScope(self._stepper, items, point))]
+                    text += f": `{breakpoint.condition}` is true"
+                except UserError as error:
+                    text += f": its condition cannot be tested. {error}"
+            if len(items):
+                focus = self._replay.stop.item
+                stops.append(Stop("breakpoint", focus if focus in items else int(items[0]), text))
+        return min(stops, key=lambda stop: (stop.item != self._replay.stop.item, stop.item), default=None)
+
+    def _at_watchpoint(self) -> Stop | None:
+        hits = iter(self._stepper.hits())
+        for watchpoint in self._watchpoints:
+            if hit := next(filter(None, [next(hits) for _ in watchpoint.traps]), None):
+                return Stop("watchpoint", hit.item, self._describe(watchpoint, hit))
+        return None
+
+    def _describe(self, watchpoint: Watchpoint, hit: Spot) -> str:
+        stepper = self._stepper
+        scope = ItemScope(stepper, np.array([hit.item]), hit.point)
+        value = show(fetch(watchpoint.place, scope), 0, scope)
+        return (
+            f"Watchpoint {watchpoint.number}: {self._replay.name_item(hit.item)} touched `{watchpoint.text}` "
+            f"on line {stepper.points[hit.point].at.line}, and it is now {value}"
+        )

@@ -1,0 +1,97 @@
+// Builds elements, and brings the page into line with them. Strings only ever become text.
+
+const HANDLERS = ["onclick", "onchange", "oncontextmenu", "onmouseenter", "onfocus"];
+
+/** `h("p.note", {title}, ...children)`. Attributes and children that are null or false are left out. */
+export function h(name, attributes, ...children) {
+  const [tag, ...classes] = name.split(".").filter(Boolean);
+  const element = document.createElement(tag);
+  if (classes.length) element.className = classes.join(" ");
+  for (const [key, value] of Object.entries(attributes ?? {})) {
+    if (value == null || (value === false && !key.startsWith("aria-"))) continue;
+    if (HANDLERS.includes(key)) element[key] = value;
+    else if (key.startsWith("--")) element.style.setProperty(key, value);
+    else element.setAttribute(key, value);
+  }
+  element.append(...present(children));
+  return element;
+}
+
+const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
+
+/** Changes what is there in place, so that focus, scrolling and half-typed text survive. */
+export function patch(parent, ...children) {
+  const wanted = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
+  const existing = [...parent.childNodes];
+  existing.slice(wanted.length).forEach((node) => node.remove());
+  wanted.forEach((fresh, place) => {
+    const old = existing[place];
+    if (!old) parent.append(fresh);
+    else if (old.nodeName !== fresh.nodeName) old.replaceWith(fresh);
+    else if (old instanceof Text) old.data = fresh.data;
+    else copy(fresh, old);
+  });
+}
+
+function copy(fresh, old) {
+  const value = fresh.value;
+  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) === value) continue;
+    if (name === "style") old.style.cssText = value;
+    else old.setAttribute(name, value);
+  }
+  for (const handler of HANDLERS) old[handler] = fresh[handler];
+  patch(old, [...fresh.childNodes]);
+  if (old.type === "checkbox") old.checked = fresh.checked;
+  else if (old.matches("select, input:not(:focus)")) old.value = value;
+}
+
+export const pane = (id) => document.getElementById(id);
+
+export const heading = (title, ...rest) => h("div.heading", {}, h("h2", {}, title), rest);
+
+/** Sets the `quoted` words of a message as code. */
+export const prose = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
+
+export const number = (value) => value.toLocaleString("en");
+
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export const baseName = (file) => file.split("/").pop();
+
+/** A choice of one among a few, as buttons side by side. */
+export const segments = (label, choices, chosen, choose) =>
+  h("div.segments", { role: "group", "aria-label": label },
+    choices.map(([value, text, title]) =>
+      h("button", { "aria-pressed": value === chosen, title, onclick: () => choose(value) }, text)));
+
+const ICONS = {
+  resume: "M5 3l8 5-8 5z",
+  pause: "M5.5 3.5v9M10.5 3.5v9",
+  into: "M8 2v7.5M5 7l3 3 3-3M5 13.5h6",
+  over: "M2.5 9a5.5 5.5 0 0 1 10.5-1.5M13.5 4v4h-4M6 12.5h4",
+  out: "M8 10V2.5M5 5l3-3 3 3M5 13.5h6",
+  back: "M13.5 9A5.5 5.5 0 0 0 3 7.5M2.5 4v4h4M6 12.5h4",
+  rewind: "M11 3L3 8l8 5z",
+  undo: "M6 3L3 6l3 3M3 6h6.5a3.5 3.5 0 0 1 0 7H6",
+  write: "M3 13l.7-3L11 2.7 13.3 5 6 12.3z",
+  watch: "M1.5 8S4 3.5 8 3.5 14.5 8 14.5 8 12 12.5 8 12.5 1.5 8 1.5 8zM8 7a1 1 0 0 0 0 2 1 1 0 0 0 0-2",
+  close: "M4 4l8 8M12 4l-8 8",
+  left: "M10 3.5L5.5 8l4.5 4.5",
+  right: "M6 3.5L10.5 8 6 12.5",
+  theme: "M8 2a6 6 0 0 0 0 12A6 6 0 0 0 8 2zM8 2v12M8 5h5M8 8h6M8 11h5",
+  keys: "M2 4h12v8H2zM5 9.5h6M5 6.5h.01M8 6.5h.01M11 6.5h.01",
+};
+
+export function icon(name) {
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("viewBox", "0 0 16 16");
+  svg.setAttribute("aria-hidden", "true");
+  path.setAttribute("d", ICONS[name]);
+  svg.append(path);
+  return svg;
+}
+
+export const iconButton = (name, label, onclick, disabled = false) =>
+  h("button.icon", { "aria-label": label, title: label, onclick, disabled }, icon(name));

@@ -1,0 +1,84 @@
+"""The Values pane: one work-item's variables and expressions, each classed across its neighbours."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from clscope._debugger.expressions import types
+from clscope._debugger.expressions.evaluate import evaluate
+from clscope._debugger.expressions.show import fetch, parts, show, spread
+from clscope._debugger.expressions.syntax import parse
+from clscope._debugger.expressions.values import Place
+from clscope._debugger.paths import Path
+from clscope._debugger.replay import Replay
+from clscope._errors import UserError
+
+_PARTS_SHOWN, _POINTED_AT_SHOWN, _DEEPEST = 64, 8, 8
+_BARS = 32
+Row = dict[str, Any]
+
+
+class Values:
+    """The neighbours are the work-item's path. If it is alone there, they are all who have its variables."""
+
+    def __init__(self, replay: Replay, path: Path, opened: Container[str]) -> None:
+        stepper, item = replay.stepper, replay.stop.item
+        self._objects, self._opened = stepper.kernel.objects, opened
+        self._variables = replay.scope().variables()
+        items, self.on_path = path.items, len(path.items) > 1
+        if not self.on_path:
+            wanted = sum(1 << number for number in self._variables.values()) & stepper.point_of(item).live
+            has_them = np.array([point.live & wanted == wanted for point in stepper.points])
+            items = np.flatnonzero(has_them[stepper.tracks["point"]])
+        self._scope, self._row = replay.scope(items), int(np.searchsorted(items, item))
+
+    def view(self, expressions: Sequence[str]) -> dict[str, Any]:
+        variables = []
+        for name, number in self._variables.items():
+            first, *rest = self._rows(name, name, 0)
+            variables += [first | {"declared": self._objects[number - 1].declared.line}, *rest]
+        return {
+            "across": len(self._scope),
+            "onPath": self.on_path,
+            "variables": variables,
+            "expressions": [row for text in expressions for row in self._rows(text, text, 0)],
+        }
+
+    def _rows(self, text: str, name: str, depth: int) -> Iterator[Row]:
+        row: Row = {"expression": text, "name": name, "depth": depth}
+        scope = self._scope
+        try:
+            result = evaluate(text, scope)
+        except UserError as error:
+            yield row | {"error": str(error)}
+            return
+        value, type = fetch(result, scope), result.type
+        suffixes = [suffix for suffix, _, _ in islice(parts(type), _PARTS_SHOWN)]
+        if type.kind == "pointer":
+            suffixes = [f"[{index}]" for index in range(_POINTED_AT_SHOWN)]
+        is_open = text in self._opened and depth < _DEEPEST
+        row |= {
+            "type": type.name,
+            "text": show(value, self._row, scope),
+            "inMemory": isinstance(result, Place),
+        }
+        row |= {"open": is_open} if suffixes else {}
+        if len(scope) > 1:
+            row["class"], row["detail"] = spread(value, scope)
+            if row["class"] != "uniform" and types.is_number(type):
+                picked = np.linspace(0, len(scope) - 1, min(_BARS, len(scope))).round().astype(int)
+                with np.errstate(all="ignore"):
+                    numbers = value.numbers[picked, 0].astype(float)
+                good = value.defined[picked, 0] & value.readable[picked] & np.isfinite(numbers)
+                row["bars"] = [
+                    number if is_good else None
+                    for number, is_good in zip(numbers.tolist(), good, strict=True)
+                ]
+        yield row
+        owner = text if parse(text).kind in ("name", "member", "subscript") else f"({text})"
+        for suffix in suffixes if is_open else ():
+            yield from self._rows(owner + suffix, suffix, depth + 1)

@@ -1,0 +1,59 @@
+"""Finds the write that put a value where it is."""
+
+from __future__ import annotations
+
+from clscope._compiled.stepping.state import ANY, Orders, Spot, Touch, Trap
+from clscope._compiled.stepping.stepper import Stepper
+from clscope._debugger.scope import split_pointer
+from clscope._debugger.timeline import Moment, Timeline
+from clscope._device.launch import Buffer
+from clscope._errors import UserError
+from clscope._ir.types import Space
+
+
+def traps_on(stepper: Stepper, address: int, size: int, item: int, touch: Touch) -> tuple[Trap, ...]:
+    """Return traps on some bytes as one work-item sees them, under every argument that leads to them."""
+    number, offset = split_pointer(address)
+    if (
+        not 0 < number <= len(stepper.kernel.objects)
+        or not 0 <= offset < stepper.planes(number).data.shape[1]
+    ):
+        raise UserError("That is outside every buffer and variable.")
+    variable, arguments = stepper.kernel.objects[number - 1], stepper.launch.arguments
+    if variable.space is Space.PRIVATE:
+        return (Trap(number, offset, offset + size, touch, group=stepper.group, item=item),)
+    starts = {number: offset}
+    if variable.argument is not None and isinstance(buffer := arguments[variable.argument], Buffer):
+        for index, other in enumerate(arguments):
+            if isinstance(other, Buffer) and other.allocation is buffer.allocation:
+                starts[stepper.launch.object_of(index)] = offset + buffer.offset - other.offset
+    return tuple(Trap(each, start, start + size, touch) for each, start in starts.items())
+
+
+def go_to_last_write(timeline: Timeline, address: int, size: int, item: int) -> Spot | None:
+    """Go to just before the last write to some bytes. If this launch has made none, stay."""
+    stepper, present = timeline.stepper, timeline.now
+    traps = tuple(trap._replace(halts=False) for trap in traps_on(stepper, address, size, item, Touch.WRITE))
+    timeline.enter(present.group)
+    found = None
+    for number, mark in enumerate(present.marks):
+        timeline.replay(mark, traps)
+        if hit := _latest(stepper):
+            found = number, hit
+    if found:
+        timeline.seek(Moment(present.group, present.marks[: found[0]]))
+        timeline.replay(present.marks[found[0]], until=found[1])
+        return found[1]
+    if present.group and stepper.kernel.objects[traps[0].object - 1].space is Space.GLOBAL:
+        timeline.enter(0)
+        timeline.run(Orders(traps=traps, until_group=present.group))
+        if hit := _latest(stepper):
+            timeline.reach(hit)
+            return hit
+        timeline.seek(present)
+    return None
+
+
+def _latest(stepper: Stepper) -> Spot | None:
+    hits = [hit for hit in stepper.hits() if hit and hit.point != ANY]
+    return max(hits, key=lambda hit: (hit.group, hit.phase, hit.item, hit.tick), default=None)
