@@ -55,6 +55,7 @@ def test_a_samplers_number_has_the_validators_meaning():
     [
         ("#include <stdio.h>", "", 1, "the include directive"),
         ("#pragma OPENCL EXTENSION cl_khr_3d_image_writes : enable", "", 1, "enabling 'cl_khr_3d"),
+        ("/* #include <a>\n*/ # /**/ include <b>", "", 2, "the include directive"),
         ("#pragma OPENCL EXTENSION all : disable", "", 1, "cannot disable"),
         (";", "double d;", 3, "requires cl_khr_fp64"),
         (";", "goto end; end:;", 3, "goto"),

@@ -7,63 +7,22 @@ which the nearest value around it puts in front with the comma operator. Text th
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable
 
-from clscope._harden import builtins
+from clscope._harden import calls, updates
 from clscope._harden.c_types import CType
 from clscope._harden.frame import Frame, Plan
 from clscope._harden.helpers import Step
+from clscope._harden.places import Place, Pointer, grouped, is_simple, sequence
 from clscope._harden.program import is_access, is_kernel, is_printed, takes_address
 from clscope._harden.samplers import sampler_text
 from clscope._harden.syntax import Node
 from clscope._harden.text import Edit
 
-_CHANGES = ("++", "--")
-_INDEX = CType("scalar", "long")
-
-
-class Pointer(NamedTuple):
-    setup: list[str]
-    text: str
-    bounds: str
-    at_start: bool = False
-
-
-class Place(NamedTuple):
-    """`steps` lead from `root`. That is a pointer to `type` if `follows`, and else an object of `type`."""
-
-    root: Pointer
-    type: CType
-    steps: tuple[Step, ...]
-    follows: bool
-    thing: Node | None = None  # the object, unless the root is a pointer
-
-    @property
-    def is_safe(self) -> bool:
-        return not self.follows and all(step.safe for step in self.steps)
-
-    def text(self) -> str:
-        path = "".join(s.text if s.kind in ("member", "swizzle") else f"[{s.text}]" for s in self.steps)
-        return (_grouped(self.root.text) if self.follows else self.root.text) + path
-
-
-def sequence(setup: Sequence[str], text: str) -> str:
-    return f"({', '.join([*setup, text])})" if setup else text
-
-
-def _is_simple(text: str) -> bool:
-    return re.fullmatch(r"\w+", text) is not None
-
-
-def _grouped(text: str) -> str:
-    return text if _is_simple(text) else f"({text})"
-
 
 class Expressions:
     def __init__(self, plan: Plan, frame: Frame) -> None:
-        self._plan, self._frame = plan, frame
+        self.plan, self.frame = plan, frame
         self._program, self._syntax, self._provenance = plan.program, plan.syntax, plan.provenance
 
     def spliced(self, node: Node, parts: Iterable[tuple[Node, str]]) -> str:
@@ -73,12 +32,12 @@ class Expressions:
     def value(self, node: Node, *, used: bool = True) -> str:
         syntax = self._syntax
         if node.op == "IntToOCLSampler":
-            return sampler_text(syntax, node.children[0], webcl=self._plan.webcl)
+            return sampler_text(syntax, node.children[0], webcl=self.plan.webcl)
         variable = self._program.variable(node)
         if variable and syntax.type(variable).name == "sampler_t" and variable.parent is None:
-            return sampler_text(syntax, node, webcl=self._plan.webcl)  # clang cannot copy such a constant
+            return sampler_text(syntax, node, webcl=self.plan.webcl)  # clang cannot copy such a constant
         if node.kind in ("DeclRefExpr", "StringLiteral"):
-            return self._plan.renamed.get(variable or node) or syntax.source(node)
+            return self.plan.renamed.get(variable or node) or syntax.source(node)
         if node.kind in ("ConstantExpr", "UnaryExprOrTypeTraitExpr", "PredefinedExpr"):
             return self.unevaluated(node)
         if takes_address(node) and not is_printed(node):
@@ -87,13 +46,13 @@ class Expressions:
         if is_access(node):
             return self._load(node)
         if node.kind == "CallExpr":
-            return self._call(node)[0]
-        if node.kind == "CompoundAssignOperator" or node.op in _CHANGES:
-            return self._update(node, used)
+            return calls.call(self, node)[0]
+        if node.kind == "CompoundAssignOperator" or node.op in updates.CHANGES:
+            return updates.update(self, node, used)
         if node.op == "=":
             return self._assign(node, used)
-        if node.op in ("/", "%") and self._may_trap(syntax.type(node), node.children[1]):
-            helper = self._plan.helpers.division(node.op, syntax.type(node))
+        if node.op in ("/", "%") and self.may_trap(syntax.type(node), node.children[1]):
+            helper = self.plan.helpers.division(node.op, syntax.type(node))
             return f"{helper}({self._argument(node.children[0])}, {self._argument(node.children[1])})"
         if node.op == ",":
             left, right = node.children
@@ -108,7 +67,7 @@ class Expressions:
         for part in node.walk():
             if part.op == "IntToOCLSampler":
                 parts.append((part, self.value(part)))
-            elif name := self._plan.renamed.get(self._program.variable(part) or part):
+            elif name := self.plan.renamed.get(self._program.variable(part) or part):
                 parts.append((part.bare(), name))
         return self.spliced(node, parts)
 
@@ -118,11 +77,11 @@ class Expressions:
             outer = outer.children[0]
         return f"({self.value(node)})" if outer.op == "," else self.value(node)
 
-    def _may_trap(self, type: CType, divisor: Node) -> bool:
+    def may_trap(self, type: CType, divisor: Node) -> bool:
         return type.is_integer and not self._syntax.constant(divisor)
 
     def pointer(self, node: Node) -> Pointer:
-        syntax, frame = self._syntax, self._frame
+        syntax, frame = self._syntax, self.frame
         if node.op == "NullToPointer":
             return Pointer([], f"({syntax.type(node).value().spelled()})0", "_CLS_NOTHING")
         if takes_address(node):
@@ -141,13 +100,13 @@ class Expressions:
         if variable := self._provenance.variable_read(node):
             bounds = self._while_alive(frame.bounds(variable), node)
             if node.op == "=":
-                return Pointer([self.value(node, used=False)], self._plan.name(variable), bounds)
+                return Pointer([self.value(node, used=False)], self.plan.name(variable), bounds)
             return Pointer([], self.value(node), bounds, self._is_kernels_argument(variable))
         held = frame.temporary(syntax.type(node))
         if self._program.callee(node):
-            call, bounds = self._call(node)
+            call, bounds = calls.call(self, node)
             return Pointer([f"{held} = {call}"], held, self._while_alive(bounds, node))
-        slots = self._plan.ledger.ranges.get(syntax.type(node).target.space)
+        slots = self.plan.ledger.ranges.get(syntax.type(node).target.space)
         if slots is None:
             raise syntax.refusal(node, "the object that this pointer points into cannot be found")
         bounds = f"_cls_find(_cls, {slots.start}, {slots.stop}, (_cls_size){held}, {frame.living(node)})"
@@ -161,11 +120,11 @@ class Expressions:
 
     def _while_alive(self, bounds: str, node: Node) -> str:
         if self._provenance.bits and self._syntax.type(node).target.space == "private":
-            return f"_cls_alive({bounds}, {self._frame.living(node)})"
+            return f"_cls_alive({bounds}, {self.frame.living(node)})"
         return bounds
 
     def _choice(self, node: Node) -> Pointer:
-        held, bounds = self._frame.temporary(self._syntax.type(node)), self._frame.new_bounds()
+        held, bounds = self.frame.temporary(self._syntax.type(node)), self.frame.new_bounds()
         parts = [(node.children[0], self.value(node.children[0]))]
         for branch in node.children[1:]:
             chosen = self.pointer(branch)
@@ -177,8 +136,8 @@ class Expressions:
         if any(step.kind in ("swizzle", "lane") for step in place.steps):
             raise self._syntax.refusal(node, "a vector's lane has no address")
         setup, bounds = place.root.setup, place.root.bounds
-        if place.thing in self._provenance.published and place.thing in self._plan.ledger.slots:
-            setup = [*setup, f"_cls_publish(_cls, {self._plan.ledger.slots[place.thing]}, {bounds})"]
+        if place.thing in self._provenance.published and place.thing in self.plan.ledger.slots:
+            setup = [*setup, f"_cls_publish(_cls, {self.plan.ledger.slots[place.thing]}, {bounds})"]
         return Pointer(setup, place.text() if node.op != "&" else f"&{place.text()}", bounds)
 
     def place(self, node: Node) -> Place:
@@ -212,7 +171,7 @@ class Expressions:
 
     def _primary(self, place: Place) -> str:
         assert place.thing
-        postfix = place.thing.kind in ("CallExpr", "StringLiteral") or _is_simple(place.root.text)
+        postfix = place.thing.kind in ("CallExpr", "StringLiteral") or is_simple(place.root.text)
         return place.root.text if postfix else f"({place.root.text})"
 
     def _in_memory(self, place: Place) -> Place:
@@ -223,18 +182,18 @@ class Expressions:
         assert thing
         if thing.kind == "CompoundLiteralExpr":
             type = place.type.pointer()
-            held = self._frame.temporary(type)
+            held = self.frame.temporary(type)
             # To clang a compound literal is in no address space, so its address needs a detour.
             setup, name = [*setup, f"{held} = ({type.spelled()})(_cls_size)&{name}"], f"(*{held})"
-        elif not thing.kind.endswith("VarDecl") and thing not in self._plan.renamed:
+        elif not thing.kind.endswith("VarDecl") and thing not in self.plan.renamed:
             if place.type.kind == "array":
                 raise self._syntax.refusal(thing, "this array can be used only as an argument of `printf`")
-            held = self._frame.temporary(place.type)
+            held = self.frame.temporary(place.type)
             setup, name = [*setup, f"{held} = {name}"], held
             place = place._replace(type=place.type.value())
-        return place._replace(root=Pointer(setup, name, self._plan.ledger.bounds_of(thing, name), True))
+        return place._replace(root=Pointer(setup, name, self.plan.ledger.bounds_of(thing, name), True))
 
-    def _through_pointer(self, place: Place) -> Place:
+    def through_pointer(self, place: Place) -> Place:
         """Return the same place as a helper takes it: behind a pointer."""
         if place.follows:
             return place
@@ -244,12 +203,12 @@ class Expressions:
         root = place.root._replace(text=f"&{place.root.text}")
         return place._replace(root=root, steps=(Step("element", "0", bound=1), *place.steps), follows=True)
 
-    def _checked(self, place: Place, node: Node, access: str, *stored: str) -> str:
+    def checked(self, place: Place, node: Node, access: str, *stored: str) -> str:
         """Return the call that loads from a place behind a pointer or, given a value, stores to it."""
         root, type = place.root, self._syntax.type(node)
-        helper = self._plan.helpers.access(bool(stored), place.type, place.steps, type, root.at_start)
+        helper = self.plan.helpers.access(bool(stored), place.type, place.steps, type, root.at_start)
         indices = [step.text for step in place.steps if step.kind in ("element", "lane")]
-        arguments = [root.bounds, root.text, *indices, *stored, *self._frame.site(node, access)]
+        arguments = [root.bounds, root.text, *indices, *stored, *self.frame.site(node, access)]
         return f"{helper}({', '.join(arguments)})"
 
     def _load(self, node: Node) -> str:
@@ -257,113 +216,26 @@ class Expressions:
         if place.is_safe:
             return sequence(place.root.setup, place.text())
         if self._syntax.type(node).name == "void":
-            return sequence(place.root.setup, f"(void){_grouped(place.root.text)}")
-        place = self._through_pointer(place)
-        return sequence(place.root.setup, self._checked(place, node, "read"))
+            return sequence(place.root.setup, f"(void){grouped(place.root.text)}")
+        place = self.through_pointer(place)
+        return sequence(place.root.setup, self.checked(place, node, "read"))
 
     def _assign(self, node: Node, used: bool) -> str:
         target, source = node.children
         variable = self._program.variable(target)
         if variable and self.has_own_bounds(variable):
-            new, name = self.pointer(source), self._plan.name(variable)
-            steps = [*new.setup, f"{name} = {new.text}", f"{self._frame.bounds(variable)} = {new.bounds}"]
+            new, name = self.pointer(source), self.plan.name(variable)
+            steps = [*new.setup, f"{name} = {new.text}", f"{self.frame.bounds(variable)} = {new.bounds}"]
             return sequence(steps, name) if used else sequence(steps[:-1], steps[-1])
         place = self.place(target)
         if place.is_safe:
             return self.spliced(node, [(target, place.text()), (source, self.value(source))])
-        place = self._through_pointer(place)
-        return sequence(place.root.setup, self._checked(place, target, "write", self.value(source)))
+        place = self.through_pointer(place)
+        return sequence(place.root.setup, self.checked(place, target, "write", self.value(source)))
 
     def has_own_bounds(self, variable: Node) -> bool:
         """Say whether assigning to a variable can change the object that it points into."""
         return self._provenance.is_followed(variable) and not self._provenance.stays_in_one_object(variable)
-
-    def _update(self, node: Node, used: bool) -> str:
-        """Rewrite `+=`, `++` and their kin as a load and a store, so that `a += b * c` is still fused."""
-        syntax, target = self._syntax, node.children[0]
-        type, op = syntax.type(target).value(), node.op[0] if node.op in _CHANGES else node.op[:-1]
-        source = node.children[1] if len(node.children) > 1 else None
-        computed = syntax.printed_type(node, "computeResultType") if source else type
-        divides = source is not None and op in ("/", "%") and self._may_trap(computed, source)
-        place = self.place(target)
-        one = f"({type.spelled()})1" if type.kind == "vector" else "1"
-        operand = self.value(source) if source else one
-        if place.is_safe and not divides:
-            return self.spliced(node, [(target, place.text()), *([(source, operand)] if source else [])])
-
-        setup: list[str] = []
-        if source and self._has_effects(source):
-            operand = self._held(operand, syntax.type(source), setup)
-        if not place.is_safe:
-            place = self._repeatable(self._through_pointer(place), setup)
-        old = place.text() if place.is_safe else self._checked(place, target, "")
-        keeps_old = used and node.data.get("isPostfix")
-        if keeps_old:
-            old = self._held(old, type, setup)
-        if divides:
-            new = f"{self._plan.helpers.division(op, computed)}({old}, {operand})"
-        else:
-            new = f"{old} {op} {_grouped(operand)}"
-        store = f"{old} = {new}" if place.is_safe else self._checked(place, target, "write", new)
-        return sequence([*setup, store], old) if keeps_old else sequence(setup, store)
-
-    def _has_effects(self, node: Node) -> bool:
-        return any(
-            part.kind == "CompoundAssignOperator"
-            or part.op in ("=", *_CHANGES)
-            or self._program.callee(part)
-            or (part.kind == "CallExpr" and part.children[0].written().name.startswith("atom"))
-            for part in node.walk(evaluated=True)
-        )
-
-    def _held(self, text: str, type: CType, setup: list[str]) -> str:
-        if _is_simple(text):
-            return text
-        name = self._frame.temporary(type)
-        setup.append(f"{name} = {text}")
-        return name
-
-    def _repeatable(self, place: Place, setup: list[str]) -> Place:
-        """Return a place whose text can be evaluated twice."""
-        setup += place.root.setup
-        root = place.root._replace(text=self._held(place.root.text, place.type.pointer(), setup))
-        steps = [
-            step._replace(text=self._held(step.text, _INDEX, setup))
-            if step.kind in ("element", "lane")
-            else step
-            for step in place.steps
-        ]
-        return place._replace(root=root, steps=tuple(steps))
-
-    def _call(self, node: Node) -> tuple[str, str]:
-        """Return a call, and the variable that receives the bounds of its result."""
-        syntax, plan = self._syntax, self._plan
-        named, *arguments = node.children
-        callee, name = self._program.callee(node), named.written().name
-        wrapper = None if callee else builtins.wrapper_for(name)
-        types = [syntax.type(argument) for argument in arguments] if callee or wrapper else []
-        if not callee and (not wrapper or any(type.name == "sampler_t" for type in types)):
-            return self.spliced(node, [(argument, self.value(argument)) for argument in arguments]), ""
-        setup, bounds, texts = [], [], []
-        for argument, type in zip(arguments, types, strict=True):
-            if type.kind == "pointer":
-                pointer = self.pointer(argument)
-                setup += pointer.setup
-                bounds.append(pointer.bounds)
-                texts.append(pointer.text)
-            else:
-                texts.append(self.value(argument))
-        result = ""
-        if wrapper:
-            name = wrapper.define(plan.helpers, builtins.Call(name, types, syntax.type(node)))
-            texts = [*bounds, *texts, *(self._frame.site(node, wrapper.access) if wrapper.access else ())]
-        elif callee:
-            name, texts = plan.called_name(callee), texts + bounds
-            if self._program.returns_pointer(callee):
-                texts.append(f"&{(result := self._frame.new_bounds())}")
-            texts += ["_cls"] if plan.has_context else []
-            texts += [self._frame.living(node)] if self._provenance.bits else []
-        return sequence(setup, f"{name}({', '.join(texts)})"), result
 
 
 def _operands(node: Node) -> list[Node]:

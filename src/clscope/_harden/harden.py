@@ -28,7 +28,6 @@ from clscope._harden.text import Origin
 
 _STACK_DEPTH = 12_000
 _DEEP = threading.RLock()
-_INCLUDE = re.compile(rb"^[ \t]*#[ \t]*(include|import|embed)", re.MULTILINE)
 
 
 def harden(
@@ -54,7 +53,7 @@ def harden(
     parsed = parse_options(options if isinstance(options, str) else " ".join(map(quoted, options)))
     offered = frozenset(default_extensions(webcl) if extensions is None else extensions)
     if webcl:
-        _refuse_includes(data, name)
+        webcl_policy.refuse_includes(data, name)
     text = preprocess(data, parsed, name, offered, headers or {})
     if webcl:
         policy.refuse(text, webcl_policy.text_objections(text, offered))
@@ -90,12 +89,6 @@ def default_extensions(webcl: bool) -> tuple[str, ...]:
 
 def quoted(word: str) -> str:
     return '"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def _refuse_includes(source: bytes, name: str) -> None:
-    if found := _INCLUDE.search(source):
-        line = source.count(b"\n", 0, found.start()) + 1
-        raise BuildError(f"{name}:{line}: error: WebCL doesn't support the include directive.\n")
 
 
 def _check(output: bytes, options: Options, origins: list[Origin]) -> None:

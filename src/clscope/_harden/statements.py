@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 
 from clscope._harden.c_types import CType
-from clscope._harden.expressions import Expressions, sequence
+from clscope._harden.expressions import Expressions
 from clscope._harden.frame import Frame, Plan
+from clscope._harden.places import sequence
 from clscope._harden.program import lifetime
 from clscope._harden.syntax import Node
 from clscope._harden.text import Edit

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import product
 
+from clscope._errors import BuildError
 from clscope._harden.policy import Objection
 from clscope._harden.program import Program, is_kernel
 from clscope._harden.samplers import ADDRESSING_BITS, sampler_value
@@ -18,11 +19,24 @@ EXTENSIONS = (
 )  # fmt: skip
 _LONGEST_NAME = 255
 _PRAGMA = re.compile(r"\s*#\s*pragma\s+OPENCL\s+EXTENSION\s+(\w+)\s*:\s*(\w+)")
+_INCLUDE = re.compile(
+    rb"""//[^\n]* | /\*.*?(?:\*/|\Z) | "(?:\\.|[^"\\\n])*" | '(?:\\.|[^'\\\n])*'
+    | (?P<include> (?:\#|%:|\?\?=) (?>[ \t]|\\\n|/\*.*?\*/)* (?:include|import|embed) )""",
+    re.VERBOSE | re.DOTALL,
+)
 _UNSUPPORTED = ("async_work_group_copy", "async_work_group_strided_copy", "wait_group_events", "prefetch")
 _ATOMIC_OPERANDS = dict.fromkeys(("add", "sub", "xchg", "min", "max", "and", "or", "xor"), 1) | {
     "inc": 0, "dec": 0, "cmpxchg": 2,
 }  # fmt: skip
 _QUALIFIERS = re.compile(r"(__)?(read_only|write_only|read_write)")
+
+
+def refuse_includes(source: bytes, name: str) -> None:
+    """This comes ahead of the preprocessor, which would open the file."""
+    for found in _INCLUDE.finditer(source.replace(b"\r\n", b"\n").replace(b"\r", b"\n")):
+        if found["include"]:
+            line = found.string.count(b"\n", 0, found.start()) + 1
+            raise BuildError(f"{name}:{line}: error: WebCL doesn't support the include directive.\n")
 
 
 def declarations() -> str:
