@@ -1,5 +1,9 @@
 import json
+import os
+import subprocess
+import sys
 import threading
+import urllib.request
 
 import numpy as np
 import pytest
@@ -142,3 +146,22 @@ def test_source_that_does_not_compile_raises_its_log():
 def test_a_wrong_argument_is_named(program, arguments, error, complaint):
     with pytest.raises(error, match=complaint):
         program.launch(*arguments)
+
+
+def test_the_debugger_can_be_opened_on_a_launch():
+    script = (
+        "import clscope, numpy; v = numpy.zeros(1, 'int32'); "
+        "clscope.build('kernel void k(global int *v) { *v = 7; }').launch('k', 1, 1, v, debug=True); print(v)"
+    )
+    environment = {**os.environ, "CLSCOPE_DEBUG_ADDRESS": "127.0.0.1:0"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script], env=environment, **pipes) as process:
+        try:
+            address = process.stderr.readline().removeprefix("clscope: the debugger is at ").strip()
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with direct.open(address + "views", timeout=60) as views:
+                assert any(b'"k"' in line for line in views)
+            direct.open(address + "command", b'["detach"]', timeout=60).close()
+            assert process.communicate(timeout=60)[0] == "[7]\n"
+        finally:
+            process.kill()

@@ -68,6 +68,14 @@ def test_an_array_that_is_never_cleared_is_one_finding_however_it_is_read(engine
     assert (finding.kind, finding.count) == ("undefined-store", 4)
 
 
+def test_an_index_that_leaves_its_array_and_then_the_buffer_is_one_finding(engine):
+    source = """
+        typedef struct { int near[4]; int rest[4]; } Node;
+        kernel void k(global Node *node) { node->near[get_global_id(0)] = 1; }"""
+    assert run(source, ints(), size=8, engine=engine).kinds == ["array-index"]
+    assert run(source, ints(), size=9, engine=engine).kinds == ["out-of-bounds"]
+
+
 def test_each_occurrence_of_a_race_names_its_reader_first(engine):
     source = "kernel void k(global int *v) { int i = get_global_id(0); v[i] = v[(i + 1) % 4]; }"
     (finding,) = run(source, ints(), size=4, local=4, engine=engine).findings

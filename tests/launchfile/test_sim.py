@@ -98,6 +98,13 @@ def test_values_past_the_last_argument_draw_a_warning(launch):
     assert "k.sim:7: the last argument is complete, so `4` and the rest are ignored" in said
 
 
+def test_a_kernels_own_local_memory_counts_towards_the_limit(launch):
+    source = "kernel void k(local int *given) { local int own[8000]; own[0] = given[0] = 1; }"
+    assert launch("k.cl k 1 1 1 1 1 1 <size=768>", source) == ("", "")
+    with pytest.raises(UserError, match="needs 32,772 bytes of local memory, and the limit is 32,768"):
+        launch("k.cl k 1 1 1 1 1 1 <size=772>", source)
+
+
 def test_utf_16_is_refused_by_name(launch):
     with pytest.raises(UserError, match="UTF-16"):
         launch(LAUNCH.encode("utf-16"))

@@ -75,10 +75,14 @@ class Program:
             raise ValueError(str(error)) from None
         try:
             binding = Binding(signature, arguments, session.device)
+            launch = Launch(self._program, kernel, range, tuple(binding.arguments))
+            fitting.check_local_memory(launch, settings)
             on_main_thread = threading.current_thread() is threading.main_thread()
             with session.stopping_on_interrupt() if on_main_thread else nullcontext():
-                outcome = session.device.run(Launch(self._program, kernel, range, tuple(binding.arguments)))
+                outcome = session.device.run(launch)
             binding.download()
+        except UserError as error:
+            raise ValueError(str(error)) from None
         finally:
             session.close()
         summary = session.reporter.summary()

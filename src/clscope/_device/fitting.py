@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import prod
 
-from clscope._device.launch import Range
+from clscope._device.launch import Launch, LocalMemory, Range
 from clscope._errors import UserError
 from clscope._findings.record import Index
 from clscope._ir.module import Module, Parameter, Signature
@@ -45,6 +45,13 @@ def check_range(range: Range, signature: Signature, settings: Settings) -> None:
         raise UserError(
             f"`{signature.name}` requires the local size {signature.required_group_size}, not {group}"
         )
+
+
+def check_local_memory(launch: Launch, settings: Settings) -> None:
+    given = sum(argument.size for argument in launch.arguments if isinstance(argument, LocalMemory))
+    if (needed := given + launch.program.own_memory(launch.kernel)[0]) > settings.local_mem_size:
+        limit = f"the limit is {settings.local_mem_size:,} (--local-mem-size changes it)"
+        raise UserError(f"`{launch.kernel}` needs {needed:,} bytes of local memory, and {limit}")
 
 
 def check_size(parameter: Parameter, size: int, settings: Settings) -> None:

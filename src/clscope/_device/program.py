@@ -2,7 +2,13 @@
 
 from __future__ import annotations
 
+import struct
+
+from clscope import _cache
 from clscope._ir.module import Kernel, Module
+from clscope._ir.types import Space
+
+_TWO_SIZES = struct.Struct("<2Q")
 
 
 class Program:
@@ -19,3 +25,12 @@ class Program:
 
             self._flat[name, debug] = prepare(self.module, name, debug=debug)
         return self._flat[name, debug]
+
+    def own_memory(self, name: str) -> tuple[int, ...]:
+        """Return the bytes of a kernel's local and private variables. A cached launch reads no code."""
+        key = f"{_cache.fingerprint('_passes')} {self.digest} {name}"
+        if not (stored := _cache.load("memory", key)):
+            variables, spaces = self.kernel(name).objects, (Space.LOCAL, Space.PRIVATE)
+            sizes = (sum(v.size or 0 for v in variables if v.space == space) for space in spaces)
+            _cache.store("memory", key, stored := _TWO_SIZES.pack(*sizes))
+        return _TWO_SIZES.unpack(stored)

@@ -83,15 +83,17 @@ class Element(NamedTuple):
         return b"".join(self.pack(list(islice(values, _BATCH))) for _ in range(0, count, _BATCH))
 
     def show(self, content: memoryview) -> Iterator[str]:
-        """Yield each element's text, as Oclgrind prints it."""
-        for (value,) in struct.iter_unpack("<" + self.code, content):
-            if self.is_float:
-                text = "-nan" if math.isnan(value) and math.copysign(1, value) < 0 else f"{value:g}"
-            elif self.hex:
-                text = f"{value % (1 << 8 * (4 if self.name == 'char' else self.size)):x}"
-            else:
-                text = str(value)
-            yield f"0x{text.rjust(2 * self.size, '0')}" if self.hex else text
+        """Return each element's text, as Oclgrind prints it."""
+        values = (value for (value,) in struct.iter_unpack("<" + self.code, content))
+        if self.is_float:
+            texts = ("-nan" if math.isnan(v) and math.copysign(1, v) < 0 else f"{v:g}" for v in values)
+        elif self.hex:
+            modulus = 1 << 8 * (4 if self.name == "char" else self.size)
+            texts = (f"{value % modulus:x}" for value in values)
+        else:
+            texts = (str(value) for value in values)
+        digits = 2 * self.size
+        return (f"0x{text.rjust(digits, '0')}" for text in texts) if self.hex else texts
 
     def _number(self, text: str) -> int | float:
         if self.is_float and _FLOAT.fullmatch(text):

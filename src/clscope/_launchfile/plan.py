@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+from clscope._device import fitting
 from clscope._device.device import Device, Outcome
 from clscope._device.launch import Argument, Buffer, Image, Launch, LocalMemory, Range
 from clscope._device.program import Program
@@ -41,7 +42,9 @@ class Plan(NamedTuple):
 def perform(plan: Plan, device: Device, output: BinaryIO, *, dump_memory: bool = False) -> Outcome:
     """Run a launch, and write what it prints and, if it finishes, the dumps."""
     arguments: list[Argument] = [_create(a, device) if isinstance(a, Contents) else a for a in plan.arguments]
-    outcome = device.run(Launch(plan.program, plan.kernel, plan.range, tuple(arguments)))
+    launch = Launch(plan.program, plan.kernel, plan.range, tuple(arguments))
+    fitting.check_local_memory(launch, device.settings)
+    outcome = device.run(launch)
     output.write(outcome.output)
     if outcome.failure is None:
         parameters = plan.program.module.kernels[plan.kernel].parameters

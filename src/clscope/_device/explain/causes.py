@@ -29,6 +29,10 @@ def without_consequences(scene: Scene, faults: Sequence[Fault]) -> list[Fault]:
     if any(fault.kind == "wait-mismatch" for fault in faults):
         kept = [fault for fault in kept if fault.kind != "wait-missing"]
 
+    # An index that runs out of its array may go on, out of the whole object.
+    outside = {scene.place_of(fault.party) for fault in kept if fault.kind == "out-of-bounds"}
+    kept = [f for f in kept if not (f.kind == "array-index" and scene.place_of(f.party) in outside)]
+
     # A read that comes too early finds memory that is not yet written.
     racy = {site for fault in kept if CHECK_OF_KIND[fault.kind] == "races" for site in _sites(fault)}
     kept = [f for f in kept if not (CHECK_OF_KIND[f.kind] == "uninit" and f.other and f.other.site in racy)]

@@ -32,7 +32,7 @@ def word_undefined(scene: Scene, fault: Fault) -> Wording:
     use = use.format(actor=scene.actor(party), destination=destination)
     locations = [scene.location(party, label)]
     if fault.other is None or (origin := _origin(scene, fault.other)) is None:
-        note = "no one read gave the value: a function may have ended without returning one"
+        note = "it comes from no variable: a function may have ended without returning a value"
         return Wording(f"an uninitialised value {use}", locations, [note], written)
     source, name = origin
     apart = scene.group_of(fault.other) != scene.group_of(party)
