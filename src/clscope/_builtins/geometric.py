@@ -12,7 +12,7 @@ from functools import partial, reduce
 
 from clscope._builtins.call import Call, Expansion
 from clscope._builtins.floats import copysign
-from clscope._builtins.lane import Lane, choose, pure
+from clscope._builtins.lane import Lane, choose, maximum, minimum, pure
 from clscope._ir.types import F16, F32, F64
 
 Vector = Sequence[Lane]
@@ -54,9 +54,13 @@ def _length(p: Vector) -> Lane:
     return _fast_length([lane.to(F64) for lane in p]).to(p[0].type)
 
 
-def _fast_normalize(p: Vector) -> Vector:
+def _divisor(p: Vector) -> Lane:
     length = _fast_length(p)
-    divisor = choose(length.eq(0), 1, length)
+    return choose(length.eq(0), 1, length)
+
+
+def _fast_normalize(p: Vector) -> Vector:
+    divisor = _divisor(p)
     return [lane / divisor for lane in p]
 
 
@@ -70,9 +74,12 @@ def _normalize(*p: Lane) -> Vector:
         choose(any_infinite, choose(is_infinite, copysign(lane.like(1), lane), lane * 0), lane)
         for lane, is_infinite in zip(wide, infinite, strict=True)
     ]
-    if p[0].type is F64:
-        wide, _ = _scaled(wide)
-    return [lane.to(p[0].type) for lane in _fast_normalize(wide)]
+    if p[0].type is not F64:
+        return [lane.to(p[0].type) for lane in _fast_normalize(wide)]
+    # Scaling down waits until after the division, or a small lane beside a huge one would lose its bits.
+    scaled, factor = _scaled(wide)
+    divisor, up, down = _divisor(scaled), maximum(factor, 1), minimum(factor, 1)
+    return [lane * up / divisor * down for lane in wide]
 
 
 def _expand(definition: Callable[..., Vector], call: Call) -> Vector:
