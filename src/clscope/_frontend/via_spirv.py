@@ -14,11 +14,12 @@ from clscope._frontend.options import Options
 from clscope._frontend.units import Translator
 
 NO_LINES = (
-    "no matching `clang` and `llvm-spirv` are on the PATH, so the bundled clang writes the SPIR-V, "
-    "so findings have no source lines, and `overflow` and variables' lifetimes go unchecked"
+    "no matching `clang` and `llvm-spirv` are on the PATH, so the bundled clang writes the SPIR-V: "
+    "findings have no source lines, and variables live as long as their functions"
 )
 
 _OLDEST = 14  # the first clang that can declare every builtin by itself
+_KEEP_NO_WRAP = "--spirv-ext=+SPV_KHR_no_integer_wrap_decoration"
 _VERSIONS = ("", *(f"-{major}" for major in range(30, _OLDEST - 1, -1)))
 _VERSION = re.compile(rb"(?:clang|LLVM) version (\d+)")
 
@@ -44,7 +45,7 @@ def translate(
 ) -> Output:
     if not tools:
         # This back end aborts on debug information, and drops the body of a function that is only `inline`.
-        action = ("-O0", "-ffp-contract=off", "-fgnu89-inline", "-emit-obj")
+        action = ("-O0", "-ffp-contract=off", "-fgnu89-inline", "-mllvm", _KEEP_NO_WRAP, "-emit-obj")
         return run_clang(source, action, options, name, headers, triple=SPIRV)
     compiler, translator = tools
     major = _major(compiler)

@@ -104,7 +104,10 @@ class Layout:
     def shape(self, *, signed: bool = True) -> Shape:
         """Return the type as it would stand in a builtin's signature."""
         if self.kind == "pointer":
-            target = self.element.shape(signed=signed) if self.element else Shape("char")
+            element = self.element
+            while element and element.kind == "array":  # clang's own back end does not let arrays decay
+                element = element.element
+            target = element.shape(signed=signed) if element else Shape("char")
             return target._replace(space=self.space or Space.PRIVATE)
         if self.kind in ("void", "handle", "array", "struct"):
             return Shape(self.name if self.kind == "handle" else "void")
