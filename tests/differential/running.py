@@ -21,6 +21,7 @@ from tests.differential.generator import COUNTERS, INPUTS, NUMBERS, OUTPUTS
 RACE_CHECKS = {"races", "uniform-writes"}
 _EXCUSING = {"mem", "divergence"}
 _WRITES = ("write-write", "same-value")
+_CHANGING = {"write-write", "atomic-plain"}
 _FRESH = 3  # the argument that the host never writes
 _DELAY = 1_000_000  # turns of an empty loop, which keep a group busy until the second thread has begun
 
@@ -75,7 +76,7 @@ class Trial:
         values, it may mistake which pairs of writes agree.
         """
         real = set().union(*self.races_by_byte.values())
-        muddled = [races for races in self.races_by_byte.values() if "write-write" in dict(races)]
+        muddled = [races for races in self.races_by_byte.values() if dict(races).keys() & _CHANGING]
         real |= {
             (name, pair) for races in muddled for kind, pair in races if kind in _WRITES for name in _WRITES
         }

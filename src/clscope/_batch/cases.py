@@ -14,6 +14,7 @@ from clscope._errors import UserError
 from clscope._frontend import limits
 from clscope._frontend.clang import search_path
 from clscope._frontend.options import parse_options
+from clscope._launchfile.capture_format import is_capture
 from clscope._launchfile.sim import Words
 from clscope._settings import Settings
 
@@ -56,7 +57,7 @@ def find_cases(paths: Sequence[str], job: Job) -> list[Case]:
     used = {os.path.abspath(file) for case in cases for file in case.files[1:]}
     cases = [case for case in cases if found[case.path] or os.path.abspath(case.path) not in used]
     if not cases:
-        raise UserError(f"there is no {' or '.join(_SUFFIXES)} file in {', '.join(paths)}")
+        raise UserError(f"there is no .sim file, .cl file or capture in {', '.join(paths)}")
     return cases
 
 
@@ -78,6 +79,10 @@ def _walk(folder: str) -> Iterator[str]:
         raise UserError(f"{error.filename}: {error.strerror}")
 
     for place, folders, names in os.walk(folder, onerror=refuse):
+        if is_capture(place):
+            folders.clear()
+            yield os.path.normpath(place)
+            continue
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for name in sorted(names):
             if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
@@ -86,6 +91,8 @@ def _walk(folder: str) -> Iterator[str]:
 
 def _needed(path: str, settings: Settings) -> tuple[str, ...]:
     """Every `#include` counts, in every folder that it could mean, whatever conditions surround it."""
+    if os.path.isdir(path):
+        return path, *sorted(os.path.join(place, name) for place, _, names in os.walk(path) for name in names)
     options, program = parse_options(settings.build_options), path
     if not path.lower().endswith(".cl"):
         try:

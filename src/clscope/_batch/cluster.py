@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.metadata
+import logging
 import uuid
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError
@@ -79,7 +80,9 @@ def _connect(address: str) -> tuple[Any, Any]:
         dask: Any = importlib.import_module("distributed")
     except ImportError:
         raise UserError("--scheduler needs Dask: install `clscope[dask]`") from None
+    logging.disable()  # Dask logs a traceback for each lost peer
     try:
+        dask.comm.get_address_host_port(address)  # a client that is given a malformed one hangs as it closes
         return dask, dask.Client(address, timeout=_CONNECTING_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError, RuntimeError) as error:
         raise UserError(f"--scheduler: cannot reach a Dask scheduler at `{address}`: {error}") from None

@@ -18,7 +18,7 @@ Parcel = Mapping[str, bytes]
 
 
 def pack(case: Case, job: Job) -> Parcel:
-    return {path: read(path) for path in (*case.files, *shared_files(job.settings))}
+    return {path: read(path) for path in (*case.files, *shared_files(job.settings)) if os.path.isfile(path)}
 
 
 def unpack(parcel: Parcel, root: str, case: Case, job: Job) -> tuple[str, Job]:

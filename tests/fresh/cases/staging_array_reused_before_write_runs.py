@@ -6,8 +6,8 @@ from _host import FLAGS, build, context, queue
 
 staging, gate = np.arange(16, dtype=np.int32), cl.UserEvent(context)
 middle, out = cl.Buffer(context, FLAGS.READ_ONLY, 64), cl.Buffer(context, FLAGS.WRITE_ONLY, 64)
-upload = cl.enqueue_copy(queue, middle, staging, is_blocking=False, wait_for=[gate])
-staging[:] = 7  # expect: races
+upload = cl.enqueue_copy(queue, middle, staging, is_blocking=False, wait_for=[gate])  # expect: races
+staging[:] = 7
 gate.set_status(cl.command_execution_status.COMPLETE)
 build(__file__).consume(queue, (16,), None, middle, out)
 queue.finish()

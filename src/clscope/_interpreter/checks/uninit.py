@@ -132,7 +132,7 @@ class UninitCheck(Observer):
             self._write(transfer, list(content)[: len(transfer.written or b"")])
         elif op in ("load", "load_texel", "atomic"):
             results = self._fetch(step, transfer)
-            if op == "atomic":
+            if op == "atomic" and transfer.written is not None:
                 self._update(step, transfer, [*results, *shadows[1:]])
             return results
         return ()
