@@ -58,7 +58,7 @@ class Breakpoints:
         return self.watches[-1]
 
     def delete(self, number: int) -> None:
-        if not any(each.number == number for each in (*self.lines, *self.watches)):
+        if number not in [each.number for each in self.lines] + [each.number for each in self.watches]:
             raise UserError(f"There is no breakpoint {number}.")
         self.lines = tuple(each for each in self.lines if each.number != number)
         self.watches = tuple(each for each in self.watches if each.number != number)

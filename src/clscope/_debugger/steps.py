@@ -31,7 +31,7 @@ def step_forward(timeline: Timeline, step: Step, movers: Array, frame: int = 0) 
         timeline.run(Orders(depths=depths, leaving=leaving, held=~movers))
         # Stepping over a line does not stop on the same line again as a call returns to it.
         movers = movers & (status == Status.READY) & (step == "over")
-        for item in np.flatnonzero(movers):
+        for item in np.flatnonzero(movers).tolist():
             point, origin = stepper.point_of(item), origins[item]
             movers[item] = point.resumes and point.line == origin.line
         if movers.any():

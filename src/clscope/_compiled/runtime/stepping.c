@@ -161,7 +161,8 @@ EXPORT void enter_group(Worker *worker, u64 group) {
   for (Track *track = run->tracks; track < run->tracks + worker->plan->items; track++)
     *track = (Track){.point = ANY, .limit = track->limit, .depth = track->depth};
   begin_group(worker, group);
-  memset(worker->memory + worker->plan->local_bytes, 0, worker->plan->items * worker->plan->frame_size);
+  u64 frames = worker->plan->local_bytes, size = worker->plan->items * worker->plan->frame_size;
+  memset(worker->memory + frames, 0, size), memset(worker->known + frames, 0, size);
   settle(worker);
   for (Track *track = run->tracks; track < run->tracks + worker->plan->items; track++)
     track->point = track->point == ANY ? 0 : track->point, track->pending = 0;

@@ -45,7 +45,7 @@ def pages_of(launch: Launch) -> list[Pages]:
 def bytes_at(address: int, size: int, rows: int = 1, stride: int = 0) -> NDArray[np.uint8]:
     """Return a view of native memory, as rows of bytes."""
     span = (ctypes.c_uint8 * (size + stride * (rows - 1))).from_address(address)
-    return np.ndarray((rows, size), np.uint8, span, strides=(stride, 1))
+    return np.ndarray((rows, size), np.uint8, memoryview(span), strides=(stride, 1))
 
 
 class Planes(NamedTuple):

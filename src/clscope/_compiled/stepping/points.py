@@ -78,8 +78,8 @@ def find_points(kernel: Kernel, sources: Mapping[str, str]) -> tuple[list[Point]
         return mask | numbers[args[0]] if op == "begin" else mask & ~numbers[args[0]] if op == "end" else mask
 
     bits: dict[Position | None, int] = {None: 1}  # None stands for the kernel's entry
-    for at in filter(None, places):
-        bits.setdefault(at._replace(column=0), 1 << len(bits))
+    for place in filter(None, places):
+        bits.setdefault(place._replace(column=0), 1 << len(bits))
     by_bit = list(bits)
     live = _spread(successors, order, 0, lives)
     came_from = _spread(

@@ -67,9 +67,9 @@ class _Stepping(Probe):
             self._note("note_access", detail.source.space, args[1], args[2].bits, Touch.READ)
             self._note("note_access", detail.to.space, args[0], args[2].bits, Touch.WRITE)
         elif op == "async_copy":
-            source, size = Space.GLOBAL if detail.to is Space.LOCAL else Space.LOCAL, str(detail.element_size)
-            self._note("note_async_copy", source, args[1], size, Touch.READ, args[2].bits, args[4].bits)
-            self._note("note_async_copy", detail.to, args[0], size, Touch.WRITE, args[2].bits, args[3].bits)
+            source, each = Space.GLOBAL if detail.to is Space.LOCAL else Space.LOCAL, str(detail.element_size)
+            self._note("note_async_copy", source, args[1], each, Touch.READ, args[2].bits, args[4].bits)
+            self._note("note_async_copy", detail.to, args[0], each, Touch.WRITE, args[2].bits, args[3].bits)
         elif op in ("load_texel", "store_texel"):
             position = [as_word(self.write, each, "sext") for each in args[1:4]]
             touch = Touch.READ if op == "load_texel" else Touch.WRITE

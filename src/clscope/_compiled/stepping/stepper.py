@@ -63,6 +63,7 @@ class Stepper:
         self.tracks = np.zeros(plan.items, TRACK)
         self.ticks = self.tracks["ticks"]
         self._reportable, self._skipper = plan.reported, Skipper(launch, options.checks, plan.items, ending)
+        self._skips: bool | None = None  # None until it has been decided for these orders
         self._provide_memory()
         self.give(Orders())
         _enter_group(self._worker.address, 0)

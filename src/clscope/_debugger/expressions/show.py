@@ -57,7 +57,7 @@ def _show(type: SourceType, data: bytes, known: bytes, scope: Scope) -> str:
     if known and not any(known):
         return UNDEFINED
     if type.kind in ("array", "vector", "struct", "union"):
-        shown = []
+        shown: list[str] = []
         for suffix, part, offset in parts(type):
             if offset >= len(data) or (type.kind == "array" and len(shown) == _ELEMENTS_SHOWN):
                 shown.append("…")

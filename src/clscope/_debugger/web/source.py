@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
-from pygments.lexers.c_cpp import CLexer
+from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Name, Number, String
 
 _STYLES = (
@@ -33,7 +33,7 @@ def tokens_by_line(text: str) -> list[list[tuple[str, str]]]:
     if len(text) > _LONGEST_COLOURED:
         return [[("", line)] for line in text.split("\n")]
     lines: list[list[tuple[str, str]]] = [[]]
-    for _, kind, token in CLexer().get_tokens_unprocessed(text + "\n"):
+    for kind, token in get_lexer_by_name("c", stripnl=False).get_tokens(text + "\n"):
         style = next((style for family, style in _STYLES if kind in family), "")
         if kind in Name and (match := _OPENCL.fullmatch(token)):
             style = str(match.lastgroup)

@@ -1,0 +1,327 @@
+"""Steps, runs, breakpoints, watchpoints and jumps, on the core that both front ends share."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from clscope._compiled.stepping.points import LISTING
+from clscope._compiled.stepping.state import Status, Touch
+from clscope._device.program import Program
+from clscope._errors import UserError
+from clscope._ir.types import NOWHERE
+from tests.debugger.replaying import buffers, everything, ints, line, lines, replay, value
+from tests.support import Local, Uninitialized, build
+
+CALLS = """
+    int twice(int v) {
+      int r = v * 2;
+      return r;
+    }
+    kernel void k(global int *out, local int *t) {
+      int me = get_local_id(0);
+      t[me] = twice(me);
+      barrier(CLK_LOCAL_MEM_FENCE);
+      if (me < 2)
+        out[get_global_id(0)] = t[3 - me];
+      else
+        out[get_global_id(0)] = -1;
+    }
+"""
+LOOP = """
+    kernel void k(global int *out) {
+      int sum = 0;
+      for (int i = 0; i < 5; i++) {
+        if (i == 1)
+          continue;
+        sum += i;
+      }
+      out[get_global_id(0)] = sum;
+    }
+"""
+
+
+def calls(**settings):
+    return replay(CALLS, ints(16), Local(16), size=16, local=4, **settings)
+
+
+def walk(launch, kind, *, singly=False):
+    visited = [line(launch)]
+    while not launch.stepper.group_ended:
+        launch.step(kind, singly=singly)
+        visited.append(line(launch))
+    return visited[:-1]
+
+
+def test_step_into_visits_each_line_and_comes_back_to_the_call():
+    assert walk(calls(), "into") == [6, 7, 2, 3, 7, 8, 9, 10, 13]
+
+
+def test_step_over_stays_in_the_function():
+    assert walk(calls(), "over") == [6, 7, 8, 9, 10, 13]
+
+
+def test_step_out_stops_in_the_caller():
+    launch = calls()
+    for kind in ("into", "into", "out"):
+        launch.step(kind, singly=False)
+    assert lines(launch) == [7] * 4
+    assert value(launch, "t[me]") == "undefined"
+
+
+def test_a_loop_stops_on_its_head_each_lap_and_never_on_a_brace():
+    laps = [3, 4, 6, 3, 4, 5] + [3, 4, 6] * 3
+    assert walk(replay(LOOP, ints(1)), "into") == [2, *laps, 3, 8, 9]
+
+
+def test_a_loop_on_one_line_stops_each_lap():
+    source = "kernel void k(global int *out) {\n for (int i = 0; i < 3; i++) out[i] = 7;\n}"
+    assert walk(replay(source, ints(3)), "into") == [2, 2, 2, 2, 3]
+
+
+def test_lockstep_moves_both_sides_of_a_branch_together():
+    launch = calls()
+    for _ in range(4):
+        launch.step("over", singly=False)
+    assert lines(launch) == [10, 10, 12, 12]
+
+
+def test_one_work_item_moves_alone_until_it_needs_the_others_at_a_barrier():
+    launch = calls()
+    launch.choose_item(2)
+    for _ in range(3):
+        launch.step("over", singly=True)
+    assert lines(launch) == [6, 6, 8, 6]
+    assert launch.stepper.tracks["status"][2] == Status.WAITING
+    launch.step("over", singly=True)
+    assert lines(launch) == [9] * 4
+
+
+def test_stepping_past_a_groups_end_enters_the_next_and_stepping_back_returns():
+    launch = calls()
+    walk(launch, "over")
+    ended = everything(launch)
+    launch.step("over", singly=False)
+    assert (launch.stepper.group, line(launch), value(launch, "get_global_id(0)")) == (1, 6, "4")
+    launch.go_to_group(1)
+    launch.step_back(singly=False)
+    assert everything(launch) == ended
+
+
+def test_step_back_after_a_run_retraces_the_lines_and_takes_back_their_writes():
+    launch = calls()
+    launch.set_breakpoint("test.cl", 13)
+    launch.resume(singly=False)
+    assert value(launch, "out[0]") == "6"
+    visited = []
+    for _ in range(8):
+        launch.step_back(singly=False)
+        visited.append(line(launch))
+    assert visited == [10, 9, 8, 7, 3, 2, 7, 6]
+    assert (value(launch, "out[0]"), value(launch, "t[0]")) == ("0", "undefined")
+    with pytest.raises(UserError, match="no earlier line"):
+        launch.step_back(singly=False)
+
+
+def test_going_back_makes_a_buffer_undefined_again():
+    launch = replay(LOOP, Uninitialized(ints(2)), size=2)
+    launch.resume(singly=False)
+    assert value(launch, "out[1]") == "9"
+    launch.run_back(singly=False)
+    assert value(launch, "out[1]") == "undefined"
+
+
+@pytest.mark.parametrize("singly", [False, True])
+def test_run_back_visits_the_stops_of_continue_in_reverse(singly):
+    launch = replay(LOOP, ints(6), size=6, local=2)
+    launch.set_breakpoint("test.cl", 6, "i >= 3 && get_group_id(0) != 1")
+
+    def stops(move, last):
+        found = []
+        while move(singly=singly) or launch.stop.reason != last:
+            found.append((launch.stepper.group, value(launch, "i"), singly and launch.stop.item))
+        return found
+
+    forward = stops(launch.resume, "end")
+    assert [each[:2] for each in forward] == [(g, i) for g in (0, 2) for i in "34" * (1 + singly)]
+    assert stops(launch.run_back, "start") == forward[::-1]
+
+
+def test_a_condition_picks_the_work_item_in_any_group():
+    launch = calls()
+    launch.set_breakpoint("test.cl", 3, "get_global_id(0) == 14 && r == 4")
+    launch.resume(singly=False)
+    assert (launch.stop.reason, launch.name_item(launch.stop.item)) == ("breakpoint", "work-item 14")
+
+
+def test_a_breakpoint_moves_to_the_next_line_with_code_and_refuses_a_wrong_name():
+    launch = calls()
+    assert launch.set_breakpoint("test.cl", 11).line == 12
+    with pytest.raises(UserError, match="no variable `you`"):
+        launch.set_breakpoint("test.cl", 10, "you == 1")
+    with pytest.raises(UserError, match="no code at or after line 14"):
+        launch.set_breakpoint("test.cl", 14)
+
+
+@pytest.mark.parametrize(
+    ("text", "touch", "said"),
+    [
+        ("out[9]", Touch.WRITE, "work-item 9 touched `out[9]` on line 10, and it is now 4"),
+        ("t[2]", Touch.READ, "work-item 1 touched `t[2]` on line 10, and it is now 4"),
+    ],
+)
+def test_a_watchpoint_stops_just_after_the_access(text, touch, said):
+    launch = calls()
+    launch.watch(text, launch.place(text), touch)
+    launch.resume(singly=False)
+    assert said in launch.stop.text
+
+
+def test_a_watchpoint_on_a_private_variable_is_one_work_items():
+    launch = replay(LOOP, ints(4), size=4)
+    launch.choose_item(2)
+    launch.watch("sum", launch.place("sum"))
+    sums = []
+    while launch.resume(singly=False) or launch.stop.reason == "watchpoint":
+        sums.append((launch.stop.item, value(launch, "sum")))
+    assert sums == [(2, total) for total in "00259"]
+
+
+def test_the_last_write_is_found_in_this_group_or_an_earlier_one():
+    launch = calls()
+    launch.resume(singly=False)
+    end = everything(launch)
+    for text, name, where in [
+        ("t[1]", "work-item 13", 7),
+        ("out[6]", "work-item 6", 12),
+        ("me", "work-item 12", 6),
+    ]:
+        launch.go_to_write(launch.place(text), text)
+        assert (launch.name_item(launch.stop.item), line(launch)) == (name, where)
+        launch.go_back()
+        assert everything(launch) == end
+
+
+def test_asking_for_a_write_that_never_was_changes_nothing():
+    launch = calls()
+    launch.go_to_group(2)
+    launch.step("over", singly=False)
+    before = everything(launch)
+    with pytest.raises(UserError, match=r"Nothing in this launch has written `out\[15\]` yet"):
+        launch.go_to_write(launch.place("out[15]"), "out[15]")
+    assert everything(launch) == before
+
+
+RACE_IN_LAST_GROUP = """
+    kernel void k(global int *out, global int *total) {
+      int i = get_global_id(0);
+      out[i] = atomic_inc(total);
+      if (i == get_global_size(0) - 1)
+        out[3] = -1;
+    }
+"""
+
+
+def test_a_race_between_groups_far_apart_is_reached_from_both_sides():
+    launch = replay(RACE_IN_LAST_GROUP, Uninitialized(ints(1 << 15)), ints(1), size=1 << 15, local=64)
+    launch.resume(singly=False)
+    (race,) = launch.stop.incidents
+    assert (value(launch, "i"), line(launch), value(launch, "out[20000]")) == ("32767", 5, "20000")
+    launch.go_to_finding(race, 1)
+    assert (value(launch, "i"), line(launch), value(launch, "out[20000]")) == ("3", 3, "undefined")
+    assert value(launch, "*total") == "4"
+
+
+def test_a_race_is_reached_in_the_lap_where_it_happens():
+    source = """
+        kernel void k(local int *t) {
+          int me = get_local_id(0);
+          for (int lap = 0; lap < 9; lap++) {
+            t[me] = lap;
+            if (lap != 6) barrier(CLK_LOCAL_MEM_FENCE);
+            int seen = t[me ^ 1];
+            barrier(CLK_LOCAL_MEM_FENCE);
+          }
+        }
+    """
+    launch = replay(source, Local(8), size=2, checks="races")
+    for race in launch.scout.incidents():
+        for side in (0, 1):
+            launch.go_to_finding(race, side)
+            assert value(launch, "lap") == "6"
+
+
+def test_a_step_that_passes_a_finding_says_so():
+    launch = replay("kernel void k(global int *out) {\n out[get_global_id(0) + 1] = 1;\n}", ints(4), size=4)
+    launch.step("into", singly=False)
+    assert [each.finding.kind for each in launch.stop.incidents] == ["out-of-bounds"]
+
+
+def test_a_divergence_shows_where_the_rest_of_the_group_went():
+    source = "kernel void k() {\n if (get_local_id(0) < 2)\n  barrier(CLK_LOCAL_MEM_FENCE);\n}"
+    launch = replay(source, size=4)
+    launch.resume(singly=False)
+    assert launch.stepper.tracks["status"].tolist() == [
+        Status.READY,
+        Status.WAITING,
+        Status.ENDED,
+        Status.ENDED,
+    ]
+
+
+def test_a_finding_that_is_silenced_is_no_stop():
+    launch = replay("kernel void k(global int *out) {\n out[9] = 1; // clscope: ignore\n}", ints(4))
+    launch.resume(singly=False)
+    assert launch.stop.reason == "end"
+
+
+def test_a_work_item_can_spin_until_a_later_one_has_run():
+    source = """
+        kernel void k(global int *turn, global int *order) {
+          int me = get_local_id(0);
+          while (atomic_add(turn, 0) != 2 - me) {}
+          order[me] = atomic_inc(turn);
+        }
+    """
+    launch = replay(source, ints(1), order := ints(3), size=3)
+    launch.resume(singly=False)
+    assert buffers(launch.launch)[1] == order.tobytes() == np.int32([2, 1, 0]).tobytes()
+
+
+def test_a_pause_ends_a_move_that_never_would():
+    source = """
+        kernel void k(volatile global int *flag) {
+          if (get_local_id(0))
+            while (!*flag) {}
+          *flag = 1;
+        }
+    """
+    launch = replay(source, ints(1), size=2, checks="mem")
+    launch.choose_item(1)
+    slices = threading.Semaphore(3)
+    launch.on_progress = lambda: slices.acquire(blocking=False) or launch.pause.set()
+    launch.step("out", singly=True)
+    assert (launch.stop.reason, lines(launch)) == ("pause", [2, 3])
+
+
+def test_quick_steps_from_the_first_group_to_the_last():
+    launch = calls(quick=True)
+    walk(launch, "over")
+    launch.step("over", singly=False)
+    assert launch.stepper.group == 3
+    with pytest.raises(UserError, match="--quick"):
+        launch.go_to_group(1)
+
+
+def test_a_kernel_without_lines_is_stepped_through_a_listing():
+    module = build(LOOP).module
+    functions = {
+        name: each._replace(
+            blocks=tuple(tuple(i._replace(at=NOWHERE) for i in block) for block in each.blocks)
+        )
+        for name, each in module.functions.items()
+    }
+    launch = replay(Program(module._replace(functions=functions, sources={}), "no lines"), ints(1))
+    listing = launch.stepper.sources[LISTING].split("\n")
+    assert sum("branch(" in listing[number - 1] for number in walk(launch, "into")) == 11
+    assert value(launch, "out[0]") == "9"
