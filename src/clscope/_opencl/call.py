@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 from clscope._findings.record import Finding
-from clscope._opencl.errors import ApiError, InvalidValue
+from clscope._opencl.errors import ApiError, InvalidValue, VendorQuery
 from clscope._opencl.objects import Object
 from clscope._opencl.origins import Origin
 from clscope._shim.constants import Status
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 EntryPoint = Callable[..., Object | int | None]
 ENTRY_POINTS: dict[str, EntryPoint] = {}
 
+_VENDORS_QUERIES = range(0x4000, 0x4300)
 _Function = TypeVar("_Function", bound=EntryPoint)
 _Kind = TypeVar("_Kind", bound=Object)
 
@@ -102,7 +103,8 @@ class Call:
         """Answer a `clGet...Info` query from a table."""
         content = answers.get(name)
         if content is None:
-            raise InvalidValue(f"`param_name` is {name:#x}, which is no query of this call in OpenCL 1.2")
+            refusal = VendorQuery if name in _VENDORS_QUERIES else InvalidValue
+            raise refusal(f"`param_name` is {name:#x}, which is no query of this call in OpenCL 1.2")
         if value and size < len(content):
             raise InvalidValue(f"`param_value_size` is {size}, and the answer takes {len(content)} bytes")
         self.put(value, content)

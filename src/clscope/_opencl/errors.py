@@ -18,6 +18,10 @@ class InvalidValue(ApiError):
         super().__init__(Status.INVALID_VALUE, reason)
 
 
+class VendorQuery(InvalidValue):
+    """A query that only some vendor's devices answer. Hosts try these on purpose, so it is no finding."""
+
+
 class InvalidOperation(ApiError):
     def __init__(self, reason: str) -> None:
         super().__init__(Status.INVALID_OPERATION, reason)

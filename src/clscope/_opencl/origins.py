@@ -26,9 +26,8 @@ class Origin(NamedTuple):
         if not line:
             return ()
         source = linecache.getline(file, line).rstrip()
-        column = source.find(self.call) if self.call in source else len(source) - len(source.lstrip())
         shown = file.removeprefix(os.path.join(os.getcwd(), ""))
-        return (Location(shown, line, column + 1, label, source=source),)
+        return (Location(shown, line, source.find(self.call) + 1, label, source=source),)
 
     def notes(self) -> tuple[str, ...]:
         """Return what can be said of a call that has no line of source."""

@@ -10,7 +10,7 @@ from clscope._findings.record import Finding
 from clscope._opencl.api import KINDS
 from clscope._opencl.call import ENTRY_POINTS, Call, string, uint
 from clscope._opencl.courier import Courier
-from clscope._opencl.errors import ApiError, InvalidOperation
+from clscope._opencl.errors import ApiError, InvalidOperation, VendorQuery
 from clscope._opencl.objects import Object, Objects
 from clscope._opencl.races import History, Uploads
 from clscope._opencl.scheduler import Scheduler, report_bad_pointer
@@ -112,6 +112,8 @@ class Process:
         if not isinstance(error, ApiError):
             self.device.fail(error, f"serving {call.name}")
             return Status.OUT_OF_RESOURCES, 0
+        if isinstance(error, VendorQuery):
+            return error.status, 0
         message = f"{call.name} fails with CL_{error.status.name}: {error}"
         if self.checks_api:
             origin = call.origin()

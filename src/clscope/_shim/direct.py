@@ -6,29 +6,29 @@ Shared pages would need a copy in the host as well, and there a bad pointer woul
 from __future__ import annotations
 
 import ctypes
+import errno
 import sys
 
 WORTHWHILE = 1 << 16  # bytes
 _MOST_AT_ONCE = 1 << 30
 _Vector = ctypes.c_uint64 * 2
-_libc = ctypes.CDLL(None)
+_ONE, _NO_FLAGS = ctypes.c_ulong(1), ctypes.c_ulong(0)
+_libc = ctypes.CDLL(None, use_errno=True)
 
 
 def copy(pid: int, address: int, ours: memoryview, *, to_host: bool) -> bool:
-    """Return whether all was copied. If not, the socket is the way: it tells a refusal from a bad pointer."""
+    """Return False if the system does not allow it. Raises OSError if the host's address is bad."""
     if sys.platform != "linux" or not pid or ours.readonly:
         return False
     function = _libc.process_vm_writev if to_host else _libc.process_vm_readv
-    start, one, no_flags = (
-        ctypes.addressof(ctypes.c_char.from_buffer(ours)),
-        ctypes.c_ulong(1),
-        ctypes.c_ulong(0),
-    )
+    start = ctypes.addressof(ctypes.c_char.from_buffer(ours))
     for done in range(0, len(ours), _MOST_AT_ONCE):
         size = min(len(ours) - done, _MOST_AT_ONCE)
-        if (
-            function(pid, _Vector(start + done, size), one, _Vector(address + done, size), one, no_flags)
-            != size
-        ):
+        moved = function(
+            pid, _Vector(start + done, size), _ONE, _Vector(address + done, size), _ONE, _NO_FLAGS
+        )
+        if moved < 0 and ctypes.get_errno() != errno.EFAULT:
             return False
+        if moved != size:
+            raise OSError(errno.EFAULT, "bad address")
     return True

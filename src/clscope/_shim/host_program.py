@@ -24,7 +24,7 @@ class HostProgram:
         try:
             self.pid = os.posix_spawnp(
                 command[0],
-                command,
+                list(command),
                 {**os.environ, **variables},
                 setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
                 setsigmask=() if interruptible else (signal.SIGINT,),

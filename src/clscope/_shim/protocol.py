@@ -6,7 +6,8 @@ logic is on this side. A request that needs no reply waits here until one that d
 
 A message from the shim is a header (kind, slot, size of the body) and a body. A request is three words
 (kind, address, size), followed by its data. The two sides take turns, so neither buffers what it receives.
-Bulk data goes straight between host memory and its place here, where the system checks the host's pointer.
+Bulk data goes straight between host memory and its place here, by `direct` or else through the socket. Either
+way the system checks the host's pointer.
 """
 
 from __future__ import annotations
@@ -85,9 +86,11 @@ class Host:
         attached = self._attached.get(address, b"")
         if size <= len(attached):
             return attached[:size]
-        result = bytearray(size)
-        self.read_into(address, memoryview(result))
-        return bytes(result)
+        parts = []
+        for done in range(0, size, _BATCH):  # a wild size fails as soon as it leaves the host's memory
+            parts.append(part := bytearray(min(size - done, _BATCH)))
+            self.read_into(address + done, memoryview(part))
+        return b"".join(parts)
 
     def read_into(self, address: int, destination: memoryview) -> None:
         """Copy host memory as it is now."""
@@ -222,7 +225,10 @@ class Host:
         self._flush()
 
     def _copy_directly(self, address: int, ours: memoryview, *, to_host: bool) -> bool:
-        return len(ours) >= direct.WORTHWHILE and direct.copy(self._pid, address, ours, to_host=to_host)
+        try:
+            return len(ours) >= direct.WORTHWHILE and direct.copy(self._pid, address, ours, to_host=to_host)
+        except OSError:
+            raise BadPointer(address, "written" if to_host else "read") from None
 
     def _ask(self, request: int, address: int = 0, size: int = 0, content: bytes = b"") -> int:
         self._queue(request, address, size, content)

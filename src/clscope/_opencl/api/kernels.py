@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import struct
 from functools import cached_property
 
-from clscope import _cache
 from clscope._device.launch import LocalMemory
 from clscope._ir.module import Parameter
 from clscope._ir.types import Space
@@ -23,7 +21,6 @@ _ACCESSES = {"read_only": 0x11A0, "write_only": 0x11A1, "read_write": 0x11A2, "n
 _QUALIFIERS = {"const": 1, "restrict": 2, "volatile": 4}
 _FORBIDDEN_FLAGS = {"read_only": WRITE_ONLY, "write_only": READ_ONLY}
 _IMAGE_TYPES = {shape.name for shape in SHAPES.values()}
-_TWO_SIZES = struct.Struct("=2Q")
 
 Value = Memory | LocalMemory | bytes | None
 
@@ -55,15 +52,8 @@ class Kernel(Object):
 
     @cached_property
     def own_memory(self) -> tuple[int, ...]:
-        """The bytes of the local and the private variables. A cached launch does not read the code."""
-        key = f"{_cache.fingerprint('_passes')} {self.executable.digest} {self.signature.name}"
-        if not (stored := _cache.load("memory", key)):
-            variables = self.executable.kernel(self.signature.name).objects
-            sizes = (
-                sum(v.size or 0 for v in variables if v.space == s) for s in (Space.LOCAL, Space.PRIVATE)
-            )
-            _cache.store("memory", key, stored := _TWO_SIZES.pack(*sizes))
-        return _TWO_SIZES.unpack(stored)
+        """The bytes of the local and the private variables."""
+        return self.executable.own_memory(self.signature.name)
 
     def local_memory(self) -> int:
         return self.own_memory[0] + sum(v.size for v in self.values.values() if isinstance(v, LocalMemory))

@@ -31,8 +31,13 @@ def _map(command: Command, memory: Memory, inside: Region, outside: Region, flag
     mapping = Mapping(inside, outside.moved(storage.mirror), flags)
 
     def work(call: Call, event: Event) -> None:
+        if marked := _is_marked(memory, mapping):
+            from clscope._opencl import unwritten
+
+            unwritten.mark(storage.allocation, inside)
         if flags != _INVALIDATE:
             storage.note(call, event, inside, writes=False)
+        if flags != _INVALIDATE or marked:
             storage.to_host(call, inside, mapping.outside)
         for each in _stretches(mapping):
             storage.mapped.append(each)
@@ -43,6 +48,11 @@ def _map(command: Command, memory: Memory, inside: Region, outside: Region, flag
     command.submit(work, (memory,), blocking=blocking)
     memory.mappings.append(mapping)
     return mapping.outside.start
+
+
+def _is_marked(memory: Memory, mapping: Mapping) -> bool:
+    """A host that may read the region is not shown marks, which could change what it computes."""
+    return mapping.flags in (_WRITE, _INVALIDATE) and memory.storage.allocation.known is not None
 
 
 def _stretches(mapping: Mapping) -> list[Mapped]:
@@ -89,7 +99,12 @@ def clEnqueueUnmapMemObject(call: Call, queue: Queue, memory: Memory, pointer: i
                 call.process.device.events.unmapped(storage.allocation, each.start, each.end - each.start)
         if mapping.flags != _READ:
             storage.note(call, event, mapping.inside, writes=True)
-            storage.from_host(call, mapping.inside, mapping.outside)
+            marked = _is_marked(memory, mapping)
+            storage.from_host(call, mapping.inside, mapping.outside, defines=not marked)
+            if marked:
+                from clscope._opencl import unwritten
+
+                unwritten.define_written(storage.allocation, mapping.inside)
 
     memory.mappings.remove(mapping)
     command.submit(work, (memory,))

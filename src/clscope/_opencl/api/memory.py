@@ -39,13 +39,14 @@ class Storage:
         self.mirror = 0
         self.mapped: list[Mapped] = []
 
-    def from_host(self, call: Call, inside: Region, outside: Region) -> None:
+    def from_host(self, call: Call, inside: Region, outside: Region, *, defines: bool = True) -> None:
         allocation, stretches = self.allocation, pieces(inside, outside)
         if len(stretches) == 1:
             allocation.data.expect_dense_use(inside.start, inside.size)
         call.host.gather([(address, allocation.data.view(at, size)) for at, address, size in stretches])
         for at, _, size in stretches:
-            allocation.define(at, size)
+            if defines:
+                allocation.define(at, size)
             call.process.device.events.host_wrote(allocation, at, size)
 
     def to_host(self, call: Call, inside: Region, outside: Region) -> None:
@@ -99,6 +100,7 @@ class Memory(Object):
         if (mirror := self.storage.mirror) and not (self.parent or self.flags & USE_HOST_PTR):
             call.process.uploads.check_within(call, mirror, mirror + self.size)
             call.host.free(mirror, self.size)
+        del self.storage  # a kernel may name this object as its argument for a long time yet
 
     def check_host_may(self, *, read: bool = False, write: bool = False) -> None:
         forbidding = (read and HOST_WRITE_ONLY | HOST_NO_ACCESS) | (write and HOST_READ_ONLY | HOST_NO_ACCESS)
