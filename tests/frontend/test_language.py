@@ -52,11 +52,27 @@ def test_work_items_that_write_different_lanes_do_not_race(via_spirv, store):
 
 
 @pytest.mark.parametrize(
-    "store", ["v[0].y = i;", "if (i) v[0].y = 1; else v[0] = v[0] + 1;", "v[0].y = v[0].y + 1;"]
+    "store",
+    [
+        "v[0].y = i;",
+        "if (i) v[0].y = 1; else v[0] = v[0] + 1;",
+        "v[0].y = v[0].y + 1;",
+        "if (i) v[0].w = 1; else v[0] = (float4)(1, 2, 3, v[0].w);",
+    ],
 )
 def test_work_items_that_write_one_lane_race(via_spirv, store):
     source = f"kernel void k(global float4 *v) {{ int i = get_global_id(0); {store} }}"
     assert launch(source, np.zeros(4, np.float32), size=2, via_spirv=via_spirv).checks == {"races"}
+
+
+def test_a_whole_store_writes_the_lanes_that_it_only_puts_back(via_spirv):
+    source = """
+        kernel void k(global float2 *v, global float *out) {
+            if (get_global_id(0)) *out = v[0].y; else v[0] = (float2)(1, v[0].y);
+        }"""
+    assert launch(
+        source, np.zeros(2, np.float32), np.zeros(1, np.float32), size=2, via_spirv=via_spirv
+    ).checks == {"races"}
 
 
 def test_a_float3_leaves_its_fourth_lane_alone(via_spirv):

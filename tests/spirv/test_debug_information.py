@@ -1,5 +1,7 @@
 """Lines, text and variables from each kind of debug information."""
 
+import subprocess
+
 import numpy as np
 import pytest
 
@@ -102,3 +104,18 @@ def test_without_a_translator_the_bundled_clang_serves_and_says_that_lines_are_m
     assert "error[mem]" in done.stderr
     missing = cli("kernel", "--via-spirv", tmp_path / "k.sim", env={"VODD_CLANG": str(tmp_path / "clang")})
     assert (missing.returncode, "is not a program that can be run" in missing.stderr) == (2, True)
+
+
+@needs("clang-15", "llvm-spirv-15")
+@pytest.mark.parametrize("module", ["k.bc", "k.spv"])
+@pytest.mark.parametrize(
+    ("later", "shown"), [(TEXT, "  pair[2] = 1;"), ("\n" + TEXT, "")], ids=["same", "edited"]
+)
+def test_the_source_is_shown_from_its_file_only_if_that_is_unchanged(tmp_path, module, later, shown):
+    (source := tmp_path / "k.cl").write_text(TEXT)
+    compile = "clang-15 --target=spir64 -Xclang -no-opaque-pointers -O0 -gdwarf-5 -c -emit-llvm k.cl"
+    for command in (compile, "llvm-spirv-15 k.bc"):
+        subprocess.run(command.split(), cwd=tmp_path, check=True)
+    source.write_text(later)
+    at = only_finding((tmp_path / module).read_bytes()).locations[0]
+    assert (at.file, at.line, at.source) == (str(source), 3, shown)

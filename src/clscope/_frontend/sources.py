@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 
 from clscope._frontend.units import UNNAMED
+from clscope._reading.files import decoded
 
 _LINE_DIRECTIVE = re.compile(r'^[ \t]*#[ \t]*(?:line)?[ \t]*(\d{1,6})\b(?:[ \t]+"(.*?)")?', re.MULTILINE)
 
@@ -21,7 +22,7 @@ def presumed_sources(files: Mapping[str, bytes]) -> dict[str, str]:
     texts: dict[str, str] = {}
     moved: dict[str, dict[int, str]] = {}
     for name, data in files.items():
-        text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+        text = decoded(data)
         if not _LINE_DIRECTIVE.search(text):
             texts[tidy_name(name)] = text
             continue

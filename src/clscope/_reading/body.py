@@ -3,6 +3,7 @@
 Compilers move whole vectors: `v[i].x = 1` loads four lanes, replaces one and stores four. Taken literally
 that races with whoever writes `v[i].y`. Moving lanes about costs no instruction here, so it shows plainly
 when a store only puts back what was just loaded, and when nothing reads a loaded lane. Both are left out.
+The load must be at the store's own position: one that the author wrote is somewhere else.
 """
 
 from __future__ import annotations
@@ -182,7 +183,7 @@ class Body(LaneBuilder):
                 self._replaced.add(load.results[0])
                 pointer, access = self._lane_address(load, insertion.vector, insertion.lane)
                 return pointer, (insertion.value,), access
-        elif block and (load := block[-1]).op == "load" and load.args[0] == pointer:
+        elif block and (load := block[-1]).op == "load" and load.args[0] == pointer and load.at == self.at:
             changed = [n for n in kept if n >= len(load.results) or load.results[n] is not value[n]]
             if 0 < len(changed) < len(kept):
                 kept = changed

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from collections.abc import Collection, Mapping
+from contextlib import suppress
+from functools import lru_cache
 
 from clscope._ir.types import Position
 
 _STATEMENT_LINES = 3
+_MOST_BYTES = 16 << 20
 
 
 class Files:
@@ -34,9 +38,11 @@ class Files:
         """Say whether the statement at a position divides by a constant zero, which compilers fold away."""
         return any((at.file, at.line + below) in self._zero_divisions for below in range(_STATEMENT_LINES))
 
-    def name(self, path: str, text: str = "") -> str:
-        """Return the name for a path. The first text that is given for it counts."""
+    def name(self, path: str, text: str = "", md5: str = "") -> str:
+        """Return the name for a path. The first text that is given for it, or found by checksum, counts."""
         path = os.path.normpath(path) if path else ""
+        if md5 and not text and path not in self._names:
+            text = _unchanged_text(path, md5)
         if text and path not in self._names:
             name, number = path, 1
             while self.texts.setdefault(name, text) != text:
@@ -53,3 +59,20 @@ class Files:
             before = lines[line - 1][: column - 1]
             column -= len(before) - len(before.decode(errors="replace"))
         return Position(name, line, column, function)
+
+
+def decoded(data: bytes) -> str:
+    """Return a source file's text, with its lines as a compiler counts them."""
+    return data.decode("utf-8-sig", "replace").replace("\r\n", "\n").replace("\r", "\n")
+
+
+@lru_cache(maxsize=64)
+def _unchanged_text(path: str, md5: str) -> str:
+    """Return the text of a file that is still the one that a module was compiled from."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                data = file.read(_MOST_BYTES)
+            if hashlib.md5(data, usedforsecurity=False).hexdigest() == md5:
+                return decoded(data)
+    return ""

@@ -46,7 +46,7 @@ _ENCODINGS: dict[int, SourceKind] = {
     7: "unsigned",
 }
 _UNION = 2
-_CHECKSUM = re.compile(r"//__CSK_\w+:\w*")
+_CHECKSUM = re.compile(r"//__CSK_\w+:(\w*)")
 
 
 class Record(NamedTuple):
@@ -68,6 +68,7 @@ class DebugInfo:
         self._types: dict[int, SourceType | None] = {}
         self._members = debug_types.Members(self._read_members)
         self._file_names: dict[int, str] = {}
+        self._checksums: dict[int, str] = {}
         self._texts = dict(declared.sources)
         inner = (
             s for routine in declared.routines.values() for block in routine.blocks.values() for s in block
@@ -92,7 +93,9 @@ class DebugInfo:
         """`file` is a string, or the record of a source."""
         if file not in self._file_names:
             path = self._records[file].words[0] if file in self._records else file
-            self._file_names[file] = self.files.name(self._declared.strings[path], self._texts.get(path, ""))
+            self._file_names[file] = self.files.name(
+                self._declared.strings[path], self._texts.get(path, ""), self._checksums.get(path, "")
+            )
         return self.files.position(self._file_names[file], line, column, function)
 
     def declared(self, function: int) -> Position:
@@ -149,7 +152,9 @@ class DebugInfo:
         elif record.kind == "FunctionDefinition":
             self._functions[words[1]] = words[0]
         elif record.kind == "Source":  # version 200 puts a checksum's kind and value before the text
-            text = strings[words[3 if len(words) > 2 else 1]]
+            text = strings.get(words[-1], "") if len(words) in (2, 4) else ""
+            checksum = strings[words[2]] if len(words) > 2 else "".join(_CHECKSUM.findall(text))
+            self._checksums[words[0]] = checksum or self._checksums.get(words[0], "")
             self._texts[words[0]] = _CHECKSUM.sub("", text) or self._texts.get(words[0], "")
         elif record.kind == "SourceContinued":
             self._texts[list(self._texts)[-1]] += strings[words[0]]

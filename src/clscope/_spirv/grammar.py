@@ -59,7 +59,7 @@ OPCODES = numbered({
 # The instructions of a function's body that do not start with a result's type and id.
 WITHOUT_RESULT = frozenset((
     "Nop", "Line", "NoLine", "Store", "CopyMemory", "CopyMemorySized", "ImageWrite", "ControlBarrier",
-    "MemoryBarrier", "AtomicStore", "AtomicFlagClear", "LoopMerge", "SelectionMerge", "Branch",
+    "MemoryBarrier", "AtomicStore", "LoopMerge", "SelectionMerge", "Branch",
     "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable", "LifetimeStart", "LifetimeStop",
     "GroupWaitEvents", "AssumeTrueKHR",
 ))  # fmt: skip

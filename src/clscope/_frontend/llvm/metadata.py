@@ -95,7 +95,8 @@ class Metadata:
             )
             file = self._fields(fields.get("file"))
             path = os.path.join(_string(file.get("directory", "")), _string(file.get("filename", "")))
-            self._scopes[node] = self._files.name(path, _string(file.get("source", ""))), function
+            text, checksum = (_string(file.get(key, "")) for key in ("source", "checksum"))
+            self._scopes[node] = self._files.name(path, text, checksum), function
         return self._scopes[node]
 
     def _read_members(self, elements: str) -> Iterator[Member]:
