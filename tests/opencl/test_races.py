@@ -145,3 +145,13 @@ def test_host_memory_is_free_again_once_its_write_is_known_to_have_ended():
     cl.EnqueueUnmapMemObject(s.queue, pinned, pointer, *NO_EVENTS)
     cl.ReleaseMemObject(pinned)
     cl.Finish(s.queue)
+
+
+def test_a_released_queue_still_races_until_the_host_has_waited_for_it():
+    def host():
+        s = Scene()
+        cl.EnqueueFillBuffer(s.queue, buffer := s.buffer(), ints(1), 4, 0, 64, *NO_EVENTS)
+        cl.ReleaseCommandQueue(s.queue)
+        s.launch("fill", buffer, ints(2), queue=s.new_queue())
+
+    assert hosted(host).kinds == ["between-commands"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import signal
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -55,6 +56,8 @@ def _serve(session: Session, server: Server) -> Driver:
 
     driver = Driver(session.device)
     server.start(driver.connect)
+    if session.settings.engine == "compiled":  # nothing else is to be done before the first launch
+        importlib.import_module("clscope._compiled.engine")
     return driver
 
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
+import resource
 import socket
 import struct
 import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -47,7 +50,10 @@ class Server:
         self.said_goodbye = False  # whether the program that started this process has exited by itself
 
     def start(self, make_client: Callable[[Process], Client]) -> None:
-        """Serve in the background."""
+        """Serve in the background. Each host thread takes a descriptor, so their limit is raised."""
+        with contextlib.suppress(ValueError, OSError):
+            most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
         threading.Thread(target=self._accept, args=(make_client,), daemon=True).start()
 
     def serve_while_held(self, lifeline: int) -> None:
@@ -84,8 +90,11 @@ class Server:
         while True:
             try:
                 connection, _ = self._listener.accept()
-            except OSError:
-                return
+            except OSError as error:
+                if error.errno not in (errno.EMFILE, errno.ENFILE, errno.ECONNABORTED):
+                    return
+                time.sleep(0.05)  # until some thread has ended
+                continue
             pid, user = _peer(connection)
             if user != os.geteuid():  # an abstract address has no file permissions to keep other users out
                 connection.close()

@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from clscope._opencl.api.platform import check_device_type
 from clscope._opencl.call import ENTRY_POINTS, Call, entry_point, uint, words
 from clscope._opencl.errors import ApiError, InvalidValue
 from clscope._opencl.objects import Object
 from clscope._shim.constants import ContextInfo, ContextProperty, Status
 
+if TYPE_CHECKING:
+    from clscope._opencl.api.queues import Queue
+
 
 class Context(Object):
-    """`concurrent` is set once two of its commands could run side by side."""
+    """`concurrent` says that two of its commands could run side by side. `queues` may still run one."""
 
     noun, invalid = "context", Status.INVALID_CONTEXT
 
     def __init__(self, properties: list[int], notify: int, user_data: int) -> None:
         self.context = self
         self.properties, self.notify, self.user_data = properties, notify, user_data
-        self.has_had_queue = self.concurrent = False
+        self.concurrent = False
+        self.queues: list[Queue] = []
 
     def parents(self) -> tuple[Object, ...]:
         return ()

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from math import prod
 
-from clscope._device.device import Outcome
 from clscope._device.fitting import MOST_WORK_ITEMS, usual_group
-from clscope._device.launch import Argument, Buffer, Launch, Range
+from clscope._device.launch import Argument, Buffer, Footprint, Launch, Range
 from clscope._findings.record import Index
 from clscope._ir.types import Space
 from clscope._opencl.api.kernels import Kernel, Value
@@ -108,20 +107,22 @@ def _launch(
         for finding in outcome.findings:
             call.tell(event.context, finding)
         if process.checks_races:
-            _note_accesses(call, event, kernel, values, outcome)
+            _note_accesses(call, event, kernel, values, outcome.footprints if footprints else None)
         return None if outcome.failure is None else Status.OUT_OF_RESOURCES
 
     Command(call, queue, kind, events).submit(work, [value for value in values if isinstance(value, Memory)])
 
 
-def _note_accesses(call: Call, event: Event, kernel: Kernel, values: list[Value], outcome: Outcome) -> None:
+def _note_accesses(
+    call: Call, event: Event, kernel: Kernel, values: list[Value], footprints: Mapping[int, Footprint] | None
+) -> None:
     name, parameters = kernel.signature.name, kernel.signature.parameters
     for index, value in enumerate(values):
         if not isinstance(value, Memory):
             continue
-        if not event.context.concurrent:
+        if footprints is None:
             value.storage.history.unrecorded = Access(event, (), (), name)
-        elif (footprint := outcome.footprints.get(index)) and any(footprint):
+        elif (footprint := footprints.get(index)) and any(footprint):
             value.storage.history.add(call, Access(event, *footprint, name, parameters[index].name))
 
 

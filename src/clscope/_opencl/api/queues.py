@@ -32,8 +32,10 @@ class Queue(Object):
         self.barrier: list[Event] = []
         self.loose: list[Event] = []
         self._tidy_at = 64
-        context.concurrent |= context.has_had_queue or bool(properties & OUT_OF_ORDER)
-        context.has_had_queue = True
+
+    def is_done_with(self) -> bool:
+        """Say whether the host has released the queue, and knows that all its commands have ended."""
+        return not self.references and all(each.is_known() for each in self.barrier + self.loose)
 
     def place(self, event: Event) -> None:
         """Work out what a new command comes after. Hold the scheduler's lock."""
@@ -109,7 +111,11 @@ def clCreateCommandQueue(call: Call, context: Context, device: int, properties: 
         raise InvalidValue(f"`properties` is {properties:#x}, which has a bit that is no property")
     if properties & ~(OUT_OF_ORDER | PROFILING):
         raise ApiError(Status.INVALID_QUEUE_PROPERTIES, "the device has no queues of its own")
-    return call.add(Queue(context, properties))
+    queue = call.add(Queue(context, properties))
+    with call.process.scheduler.lock:
+        context.queues = [queue, *(each for each in context.queues if not each.is_done_with())]
+        context.concurrent = len(context.queues) > 1 or bool(properties & OUT_OF_ORDER)
+    return queue
 
 
 @entry_point
