@@ -57,6 +57,18 @@ def test_each_kind_of_case_gets_its_status(tmp_path):
     assert (done.returncode, done.stderr) == (2, f"clscope: 7 cases: {counts}\n")
 
 
+def test_a_capture_is_one_case(tmp_path):
+    capture = {
+        "kernel.cl": 'kernel void k(int n) { printf("%d", n); }',
+        "kernelName.txt": "k",
+        "worksizes.txt": "1\n1\n0\n",
+        "Argument0.bin": "A\0\0\0",
+    }
+    write(tmp_path / "Replay/Enqueue_0_k", capture)
+    _, lines = batch("Replay", cwd=tmp_path)
+    assert [(case, line["output"]) for case, line in lines.items()] == [("Replay/Enqueue_0_k", "65")]
+
+
 def test_findings_reach_the_reports_and_set_the_exit_status(tmp_path):
     write(tmp_path, {"a.cl": RACY, "b.cl": RACY, "c.cl": CLEAN})
     done = cli("kernel", ".", "--report", "r.json", "--log", "log", "--error-exitcode", 9, cwd=tmp_path)

@@ -50,7 +50,9 @@ class Case(NamedTuple):
 class Writer:
     """Writes one kernel. Every expression is a `uint` and has no side effects."""
 
-    def __init__(self, choose, hazards, width, steady):
+    def __init__(self, choose, hazards, width, steady, flat):
+        """In a `flat` launch of one dimension, a kernel may index by its plain ids, as `all[id]` does."""
+        self.plain = flat and choose([True, True, False])
         self.choose, self.hazards, self.width, self.steady = choose, hazards, width, steady
         self.uses = dict.fromkeys(["tile", "mine"], ("own", "me"))  # how this phase uses each shared array
         self.gatherer = "sink" if steady else "u"  # what takes the values that are read from them
@@ -72,8 +74,10 @@ class Writer:
         """Return an element of a shared array, or a part of one, that may be accessed in this phase."""
         array = self.choose(list(self.uses))
         use, slot = self.uses[array]
+        if self.plain and (array, slot) == ("mine", "me"):
+            array, slot = "all", "id"
         if self.slips("races"):
-            slot = self.choose([self.index(self.width), "me", f"(me + 1) % {self.width}", "0"])
+            slot = self.choose([self.index(self.width), "me", "id", f"(me + 1) % {self.width}", "0"])
             array = self.choose([array, array, "all"])
         elif use == "read" and not writing:
             slot = self.index(self.width)
@@ -84,6 +88,8 @@ class Writer:
         space = "local" if array == "tile" else "global"
         if self.slips("bounds", 16):
             return f"*({space} uint *)(({space} uchar *)&{array}[{slot}] + 2)"
+        if self.plain and self.choose([True, True, False]):
+            return f"{array}[{slot}]"
         part, parts = self.choose([("uint", 1), ("uint", 1), ("ushort", 2), ("uchar", 4)])
         return f"(({space} {part} *)&{array}[{slot}])[{self.index(parts) if parts > 1 else 0}]"
 
@@ -238,7 +244,12 @@ class Writer:
     def phase(self):
         for array in ("tile", "mine"):
             use = self.choose(["own", "own", "read", self.choose(COMMUTATIVE)])
-            self.uses[array] = use, f"(me * {self.choose([1, 3])} + {self.choose([0, 1])}) % {self.width}"
+            self.uses[array] = (
+                use,
+                "me"
+                if self.plain
+                else f"(me * {self.choose([1, 3])} + {self.choose([0, 1])}) % {self.width}",
+            )
         return self.block(2) + self.block(1) + self.barrier()
 
     def copy(self):
@@ -268,9 +279,9 @@ class Writer:
         starts += ["list[0] = 4; list[1] = id;", "list[2] = 6;", "tile[me] = id;"]
         body = [
             f"local uint tile[{self.width}], gate;",
-            "const uint me = get_local_id(0) + get_local_id(1) * get_local_size(0);",
+            f"const uint me = get_local_id(0){' + get_local_id(1) * get_local_size(0)' * (not self.plain)};",
             "const uint group = get_group_id(0) + get_group_id(1) * get_num_groups(0);",
-            f"const uint id = group * {self.width} + me;",
+            f"const uint id = {'get_global_id(0)' if self.plain else f'group * {self.width} + me'};",
             f"global uint *mine = all + group * {self.width};",
             " ".join(f"{type} {name};" for name, type in SCALARS.items()),
             "uint unset, sink = 0, list[3]; uint4 q; Record r;",
@@ -294,7 +305,9 @@ def _braced(head, lines):
 
 def write_case(random, hazards=(), steady=False):
     local_size, groups = random.choice([shape for shape in SHAPES if shape[1] != (1, 1) or not steady])
-    writer = Writer(random.choice, hazards, local_size[0] * local_size[1], steady)
+    writer = Writer(
+        random.choice, hazards, local_size[0] * local_size[1], steady, local_size[1] * groups[1] == 1
+    )
     return Case(writer.kernel(), local_size, groups)
 
 

@@ -124,8 +124,8 @@ def _type_of(parameter: Parameter) -> SourceType:
     return SourceType("array", "", lanes * lane.size, lane, lanes)
 
 
-def _values(type: SourceType, integers: tuple[int, int], random: Random) -> bytes:
-    """Return one value: integers from a range, floats from -1 to 1, and null pointers."""
+def _values(type: SourceType, integers: tuple[int, int], random: Random, room: int = _RANDOM_BYTES) -> bytes:
+    """Return one value: integers from a range, floats from -1 to 1, null pointers, and zeros past `room`."""
     content = bytearray()
     if type.kind == "float":
         content += struct.pack(_FLOAT_CODES[type.size], random.uniform(-1, 1))
@@ -134,10 +134,12 @@ def _values(type: SourceType, integers: tuple[int, int], random: Random) -> byte
         number = min(low + int(random.random() * (high - low)), (1 << 8 * type.size - 1) - 1)
         content += number.to_bytes(type.size, "little")
     elif type.kind in ("vector", "array") and type.element and type.element.size:
-        count = min(type.count, _RANDOM_BYTES // type.element.size + 1)
-        content += b"".join([_values(type.element, integers, random) for _ in range(count)])
+        count = min(type.count, room // type.element.size + 1)
+        content += b"".join([_values(type.element, integers, random, room) for _ in range(count)])
     for member in type.members[:1] if type.kind == "union" else type.members:
-        content = content.ljust(member.offset, b"\0") + _values(member.type, integers, random)
+        if member.offset <= room:
+            content = content.ljust(member.offset, b"\0")
+            content += _values(member.type, integers, random, room - member.offset)
     return bytes(content[: type.size].ljust(type.size, b"\0"))
 
 
