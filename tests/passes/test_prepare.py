@@ -56,3 +56,16 @@ def test_the_listing_numbers_sites_as_faults_do():
     (line,) = (line for line in show(kernel.blocks).splitlines() if "store(" in line)
     assert line.split()[0] == str(site)
     assert line.endswith("line 2")
+
+
+def test_a_variable_that_never_changes_is_just_its_value():
+    kernel = build("kernel void k(global int* out) { int i = get_global_id(0), j = i; out[j] = i; }").kernel(
+        "k"
+    )
+    assert not [each for each in kernel.instructions() if each.op == "move" and each.detail]
+
+
+def test_a_copy_keeps_the_value_that_its_source_had_then():
+    body = "int a = 0, b = 1; for (int i = 0; i < 10; i++) { int old = a; a = b; b += old; } out[0] = a;"
+    run(f"kernel void k(global int* out) {{ {body} }}", out := np.zeros(1, np.int32))
+    assert out[0] == 55

@@ -18,9 +18,9 @@ from clscope._compiled.variant import Variant
 from clscope._device.launch import Launch
 
 _KEPT_IN_MEMORY = 512
-_OPTIMISING_SECONDS, _OPTIMISING_SECONDS_PER_LINE = 0.01, 100e-6
+_OPTIMISING_SECONDS = 0.01
 # A kernel that is launched twice tends to be launched many times more.
-_EXPECTED_REPEATS = 16
+_EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS = 16, 0.5
 
 
 class Code:
@@ -50,14 +50,13 @@ class Code:
         self.seconds_per_item = seconds / max(items, 1)
 
     def prepare_to_run_again(self) -> None:
-        self.prepare_to_run_for(self._seconds * _EXPECTED_REPEATS)
+        self.prepare_to_run_for(
+            self._seconds + min(self._seconds * _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS)
+        )
 
     def prepare_to_run_for(self, seconds: float) -> None:
         """Optimise the code if that takes less time than it would otherwise still run."""
-        if (
-            not self.is_optimised
-            and seconds > _OPTIMISING_SECONDS + self._lines * _OPTIMISING_SECONDS_PER_LINE
-        ):
+        if not self.is_optimised and seconds > _seconds_to_optimise(self._lines):
             self._compile(optimise=True)
 
     def _compile(self, *, optimise: bool) -> None:
@@ -87,6 +86,11 @@ class Library:
             del self._codes[next(iter(self._codes))]
         code.prepare_to_run_again()
         return code
+
+
+def _seconds_to_optimise(lines: int) -> float:
+    """Allocating registers in one huge function takes quadratic time."""
+    return _OPTIMISING_SECONDS + lines * 100e-6 + (lines / 15_000) ** 2
 
 
 @cache

@@ -14,6 +14,7 @@ from clscope._compiled.probe import Probe
 from clscope._compiled.routine import write_helper
 from clscope._compiled.text import METADATA
 from clscope._compiled.variant import Variant
+from clscope._ir.bulk import collector_paused
 from clscope._ir.module import Kernel
 from clscope._ir.types import Space
 from clscope._ir.values import OFFSET_BITS
@@ -21,6 +22,7 @@ from clscope._ir.values import OFFSET_BITS
 _PROBES: dict[str, type[Probe]] = {"arith": Division, "overflow": Overflow, "uninit": Uninit}
 
 
+@collector_paused()
 def emit(
     kernel: Kernel,
     variant: Variant,

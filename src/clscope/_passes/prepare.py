@@ -6,11 +6,13 @@ from graphlib import TopologicalSorter
 
 from clscope._builtins.expand import expand
 from clscope._ir.builder import Builder
+from clscope._ir.bulk import collector_paused
 from clscope._ir.code import Access, Block, Copy
 from clscope._ir.module import Function, Kernel, Module, Parameter
 from clscope._ir.types import I64, Position, Space
 from clscope._ir.values import Constant, Operand, Variable
 from clscope._passes.flatten import Flattener, callees
+from clscope._passes.forward import forward_moves
 from clscope._passes.iterations import count_iterations, is_collective
 from clscope._passes.lifetimes import complete_lifetimes
 from clscope._passes.promote import promote
@@ -19,6 +21,7 @@ from clscope._passes.subscripts import mark_subscripts
 _ARGUMENT_ALIGNMENT = 128
 
 
+@collector_paused()
 def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
     """Return one kernel of a linked module in flat form."""
     helpers: dict[str, Function] = {}
@@ -26,7 +29,7 @@ def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
     collective: set[str] = set()
     for function in _callees_first(module, name):
         function = mark_subscripts(complete_lifetimes(_expand_builtins(function, helpers)))
-        function = promote(function, mirror=debug)
+        function = promote(function, mirror=True) if debug else forward_moves(promote(function, mirror=False))
         if any(is_collective(instruction, collective) for block in function.blocks for instruction in block):
             collective.add(function.name)
             function = count_iterations(function, collective)
