@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 from clscope._errors import BuildError
 from clscope._frontend import limits
 from clscope._frontend.units import Unit
+from clscope._ir.bulk import collector_paused
 from clscope._ir.code import Instruction
 from clscope._ir.module import Function, Module, Signature
 from clscope._ir.types import NOWHERE, Position
@@ -24,7 +23,7 @@ from clscope._reading.verify import verify
 def link_units(units: Sequence[Unit], *, executable: bool) -> Module:
     """In an executable, everything that is used must be defined."""
     texts: dict[str, str] = {}
-    with _collector_paused():
+    with collector_paused():
         modules = [_read(unit, Files(unit.sources, texts, unit.zero_divisions)) for unit in units]
     functions = _join_functions(modules)
     kernels: dict[str, Signature] = {name: k for module in modules for name, k in module.kernels.items()}
@@ -54,18 +53,6 @@ def _read(unit: Unit, files: Files) -> Module:
         raise _error(f"the module is not valid ({type(error).__name__}: {error})") from None
     except RecursionError:
         raise _error("the program's types or constants are nested too deeply") from None
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes many objects and no garbage, and the collector would go through them again and again."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _error(message: str, at: Position = NOWHERE) -> BuildError:

@@ -6,15 +6,16 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from clscope._frontend.llvm import computing
 from clscope._frontend.llvm.intrinsics import call_intrinsic
 from clscope._frontend.llvm.operands import Operands, Scope
 from clscope._frontend.llvm.syntax import closing, split, symbol_name, without_attributes
-from clscope._ir.code import Atomic, AtomicOperation, ConvertOp, Fence
+from clscope._ir.code import Atomic, AtomicOperation, Fence
 from clscope._ir.module import Function, Signature
 from clscope._ir.types import I32, I64, PTR, Position
 from clscope._ir.values import Constant, Register, Variable
 from clscope._reading.body import access_to, space_of
-from clscope._reading.lanes import Lanes, as_op, shuffled
+from clscope._reading.lanes import Lanes
 from clscope._reading.layouts import DAMAGE, Layout, Unreadable
 from clscope._reading.mangling import KERNEL_BODY, call_builtin
 
@@ -27,19 +28,10 @@ _LINE = re.compile(
 )
 _DECLARE = re.compile(r"(!\d+), !DIExpression\(.*\), (!\d+)\)")
 _INCOMING = re.compile(r"\[ (.*), (%\S+) \]")
-_CASTS: dict[str, ConvertOp] = {
-    "trunc": "trunc", "zext": "zext", "sext": "sext", "fptrunc": "fconvert", "fpext": "fconvert",
-    "sitofp": "sitofp", "uitofp": "uitofp", "fptosi": "fptosi", "fptoui": "fptoui",
-    "ptrtoint": "ptrtoint", "ptrtoaddr": "ptrtoint", "inttoptr": "inttoptr",
-}  # fmt: skip
 _ATOMICS: dict[str, AtomicOperation] = {
     "xchg": "xchg", "add": "add", "sub": "sub", "and": "and", "or": "or", "xor": "xor",
     "min": "smin", "max": "smax", "umin": "umin", "umax": "umax",
 }  # fmt: skip
-_ARITHMETIC = (
-    "add", "sub", "mul", "sdiv", "udiv", "srem", "urem", "and", "or", "xor", "shl", "lshr", "ashr",
-    "fadd", "fsub", "fmul", "fdiv", "frem",
-)  # fmt: skip
 _BOTH_SPACES = Constant(I32, 3)
 
 
@@ -81,7 +73,7 @@ class FunctionReader(Operands):
         return Function(name, tuple(parameters), returns.types, blocks, variables, declared=self.declared)
 
     def evaluate(self, op: str, operands: str) -> Lanes:
-        if op in _ARITHMETIC:  # in an expression both operands have their type
+        if op in computing.ARITHMETIC:  # in an expression both operands have their type
             left, right = split(operands)
             operands = f"{left}, {self.types.take(right)[1]}"
         return _HANDLERS.get(op, FunctionReader._unknown)(self, op, "", operands)
@@ -167,61 +159,6 @@ class FunctionReader(Operands):
             raise Unreadable("vectors of pointers are not supported")
         return (self.body.element_pointer(base, self.types[type], indices),)
 
-    def _arithmetic(self, op: str, flags: str, text: str) -> Lanes:
-        first, second = split(text)
-        layout, left = self.typed(first)
-        right = self.value(layout, second)
-        if op == "frem":
-            return self.body.builtin("fmod", [layout.shape()] * 2, layout, left + right)
-        return self.body.arithmetic(as_op(op), layout, left, right, signed="nsw" in flags and op != "shl")
-
-    def _compare(self, op: str, flags: str, text: str) -> Lanes:
-        predicate, _, operands = text.partition(" ")
-        first, second = split(operands)
-        layout, left = self.typed(first)
-        compare = self.body.compare_integers if op == "icmp" else self.body.compare_floats
-        return compare(predicate, layout, left, self.value(layout, second))
-
-    def _cast(self, op: str, flags: str, text: str) -> Lanes:
-        operand, _, type = text.rpartition(" to ")
-        (source, value), target = self.typed(operand), self.types[type]
-        if op in _CASTS:
-            return self.body.cast(_CASTS[op], value, source, target)
-        return self.body.reinterpret(value, source, target)
-
-    def _negate(self, op: str, flags: str, text: str) -> Lanes:
-        return self.body.unary("fneg", self.typed(text)[1])
-
-    def _freeze(self, op: str, flags: str, text: str) -> Lanes:
-        return self.typed(text)[1]
-
-    def _select(self, op: str, flags: str, text: str) -> Lanes:
-        return self.body.choose(*(self.typed(part)[1] for part in split(text)))
-
-    def _extract_element(self, op: str, flags: str, text: str) -> Lanes:
-        vector, (index,) = (self.typed(part)[1] for part in split(text))
-        return (self.body.extract(vector, index),)
-
-    def _insert_element(self, op: str, flags: str, text: str) -> Lanes:
-        vector, value, index = split(text)
-        return self.body.insert(
-            self.typed(vector, gaps=True)[1], *self.typed(value)[1], *self.typed(index)[1]
-        )
-
-    def _shuffle(self, op: str, flags: str, text: str) -> Lanes:
-        first, second, mask = (self.typed(part, gaps=True)[1] for part in split(text))
-        return shuffled(
-            first + second, [p.bits if isinstance(p, Constant) and p.defined else -1 for p in mask]
-        )
-
-    def _member(self, op: str, flags: str, text: str) -> Lanes:
-        whole, *rest = split(text)
-        layout, value = self.typed(whole, gaps=True)
-        lanes, _ = layout.part([int(index) for index in rest[op == "insertvalue" :]])
-        if op == "extractvalue":
-            return value[lanes]
-        return (*value[: lanes.start], *self.typed(rest[0])[1], *value[lanes.stop :])
-
     def _phi(self, op: str, flags: str, text: str) -> Lanes:
         layout, incoming = self.types.take(text)
         value, inlets = self.body.phi(layout)
@@ -289,25 +226,16 @@ class FunctionReader(Operands):
 
 
 _HANDLERS: dict[str, Callable[[FunctionReader, str, str, str], Lanes]] = {
-    **dict.fromkeys(_ARITHMETIC, FunctionReader._arithmetic),
-    **dict.fromkeys((*_CASTS, "bitcast", "addrspacecast"), FunctionReader._cast),
-    **dict.fromkeys(("icmp", "fcmp"), FunctionReader._compare),
-    **dict.fromkeys(("extractvalue", "insertvalue"), FunctionReader._member),
+    **computing.HANDLERS,
     **dict.fromkeys(("atomicrmw", "cmpxchg"), FunctionReader._atomic),
     **dict.fromkeys(("ret", "unreachable"), FunctionReader._leave),
     "alloca": FunctionReader._alloca,
     "br": FunctionReader._branch,
     "call": FunctionReader._call,
-    "extractelement": FunctionReader._extract_element,
     "fence": FunctionReader._fence,
-    "fneg": FunctionReader._negate,
-    "freeze": FunctionReader._freeze,
     "getelementptr": FunctionReader._element_pointer,
-    "insertelement": FunctionReader._insert_element,
     "load": FunctionReader._load,
     "phi": FunctionReader._phi,
-    "select": FunctionReader._select,
-    "shufflevector": FunctionReader._shuffle,
     "store": FunctionReader._store,
     "switch": FunctionReader._switch,
 }
