@@ -63,6 +63,8 @@ _SWITCHES = {
         "--appendpid": ("AppendPid", "add the process id to the folder's name"),
     },
 }
+_PATIENCE = 0.2  # seconds
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP)
 _INTEL_ONLY = ("--mdapi-", "--metrics", "--dump-kernel-isa-binaries")
 _CAPTURING = {"CaptureReplay": "1", "InitializeBuffers": "1"}
 
@@ -85,10 +87,14 @@ def main(argv: Sequence[str]) -> int:
     _serve(server, controls, (*FEATURES, *hardening))
     try:
         host = HostProgram(program, variables)
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the program decides, and the report is still written
+        signal.signal(signal.SIGINT, lambda *_: host.interrupt())  # the report is still written
         status = host.wait()
+        while not (server.wait_for_clients(_PATIENCE) or host.signalled):
+            continue  # a process that the program has left behind is traced to its end
     finally:
         server.close()
+    if status - 128 in _CRASHES and not controls.SuppressLogging:
+        print_error(f"warning: `{program[0]}` was ended by {signal.Signals(status - 128).name}")
     if not server.processes and not controls.SuppressLogging:
         hint = "" if preload else "; if it does use OpenCL, its ICD loader has no layers: try --preload"
         print_error(f"warning: no OpenCL call of `{program[0]}` reached the tracer{hint}")

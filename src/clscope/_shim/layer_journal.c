@@ -6,8 +6,11 @@
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#ifndef __APPLE__
+#include <sys/syscall.h>
+#endif
 
 /* The layer forwards no call as such, only these two messages of one word, in the slots of such calls. */
 enum { INTRODUCE = SLOT_clFlush, RING = SLOT_clFinish };

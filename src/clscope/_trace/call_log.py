@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 
+from clscope._builtins.image_formats import DATA_TYPES, ORDERS
 from clscope._shim import constants
 from clscope._shim.constants import BIT_FIELDS, DEVICE_TYPE_ALL, ENUMERATIONS, PlatformInfo
 from clscope._shim.protocol import BadPointer
@@ -27,6 +28,17 @@ _LEFT_OUT_IF_NULL = ("event_wait_list", "global_work_offset", "arg_value")
 _COUNTED = frozenset((*RETAINS, *RELEASES))
 _MAPPING = (*MAPS, "clEnqueueUnmapMemObject")
 _POINTERS = ("pointer", "callback", *HANDLES)
+_IMAGE_FACTS = ("width", "height", "depth", "array_size", "row_pitch", "slice_pitch")
+# The constants that stand in lists of properties, image formats and image descriptions.
+_CONSTANTS: dict[int, str] = {
+    **{number: each.name for number, each in ORDERS.items()},
+    **{number: each.name for number, each in DATA_TYPES.items()},
+    **{
+        member: f"CL_{member.name}"
+        for kind in ("queue_info", "sampler_info", "addressing_mode", "filter_mode", "mem_type")
+        for member in (*ENUMERATIONS[kind], *constants.ContextProperty)
+    },
+}
 
 _Field = Callable[[Call, Objects], str]
 _name_of = cache(constants.name_of)
@@ -141,10 +153,22 @@ def _value(label: str, parameter: Parameter, index: int, call: Call, objects: Ob
     return f"{label}{value}"
 
 
+def _named(value: int) -> str:
+    return _CONSTANTS.get(value) or hex(value)
+
+
 def _array(label: str, parameter: Parameter, index: int, call: Call, objects: Objects) -> str:
     name, kind = parameter.name, parameter.type
     if kind == "property":
-        return f"{label}[ {' '.join(map(hex, call.driver.host.properties(call[name]))) or 'NULL'} ]"
+        listed = call.driver.host.properties(call[name])
+        pairs = (
+            f"{_named(key)} = {_named(value)}" for key, value in zip(listed[::2], listed[1::2], strict=False)
+        )
+        return f"{label}[ {', '.join(pairs) if listed else 'NULL'} ]"
+    if name == "image_desc" and call[name]:
+        image_type, *sizes = call.words(name)
+        facts = (f"{fact} = {size}" for fact, size in zip(_IMAGE_FACTS, sizes, strict=False))
+        return f"{label}[ type = {_named(image_type & 0xFFFFFFFF)}, {', '.join(facts)} ]"
     if kind == "byte":
         content = call.array(name)
         if len(content) in (1, 2, 4, 8):
@@ -152,7 +176,8 @@ def _array(label: str, parameter: Parameter, index: int, call: Call, objects: Ob
             return label + (pointer(value) if len(content) == 8 else hex(value))
         return f"{label}[ {content[:32].hex(' ')}{' ...' * (len(content) > 32)} ]"
     if kind == "uint":
-        return f"{label}< {', '.join(map(hex, memoryview(call.array(name)).cast('I')))} >"
+        numbers = memoryview(call.array(name)).cast("I")
+        return f"{label}< {', '.join(map(_named if name == 'image_format' else hex, numbers))} >"
     words = call.words(name)
     if kind in _POINTERS:
         return f"{label}( size = {len(words)} )[ {', '.join(map(pointer, words))} ]"

@@ -163,6 +163,8 @@ def _units(program: Program) -> Iterator[Program]:
 
 def _argument_texts(driver: Driver, kernel: Kernel) -> Iterator[tuple[str, str]]:
     for index, (size, value, target, offset) in kernel.arguments.items():
+        if target and target.references < 1:
+            continue
         if value is None:
             yield f"Local{index}.txt", str(size)
         elif isinstance(target, Memory) and target.is_image:

@@ -174,14 +174,16 @@ def atoi(text: str) -> int:
 
 def _read_file(path: Path, warnings: list[str]) -> Iterator[tuple[str, str, str]]:
     try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
+        content = path.read_text(encoding="utf-8-sig")
     except (FileNotFoundError, NotADirectoryError):
         return
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise UserError(f"cannot read {path}: it is not UTF-8 text") from None
-    for number, line in enumerate(map(str.strip, lines), 1):
+        content = "\0"
+    if "\0" in content:
+        raise UserError(f"cannot read {path}: it is not UTF-8 text")
+    for number, line in enumerate(map(str.strip, content.splitlines()), 1):
         if line and not line.startswith((";", "#", "//")):
             name, equals, text = line.partition("=")
             if equals:

@@ -17,14 +17,6 @@ _WAITERS = tuple(
 )
 
 
-class ErrorHiding(Feature):
-    @around(when="NoErrors", passive=True)
-    def report_success(self, call: Call) -> Steps:
-        yield
-        if call.status:
-            call.answer(result=call.result)
-
-
 class Errors(Feature):
     @around(when="ErrorLogging ErrorAssert", passive=True)
     def failure(self, call: Call) -> Steps:

@@ -6,9 +6,9 @@ from clscope._trace.call_log import CallLog
 from clscope._trace.capturing import Capturing
 from clscope._trace.describing import Descriptions
 from clscope._trace.dumps import Dumps
-from clscope._trace.errors import ErrorHiding, Errors
+from clscope._trace.errors import Errors
 from clscope._trace.leaks import Leaks
-from clscope._trace.overrides import Answers, Commands
+from clscope._trace.overrides import Answers, Commands, ErrorHiding
 from clscope._trace.process import MakeFeature
 from clscope._trace.programs import Programs
 from clscope._trace.timing import Timing

@@ -91,9 +91,9 @@ class Kernel(Object):
     arguments: dict[int, Argument] = field(default_factory=dict)
 
     def memory(self) -> list[tuple[int, Memory]]:
-        """Return the buffers and images among the arguments, with their indices."""
-        found = [(i, a.target) for i, a in self.arguments.items() if isinstance(a.target, Memory)]
-        return sorted(found, key=lambda pair: pair[0])
+        """Return the living buffers and images among the arguments, with their indices."""
+        targets = [(index, self.arguments[index].target) for index in sorted(self.arguments)]
+        return [(index, each) for index, each in targets if isinstance(each, Memory) and each.references > 0]
 
     def __str__(self) -> str:
         return f"kernel `{self.title}`"

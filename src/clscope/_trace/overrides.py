@@ -7,8 +7,9 @@ from clscope._trace.calls import ENQUEUES, Call
 from clscope._trace.controls import NO_LIMIT
 from clscope._trace.driver import pack, unpack
 from clscope._trace.files import encode
-from clscope._trace.hooks import Feature, after, before
+from clscope._trace.hooks import Feature, Steps, after, around, before
 from clscope._trace.journal import EXIT
+from clscope._trace.objects import Object, Objects, Queue
 from clscope._trace.timing import DEVICE_TIMING
 
 _PLATFORM_ANSWERS = {
@@ -30,6 +31,26 @@ _ANSWERS: dict[int, str] = dict((*_PLATFORM_ANSWERS.items(), *_DEVICE_ANSWERS.it
 # A program cannot go on without the pointer that a map returns.
 _SKIPPABLE = tuple(name for name in ENQUEUES if "map" not in name.lower() and name != "clEnqueueMarker")
 _LOCAL_SIZES = "NullLocalWorkSize NullLocalWorkSizeX NullLocalWorkSizeY NullLocalWorkSizeZ"
+
+
+def stand_in_event(call: Call, objects: Objects, count: int = 0, wait_list: int = 0) -> None:
+    """Give the program a marker's event, if it asks for that of a command that is not enqueued."""
+    if call.get("event"):
+        call.driver.call(
+            "clEnqueueMarkerWithWaitList", call["queue"], count, wait_list, event := bytearray(8)
+        )
+        call.driver.host.write([(call["event"], event)])
+        call.event = objects.add(Object("event", unpack(event)[0], call.name)).handle
+
+
+class ErrorHiding(Feature):
+    @around(when="NoErrors", passive=True)
+    def report_success(self, call: Call) -> Steps:
+        yield
+        if call.status:
+            call.answer(result=call.result)
+            if call.name in ENQUEUES and self.objects.find(call["queue"], Queue):
+                stand_in_event(call, self.objects)
 
 
 class Answers(Feature):
@@ -98,12 +119,7 @@ class Commands(Feature):
 
     @before(*_SKIPPABLE, when="NullEnqueue")
     def skip(self, call: Call) -> None:
-        if call.get("event"):
-            event = bytearray(8)
-            waits = call["num_events_in_wait_list"], call["event_wait_list"]
-            call.driver.call("clEnqueueMarkerWithWaitList", call["queue"], *waits, event)
-            call.driver.host.write([(call["event"], event)])
-            call.event = unpack(event)[0]
+        stand_in_event(call, self.objects, call.get("num_events_in_wait_list"), call.get("event_wait_list"))
         call.answer()
 
     @before("clEnqueueNDRangeKernel", when=_LOCAL_SIZES)

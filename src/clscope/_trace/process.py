@@ -16,7 +16,7 @@ from clscope._trace.controls import Controls
 from clscope._trace.driver import Driver, DriverError
 from clscope._trace.files import REPORT, Files, print_error
 from clscope._trace.hooks import Feature, Hook, Steps
-from clscope._trace.journal import ENTER, FRAME_SCRATCH, LEAVE, SKIP, Journal, Mode, Record
+from clscope._trace.journal import ENTER, EXIT, FRAME_SCRATCH, LEAVE, SKIP, Journal, Mode, Record
 from clscope._trace.objects import Objects
 
 _READING_INTERVAL = 0.02
@@ -74,6 +74,8 @@ class Process:
         self._read(ended=True)
         for record in list(self._waiting.values()):
             self._take(record, None)
+        for call in [call for calls in self._calls.values() for call in calls if not call.orders & EXIT]:
+            self.files.warn(f"{self.name} ended inside {call.name}")
         for feature in self._features:
             feature.finish()
         self.report()

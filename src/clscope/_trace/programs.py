@@ -14,6 +14,7 @@ from clscope._trace.hooks import Feature, Steps, after, around
 from clscope._trace.objects import Program
 
 _DUMPING = "Dumping program to file (inject)"
+_LONGEST_CODE = 1 << 30  # a greater length is a mistake, for the driver to refuse
 _DEVICE_SUFFIXES = {
     DeviceType.DEVICE_TYPE_CPU: "_CPU",
     DeviceType.DEVICE_TYPE_GPU: "_GPU",
@@ -55,7 +56,7 @@ class Programs(Feature):
     @around("clCreateProgramWithSource")
     def from_source(self, call: Call) -> Steps:
         strings, lengths, host = call.words("strings"), call.words("lengths"), call.driver.host
-        if not strings or not all(strings):
+        if not strings or not all(strings) or sum(lengths) > _LONGEST_CODE:
             return
         pieces = zip(strings, lengths or [0] * len(strings), strict=True)
         source = b"".join(host.read(start, size) if size else host.string(start) for start, size in pieces)
@@ -80,11 +81,14 @@ class Programs(Feature):
             binary = call.driver.host.read(call.words("binaries")[0], call.words("lengths")[0])
             self._keep(call, self._new(call, "binary", binary))
 
-    @after("clCreateProgramWithIL")
-    def from_spirv(self, call: Call) -> None:
+    @around("clCreateProgramWithIL")
+    def from_spirv(self, call: Call) -> Steps:
+        if not call["il"] or not 0 < call["length"] <= _LONGEST_CODE:
+            return
         program = self._new(call, "spirv", call.driver.host.read(call["il"], call["length"]))
         if self.controls.DumpProgramSPIRV:
             self.files.save(f"CLI_{identity(program, self.controls)}_0000.spv", program.code, _DUMPING)
+        yield
         self._keep(call, program)
 
     @after("clCreateProgramWithBuiltInKernels")

@@ -99,6 +99,8 @@ def _wrong_constant(call: Call, objects: Objects) -> Iterator[str]:
                 yield f"{name} is a query for {function}, not {wanted}"
         if wanted and parameter.type in BIT_FIELDS:
             yield f"{value:#x} is not {wanted}"
+        elif wanted:
+            yield f"{value:#x} is no query of OpenCL's own; if it is an extension's, the driver may lack that"
 
 
 @_explains(Status.DEVICE_NOT_FOUND)
