@@ -2,6 +2,7 @@ import json
 
 from sarif_pydantic import Sarif
 
+from clscope._findings.record import Finding
 from clscope._report import as_json, as_sarif
 from clscope._report.summary import Summary
 from clscope._settings import ALL
@@ -72,6 +73,11 @@ def test_a_path_becomes_a_uri():
     (result,) = sarif_run(racy(source=source).summary)["results"]
     artifact = result["locations"][0]["physicalLocation"]["artifactLocation"]
     assert artifact == {"uri": "file:///usr/src/my%20kernels/a%231.cl"}
+
+
+def test_a_finding_with_no_line_still_has_a_location():
+    (result,) = sarif_run(Summary(ALL, (Finding("api", "leak", "never released"),)))["results"]
+    assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "%3Chost%3E"
 
 
 def test_sarif_says_when_nothing_was_checked():

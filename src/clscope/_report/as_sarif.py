@@ -21,6 +21,7 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 _ROOT = "SRCROOT"
 _DESCRIPTIONS = {**CHECKS, "timeout": "a launch that was stopped", "plugin": "a finding of a plugin"}
 _LONGEST_SNIPPET = 1000
+_IN_THE_HOST = Location("<host>", 0, 0, "")  # GitHub refuses a whole report if one result is in no file
 
 Json = dict[str, Any]
 
@@ -72,7 +73,7 @@ def _result(finding: Finding, silenced: Silenced | None) -> Json:
         "level": "error",
         "message": {**message, "markdown": _braces_doubled(indented)},
         "occurrenceCount": max(finding.count, 1),
-        "locations": [_location(at) for at in finding.locations[:1]],
+        "locations": [_location(at) for at in finding.locations[:1] or [_IN_THE_HOST]],
         "relatedLocations": [{"id": n, **_location(at)} for n, at in enumerate(finding.locations[1:], 1)],
         "partialFingerprints": {"clscope/v1": _fingerprint(finding)},
         "suppressions": [],
@@ -91,11 +92,8 @@ def _location(at: Location) -> Json:
     location: Json = {"message": _message(at.label)} if at.label else {}
     if at.function:
         location["logicalLocations"] = [{"name": at.function, "kind": "function"}]
-    if at.file:
-        location["physicalLocation"] = {"artifactLocation": _artifact(at.file)}
-        if at.line:
-            location["physicalLocation"] |= _regions(at)
-    return location
+    physical = {"artifactLocation": _artifact(at.file or "<program>")} | (_regions(at) if at.line else {})
+    return location | {"physicalLocation": physical}
 
 
 def _regions(at: Location) -> Json:
