@@ -325,3 +325,14 @@ def test_a_kernel_without_lines_is_stepped_through_a_listing():
     listing = launch.stepper.sources[LISTING].split("\n")
     assert sum("branch(" in listing[number - 1] for number in walk(launch, "into")) == 11
     assert value(launch, "out[0]") == "9"
+
+
+def test_a_launch_whose_groups_wait_for_each_other_says_that_its_replay_differs():
+    source = """
+        kernel void k(global int *flag) {
+          if (get_group_id(0)) atomic_inc(flag);
+          else while (!atomic_add(flag, 0)) {}
+        }
+    """
+    assert "waits for a later one never ends" in replay(source, ints(1), size=2, local=1).scout.caveat
+    assert not calls().scout.caveat

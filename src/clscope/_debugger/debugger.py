@@ -26,7 +26,7 @@ class Recording:
 
     def replay(self, pause: threading.Event) -> Replay:
         """Call it once: the replay takes over the recorded buffers."""
-        stepper = Stepper(self.launch, self._options, self.scout.checked)
+        stepper = Stepper(self.launch, self._options, self.scout.skippable)
         return Replay(self.scout, stepper, self._breakpoints, pause)
 
 

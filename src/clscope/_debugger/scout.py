@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sized
 
 from clscope._compiled.engine import CompiledEngine
 from clscope._compiled.execution import Execution
@@ -15,6 +15,10 @@ from clscope._device.faults import Fault
 from clscope._device.launch import Control, Launch, Run
 from clscope._findings.record import Finding, identity
 
+INTERLEAVED = (
+    "Groups of this launch spin on atomics, so its ordinary run let them take turns. The replay runs each to "
+    "its end, so its values can differ, and a group that waits for a later one never ends."
+)
 _PATIENCE = 0.5  # seconds; a group that takes longer may never end
 _LOOK_EVERY = 0.002
 
@@ -33,19 +37,31 @@ class Scout:
         self._incidents: dict[Hashable, Incident] = {}
         self._read: object = 0
         self._checked, self._given_up_on = 0, -1
+        self._workers: Sized = ()
         threading.Thread(target=self._run, args=(engine,), name="clscope scout", daemon=True).start()
 
     def _run(self, engine: CompiledEngine) -> None:
         result: Run | Exception
         try:
-            result = engine.run(
-                self._launch, self._control, lambda started: setattr(self, "_execution", started)
-            )
+            result = engine.run(self._launch, self._control, self._begin)
         except Exception as error:
             result = error
         with self._lock:
-            self._execution, self._result = None, result
+            self._execution, self._result, self._workers = None, result, range(len(self._workers))
             self.done.set()
+
+    def _begin(self, execution: Execution) -> None:
+        self._workers, self._execution = execution.workers, execution
+
+    @property
+    def caveat(self) -> str:
+        """Says how the replay is not true to this run, if it is not."""
+        return INTERLEAVED if len(self._workers) > 1 else ""
+
+    def skippable(self) -> int:
+        """Return how many of the first groups are known to end when they are run one by one."""
+        checked = self.checked()
+        return 0 if self.caveat else checked
 
     def stop(self) -> None:
         self._control.stop.value = 1

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+from clscope._compiled.stepping.state import ANY
 from clscope._debugger.incidents import Incident
 
+ASTRAY = "The replay does not meet this finding, so this is only where its work-item starts."
 Reason = Literal["start", "step", "breakpoint", "watchpoint", "finding", "write", "pause", "end"]
 
 
@@ -17,3 +19,8 @@ class Stop(NamedTuple):
     text: str = ""
     incidents: tuple[Incident, ...] = ()
     side: int | None = None
+
+    @property
+    def is_astray(self) -> bool:
+        """Whether the replay never met the finding, so that the stop is only at its work-item's start."""
+        return self.side is not None and self.incidents[0].spots[self.side].point == ANY

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from clscope._compiled.stepping.state import Touch
 from clscope._debugger.replay import Replay
+from clscope._debugger.stops import ASTRAY
 from clscope._debugger.terminal import telling
 from clscope._errors import UserError
 from clscope._ir.types import Space
@@ -35,7 +36,13 @@ class Console:
 
     def greet(self) -> None:
         self.say("", *telling.launch(self.replay))
+        self.replay.on_progress = self._warn
         self.where()
+
+    def _warn(self) -> None:
+        if caveat := self.replay.scout.caveat:
+            self.say(caveat)
+            self.replay.on_progress = lambda: None
 
     def obey(self, line: str) -> None:
         if words := line.removeprefix("\ufeff").split(maxsplit=1):
@@ -47,6 +54,8 @@ class Console:
         self._listed = None
         for incident in stop.incidents:
             self.say(render_finding(incident.finding, colour=self._colour), "")
+        if stop.is_astray:
+            self.say(ASTRAY)
         if stop.reason not in ("start", "step", "finding"):
             self.say(f"{stop.text}.".replace("..", "."))
         if (who := (replay.stepper.group, stop.item)) != self._told or stop.incidents:
@@ -143,7 +152,7 @@ class Console:
         x, y, z, *_ = *ids, 0, 0, 0
         if ids:
             self.replay.go_to_item((x, y, z))
-        self.replay.stop, self._told = self.replay.stop._replace(reason="step", incidents=()), None
+        self.replay.stop, self._told = self.replay.stop._replace(reason="step", incidents=(), side=None), None
         self.where()
 
     def finding(self, text: str) -> None:

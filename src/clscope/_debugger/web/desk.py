@@ -87,7 +87,8 @@ class Desk:
         if self.tab and (launch := self._shown["launch"]) and launch["number"] == self.tab.number:
             replay = self.tab.replay
             lines = replay.breakpoints.of_program(launch["program"])
-            launch |= {"group": replay.stepper.group, "breakpoints": [each._asdict() for each in lines]}
+            launch |= {"group": replay.stepper.group, "caveat": replay.scout.caveat}
+            launch["breakpoints"] = [each._asdict() for each in lines]
         self._send({"busy": True, "tabs": self._tabs_view()})
 
     def _work(self) -> None:

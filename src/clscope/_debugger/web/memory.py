@@ -14,7 +14,9 @@ from clscope._debugger.expressions.show import fetch, show
 from clscope._debugger.expressions.values import Array, Place
 from clscope._debugger.incidents import Incident, numbers_of
 from clscope._debugger.scope import ItemScope, name_of, path_to, shared_objects, type_of
-from clscope._device.launch import Buffer
+from clscope._device.launch import Buffer, unflatten
+from clscope._findings.record import Index
+from clscope._findings.words import coordinates, dimensions
 from clscope._ir.types import Space
 from clscope._ir.values import OFFSET_BITS
 
@@ -71,7 +73,7 @@ class Window:
         if types.is_number(types.lane_of(self.element)):
             with np.errstate(all="ignore"):
                 numbers = np.where(value.defined[:, 0], value.numbers[:, 0].astype(float), np.nan)
-        readers, writers = (_name_rows(side) for side in touches)
+        readers, writers = (_name_rows(side, stepper.launch.range.local_size) for side in touches)
         bins = min(_BINS, self.count)
         return {
             "objects": [
@@ -176,13 +178,19 @@ def _cover(accesses: Array, start: int, end: int, step: int) -> tuple[Array, Arr
     return rows, firsts[rows] + np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
 
 
-def _name_rows(touches: Array) -> list[str]:
-    """Name each row's work-items by their numbers in the group, as `0-3, 8`."""
+def _name_rows(touches: Array, local_size: Index) -> list[str]:
+    """Name each row's work-items by their local ids, as `0-3, 8`."""
+
+    def name(item: int) -> str:
+        return coordinates(unflatten(item, local_size), used) if used > 1 else str(item)
+
+    used = dimensions(local_size)
     edges = np.diff(touches.astype(np.int8), axis=1, prepend=0, append=0)
     (rows, starts), ends = np.nonzero(edges > 0), np.nonzero(edges < 0)[1]
     ranges: list[list[str]] = [[] for _ in touches]
     for row, first, last in zip(rows.tolist(), starts.tolist(), (ends - 1).tolist(), strict=True):
-        ranges[row].append(str(first) if first == last else f"{first}\N{EN DASH}{last}")
+        if len(ranges[row]) <= _RANGES_NAMED:
+            ranges[row].append(name(first) if first == last else f"{name(first)}\N{EN DASH}{name(last)}")
     return [
         ", ".join(named[:_RANGES_NAMED]) + (f", … ({count} in all)" if len(named) > _RANGES_NAMED else "")
         for named, count in zip(ranges, touches.sum(axis=1).tolist(), strict=True)

@@ -8,6 +8,7 @@ from typing import Any
 from clscope._compiled.stepping.state import Status
 from clscope._debugger.incidents import Incident, numbers_of
 from clscope._debugger.replay import Replay
+from clscope._debugger.stops import ASTRAY
 from clscope._debugger.web.tab import Tab
 from clscope._debugger.web.values import Values
 from clscope._findings.record import Finding, Location, identity
@@ -53,6 +54,8 @@ def launch_view(tab: Tab, expressions: Sequence[str], opened: Container[str]) ->
         "held": not tab.released.is_set(),
         "canReturn": replay.can_return,
         "checking": not tab.scout.done.is_set(),
+        "caveat": ASTRAY if stop.is_astray else tab.scout.caveat,
+        "undermarked": any(each.finding.count > len(each.samples) for each in incidents),
         "stop": {
             "reason": stop.reason,
             "text": stop.incidents[0].finding.message if stop.incidents else stop.text,

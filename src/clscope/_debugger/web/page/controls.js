@@ -86,7 +86,7 @@ export function drawHeader({ tabs, launch, options, program }) {
     crashed: "The program has crashed. Its findings are below, and its launches can still be replayed.",
     detached: "Detached. The program runs on without stopping.",
     ended: "The program has ended. Run it again, and this page reconnects.",
-  }[program];
+  }[program] ?? launch?.caveat;
   pane("notice").className = program === "crashed" ? "bad" : "";
   patch(pane("notice"), link.connected || program === "ended" ? notice : "The program has gone. Run it again, and this page reconnects.");
 }

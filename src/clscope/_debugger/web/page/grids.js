@@ -3,7 +3,7 @@
 import { counted, h, heading, number, pane, patch } from "./dom.js";
 import { link, send } from "./link.js";
 
-const MOST_CELLS = [[256, 1, 1], [16, 16, 1], [8, 8, 4]]; // by the launch's dimensions
+const MOST_CELLS = [[128, 1, 1], [16, 8, 1], [8, 4, 4]]; // by the launch's dimensions
 const STATUS = { ready: "", waiting: "at a barrier", ended: "ended" };
 
 export const product = (size) => size[0] * size[1] * size[2];
@@ -71,7 +71,8 @@ export function drawGroups(launch, view) {
       ? h("button.link", { onclick: () => zoomTo(zooms.slice(0, -1)) }, "Zoom out")
       : h("small", {}, `${number(done)} of ${number(launch.stride > 1 ? 2 : product(groups))} done`)),
     grid(cells, cell),
-    product(block) > 1 && h("p.hint", {}, `Each cell is ${counted(product(block), "group")}. Choose one to zoom in.`));
+    product(block) > 1 && h("p.hint", {}, `A cell is ${counted(product(block), "group")}: choose one to zoom.`),
+    launch.undermarked && h("p.hint", {}, "Only a finding's first cases are marked."));
 }
 
 /** The colours of the group's paths, each in its share. */

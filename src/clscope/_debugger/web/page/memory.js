@@ -10,7 +10,7 @@ let scrolledTo = null;
 
 const lastWrite = (index) => () => send("go_to_element_write", index);
 const watchButton = (cell, index) => iconButton("watch", `Stop when ${cell.name} is written`, () => send("watch_element", index));
-const facts = (cell) => [cell.readers && `read by ${cell.readers}`, cell.writers && `written by ${cell.writers}`, cell.race && "in a race"].filter(Boolean);
+const facts = (cell) => [cell.readers && `read by local id ${cell.readers}`, cell.writers && `written by local id ${cell.writers}`, cell.race && "in a race"].filter(Boolean);
 
 function table({ cells, first, marked }) {
   return h("table", {},
@@ -24,12 +24,18 @@ function table({ cells, first, marked }) {
         h("td", {}, watchButton(cell, first + place))))));
 }
 
-const brief = ({ number, text }) =>
-  (text === "undefined" ? "?" : number === null || text.length <= 6 || text.startsWith("(") ? text : `${+number.toPrecision(3)}`.slice(0, 8));
+/** Returns as much of a value as fits in so many characters. */
+function brief({ number, text }, room) {
+  if (text === "undefined") return "?";
+  if (number === null || text.startsWith("(")) return text;
+  const rounded = [4, 3, 2, 1].map((digits) => `${+number.toPrecision(digits)}`.replace(/^(-?)0\./, "$1."));
+  return [text, ...rounded, number.toExponential(0).replace("+", "")].find((each) => each.length <= room) ?? "…";
+}
 
 function heatMap(memory, mode) {
   const { cells, first, columns, marked } = memory;
   const heats = mode === "values" ? scaled(cells.map((cell) => cell.number)) : scaled([...cells.map((cell) => cell.touches), 0]);
+  const room = Math.max(3, ((pane("memory").offsetWidth - 76) / columns - 5) / 6);
   const entry = marked >= first && marked < first + cells.length ? marked : first;
   const draw = (cell, place) => {
     const point = () => {
@@ -43,7 +49,7 @@ function heatMap(memory, mode) {
         "aria-label": [`${cell.name} = ${cell.text}`, ...facts(cell)].join(", "), "aria-current": first + place === marked,
         tabindex: first + place === entry ? 0 : -1, "--heat": heats[place] ?? 0,
         onclick: lastWrite(first + place), onmouseenter: point, onfocus: point,
-      }, h("i", {}, marks), h("span", {}, mode === "values" ? brief(cell) : cell.touches || "")),
+      }, h("i", {}, marks), h("span", {}, mode === "values" ? brief(cell, room) : cell.touches || "")),
     ];
   };
   return h(`div.heat.${mode}`, { "data-columns": columns, "--columns": columns }, cells.map(draw));
@@ -51,11 +57,11 @@ function heatMap(memory, mode) {
 
 function detail({ cells, first, marked, forgotten }) {
   const cell = cells.find(({ name }) => name === pointedAt) ?? cells[(marked ?? -1) - first];
-  const since = forgotten ? `in the latest ${number(forgotten)} accesses` : "since the last barrier for this memory";
+  const since = forgotten ? `in the latest ${number(forgotten)} accesses` : "since the last barrier";
   if (!cell) return h("span", {}, `Who read and wrote each element ${since}. Choose one to go to its last write.`);
   return [
     h("code", {}, cell.name, " = ", valueText(cell.text)),
-    h("span", {}, facts(cell).join(" · ") || "untouched", ` (local ids, ${since})`),
+    h("span", {}, facts(cell).join(" · ") || "untouched", ` (${since})`),
   ];
 }
 

@@ -1,0 +1,95 @@
+"""Times the debugger's page on a million work-items whose only race is in the last group.
+
+    python benchmarks/debugger.py
+
+Each time runs from a key press in Chromium to the frame that shows its result. The plain run is the same
+launch with every check and every core, in a process that has run it before.
+"""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from statistics import median
+
+import numpy as np
+from playwright.sync_api import Page, sync_playwright
+
+import clscope
+
+ITEMS, GROUP, REPEATS, STEPS = 1 << 20, 256, 5, 10
+SOURCE = """\
+kernel void reduce(global uint *sums, global const uint *in) {
+  local uint part[256];
+  uint me = get_local_id(0);
+  part[me] = in[get_global_id(0)];
+  for (uint gap = 128; gap > 0; gap /= 2) {
+    if (gap != 2 || get_group_id(0) + 1 < get_num_groups(0))
+      barrier(CLK_LOCAL_MEM_FENCE);
+    if (me < gap)
+      part[me] += part[me + gap];
+  }
+  if (me == 0)
+    sums[get_group_id(0)] = part[0];
+}
+"""
+LAUNCH = f"""\
+reduce.cl reduce {ITEMS} 1 1 {GROUP} 1 1
+<size={4 * ITEMS // GROUP} fill=0>
+<size={4 * ITEMS} fill=1>
+"""
+PRESS = """async (key) => {
+  const began = performance.now();
+  document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+  do await new Promise(requestAnimationFrame); while (document.body.ariaBusy === "true");
+  await new Promise(setTimeout);
+  return performance.now() - began;
+}"""
+
+
+def plain_run() -> float:
+    program, times = clscope.build(SOURCE), []
+    for _ in range(REPEATS):
+        sums, values = np.zeros(ITEMS // GROUP, np.uint32), np.ones(ITEMS, np.uint32)
+        began = time.perf_counter()
+        assert program.launch("reduce", ITEMS, GROUP, sums, values).findings
+        times.append(1000 * (time.perf_counter() - began))
+    return median(times)
+
+
+def session(page: Page, folder: str) -> dict[str, list[float]]:
+    command = [sys.executable, "-m", "clscope", "kernel", "--debug-address", "127.0.0.1:0", "reduce.sim"]
+    with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stderr
+            page.goto(process.stderr.readline().split()[-1])
+            page.wait_for_selector(".line[aria-current]")
+            times = {"Continue to the race": [page.evaluate(PRESS, "c")]}
+            page.wait_for_selector("#stop.finding")
+            for name, key in (("Step back", "b"), ("Step into", "s")):
+                times[name] = [page.evaluate(PRESS, key) for _ in range(STEPS)]
+            return times
+        finally:
+            process.kill()
+
+
+def main() -> None:
+    print(f"{'plain checked run':<22}{plain_run():7.0f} ms")
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        Path(folder, "reduce.cl").write_text(SOURCE)
+        Path(folder, "reduce.sim").write_text(LAUNCH)
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
+        sessions = [session(browser.new_page(), folder) for _ in range(REPEATS)]
+    for name in sessions[0]:
+        times = [each for one in sessions for each in one[name]]
+        print(f"{name:<22}{median(times):7.0f} ms   (first {times[0]:.0f}, worst {max(times):.0f})")
+
+
+if __name__ == "__main__":
+    main()
