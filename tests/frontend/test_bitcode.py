@@ -66,7 +66,9 @@ def test_bitcode_computes_what_its_source_does(compiler, options):
 
 
 def test_bitcode_with_debug_information_gives_lines():
-    data = bitcode("kernel void k(global int *out) {\n out[1] = 0; }", "-O0", "-debug-info-kind=limited")
+    data = bitcode(
+        "kernel void k(global int *out) {\n out[1] = 0; }", "-discard-value-names", "-debug-info-kind=limited"
+    )
     (finding,) = launch(link([read_binary(data)]), np.zeros(1, np.int32)).findings
     assert (finding.variable, finding.locations[0].line) == ("out", 2)
 

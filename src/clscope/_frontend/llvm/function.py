@@ -10,7 +10,7 @@ from clscope._frontend.llvm import computing
 from clscope._frontend.llvm.intrinsics import call_intrinsic
 from clscope._frontend.llvm.operands import Operands, Scope
 from clscope._frontend.llvm.syntax import closing, split, symbol_name, without_attributes
-from clscope._ir.code import Atomic, AtomicOperation, Fence
+from clscope._ir.code import Atomic, AtomicOperation, Fence, Instruction
 from clscope._ir.module import Function, Signature
 from clscope._ir.types import I32, I64, PTR, Position
 from clscope._ir.values import Constant, Register, Variable
@@ -27,6 +27,8 @@ _LINE = re.compile(
     r"|contract|afn|reassoc|spir_\w+|fastcc|coldcc) )*)((?:[^,\n]++|,(?! !))*+)(?:, !dbg (!\d+))?(.*)"
 )
 _DECLARE = re.compile(r"(!\d+), !DIExpression\(.*\), (!\d+)\)")
+_LIFETIME = re.compile(r"void @llvm\.lifetime\.(?:(start)|end)\S*\(.* (\S+)\)")
+_PLAIN_LOAD = re.compile(r"(.*) (%[\w.$]+), align (\d+)$")
 _INCOMING = re.compile(r"\[ (.*), (%\S+) \]")
 _ATOMICS: dict[str, AtomicOperation] = {
     "xchg": "xchg", "add": "add", "sub": "sub", "and": "and", "or": "or", "xor": "xor",
@@ -91,9 +93,10 @@ class FunctionReader(Operands):
 
     def _read_lines(self, text: str) -> None:
         body, values, position = self.body, self.values, self.scope.metadata.position
+        last = ""
         for result, op, flags, operands, at, rest in _LINE.findall(text):
-            if at:
-                body.at = position(at) or body.at
+            if at and at != last:
+                body.at, last = position(at) or body.at, at
             if handler := _HANDLERS.get(op):
                 value = handler(self, op, flags, operands)
                 if result in values:
@@ -129,15 +132,17 @@ class FunctionReader(Operands):
         return (self.body.variable(self.types[type], int(details[0][6:])),)
 
     def _load(self, op: str, flags: str, text: str) -> Lanes:
-        if (known := self.scope.loads.get(flags + text)) is None:
+        plain = _PLAIN_LOAD.match(text)
+        form = (flags, plain[1], plain[3]) if plain else (flags, text, "")
+        if (known := self.scope.loads.get(form)) is None:
             type, source, align = split(text)
             layout, (pointer, name) = self.types[type], self.types.take(source)
             if "atomic" in flags:
                 raise Unreadable("atomic loads are not supported")
             access = access_to(layout, pointer, int(align[6:]), volatile=bool(flags))
-            known = self.scope.loads[flags + text] = layout, pointer, name, access
+            known = self.scope.loads[form] = layout, pointer, name, access
         layout, pointer, name, access = known
-        return self.body.load(layout, self.value(pointer, name)[0], access)
+        return self.body.load(layout, self.value(pointer, plain[2] if plain else name)[0], access)
 
     def _store(self, op: str, flags: str, text: str) -> Lanes:
         if "atomic" in flags:
@@ -166,6 +171,12 @@ class FunctionReader(Operands):
         return value
 
     def _call(self, op: str, flags: str, text: str) -> Lanes:
+        if lifetime := _LIFETIME.match(text):  # most calls are these
+            if isinstance(variable := self.values.get(lifetime[2], (None,))[0], Variable):
+                self.body.append(
+                    Instruction("begin" if lifetime[1] else "end", (), (variable,), None, self.body.at)
+                )
+            return ()
         result, rest = self.types.take(without_attributes(text))
         if rest[0] == "(":  # the type of a function with variable arguments
             rest = rest[closing(rest, 0) + 1 :]

@@ -8,7 +8,7 @@ from functools import reduce
 
 from clscope._ir.code import Access
 from clscope._ir.types import I1, I64
-from clscope._ir.values import Constant, Variable
+from clscope._ir.values import Constant
 from clscope._reading import layouts
 from clscope._reading.body import Body, space_of
 from clscope._reading.lanes import Lanes, Typed, as_op
@@ -55,10 +55,7 @@ def call_intrinsic(
     """`texts` are the arguments as written, with their attributes."""
     name = _OVERLOAD.sub("", symbol[5:])
     values = [lanes for _, lanes in arguments]
-    if name in ("lifetime.start", "lifetime.end"):
-        if isinstance(values[-1][0], Variable):
-            body.emit("begin" if name == "lifetime.start" else "end", (), values[-1])
-    elif name.startswith(("memcpy", "memmove", "memset")):
+    if name.startswith(("memcpy", "memmove", "memset")):
         _move_bytes(body, name, arguments, texts)
     elif name in ("fptosi.sat", "fptoui.sat"):
         return body.cast("fptosi" if name == "fptosi.sat" else "fptoui", values[0], arguments[0][0], result)

@@ -31,7 +31,7 @@ class Metadata:
     def __init__(self, nodes: Mapping[str, str], files: Files) -> None:
         self._nodes, self._files = nodes, files
         self._scopes: dict[str, tuple[str, str]] = {}
-        self._positions: dict[str, Position | None] = {}
+        self._file_names: dict[str, str] = {}
         self._types: dict[str, SourceType | None] = {}
         self._members = debug_types.Members(self._read_members)
 
@@ -42,17 +42,13 @@ class Metadata:
 
     def position(self, node: str) -> Position | None:
         """Return where a `DILocation` is, unless the compiler made the code up."""
-        if node in self._positions:
-            return self._positions[node]
-        found = None
-        if (match := _LOCATION.search(self._nodes.get(node, ""))) and match[1] != "0":
-            line, column, scope, caller = match.groups()
-            file, function = self._scope(scope)
-            found = self._files.position(file, int(line), int(column or 0), function)
-            if caller:
-                found = found._replace(caller=self.position(caller))
-        self._positions[node] = found
-        return found
+        match = _LOCATION.search(self._nodes.get(node, ""))
+        if match is None or match[1] == "0":
+            return None
+        line, column, scope, caller = match.groups()
+        file, function = self._scopes.get(scope) or self._scope(scope)
+        found = self._files.position(file, int(line), int(column or 0), function)
+        return found._replace(caller=self.position(caller)) if caller else found
 
     def declared(self, node: str) -> Position:
         """Return the line of a function's or a variable's declaration."""
@@ -62,8 +58,9 @@ class Metadata:
 
     def describe(self, variable: Variable, node: str, at: Position | None = None) -> None:
         """Give a variable the name, type and position in a node."""
-        node = self._fields(node).get("var", node)
         fields = self._fields(node)
+        if "var" in fields:
+            fields = self._fields(node := fields["var"])
         variable.name = _string(fields.get("name", ""))
         variable.declared = at or self.declared(node)
         variable.source_type = self.source_type(fields.get("type"))
@@ -71,6 +68,11 @@ class Metadata:
     def parameter_types(self, subprogram: str) -> list[SourceType | None]:
         types = self.items(self._fields(self._fields(subprogram).get("type")).get("types"))
         return [self.source_type(type) for type in types[1:]]
+
+    def parameter_names(self, subprogram: str) -> dict[int, str]:
+        """Return the names of a function's parameters, by their places."""
+        found = (self._fields(node) for node, text in self._nodes.items() if ", arg: " in text)
+        return {int(f["arg"]) - 1: _string(f.get("name", "")) for f in found if f.get("scope") == subprogram}
 
     def source_type(self, node: str | None) -> SourceType | None:
         type = self._type(node)
@@ -81,23 +83,30 @@ class Metadata:
         return dict(_FIELD.findall(self._nodes.get(node or "", "")))
 
     def _scope(self, node: str) -> tuple[str, str]:
-        """Return the file and the function that a node is in."""
-        if node not in self._scopes:
-            fields, outer = self._fields(node), node
-            while outer in self._nodes and "!DISubprogram(" not in self._nodes[outer]:
-                if outer in self._scopes:
-                    break
-                outer = self._fields(outer).get("scope", "")
-            function = (
-                self._scopes[outer][1]
-                if outer in self._scopes
-                else _string(self._fields(outer).get("name", ""))
+        """Return the file and the function that a node is in. Blocks nest too deeply for recursion."""
+        unknown: dict[str, str] = {}  # the nodes on the way out to a function, with their files
+        outer, function = node, ""
+        while outer in self._nodes and outer not in self._scopes and outer not in unknown:
+            fields = self._fields(outer)
+            unknown[outer] = self._file_name(fields.get("file", ""))
+            if "!DISubprogram(" in self._nodes[outer]:
+                function = _string(fields.get("name", ""))
+                break
+            outer = fields.get("scope", "")
+        if outer in self._scopes:
+            function = self._scopes[outer][1]
+        for inner, file in unknown.items():
+            self._scopes[inner] = file, function
+        return self._scopes.get(node, ("", ""))
+
+    def _file_name(self, node: str) -> str:
+        if node not in self._file_names:
+            fields = self._fields(node)
+            folder, name, text, checksum = (
+                _string(fields.get(key, "")) for key in ("directory", "filename", "source", "checksum")
             )
-            file = self._fields(fields.get("file"))
-            path = os.path.join(_string(file.get("directory", "")), _string(file.get("filename", "")))
-            text, checksum = (_string(file.get(key, "")) for key in ("source", "checksum"))
-            self._scopes[node] = self._files.name(path, text, checksum), function
-        return self._scopes[node]
+            self._file_names[node] = self._files.name(os.path.join(folder, name), text, checksum)
+        return self._file_names[node]
 
     def _read_members(self, elements: str) -> Iterator[Member]:
         for fields in map(self._fields, self.items(elements)):

@@ -139,6 +139,8 @@ def _signature(head: re.Match[str], scope: Scope, listed: dict[str, list[str]]) 
         dict(enumerate(facts.get(f"kernel_arg_{key}", ())))
         for key in ("name", "type", "access_qual", "type_qual")
     )
+    if formals and not names:
+        names = scope.metadata.parameter_names(attached.get("dbg", ""))
     parameters = [
         Declared(
             names.get(n) or (f"arg{n}" if formal.name[1:].isdigit() else symbol_name(formal.name[1:])),

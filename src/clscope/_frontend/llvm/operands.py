@@ -30,7 +30,7 @@ class Scope:
         self.types, self.metadata, self.variables, self.defined = types, metadata, variables, defined
         self.files = files
         self.literals: dict[str, Typed] = {}
-        self.loads: dict[str, tuple[Layout, Layout, str, Access]] = {}
+        self.loads: dict[tuple[str, str, str], tuple[Layout, Layout, str, Access]] = {}
         self.accesses: dict[tuple[Layout, Layout, str, bool], Access] = {}
 
 
