@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from clscope._interpreter.hosting import PluginHost
 
 INTERRUPTED = 128 + signal.SIGINT
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP)
 
 
 class Session:
@@ -60,7 +61,7 @@ class Session:
                 self.reporter.fail(error, "closing a plugin")
         result = self.reporter.close(status, used=used)
         if self._debugger:
-            self._debugger.close(crashed=status > 128 and status != INTERRUPTED)
+            self._debugger.close(crashed=status - 128 in _CRASHES)
         return result
 
     @contextmanager

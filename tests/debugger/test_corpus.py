@@ -1,14 +1,23 @@
-"""Holds the debugger to the ordinary run, on every kernel of the corpus."""
+"""Holds the debugger to the ordinary run, on the corpus and on generated kernels."""
 
+import json
 import random
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from clscope._compiled.stepping import stepper
-from clscope._compiled.stepping.state import ANY
 from clscope._debugger import timeline
+from clscope._debugger.scope import shared_objects
+from clscope._debugger.web.memory import Window
+from clscope._debugger.web.tab import Tab
+from clscope._debugger.web.views import findings_view, launch_view
 from clscope._errors import UserError
+from tests.debugger import replaying
 from tests.debugger.replaying import buffers, everything, line, replay_file
+from tests.differential.generator import HAZARDS, write_case
+from tests.differential.running import first_contents
 from tests.support import ROOT
 
 CASES = sorted((ROOT / "tests" / "corpus" / "cases").glob("*.sim"))
@@ -25,14 +34,29 @@ def _small_slices(monkeypatch):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
 def test_a_replay_is_true_to_the_ordinary_run(case):
-    replay, results = replay_file(case)
+    _assert_true_to(*replay_file(case), random.Random(case.stem))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_replay_of_a_generated_kernel_is_too(seed):
+    chance = random.Random(seed)
+    case = write_case(chance, chance.sample(HAZARDS, seed % 3))
+    arrays = first_contents(case)
+    launch = replaying.replay(
+        case.source, *arrays, np.uint32(0), size=case.global_size, local=case.local_size
+    )
+    _assert_true_to(launch, [array.tobytes() for array in arrays], chance)
+
+
+def _assert_true_to(replay, results, chance):
     start = everything(replay)
     _continue_stops_once_at_each_finding(replay)
     assert buffers(replay.launch) == results
+    _the_page_can_show_all_of_it(replay)
     _each_side_of_a_finding_can_be_gone_to(replay)
     replay.go_to_group(0)
     assert everything(replay) == start
-    _steps_back_undo_steps_forward(replay, random.Random(case.stem))
+    _steps_back_undo_steps_forward(replay, chance)
 
 
 def _continue_stops_once_at_each_finding(replay):
@@ -48,10 +72,27 @@ def _each_side_of_a_finding_can_be_gone_to(replay):
     for incident in replay.scout.incidents():
         for side, party in enumerate(incident.sides):
             replay.go_to_finding(incident, side)
-            assert incident.spots[side].point != ANY
+            assert not replay.stop.is_astray
+            _the_page_can_show_all_of_it(replay)
             assert replay.launch.range.global_id(replay.stepper.group, replay.stop.item) == party.work_item
             if incident.fault.kind not in SEEN_ONLY_LATER:
                 assert line(replay) in {at.line for at in incident.finding.locations}
+
+
+def _the_page_can_show_all_of_it(replay):
+    recording = SimpleNamespace(number=1, launch=replay.launch, scout=replay.scout, replay=lambda _: replay)
+    tab = Tab(recording, replay.pause, lambda: None)
+    tab.follow()
+    view = launch_view(tab, [], opened=replay.scope().variables())
+    assert not [row for row in view["values"]["variables"] if "error" in row]
+    windows = [
+        Window(replay.stepper, n).view(replay.scout.incidents()) for n in shared_objects(replay.stepper)
+    ]
+    json.dumps([view, windows], allow_nan=False)
+    if replay.stop.incidents and replay.stop.side == 0 and replay.stop.incidents[0].is_race:
+        assert view["memory"]["cells"][view["memory"]["marked"] - view["memory"]["first"]]["race"]
+    for finding, incident in zip(findings_view(tab, []), replay.scout.incidents(), strict=True):
+        assert {place["side"] for place in finding["places"]} - {None} == set(range(len(incident.sides)))
 
 
 def _steps_back_undo_steps_forward(replay, chance):

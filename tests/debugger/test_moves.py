@@ -7,6 +7,9 @@ import pytest
 
 from clscope._compiled.stepping.points import LISTING
 from clscope._compiled.stepping.state import Status, Touch
+from clscope._debugger.web.memory import Window
+from clscope._device.launch import Buffer, Image
+from clscope._device.memory import Allocation
 from clscope._device.program import Program
 from clscope._errors import UserError
 from clscope._ir.types import NOWHERE
@@ -336,3 +339,22 @@ def test_a_launch_whose_groups_wait_for_each_other_says_that_its_replay_differs(
     """
     assert "waits for a later one never ends" in replay(source, ints(1), size=2, local=1).scout.caveat
     assert not calls().scout.caveat
+
+
+def test_an_image_is_rows_of_pixels_whose_writes_can_be_taken_back():
+    source = """
+        kernel void k(write_only image2d_t picture) {
+          write_imageui(picture, (int2)(get_global_id(0), 1), (uint4)(7, 8, 9, get_global_id(0)));
+        }
+    """
+    rgba, bytes_ = 0x10B5, 0x10DA
+    image = Buffer(
+        Allocation(24, track_definedness=True), 0, 24, image=Image(3, 2, 1, rgba, bytes_, 4, 12, 24)
+    )
+    launch = replay(source, image, size=3, local=3)
+    launch.resume(singly=False)
+    window = Window(launch.stepper, 1)
+    cell = window.view([])["cells"][5]
+    assert (cell["name"], cell["text"], cell["writers"]) == ("picture[1][2]", "(7, 8, 9, 2)", "2")
+    launch.go_to_write(window.place(5), "it")
+    assert [cell["text"] for cell in window.view([])["cells"][4:]] == ["(7, 8, 9, 1)", "undefined"]

@@ -6,11 +6,12 @@ from math import prod
 
 import numpy as np
 
+from clscope._builtins.image_formats import DATA_TYPES
 from clscope._compiled.stepping.points import frames_of
 from clscope._compiled.stepping.stepper import Stepper
 from clscope._debugger.expressions import types
 from clscope._debugger.expressions.values import Array, Place, Value, from_numbers
-from clscope._device.launch import unflatten
+from clscope._device.launch import Buffer, Image, unflatten
 from clscope._ir.types import SourceType, Space
 from clscope._ir.values import OFFSET_BITS, OFFSET_LIMIT, Variable
 
@@ -27,10 +28,24 @@ def type_of(stepper: Stepper, number: int) -> SourceType:
     declared, size = variable.source_type, stepper.planes(number).data.shape[1]
     if declared is not None and variable.size is not None:
         return declared
+    given = None if variable.argument is None else stepper.launch.arguments[variable.argument]
+    if isinstance(given, Buffer) and given.image:
+        return _pixels(given.image, size)
     element = (
         declared if declared is not None and declared.size and declared.kind != "opaque" else types.UCHAR
     )
     return types.array_of(element, size // element.size)
+
+
+def _pixels(image: Image, size: int) -> SourceType:
+    """Return an image's type as rows of pixels, which hold their channels as they are stored."""
+    stored = DATA_TYPES[image.data_type]
+    kind = {"snorm": "signed", "unorm": "unsigned"}.get(stored.kind, stored.kind)
+    channel = next(each for each in types.SCALARS.values() if (each.kind, each.size) == (kind, stored.size))
+    pixel, pitch = types.vector_of(channel, image.pixel_size // stored.size), image.row_pitch
+    if not pitch or pitch % pixel.size or size % pitch:
+        return types.array_of(pixel, size // pixel.size)
+    return types.array_of(types.array_of(pixel, pitch // pixel.size), size // pitch)
 
 
 def name_of(stepper: Stepper, number: int) -> str:

@@ -50,7 +50,8 @@ def pointer_to(type: SourceType) -> SourceType:
 
 
 def array_of(type: SourceType, count: int) -> SourceType:
-    return SourceType("array", f"{type.name}[{count}]", type.size * count, type, count)
+    inner, bracket, extents = type.name.partition("[")
+    return SourceType("array", f"{inner}[{count}]{bracket}{extents}", type.size * count, type, count)
 
 
 def vector_of(lane: SourceType, count: int) -> SourceType:

@@ -1,193 +1,15 @@
-"""The terminal's commands. They follow one work-item, unless `lockstep` is on."""
+"""The table of the terminal's commands."""
 
 from __future__ import annotations
 
-import re
-import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
 from clscope._compiled.stepping.state import Touch
-from clscope._debugger.replay import Replay
-from clscope._debugger.stops import ASTRAY
 from clscope._debugger.terminal import telling
+from clscope._debugger.terminal.console import Console
 from clscope._errors import UserError
 from clscope._ir.types import Space
-from clscope._report.as_text import render_finding
-from clscope._report.terminal import wants_colour
-
-_LISTED = 10
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f\ud800-\udfff]|\x1b(?!\[[0-9;]*m)")
-
-
-class Console:
-    """One launch at the prompt. When it `is_done` the program goes on, for good if the user `has_quit`."""
-
-    def __init__(self, replay: Replay, ask: Callable[[str], str], colour: str) -> None:
-        self.replay, self._ask, self._colour = replay, ask, wants_colour(colour, sys.stdout)
-        self.is_done = self.has_quit = False
-        self._singly = True
-        self._listed: range | None = None
-        self._told: object = None
-
-    def say(self, *lines: str) -> None:
-        for line in lines:
-            print(_CONTROLS.sub("\ufffd", line), flush=True)
-
-    def greet(self) -> None:
-        self.say("", *telling.launch(self.replay))
-        self.replay.on_progress = self._warn
-        self.where()
-
-    def _warn(self) -> None:
-        if caveat := self.replay.scout.caveat:
-            self.say(caveat)
-            self.replay.on_progress = lambda: None
-
-    def obey(self, line: str) -> None:
-        if words := line.removeprefix("\ufeff").split(maxsplit=1):
-            _command(words[0]).action(self, "".join(words[1:]).strip())
-
-    def where(self) -> None:
-        """Say why the launch has stopped, and who is where."""
-        replay, stop = self.replay, self.replay.stop
-        self._listed = None
-        for incident in stop.incidents:
-            self.say(render_finding(incident.finding, colour=self._colour), "")
-        if stop.is_astray:
-            self.say(ASTRAY)
-        if stop.reason not in ("start", "step", "finding"):
-            self.say(f"{stop.text}.".replace("..", "."))
-        if (who := (replay.stepper.group, stop.item)) != self._told or stop.incidents:
-            self._told = who
-            self.say(f"[{telling.work_item(replay)}]")
-        self.say(telling.position(replay))
-
-    def repeat(self, move: Callable[..., None], count: str, *arguments: str, **options: bool) -> None:
-        for _ in range(_number(count or "1", "a count")):
-            move(*arguments, singly=self._singly, **options)
-            self.where()
-            if self.replay.stop.reason != "step":
-                break
-
-    def resume(self, _: str) -> None:
-        if not self.replay.finished:
-            self.replay.resume(singly=self._singly)
-            if self.replay.stop.reason != "end":
-                self.where()
-                return
-        self.is_done = True
-
-    def quit(self, _: str) -> None:
-        self.is_done = self.has_quit = True
-
-    def lockstep(self, text: str) -> None:
-        if text not in ("", "on", "off"):
-            raise UserError("Say `lockstep on` or `lockstep off`.")
-        self._singly = text == "off"
-        self.say("Steps move one work-item." if self._singly else "Steps move the whole group.")
-
-    def set_breakpoint(self, text: str) -> None:
-        match = re.fullmatch(r"(?:(?:(.+?):)?([0-9]{1,9}))?\s*(?:\bif\b(.+))?", text)
-        if not match:
-            raise UserError("Say `break [[FILE:]LINE] [if CONDITION]`.")
-        at = self.replay.scope().at
-        files = sorted(f for f, _ in self.replay.stepper.lines_with_code if f"/{f}".endswith(f"/{match[1]}"))
-        if match[1] and not files:
-            raise UserError(f"This kernel has no code in a file `{match[1]}`.")
-        file, line = files[0] if match[1] else at.file, int(match[2] or at.line)
-        self.say(telling.breakpoint(self.replay.set_breakpoint(file, line, (match[3] or "").strip())))
-
-    def condition(self, text: str) -> None:
-        number, _, condition = text.partition(" ")
-        lines = {
-            each.number: each
-            for each in self.replay.breakpoints.of_program(self.replay.launch.program.digest)
-        }
-        if not (old := lines.get(_number(number, "a breakpoint's number"))):
-            raise UserError(f"There is no breakpoint {number}.")
-        self.say(telling.breakpoint(self.replay.set_breakpoint(old.file, old.line, condition.strip())))
-
-    def watch(self, text: str, touch: Touch) -> None:
-        place = self.replay.place(text)
-        self.say(f"Watchpoint {self.replay.watch(text, place, touch).number}: {text}")
-
-    def delete(self, text: str) -> None:
-        if text:
-            self.replay.breakpoints.delete(_number(text, "a breakpoint's number"))
-        elif self._ask("Delete all breakpoints? (y/n) ").strip().lower() in ("y", "yes"):
-            self.replay.breakpoints.clear()
-
-    def info(self, text: str) -> None:
-        topics = [tell for name, tell in telling.TOPICS.items() if name.startswith(text)]
-        if not topics:
-            raise UserError(f"There is no `info {text}`. There are: {', '.join(telling.TOPICS)}.")
-        self.say(*topics[0](self.replay))
-
-    def list(self, text: str) -> None:
-        at, listed = self.replay.scope().at, self._listed
-        if text == "-":
-            end = listed.start if listed else at.line
-            lines = range(max(end - _LISTED, 1), end)
-        else:
-            first = (
-                max(_number(text, "a line") - _LISTED // 2, 1) if text else listed.stop if listed else at.line
-            )
-            lines = range(first, first + _LISTED)
-        if not (shown := telling.source(self.replay, at.file, lines)):
-            raise UserError("There are no more lines that way.")
-        self._listed = range(lines.start, lines.start + len(shown))
-        self.say(*shown)
-
-    def frame(self, text: str, distance: int = 0) -> None:
-        replay = self.replay
-        replay.choose_frame(_number(text, "a frame's number") if text else replay.frame + distance)
-        self._listed = None
-        self.say(telling.backtrace(replay)[replay.frame], telling.position(replay))
-
-    def work_item(self, text: str) -> None:
-        ids = [_number(word, "a global id") for word in text.replace(",", " ").split()]
-        if len(ids) > 3:
-            raise UserError("A global id has at most three numbers.")
-        x, y, z, *_ = *ids, 0, 0, 0
-        if ids:
-            self.replay.go_to_item((x, y, z))
-        self.replay.stop, self._told = self.replay.stop._replace(reason="step", incidents=(), side=None), None
-        self.where()
-
-    def finding(self, text: str) -> None:
-        incidents = dict(enumerate(self.replay.scout.incidents(), 1))
-        if not (incident := incidents.get(_number(text, "a finding's number"))):
-            raise UserError(f"There is no finding {text}. `info findings` lists them.")
-        self.replay.go_to_finding(incident, 0)
-        self.where()
-
-    def other(self, _: str) -> None:
-        stop = self.replay.stop
-        if stop.side is None or len(stop.incidents[0].sides) < 2:
-            raise UserError("The launch is not stopped at a race.")
-        self.replay.go_to_finding(stop.incidents[0], 1 - stop.side)
-        self.say(f"[{telling.work_item(self.replay)}]", telling.position(self.replay))
-        self._told, self._listed = (self.replay.stepper.group, self.replay.stop.item), None
-
-    def last_write(self, text: str) -> None:
-        self.replay.go_to_write(self.replay.place(text), text)
-        self.where()
-
-    def run_back(self, _: str) -> None:
-        self.replay.run_back(singly=self._singly)
-        self.where()
-
-    def help(self, text: str) -> None:
-        for command in [_command(text)] if text else COMMANDS:
-            names = ", ".join(filter(None, (command.name, command.alias)))
-            self.say(f"  {f'{names} {command.arguments}':<40} {command.help}")
-
-
-def _number(text: str, what: str) -> int:
-    if not re.fullmatch("[0-9]{1,19}", text):
-        raise UserError(f"Expected {what}, but found {f'`{text}`' if text else 'nothing'}.")
-    return int(text)
 
 
 class Command(NamedTuple):
@@ -208,6 +30,12 @@ def _step_back(*, over: bool) -> Callable[[Console, str], None]:
 
 def _dump(space: Space) -> Callable[[Console, str], None]:
     return lambda console, text: console.say(*telling.memory(console.replay, space, text))
+
+
+def _help(console: Console, text: str) -> None:
+    for command in [_command(text)] if text else COMMANDS:
+        names = ", ".join(filter(None, (command.name, command.alias)))
+        console.say(f"  {f'{names} {command.arguments}':<40} {command.help}")
 
 
 COMMANDS = (
@@ -246,7 +74,7 @@ COMMANDS = (
     Command("gmem", "gm", "[ADDRESS [SIZE]]", "show bytes of global memory", _dump(Space.GLOBAL)),
     Command("lmem", "lm", "[ADDRESS [SIZE]]", "show bytes of local memory", _dump(Space.LOCAL)),
     Command("pmem", "pm", "[ADDRESS [SIZE]]", "show bytes of private memory", _dump(Space.PRIVATE)),
-    Command("help", "h", "[COMMAND]", "show this", Console.help),
+    Command("help", "h", "[COMMAND]", "show this", _help),
     Command("quit", "q", "", "leave the debugger, and let the program run on", Console.quit),
 )
 
@@ -256,3 +84,8 @@ def _command(word: str) -> Command:
         if word in (command.name, command.alias):
             return command
     raise UserError(f"There is no command `{word}`. `help` lists them.")
+
+
+def obey(console: Console, line: str) -> None:
+    if words := line.removeprefix("\ufeff").split(maxsplit=1):
+        _command(words[0]).action(console, "".join(words[1:]).strip())

@@ -10,7 +10,8 @@ from contextlib import suppress
 
 from clscope._debugger.debugger import Debugger, Recording
 from clscope._debugger.expressions.evaluate import FUNCTIONS
-from clscope._debugger.terminal.commands import COMMANDS, Console
+from clscope._debugger.terminal.commands import COMMANDS, obey
+from clscope._debugger.terminal.console import Console
 from clscope._device.launch import Options
 from clscope._errors import UserError
 from clscope._findings.record import Finding
@@ -28,9 +29,9 @@ class TerminalDebugger(Debugger):
         self._console: Console | None = None
         self._recording: Recording | None = None
         self._is_reading = False
-        self._settings = settings
+        self._colour, self._old_handler = settings.color, None
         if threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGINT, self._interrupt)
+            self._old_handler = signal.signal(signal.SIGINT, self._interrupt)
         if self._is_terminal:
             with suppress(ImportError):  # a Python may be built without it
                 import readline
@@ -43,19 +44,19 @@ class TerminalDebugger(Debugger):
 
     def attend(self, recording: Recording) -> None:
         self._recording = recording
-        self._console = console = Console(recording.replay(self._pause), self._ask, self._settings.color)
+        self._console = console = Console(recording.replay(self._pause), self._ask, self._colour)
         console.greet()
         while not console.is_done:
             try:
                 line = self._ask(PROMPT)
                 self._pause.clear()
-                console.obey(line)
+                obey(console, line)
             except UserError as error:
                 console.say(str(error))
             except KeyboardInterrupt:
                 console.say("")
-            except EOFError:
-                console.obey("quit")
+            except (EOFError, BrokenPipeError):
+                console.quit("")
         self.detached, self._console = console.has_quit, None
 
     def report(self, finding: Finding) -> None:
@@ -63,6 +64,8 @@ class TerminalDebugger(Debugger):
 
     def close(self, *, crashed: bool) -> None:
         self.detached = True
+        if self._old_handler and signal.getsignal(signal.SIGINT) == self._interrupt:
+            signal.signal(signal.SIGINT, self._old_handler)
 
     def _ask(self, prompt: str) -> str:
         self._is_reading = threading.current_thread() is threading.main_thread()

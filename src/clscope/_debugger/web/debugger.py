@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import signal
 import sys
 import threading
 from contextlib import suppress
@@ -46,7 +47,7 @@ class WebDebugger(Debugger):
 
     def close(self, *, crashed: bool) -> None:
         desk, self.detached = self._desk, True
-        if crashed:
+        if crashed and (desk.tabs or desk.reported):
             desk.submit(partial(setattr, desk, "program", "crashed"), is_light=True)
             print(
                 f"clscope: the program crashed. Its launches and findings are still at {self._server.url}\n"
@@ -54,6 +55,8 @@ class WebDebugger(Debugger):
                 file=sys.stderr,
                 flush=True,
             )
+            for number in (signal.SIGTERM, signal.SIGHUP):  # there is no program left to pass them to
+                signal.signal(number, signal.default_int_handler)
             with suppress(KeyboardInterrupt):
                 self._dismissed.wait()
         desk.submit(partial(setattr, desk, "program", "ended"))
