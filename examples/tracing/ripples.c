@@ -25,6 +25,15 @@ static const char *source =
     "    picture[y * width + x] = convert_uchar_sat(128 + 60 * level);\n"
     "}\n";
 
+/* A group's side must divide the global size. */
+static size_t side(size_t size)
+{
+    size_t result = 16;
+    while (size % result)
+        result--;
+    return result;
+}
+
 int main(void)
 {
     cl_platform_id platform;
@@ -44,13 +53,14 @@ int main(void)
 
     cl_int width = WIDTH, height = HEIGHT;
     size_t size[2] = {WIDTH, HEIGHT};
+    size_t group[2] = {side(size[0]), side(size[1])};
     clSetKernelArg(kernel, 0, sizeof picture, &picture);
     clSetKernelArg(kernel, 1, sizeof width, &width);
     clSetKernelArg(kernel, 2, sizeof height, &height);
     for (int frame = 0; frame < FRAMES; frame++) {
         cl_float time = frame;
         clSetKernelArg(kernel, 3, sizeof time, &time);
-        clEnqueueNDRangeKernel(queue, kernel, 2, NULL, size, NULL, 0, NULL, NULL);
+        clEnqueueNDRangeKernel(queue, kernel, 2, NULL, size, group, 0, NULL, NULL);
     }
 
     static unsigned char copy[WIDTH * HEIGHT];

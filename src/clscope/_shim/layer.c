@@ -56,7 +56,10 @@ word enter(int slot, word *args) {
     record->end = record->start;
     if (!(orders & SKIP)) perform(record, event_at, timed);
     record->kind = LEAVE;
-    if (tell(record, record->frame || record->status) & TRAP) raise(SIGTRAP);
+    if (tell(record, record->frame || record->status) & TRAP) {
+        signal(SIGTRAP, SIG_DFL); /* a driver that holds LLVM has a handler, which would swallow it */
+        raise(SIGTRAP);
+    }
     if (timed && record->event) keep_event(record->event, shared_event);
     if (mode & (TIME | SWEEP)) sweep_events(mode & SWEEP);
 

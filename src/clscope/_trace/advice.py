@@ -75,9 +75,10 @@ class Advice(Feature):
             rounded = [size + -size % step if size > step else size for size in whole]
             self._warn_once(
                 ("tiny groups", kernel.title),
-                f"{kernel} has the global size {extents(whole)}, which forces tiny groups: of the sizes "
-                f"up to {_USUAL_GROUP} work-items, none above {_largest_group(whole)} divides it; "
-                f"round it up, to {extents(rounded)} say, and let the extra work-items return",
+                f"{kernel} has the global size {extents(whole)}, which forces tiny groups: the largest that "
+                f"divides it, within the {_USUAL_GROUP} work-items that many GPUs allow, "
+                f"has {_largest_group(whole)}; round it up, to {extents(rounded)} say, "
+                "and let the extra work-items return",
             )
 
     def _warn_once(self, topic: tuple[str, str], text: str) -> None:

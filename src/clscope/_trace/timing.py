@@ -6,7 +6,7 @@ holds each command's event, and sends the four time stamps once the command has 
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,7 +16,7 @@ from clscope._shim.signatures import Signature
 from clscope._trace.call_log import extents
 from clscope._trace.calls import ENQUEUES, LAUNCHES, Call
 from clscope._trace.chrome import ChromeTrace, Track
-from clscope._trace.driver import Driver
+from clscope._trace.driver import Driver, status_name
 from clscope._trace.hooks import Feature, Steps, after, around
 from clscope._trace.journal import SKIP, STAMPS, Mode, Record
 from clscope._trace.objects import Kernel, Queue
@@ -53,7 +53,7 @@ class Timing(Feature):
         self._device_titles: dict[int, str] = {}
         self._kernel_facts: WeakKeyDictionary[Kernel, str] = WeakKeyDictionary()
         self._pending: dict[int, _Command] = {}  # by event
-        self._untimed = 0
+        self._untimed: Counter[str] = Counter()  # by the reason
         self._trace: ChromeTrace | None = None
         if self.controls.ChromeCallLogging or self.controls.ChromePerformanceTiming:
             self._trace = ChromeTrace(self.files, process.name, process.pid, process.started)
@@ -117,13 +117,13 @@ class Timing(Feature):
                 name = kernel.title if kernel else call.name
                 self._pending[call.event] = _Command(name, row, queue, call.enqueue, call.start)
             else:
-                self._untimed += 1
+                self._untimed["went to a queue from an extension's function"] += 1
 
     def hear(self, record: Record, driver: Driver | None) -> None:
         if record.kind != STAMPS or not (command := self._pending.pop(record.event, None)):
             return
         if record.status:
-            self._untimed += 1
+            self._untimed[f"gave {status_name(record.status)} in place of time stamps"] += 1
             return
         queued, submitted, start, end = record.args[:4]
         self._devices[command.queue.device].add(command.row, max(end - start, 0))
@@ -155,11 +155,9 @@ class Timing(Feature):
         return lines
 
     def finish(self) -> None:
-        if untimed := self._untimed + len(self._pending):
-            self.files.warn(
-                f"the device timing leaves out {counted(untimed, 'command')} that failed, had no time stamps "
-                "or had not been waited for when the program ended"
-            )
+        self._untimed["had not been waited for when the program ended"] = len(self._pending)
+        for why, count in (+self._untimed).items():
+            self.files.warn(f"the device timing leaves out {counted(count, 'command')} that {why}")
         if self._trace:
             self._trace.close()
 
