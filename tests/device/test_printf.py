@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from clscope._device import printf
 from tests.support import run
 
 RIGHT = {
@@ -46,3 +47,16 @@ def test_a_string_in_a_constant_buffer_is_read_no_further_than_the_buffer(engine
     source = 'kernel void k(constant char *text) { printf("%s %s", text + 1, text + 4); }'
     text = np.frombuffer(b"abc\0de", np.int8)
     assert run(source, text, engine=engine).output == "bc %s(a string with no end)"
+
+
+def test_text_past_the_limit_is_dropped_with_a_notice(engine):
+    ran = run('kernel void k() { for (int i = 0; i < 9999; i++) printf("%1048576d", i); }', engine=engine)
+    assert len(ran.output) == printf.MOST_TEXT
+    assert "more than 64 MiB was printed" in ran.text
+
+
+def test_a_stopped_launch_shows_only_its_first_calls(monkeypatch):
+    monkeypatch.setattr(printf, "MOST_CALLS_IF_STOPPED", 3)
+    ran = run('kernel void k() { for (int i = 0; i < 9; i++) printf("%d", i); for (;;); }', timeout=1)
+    assert ran.output == "012"
+    assert "only the first 3 calls of printf" in ran.text

@@ -144,7 +144,9 @@ class Device:
         if run.printed:
             from clscope._device.printf import render
 
-            output += render(kernel, launch, run.printed)
+            output, cut_short = render(kernel, launch, run)
+            if cut_short:
+                self.notice(f"in kernel `{launch.kernel}`, {cut_short}")
         if run.counts:
             from clscope._device.counts import make_profile
 

@@ -13,13 +13,16 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from clscope._device.launch import Buffer, Launch, Printed
+from clscope._device.launch import Buffer, Launch, Run
 from clscope._ir.code import Instruction, Shape
 from clscope._ir.module import Kernel
 from clscope._ir.types import F16, F32, F64, PTR, Space, Type
 from clscope._ir.values import OFFSET_BITS, Constant
 
 _WIDEST_FIELD = 1 << 20
+MOST_TEXT = 64 << 20
+# A kernel that was stopped may have printed in an endless loop, and formatting must not undo the stop.
+MOST_CALLS_IF_STOPPED = 100_000
 
 _SPECIFIER = re.compile(
     rb"%(?P<flags>[-+ #0]*)(?P<width>\d*)(?:\.(?P<precision>\d*))?(?:v(?P<lanes>\d+))?"
@@ -40,10 +43,17 @@ class _Mistake(Exception):
     """A specifier that cannot be printed. The message says why."""
 
 
-def render(kernel: Kernel, launch: Launch, printed: Sequence[Printed]) -> bytes:
-    """Return the text of these calls, in order."""
+def render(kernel: Kernel, launch: Launch, run: Run) -> tuple[bytes, str | None]:
+    """Return the text of a run's calls, in order, and a notice if it had to be cut short."""
     printer, instructions = _Printer(kernel, launch), list(kernel.instructions())
-    return b"".join(printer.call(instructions[site], bits) for site, bits in printed)
+    text = bytearray()
+    for number, (site, bits) in enumerate(run.printed):
+        if len(text) >= MOST_TEXT:
+            return bytes(text), f"more than {MOST_TEXT >> 20} MiB was printed, and the rest was dropped"
+        if number == MOST_CALLS_IF_STOPPED and run.stopped is not None:
+            return bytes(text), f"only the first {number:,} calls of printf before the stop are shown"
+        text += printer.call(instructions[site], bits)
+    return bytes(text), None
 
 
 class _Printer:
