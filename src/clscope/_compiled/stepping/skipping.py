@@ -10,20 +10,20 @@ from clscope._compiled.engine import CompiledEngine
 from clscope._compiled.execution import Execution
 from clscope._device.launch import Control, Launch, Options
 
-_WORTH_SKIPPING = 4096  # work-items; fewer do not repay loading more code
+_WORTH_SKIPPING = 4  # groups; fewer do not repay loading more code
 _LONG_ENOUGH = 0.02  # seconds
 
 
 class Skipper:
     """Nothing can pause a skip, so it takes only the groups below `ending()`, which are known to end."""
 
-    def __init__(self, launch: Launch, checks: frozenset[str], items: int, ending: Callable[[], int]) -> None:
-        self._launch, self._items, self._ending = launch, items, ending
+    def __init__(self, launch: Launch, checks: frozenset[str], ending: Callable[[], int]) -> None:
+        self._launch, self._ending = launch, ending
         self._checks = checks & {"mem", "uninit"}  # the others change nothing in memory
         self._stretch = 1
 
     def is_worth_it(self, first: int, end: int) -> bool:
-        return (min(end, self._ending()) - first) * self._items >= _WORTH_SKIPPING
+        return min(end, self._ending()) - first >= _WORTH_SKIPPING
 
     def skip(self, first: int, end: int) -> int:
         """Run some of the groups from `first` up to `end`, and return the first that was not run."""

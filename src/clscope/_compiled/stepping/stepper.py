@@ -62,7 +62,7 @@ class Stepper:
         self.groups = range(0, plan.turns * plan.turn_stride, plan.turn_stride)
         self.tracks = np.zeros(plan.items, TRACK)
         self.ticks = self.tracks["ticks"]
-        self._reportable, self._skipper = plan.reported, Skipper(launch, options.checks, plan.items, ending)
+        self._reportable, self._skipper = plan.reported, Skipper(launch, options.checks, ending)
         self._skips: bool | None = None  # None until it has been decided for these orders
         self._provide_memory()
         self.give(Orders())

@@ -35,7 +35,7 @@ class WebDebugger(Debugger):
 
     def attend(self, recording: Recording) -> None:
         tab = Tab(recording, self._desk.pause, self._desk.on_progress)
-        self._desk.submit(partial(self._arrive, tab))
+        self._desk.submit(partial(self._arrive, tab), is_awaited=self._desk.options["stopAtLaunches"])
         try:
             while not (tab.released.wait(_LOOK_EVERY) or tab.scout.is_stopped or self.detached):
                 pass
@@ -43,7 +43,7 @@ class WebDebugger(Debugger):
             tab.released.set()
 
     def report(self, finding: Finding) -> None:
-        self._desk.submit(partial(self._desk.reported.append, finding), is_light=True)
+        self._desk.submit(partial(self._desk.reported.append, finding), is_light=True, is_awaited=False)
 
     def close(self, *, crashed: bool) -> None:
         desk, self.detached = self._desk, True

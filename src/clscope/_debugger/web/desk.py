@@ -29,6 +29,7 @@ class _Job(NamedTuple):
     ticket: int
     action: Callable[[], object]
     is_light: bool
+    is_awaited: bool
 
 
 class Desk:
@@ -48,16 +49,20 @@ class Desk:
         self._deferred: list[_Job | None] = []
         self._tickets, self._submitting = count(1), threading.Lock()
         self._began = self._published = 0.0
+        self._is_stale = False
         self._shown: dict[str, Any] = {"run": secrets.token_hex(8), "handled": 0, "error": ""}
         self.view = ""
         self._publish()
         self._thread = threading.Thread(target=self._work, name="clscope debugger", daemon=True)
         self._thread.start()
 
-    def submit(self, action: Callable[[], object], *, is_light: bool = False) -> int:
-        """Queue a job, and return its ticket. A light one may be done in the middle of a move."""
+    def submit(self, action: Callable[[], object], *, is_light: bool = False, is_awaited: bool = True) -> int:
+        """Queue a job, and return its ticket. A light one may be done in the middle of a move.
+
+        Unless it `is_awaited`, its result is shown with the next few, so that the page is not flooded.
+        """
         with self._submitting:
-            self._jobs.put(job := _Job(next(self._tickets), action, is_light))
+            self._jobs.put(job := _Job(next(self._tickets), action, is_light, is_awaited))
         return job.ticket
 
     def close(self) -> None:
@@ -103,23 +108,24 @@ class Desk:
                 return
             self._began = time.monotonic()
             self._do(job)
-            self._shown["handled"] = max(self._shown["handled"], job.ticket)
-            if (self._jobs.empty() and not self._deferred) or self._began - self._published > _PUBLISH_EVERY:
+            self._is_stale = True
+            is_last = self._jobs.empty() and not self._deferred
+            if (job.is_awaited and is_last) or self._began - self._published > 2 * _PUBLISH_EVERY:
                 self._publish()
 
     def _patience(self) -> float | None:
         """While the ordinary run goes on, findings can turn up with nobody asking."""
-        return 2 * _PUBLISH_EVERY if self._shown["launch"] and self._shown["launch"]["checking"] else None
+        is_checking = self._shown["launch"] and self._shown["launch"]["checking"]
+        return _PUBLISH_EVERY if self._is_stale else 2 * _PUBLISH_EVERY if is_checking else None
 
     def _do(self, job: _Job) -> None:
-        self._shown |= {
-            "error": "",
-            "handled": max(self._shown["handled"], job.ticket if job.is_light else 0),
-        }
+        if job.is_awaited:
+            self._shown["error"] = ""
         try:
             job.action()
         except Exception as error:
             self._fail(error)
+        self._shown["handled"] = max(self._shown["handled"], job.ticket)
 
     def _fail(self, error: Exception) -> None:
         self._shown["error"] = (
@@ -143,6 +149,7 @@ class Desk:
             launch = self.tab and launch_view(self.tab, self.expressions, self.opened)
         except Exception as error:
             self._fail(error)
+        self._is_stale = False
         findings = findings_view(self.tab, self.reported)
         self._send({"busy": False, "tabs": self._tabs_view(), "launch": launch, "findings": findings})
 

@@ -63,6 +63,10 @@ class Window:
         scope = ItemScope(stepper, np.zeros(len(shown), int), 0)
         value = fetch(Place(self.element, self.place(0).address + np.array(shown) * size), scope)
         accesses = self._accesses()
+        everywhere, offsets = accesses["offset"] // size, accesses["offset"]
+        accesses = accesses.compress(
+            (offsets < shown.stop * size) & (offsets + accesses["size"] > shown.start * size)
+        )
         rows, indices = _cover(accesses, shown.start * size, shown.stop * size, size)
         touches = np.zeros((2, len(shown), len(stepper.tracks)), bool)
         for side, touch in enumerate((Touch.READ, Touch.WRITE)):
@@ -91,9 +95,7 @@ class Window:
             "columns": self.columns,
             "marked": self.marked,
             "forgotten": 0 if stepper.accesses(self._variable.space)[1] else LOGGED,
-            "overview": np.bincount(accesses["offset"] // size * bins // self.count, minlength=bins)[
-                :bins
-            ].tolist(),
+            "overview": np.bincount(everywhere * bins // self.count, minlength=bins)[:bins].tolist(),
             "raced": sorted({index * bins // self.count for index in races}),
             "cells": [
                 {
@@ -125,10 +127,12 @@ class Window:
     def _accesses(self) -> Array:
         log, parts = self._stepper.accesses(self._variable.space)[0], []
         for number, shift in self._shifts().items():
-            parts.append(part := log[log["object"] == number])
-            part["offset"] += shift
-        found = np.concatenate(parts)
-        return np.asarray(found[(found["offset"] >= 0) & (found["offset"] < self._whole.size)])
+            part = log.compress(log["object"] == number)
+            if number != self.number:
+                part["offset"] += shift
+                part = part.compress((part["offset"] >= 0) & (part["offset"] < self._whole.size))
+            parts.append(part)
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def _races(self, accesses: Array, incidents: Sequence[Incident]) -> Iterator[int]:
         """Yield the elements that findings sample, and those in view where a race's two sites have met."""

@@ -6,7 +6,7 @@ import re
 from functools import lru_cache
 
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Keyword, Name, Number, String
+from pygments.token import Comment, Keyword, Number, String, is_token_subtype
 
 _STYLES = (
     (Comment.Preproc, "directive"),
@@ -34,8 +34,8 @@ def tokens_by_line(text: str) -> list[list[tuple[str, str]]]:
         return [[("", line)] for line in text.split("\n")]
     lines: list[list[tuple[str, str]]] = [[]]
     for kind, token in get_lexer_by_name("c", stripnl=False).get_tokens(text + "\n"):
-        style = next((style for family, style in _STYLES if kind in family), "")
-        if kind in Name and (match := _OPENCL.fullmatch(token)):
+        style = next((style for family, style in _STYLES if is_token_subtype(kind, family)), "")
+        if not style and (match := _OPENCL.fullmatch(token)):
             style = str(match.lastgroup)
         for number, piece in enumerate(token.split("\n")):
             lines += [[]] if number else []
