@@ -146,6 +146,21 @@ def test_a_signal_ends_an_endless_launch_and_shows_where_it_was(tmp_path, victim
         os.killpg(launcher.pid, 0)
 
 
+def test_ctrl_c_between_launches_ends_a_program_under_the_terminal_debugger(tmp_path):
+    def host():
+        Scene()
+        print("started", flush=True)
+        time.sleep(600)
+
+    command = [*CLSCOPE, "run", "--interactive", *script(host, tmp_path)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as launcher:
+        launcher.stdout.readline()
+        os.killpg(launcher.pid, signal.SIGINT)
+        assert launcher.wait(60) == 130
+    with pytest.raises(ProcessLookupError):
+        os.killpg(launcher.pid, 0)
+
+
 def test_the_host_gets_errors_when_the_device_process_dies(tmp_path):
     launcher, _ = _start_spinning(tmp_path)
     launcher.kill()

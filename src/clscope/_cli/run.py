@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from clscope._cli.options import device_parser, parse_with_program
 from clscope._errors import UserError
-from clscope._session import Session
+from clscope._session import INTERRUPTED, Session
 from clscope._shim.host_program import HostProgram
 from clscope._shim.library import ADDRESS_VARIABLE, loader_variables
 from clscope._shim.server import Server
@@ -35,13 +35,18 @@ def main(argv: Sequence[str]) -> int:
         program = HostProgram(command, variables, interruptible=not settings.interactive)
         if not settings.interactive:
             signal.signal(signal.SIGINT, lambda *_: _interrupt(session, program))
-        driver = _serve(session, server)
-        status = program.wait()
-        _wait_for_children(session, server, program)
+        try:
+            driver = _serve(session, server)
+            status = program.wait()
+            _wait_for_children(session, server, program)
+            if status <= 128:
+                driver.report_leaks()
+        except KeyboardInterrupt:  # under --interactive, with no launch to pause
+            program.send(signal.SIGTERM)
+            program.wait()
+            status = INTERRUPTED
     finally:
         server.close()
-    if status <= 128:
-        driver.report_leaks()
     signal.signal(signal.SIGINT, signal.default_int_handler)
     return session.close(status, used=server.processes > 0)
 

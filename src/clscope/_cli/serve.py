@@ -25,7 +25,7 @@ def serve_alone(lifeline: int) -> None:
     server, driver = Server(), Driver(session.device)
     server.start(driver.connect)
     server.serve_while_held(lifeline)
-    server.close()
+    server.close(patience=5)
     if server.said_goodbye:
         driver.report_leaks()
     session.close()
