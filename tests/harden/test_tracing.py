@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from clscope._trace.hardening_programs import _sorted_options
 from tests.support import cli
 
 VENDORS = Path("/etc/OpenCL/vendors")
@@ -43,6 +44,29 @@ def test_what_cannot_be_hardened_does_not_run():
     assert "<source>:1: error: the argument for `%s` must be a string literal" in done.stdout
     assert "INVALID_BINARY" in done.stdout
     assert "only source can be hardened" in done.stderr
+
+
+def test_each_build_option_goes_to_the_hardener_or_to_the_driver():
+    given = ' -D A=1 -D B="x y" -cl-nv-verbose -I "my dir" -UC -cl-std=CL1.1 -Werror -cl-fast-relaxed-math'
+    assert [part.split() for part in _sorted_options(given, "/app")] == [
+        [
+            "-D",
+            "A=1",
+            "-D",
+            'B="x',
+            'y"',
+            "-I",
+            '"/app/my',
+            'dir"',
+            "-U",
+            "C",
+            "-cl-std=CL1.1",
+            "-cl-fast-relaxed-math",
+            "-I",
+            '"/app"',
+        ],
+        ["-w", "-cl-nv-verbose", "-cl-fast-relaxed-math"],
+    ]
 
 
 def test_a_builds_callback_can_make_kernels():

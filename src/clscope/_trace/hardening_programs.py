@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from clscope._report.reporter import Reporter
     from clscope._trace.process import Process
 
-_OPTION = re.compile(r'(-[DUI]|-include|)\s*((?:"(?:\\.|[^"])*"|\\.|\S)+)')
+_OPTION = re.compile(r'\s*(-[DUI]|-include|)\s*((?:"(?:\\.|[^"])*"|\\.|\S)+)')
 _CHANGE_THE_SOURCE = re.compile(r"-cl-(single-precision-constant|fast-relaxed-math|std=CL1\.\d)")
 _NOT_FOR_THE_TWIN = re.compile(r"-cl-std=.*|-W.*")
 
