@@ -139,3 +139,8 @@ def test_the_native_libraries_cross_compile(tmp_path, target, start):
     libraries = [Path(line) for line in done.stdout.splitlines()]
     assert {each.stem for each in libraries} == {"libclscope", "libclscope-trace", "libruntime"}
     assert all(each.read_bytes().startswith(start) for each in libraries)
+
+
+def test_a_users_choice_of_another_platform_is_replaced():
+    program = "import pyopencl; print(pyopencl.create_some_context().devices[0].name)"
+    assert cli("run", sys.executable, "-c", program, env={"PYOPENCL_CTX": "nvidia:1"}).stdout == "clscope\n"

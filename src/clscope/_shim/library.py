@@ -24,8 +24,10 @@ def library_path(name: str = "clscope") -> str:
 def loader_variables() -> dict[str, str]:
     """Return the variables that make clscope an ICD loader's only platform.
 
-    Khronos's loader needs OCL_ICD_FILENAMES too, but with both ocl-icd shows the platform twice. So that is
-    only replaced where it is in use.
+    Others that name a platform are replaced only if they are set. Khronos's loader needs OCL_ICD_FILENAMES,
+    but with both that and OCL_ICD_VENDORS, ocl-icd shows the platform twice.
     """
-    names = ["OCL_ICD_VENDORS", *(["OCL_ICD_FILENAMES"] if os.environ.get("OCL_ICD_FILENAMES") else [])]
-    return dict.fromkeys(names, library_path())
+    others = {"OCL_ICD_FILENAMES": library_path(), "PYOPENCL_CTX": "0", "PYOPENCL_TEST": "0"}
+    return {"OCL_ICD_VENDORS": library_path()} | {
+        n: value for n, value in others.items() if os.environ.get(n)
+    }
