@@ -169,6 +169,24 @@ def test_structs_and_unions_pass_and_return_by_value(via_spirv):
     assert results(statements, 6, via_spirv, before) == [2, 12, -5, 24, 0x3F, 5]
 
 
+@pytest.mark.parametrize("packing", ["", "__attribute__((packed))"])
+def test_members_lie_where_the_compiler_says(via_spirv, packing):
+    types = [
+        scalar + lanes for scalar in ("char", "short", "float", "long") for lanes in ("", "2", "3", "8", "16")
+    ]
+    before = "".join(f"typedef struct {packing} {{ char c[3]; {t} v[2]; short s; }} S{t};" for t in types)
+    distance = "(global char *)&((global S{0} *)out)[1].{1} - (global char *)out"
+    expected = "sizeof(S{0}) + __builtin_offsetof(S{0}, {1})"
+    members = [(type, member) for type in types for member in ("v[1]", "s")]
+    statements = "".join(
+        f"out[{2 * n}] = {distance.format(*member)}; out[{2 * n + 1}] = {expected.format(*member)};"
+        for n, member in enumerate(members)
+    )
+    found = results(statements, 2 * len(members), via_spirv, before)
+    assert found[::2] == found[1::2]
+    assert min(found) > 0
+
+
 def test_constants_can_hold_strings_structs_and_addresses(via_spirv):
     before = r"""
         constant int table[2][2] = {{1, 2}, {3, 4}};
