@@ -116,6 +116,7 @@ def test_each_mistake_gets_its_reason(odd):
     assert reasons[:-1] == [
         "CL_DEVICE_TYPE is a query for clGetDeviceInfo, not a device type",
         "this platform has no CL_DEVICE_TYPE_GPU, only CL_DEVICE_TYPE_CPU",
+        "the platform has no CL_DEVICE_TYPE_GPU",
         "CL_PLATFORM_NAME is a query for clGetPlatformInfo, not for clGetDeviceInfo",
         "the answer has 13 bytes, and param_value_size is 4",
         "CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY exclude each other",

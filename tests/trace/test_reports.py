@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 from tests.trace.conftest import HOSTS
 
@@ -97,7 +98,7 @@ def test_the_chrome_trace_links_calls_to_commands(usual, dump):
     assert call["ts"] <= command["ts"]
     tracks = {m["tid"]: m["args"]["name"] for m in records(dump, "M") if m["name"] == "thread_name"}
     assert tracks[call["tid"]].startswith("Host Thread")
-    assert tracks[command["tid"]].startswith("IOQ")
+    assert tracks.get(command["tid"], command["tid"]).startswith("IOQ")
     for phase in "sf":
         assert sorted(flow["id"] for flow in records(dump, phase)) == list(range(7))
 
@@ -106,6 +107,14 @@ def test_the_chrome_trace_can_show_stages_by_kernel(usual, dump):
     usual("-cdt", ChromePerformanceTimingPerKernel=1, ChromePerformanceTimingInStages=1)
     stages = [span["name"] for span in records(dump, "X") if span["tid"] == "mirror"]
     assert stages == ["mirror (Queued)", "mirror (Submitted)", "mirror (Execution)"]
+
+
+def test_commands_that_overlap_get_tracks_of_their_own(usual, dump):
+    usual("-cds")
+    spans = sorted((str(span["tid"]), span["ts"], span["dur"]) for span in records(dump, "X"))
+    assert len(spans) == 7 * 3
+    for (track, start, duration), (next_track, next_start, _) in pairwise(spans):
+        assert track != next_track or round(start + duration, 3) <= next_start
 
 
 def test_the_chrome_trace_is_whole_after_a_crash(odd, dump):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import json
 import time
 from collections.abc import Sequence
@@ -24,6 +25,7 @@ class ChromeTrace:
     def __init__(self, files: Files, name: str, pid: int, start: int) -> None:
         self._files, self._pid, self._start = files, pid, start
         self._named: set[Track] = set()
+        self._lanes: dict[Track, list[tuple[int, int]]] = {}  # a heap of when each is free, and its number
         files.append(TRACE, "[\n")
         self._record("M", 0, "process_name", args={"name": name})
         since_epoch = time.time_ns() - (time.monotonic_ns() - start)
@@ -38,6 +40,13 @@ class ChromeTrace:
             self._record("M", track, "thread_name", args={"name": name})
             self._record("M", track, "thread_sort_index", args={"sort_index": str(position)})
 
+    def free_lane(self, track: Track, title: str, start: int, end: int) -> Track:
+        """Return the track, or a further one of its title if it is busy: Perfetto drops overlaps."""
+        lanes = self._lanes.setdefault(track, [])
+        lane = heapq.heappop(lanes)[1] if lanes and lanes[0][0] <= start else len(lanes)
+        heapq.heappush(lanes, (end, lane))
+        return f"{title} ({lane + 1})" if lane else track
+
     def span(self, track: Track, name: str, start: int, end: int, enqueue: int | None, **more: str) -> None:
         extra = more if enqueue is None else {**more, "args": {"id": enqueue}}
         self._record("X", track, name, f',"ts":{self._at(start)},"dur":{(end - start) / 1000:.3f}', **extra)
@@ -48,8 +57,10 @@ class ChromeTrace:
             self.span(track, f"{name} ({stage})", start, end, enqueue, cname=colour)
 
     def flow(self, phase: str, track: Track, moment: int, enqueue: int) -> None:
-        """Mark where an arrow starts (phase `s`) or finishes (`f`)."""
-        self._record(phase, track, "Command", f',"cat":"Commands","ts":{self._at(moment)}', id=enqueue)
+        """Start (phase `s`) or finish (`f`) an arrow, just inside the span that begins at this moment."""
+        self._record(
+            phase, track, "Command", f',"cat":"Commands","bp":"e","ts":{self._at(moment + 1)}', id=enqueue
+        )
 
     def close(self) -> None:
         self._files.append(TRACE, f'{{"ph":"M","name":"clintercept_eof","pid":{self._pid},"tid":0}}\n]\n')

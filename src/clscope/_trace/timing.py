@@ -7,6 +7,7 @@ holds each command's event, and sends the four time stamps once the command has 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -41,7 +42,7 @@ class _Command(NamedTuple):
     row: str
     queue: Queue
     enqueue: int
-    enqueued_at: int
+    call: tuple[int, int]  # its start and its end
 
 
 class Timing(Feature):
@@ -53,6 +54,7 @@ class Timing(Feature):
         self._device_titles: dict[int, str] = {}
         self._kernel_facts: WeakKeyDictionary[Kernel, str] = WeakKeyDictionary()
         self._pending: dict[int, _Command] = {}  # by event
+        self._offsets: dict[int, int] = {}  # from each device's clock to the host's
         self._untimed: Counter[str] = Counter()  # by the reason
         self._trace: ChromeTrace | None = None
         if self.controls.ChromeCallLogging or self.controls.ChromePerformanceTiming:
@@ -115,7 +117,7 @@ class Timing(Feature):
                 kernel = self.objects.find(call.get("kernel"), Kernel)
                 row = self._launch_row(call, kernel) if kernel else self._transfer_row(call)
                 name = kernel.title if kernel else call.name
-                self._pending[call.event] = _Command(name, row, queue, call.enqueue, call.start)
+                self._pending[call.event] = _Command(name, row, queue, call.enqueue, (call.start, call.end))
             else:
                 self._untimed["went to a queue from an extension's function"] += 1
 
@@ -139,10 +141,7 @@ class Timing(Feature):
                 f"{start} ns (start), {end} ns (end)"
             )
         if self._trace and self.controls.ChromePerformanceTiming:
-            # The device has a clock of its own. A command is taken to be queued as its call begins.
-            self._draw(
-                self._trace, command, [stamp - queued + command.enqueued_at for stamp in record.args[:4]]
-            )
+            self._draw(self._trace, command, self._on_host_clock(command, record.args[:4]))
 
     def report(self) -> list[str]:
         lines = ["", "Host Performance Timing Results:", *self._host.table()] if self._host else []
@@ -177,23 +176,29 @@ class Timing(Feature):
         tags = "; ".join(filter(None, (_map_tag(call), f"{call['size']} bytes" if tracked else "")))
         return f"{call.name}( {tags} )" if tags else call.name
 
+    def _on_host_clock(self, command: _Command, stamps: Sequence[int]) -> list[int]:
+        """A command is queued during its call. The offset between the clocks moves only to keep that true."""
+        least, most = (moment - stamps[0] for moment in command.call)
+        device = command.queue.device
+        offset = self._offsets[device] = min(max(self._offsets.get(device, least), least), most)
+        return [stamp + offset for stamp in stamps]
+
     def _draw(self, trace: ChromeTrace, command: _Command, stamps: list[int]) -> None:
         queue, controls = command.queue, self.controls
         track: Track = command.name
+        title = command.name
         if not controls.ChromePerformanceTimingPerKernel:
             order = "OOQ" if queue.properties & QueueFlag.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE else "IOQ"
-            track = queue.number + 0.1
-            trace.name_track(
-                track,
-                f"{order} {queue.handle:#x}.{queue.number}: {self._device_titles[queue.device]}",
-                queue.number,
-            )
-        if controls.ChromePerformanceTimingInStages:
+            track, title = queue.number + 0.1, f"{order} {queue.handle:#x}"
+            trace.name_track(track, f"{title} {self._device_titles[queue.device]}", queue.number)
+        staged = controls.ChromePerformanceTimingInStages
+        track = trace.free_lane(track, title, stamps[0 if staged else 2], stamps[3])
+        if controls.ChromeFlowEvents:
+            trace.flow("f", track, stamps[2], command.enqueue)
+        if staged:
             trace.stages(track, command.row, stamps, command.enqueue)
         else:
             trace.span(track, command.row, stamps[2], stamps[3], command.enqueue)
-        if controls.ChromeFlowEvents:
-            trace.flow("f", track, stamps[2], command.enqueue)
 
 
 def _map_tag(call: Call) -> str:

@@ -27,6 +27,7 @@ static void mistakes(void) {
     cl_mem data = buffer(CL_MEM_READ_WRITE, 40);
     clGetDeviceIDs(platform, CL_DEVICE_TYPE, 1, &(cl_device_id){0}, NULL);
     clGetDeviceIDs(platform, CL_DEVICE_TYPE_GPU, 1, &(cl_device_id){0}, NULL);
+    clCreateContextFromType(NULL, CL_DEVICE_TYPE_GPU, NULL, NULL, NULL);
     clGetDeviceInfo(device, CL_PLATFORM_NAME, sizeof bytes, bytes, NULL);
     clGetPlatformInfo(platform, CL_PLATFORM_PROFILE, 4, bytes, NULL);
     buffer(CL_MEM_READ_ONLY | CL_MEM_WRITE_ONLY, 4);

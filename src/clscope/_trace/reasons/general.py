@@ -63,6 +63,8 @@ def _no_such_device(call: Call, objects: Objects) -> Iterator[str]:
         }
         others = f"only {', '.join(sorted(kinds))}" if kinds else "nor any other"
         yield f"this platform has no {flag_names(call['device_type'], 'device_type')}, {others}"
+    elif call.name == "clCreateContextFromType":
+        yield f"the platform has no {flag_names(call['device_type'], 'device_type')}"
 
 
 @explains(Status.INVALID_EVENT_WAIT_LIST)
