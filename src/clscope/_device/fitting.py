@@ -49,7 +49,7 @@ def check_range(range: Range, signature: Signature, settings: Settings) -> None:
 
 def check_local_memory(launch: Launch, settings: Settings) -> None:
     given = sum(argument.size for argument in launch.arguments if isinstance(argument, LocalMemory))
-    if (needed := given + launch.program.own_memory(launch.kernel)[0]) > settings.local_mem_size:
+    if (needed := given + launch.program.local_bytes(launch.kernel)) > settings.local_mem_size:
         limit = f"the limit is {settings.local_mem_size:,} (--local-mem-size changes it)"
         raise UserError(f"`{launch.kernel}` needs {needed:,} bytes of local memory, and {limit}")
 

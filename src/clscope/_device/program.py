@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import struct
-
 from clscope import _cache
-from clscope._ir.module import Kernel, Module
+from clscope._ir.module import Kernel, Module, callees_first
 from clscope._ir.types import Space
-
-_TWO_SIZES = struct.Struct("<2Q")
+from clscope._ir.values import Variable
 
 
 class Program:
@@ -26,11 +23,20 @@ class Program:
             self._flat[name, debug] = prepare(self.module, name, debug=debug)
         return self._flat[name, debug]
 
-    def own_memory(self, name: str) -> tuple[int, ...]:
-        """Return the bytes of a kernel's local and private variables. A cached launch reads no code."""
-        key = f"{_cache.fingerprint('_passes')} {self.digest} {name}"
-        if not (stored := _cache.load("memory", key)):
-            variables, spaces = self.kernel(name).objects, (Space.LOCAL, Space.PRIVATE)
-            sizes = (sum(v.size or 0 for v in variables if v.space == space) for space in spaces)
-            _cache.store("memory", key, stored := _TWO_SIZES.pack(*sizes))
-        return _TWO_SIZES.unpack(stored)
+    def local_bytes(self, name: str) -> int:
+        """Return the size of a kernel's own local variables. A cached launch reads no code for it."""
+        key = f"{self.digest} {name}"
+        if not (stored := _cache.load("local", key)):
+            named = {
+                operand
+                for function in callees_first(self.module, name)
+                for block in function.blocks
+                for instruction in block
+                for operand in instruction.args
+                if isinstance(operand, Variable) and operand.space is Space.LOCAL
+            }
+            _cache.store("local", key, stored := b"%d" % sum(variable.size or 0 for variable in named))
+        return int(stored)
+
+    def private_bytes(self, name: str) -> int:
+        return sum(each.size or 0 for each in self.kernel(name).objects if each.space is Space.PRIVATE)

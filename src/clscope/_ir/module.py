@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from graphlib import TopologicalSorter
 from typing import Literal, NamedTuple
 
 from clscope._ir.code import Block, Instruction
@@ -86,3 +87,21 @@ class Kernel(NamedTuple):
         """Yield every instruction, block by block. An instruction's place in this order is its *site*."""
         for block in self.blocks:
             yield from block
+
+
+def callees(function: Function) -> Iterator[str]:
+    """Yield the name in each of a function's calls."""
+    return (
+        instruction.detail for block in function.blocks for instruction in block if instruction.op == "call"
+    )
+
+
+def callees_first(module: Module, name: str) -> list[Function]:
+    """Return a function of an executable, after all that it leads to."""
+    calls: dict[str, list[str]] = {}
+    waiting = [name]
+    while waiting:
+        if (caller := waiting.pop()) not in calls:
+            calls[caller] = list(callees(module.functions[caller]))
+            waiting += calls[caller]
+    return [module.functions[name] for name in TopologicalSorter(calls).static_order()]

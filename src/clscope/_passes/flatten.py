@@ -9,24 +9,26 @@ switch on who called; positions inside it lose the calls that led there.
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from clscope._errors import BuildError
 from clscope._ir.builder import Builder
 from clscope._ir.code import Instruction
-from clscope._ir.module import Function
+from clscope._ir.module import Function, callees
 from clscope._ir.types import I32, Position
 from clscope._ir.values import Constant, Operand, Register, Variable
 
 MOST_INSTRUCTIONS = 2_000_000
+_TRANSFERS = frozenset({"call", "return", "jump", "branch", "switch"})
 _COMFORTABLE = 40_000
 _SUBROUTINE_SIZES = (MOST_INSTRUCTIONS, 2000, 300, 30)
 
 
 class _Copy:
-    """One copy of a function in the flat body."""
+    """One copy of a function in the flat body. One with no caller is the only one, and renames nothing."""
 
     def __init__(self, function: Function, builder: Builder, caller: Position | None) -> None:
+        self.is_original = caller is None
         self.function, self.caller = function, caller
         self.blocks = [builder.new_block() for _ in function.blocks]
         self.exit = builder.new_block()
@@ -37,10 +39,12 @@ class _Copy:
         self._positions: dict[Position, Position] = {}
         self._variables = {
             v: Variable(v.name, v.space, v.size, v.align, v.source_type, self.position(v.declared))
-            for v in function.variables
+            for v in (() if self.is_original else function.variables)
         }
 
     def register(self, register: Register) -> Register:
+        if self.is_original:
+            return register
         return self._registers.get(register) or self._registers.setdefault(register, Register(register.type))
 
     def operand(self, operand: Operand) -> Operand:
@@ -104,7 +108,11 @@ class Flattener:
     def _write(self, copy: _Copy) -> None:
         builder = self._builder
         for builder.current, block in zip(copy.blocks, copy.function.blocks, strict=True):
-            for op, old_results, old_args, detail, at in block:
+            for instruction in block:
+                op, old_results, old_args, detail, at = instruction
+                if copy.is_original and op not in _TRANSFERS:
+                    builder.append(instruction)
+                    continue
                 results, args = tuple(map(copy.register, old_results)), tuple(map(copy.operand, old_args))
                 builder.at = copy.position(at)
                 if op == "call" and detail in self._functions:
@@ -117,13 +125,6 @@ class Flattener:
                     if op in ("jump", "branch", "switch"):
                         detail = tuple(copy.blocks[target] for target in detail)
                     builder.append(Instruction(op, results, args, detail, builder.at))
-
-
-def callees(function: Function) -> Iterator[str]:
-    """Yield the name in each of a function's calls."""
-    return (
-        instruction.detail for block in function.blocks for instruction in block if instruction.op == "call"
-    )
 
 
 def _choose_subroutines(functions: Mapping[str, Function], collective: Container[str]) -> set[str]:

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from graphlib import TopologicalSorter
-
 from clscope._builtins.expand import expand
 from clscope._ir.builder import Builder
 from clscope._ir.bulk import collector_paused
 from clscope._ir.code import Access, Block, Copy
-from clscope._ir.module import Function, Kernel, Module, Parameter
+from clscope._ir.module import Function, Kernel, Module, Parameter, callees_first
 from clscope._ir.types import I64, Position, Space
 from clscope._ir.values import Constant, Operand, Variable
-from clscope._passes.flatten import Flattener, callees
+from clscope._passes.flatten import Flattener
 from clscope._passes.forward import forward_moves
 from clscope._passes.iterations import count_iterations, is_collective
 from clscope._passes.lifetimes import complete_lifetimes
@@ -27,7 +25,7 @@ def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
     helpers: dict[str, Function] = {}
     functions: dict[str, Function] = {}
     collective: set[str] = set()
-    for function in _callees_first(module, name):
+    for function in callees_first(module, name):
         function = mark_subscripts(complete_lifetimes(_expand_builtins(function, helpers)))
         function = promote(function, mirror=True) if debug else forward_moves(promote(function, mirror=False))
         if any(is_collective(instruction, collective) for block in function.blocks for instruction in block):
@@ -47,16 +45,6 @@ def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
     Flattener(builder, functions, collective).run(name, arguments)
     blocks = builder.finish()
     return Kernel(signature, blocks, _objects(variables, blocks), helpers)
-
-
-def _callees_first(module: Module, name: str) -> list[Function]:
-    calls: dict[str, list[str]] = {}
-    waiting = [name]
-    while waiting:
-        if (caller := waiting.pop()) not in calls:
-            calls[caller] = list(callees(module.functions[caller]))
-            waiting += calls[caller]
-    return [module.functions[name] for name in TopologicalSorter(calls).static_order()]
 
 
 def _expand_builtins(function: Function, helpers: dict[str, Function]) -> Function:

@@ -51,12 +51,13 @@ class Kernel(Object):
         return f"argument {index} of `{self.signature.name}` (`{parameter.type_name} {parameter.name}`)"
 
     @cached_property
-    def own_memory(self) -> tuple[int, ...]:
-        """The bytes of the local and the private variables."""
-        return self.executable.own_memory(self.signature.name)
+    def _own_local_memory(self) -> int:
+        return self.executable.local_bytes(self.signature.name)
 
     def local_memory(self) -> int:
-        return self.own_memory[0] + sum(v.size for v in self.values.values() if isinstance(v, LocalMemory))
+        return self._own_local_memory + sum(
+            v.size for v in self.values.values() if isinstance(v, LocalMemory)
+        )
 
 
 @entry_point
@@ -166,7 +167,8 @@ def clGetKernelWorkGroupInfo(call: Call, kernel: Kernel, device: int, name: int,
         ),
         WorkGroupInfo.KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: words(1),
     }
-    if name in (WorkGroupInfo.KERNEL_LOCAL_MEM_SIZE, WorkGroupInfo.KERNEL_PRIVATE_MEM_SIZE):
-        answers[WorkGroupInfo.KERNEL_LOCAL_MEM_SIZE] = words(kernel.local_memory())
-        answers[WorkGroupInfo.KERNEL_PRIVATE_MEM_SIZE] = words(kernel.own_memory[1])
+    if name == WorkGroupInfo.KERNEL_LOCAL_MEM_SIZE:  # these two read the kernel's code
+        answers[name] = words(kernel.local_memory())
+    elif name == WorkGroupInfo.KERNEL_PRIVATE_MEM_SIZE:
+        answers[name] = words(kernel.executable.private_bytes(kernel.signature.name))
     call.answer(answers, name, *answer)
