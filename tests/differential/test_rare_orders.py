@@ -52,3 +52,9 @@ def test_a_read_before_the_wait_gives_the_same_value_whatever_the_checks(engine)
         data = np.array([7, 0], np.uint32)
         run(source, data, engine=engine, checks=checks)
         assert data.tolist() == [7, 7]
+
+
+def test_only_an_exchange_that_happens_stores_its_undefined_value(engine):
+    source = "kernel void k(global int *cell) { int unset; atomic_cmpxchg(cell, 1, unset); }"
+    failed, made = (run(source, np.full(1, old, np.int32), engine=engine) for old in (0, 1))
+    assert (failed.kinds, made.kinds) == ([], ["undefined-store"])
