@@ -21,4 +21,5 @@ int main(int argc, char **argv) {
     CHECK(sum != c[i * n + i]);
   }
   puts(platform_name);
+  CLBlastClearCache(); /* Oclgrind crashes if CLBlast still holds programs at exit */
 }

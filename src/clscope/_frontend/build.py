@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple, TypeVar
@@ -28,6 +29,8 @@ __all__ = [
 ]
 
 _Value = TypeVar("_Value")
+# Libraries build a program to ask about it, and then again to run it. It is read only once.
+_readers: deque[tuple[str, Callable[[], Module]]] = deque(maxlen=2)
 
 
 class Built(NamedTuple):
@@ -104,7 +107,9 @@ def build_file(
 
 def _assemble(units: tuple[Unit, ...], kind: Kind) -> Built:
     """Read and link units. If that has succeeded before, their code is not read until it is needed."""
-    digest, read = _digest(units, kind), _reader(units, kind)
+    digest = _digest(units, kind)
+    read = dict(_readers.copy()).get(digest) or _reader(units, kind)
+    _readers.append((digest, read))
     if stored := _cache.load("program", digest):
         module = Module(_Lazy(lambda: read().functions), *unpickled(stored))
     else:

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from itertools import accumulate
+from typing import get_args
 
 from clscope._device.explain.names import Object
 from clscope._device.explain.scene import DONE, FENCE_NAMES, Scene, Wording, fence_flags
 from clscope._device.faults import Fault, Party, Sample
 from clscope._findings.record import Location
-from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE
+from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Terminator
 from clscope._ir.types import Space
 from clscope._ir.values import Constant
 
 _FIRST_NAMED = ("read", "write", "atomic", None)
+_TERMINATORS = frozenset(get_args(Terminator))
+_TURNS = _TERMINATORS | {"barrier"}
 _HAND_OFF = (
     "an atomic flag hands data over only with mem_fence(CLK_GLOBAL_MEM_FENCE) before it is set, "
     "and again after it is seen"
@@ -83,10 +87,12 @@ def _shared(named: Object, party: Party, other: Object, other_party: Party) -> t
 def _barrier_between(scene: Scene, earlier: Party, later: Party, flag: int) -> list[Location]:
     """Point at a barrier without the flag, on a way between the accesses that none with it bars."""
     starts = [0, *accumulate(map(len, scene.kernel.blocks))]
+    stops = [site for site, each in enumerate(scene.instructions) if each.op in _TURNS or site == later.site]
     assert earlier.site is not None
     ways: list[tuple[int, int | None]] = [(earlier.site + 1, None)]  # a site, and the barrier passed
     seen = set()
-    for site, passed in ways:
+    for start, passed in ways:
+        site = stops[bisect_left(stops, start)]
         if (site, passed is None) in seen:
             continue
         seen.add((site, passed is None))
@@ -99,7 +105,7 @@ def _barrier_between(scene: Scene, earlier: Party, later: Party, flag: int) -> l
             )
             return [scene.location(Party(passed, None), label)]
         op, _, args, detail, _ = scene.instructions[site]
-        if op in ("jump", "branch", "switch", "return", "unreachable"):
+        if op in _TERMINATORS:
             ways += [(starts[block], passed) for block in detail]
         elif op != "barrier":
             ways.append((site + 1, passed))
