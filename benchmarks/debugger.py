@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 from statistics import median
 
@@ -22,6 +23,7 @@ from playwright.sync_api import Page, sync_playwright
 import clscope
 
 ITEMS, GROUP, REPEATS, STEPS = 1 << 20, 256, 5, 10
+WAITS = [0, 1000]  # milliseconds from the page's first frame to Continue
 SOURCE = """\
 kernel void reduce(global uint *sums, global const uint *in) {
   local uint part[256];
@@ -61,14 +63,15 @@ def plain_run() -> float:
     return median(times)
 
 
-def session(page: Page, folder: str) -> dict[str, list[float]]:
+def session(page: Page, folder: str, wait: int) -> dict[str, list[float]]:
     command = [sys.executable, "-m", "clscope", "kernel", "--debug-address", "127.0.0.1:0", "reduce.sim"]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr
             page.goto(process.stderr.readline().split()[-1])
             page.wait_for_selector(".line[aria-current]")
-            times = {"Continue to the race": [page.evaluate(PRESS, "c")]}
+            page.wait_for_timeout(wait)
+            times = {f"Continue after {wait} ms": [page.evaluate(PRESS, "c")]}
             page.wait_for_selector("#stop.finding")
             for name, key in (("Step back", "b"), ("Step into", "s")):
                 times[name] = [page.evaluate(PRESS, key) for _ in range(STEPS)]
@@ -78,17 +81,20 @@ def session(page: Page, folder: str) -> dict[str, list[float]]:
 
 
 def main() -> None:
-    print(f"{'plain checked run':<22}{plain_run():7.0f} ms")
+    print(f"{'plain checked run':<24}{plain_run():7.0f} ms")
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         Path(folder, "reduce.cl").write_text(SOURCE)
         Path(folder, "reduce.sim").write_text(LAUNCH)
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
         )
-        sessions = [session(browser.new_page(), folder) for _ in range(REPEATS)]
-    for name in sessions[0]:
-        times = [each for one in sessions for each in one[name]]
-        print(f"{name:<22}{median(times):7.0f} ms   (first {times[0]:.0f}, worst {max(times):.0f})")
+        results: dict[str, list[float]] = defaultdict(list)
+        for wait in WAITS * REPEATS:
+            with browser.new_page() as page:
+                for name, times in session(page, folder, wait).items():
+                    results[name] += times
+    for name, times in sorted(results.items()):
+        print(f"{name:<24}{median(times):7.0f} ms   (first {times[0]:.0f}, worst {max(times):.0f})")
 
 
 if __name__ == "__main__":

@@ -358,3 +358,14 @@ def test_an_image_is_rows_of_pixels_whose_writes_can_be_taken_back():
     assert (cell["name"], cell["text"], cell["writers"]) == ("picture[1][2]", "(7, 8, 9, 2)", "2")
     launch.go_to_write(window.place(5), "it")
     assert [cell["text"] for cell in window.view([])["cells"][4:]] == ["(7, 8, 9, 1)", "undefined"]
+
+
+@pytest.mark.parametrize("is_wanted", [True, False])
+def test_looking_ahead_to_a_finding_changes_nothing_that_can_be_seen(is_wanted):
+    launch = replay(RACE_IN_LAST_GROUP, Uninitialized(ints(512)), ints(1), size=512, local=8)
+    start = everything(launch)
+    launch.look_ahead(lambda: is_wanted)
+    assert everything(launch) == start
+    assert bool(launch.scout.incidents()[0].spots) == is_wanted
+    launch.resume(singly=False)
+    assert (value(launch, "i"), value(launch, "*total")) == ("511", "512")

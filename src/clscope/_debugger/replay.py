@@ -11,6 +11,7 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -97,6 +98,31 @@ class Replay:
                 incident.spot(self.timeline)
             self.timeline.seek(present)
         return {incident: incident.spots[0] for incident in here}
+
+    def look_ahead(self, is_wanted: Callable[[], bool]) -> None:
+        """While the user reads the first line, find the way to the first finding, if that `is_wanted`."""
+        first = next(iter(self.scout.incidents()), None)
+        if (
+            first is None
+            or first.spots
+            or self.timeline.now != Moment(0)
+            or not 0 < first.group < self.scout.skippable()
+        ):
+            return
+
+        def give_way() -> None:
+            if not is_wanted():
+                raise Paused
+
+        on_progress, self.on_progress = self.on_progress, give_way
+        try:
+            with suppress(Paused):
+                self.timeline.enter(first.group)
+                self.timeline.keep_start()
+                first.spot(self.timeline)
+        finally:
+            self.on_progress = on_progress
+            self.timeline.enter(0)
 
     def choose_item(self, item: int) -> None:
         if not 0 <= item < len(self.stepper.tracks):

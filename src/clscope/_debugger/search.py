@@ -109,8 +109,11 @@ class Search:
             target = min(last, checked, *ahead)
             if target <= stepper.group:
                 return
-            urgent = Halt.BREAK | Halt.TRAP
-            timeline.run(Orders(breaks=self._arm(), traps=self._traps, urgent=urgent, until_group=target))
+            if self._has_stops():
+                urgent = Halt.BREAK | Halt.TRAP
+                timeline.run(Orders(breaks=self._arm(), traps=self._traps, urgent=urgent, until_group=target))
+            else:
+                timeline.enter(target)
             if stepper.group < target:
                 return
 

@@ -82,6 +82,12 @@ class Timeline:
         if stepper.group < group:
             self.run(Orders(until_group=group))
 
+    def keep_start(self) -> None:
+        """Make the present group quick to enter again."""
+        self._snapshots = dict(
+            sorted({**self._snapshots, self.stepper.group: self.stepper.snapshot()}.items())
+        )
+
     def seek(self, moment: Moment) -> None:
         shared = 0
         if moment.group == self.stepper.group:

@@ -12,6 +12,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -98,6 +99,13 @@ class Desk:
 
     def _work(self) -> None:
         while True:
+            if (
+                self._shown["launch"]
+                and self.tab
+                and not (self._deferred or self._is_stale)
+                and self._jobs.empty()
+            ):
+                self._do(_Job(0, partial(self.tab.replay.look_ahead, self._jobs.empty), False, False))
             try:
                 job = self._deferred.pop(0) if self._deferred else self._jobs.get(timeout=self._patience())
             except queue.Empty:

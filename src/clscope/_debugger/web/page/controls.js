@@ -97,8 +97,8 @@ export function drawStatus({ launch, busy, findings }) {
   patch(pane("status"), h("b", {}, busy ? "Running" : launch.finished ? "Finished" : "Paused"), [
     `global size ${sizes(launch.globalSize)}`,
     `local size ${sizes(launch.localSize)}`,
-    `group ${coordinates(unflatten(launch.group, launch.groups), launch.dimensions)} of ${number(product(launch.groups))}`,
-    `${counted(launch.barriers, "barrier")} passed`,
+    counted(product(launch.groups), "group"),
+    `group ${coordinates(unflatten(launch.group, launch.groups), launch.dimensions)} has passed ${counted(launch.barriers, "barrier")}`,
     counted(findings.length, "finding") + (launch.checking ? " so far" : ""),
   ].map((text) => h("span", {}, text)));
 }

@@ -1,50 +1,51 @@
-// Builds elements, and brings the page into line with them. Strings only ever become text.
+// Describes elements, and brings the page into line with them. Strings only ever become text.
 
-const HANDLERS = ["onclick", "onchange", "oncontextmenu", "onmouseenter", "onfocus"];
+const SVG = "http://www.w3.org/2000/svg";
 
-/** `h("p.note", {title}, ...children)`. Attributes and children that are null or false are left out. */
+/** Describes an element: `h("p.note", {title}, ...children)`. What is null or false is left out. */
 export function h(name, attributes, ...children) {
-  const [tag, ...classes] = name.split(".").filter(Boolean);
-  const element = document.createElement(tag);
-  if (classes.length) element.className = classes.join(" ");
-  for (const [key, value] of Object.entries(attributes ?? {})) {
-    if (value == null || (value === false && !key.startsWith("aria-"))) continue;
-    if (HANDLERS.includes(key)) element[key] = value;
-    else if (key.startsWith("--")) element.style.setProperty(key, value);
-    else element.setAttribute(key, value);
-  }
-  element.append(...present(children));
-  return element;
+  const [tag, ...classes] = name.split(".");
+  return { tag, attributes: { class: classes.join(" ").trim() || null, ...attributes }, children };
 }
-
-const present = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
 /** Changes what is there in place, so that focus, scrolling and half-typed text survive. */
 export function patch(parent, ...children) {
-  const wanted = present(children).map((child) => (child instanceof Node ? child : new Text(child)));
-  const existing = [...parent.childNodes];
-  existing.slice(wanted.length).forEach((node) => node.remove());
-  wanted.forEach((fresh, place) => {
-    const old = existing[place];
-    if (!old) parent.append(fresh);
-    else if (old.nodeName !== fresh.nodeName) old.replaceWith(fresh);
-    else if (old instanceof Text) old.data = fresh.data;
-    else copy(fresh, old);
-  });
+  let node = parent.firstChild;
+  for (const wanted of children.flat(Infinity).filter((child) => child || child === 0)) {
+    if (!node || node.localName !== wanted.tag) {
+      const fresh = create(wanted.tag);
+      if (node) node.replaceWith(fresh);
+      else parent.append(fresh);
+      node = fresh;
+    }
+    if (wanted.tag) update(node, wanted);
+    else if (node.data !== `${wanted}`) node.data = wanted;
+    node = node.nextSibling;
+  }
+  while (node?.nextSibling) node.nextSibling.remove();
+  node?.remove();
 }
 
-function copy(fresh, old) {
-  const value = fresh.value;
-  for (const name of old.getAttributeNames()) if (!fresh.hasAttribute(name)) old.removeAttribute(name);
-  for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) === value) continue;
-    if (name === "style") old.style.cssText = value;
-    else old.setAttribute(name, value);
-  }
-  for (const handler of HANDLERS) old[handler] = fresh[handler];
-  patch(old, [...fresh.childNodes]);
-  if (old.type === "checkbox") old.checked = fresh.checked;
-  else if (old.matches("select, input:not(:focus)")) old.value = value;
+function create(tag) {
+  if (!tag) return new Text();
+  return tag === "svg" || tag === "path" ? document.createElementNS(SVG, tag) : document.createElement(tag);
+}
+
+function update(element, { attributes, children }) {
+  const before = element.described ?? {};
+  for (const key in before) if (!(key in attributes)) set(element, key, null);
+  for (const key in attributes) if (attributes[key] !== before[key]) set(element, key, attributes[key]);
+  element.described = attributes;
+  patch(element, children);
+  if ("checked" in attributes) element.checked = attributes.checked;
+  if ("value" in attributes && !element.matches("input:focus")) element.value = attributes.value;
+}
+
+function set(element, key, value) {
+  if (key.startsWith("on")) element[key] = value;
+  else if (key.startsWith("--")) element.style.setProperty(key, value ?? "");
+  else if (value == null || (value === false && !key.startsWith("aria-"))) element.removeAttribute(key);
+  else element.setAttribute(key, value);
 }
 
 export const pane = (id) => document.getElementById(id);
@@ -84,14 +85,7 @@ const ICONS = {
   keys: "M2 4h12v8H2zM5 9.5h6M5 6.5h.01M8 6.5h.01M11 6.5h.01",
 };
 
-export function icon(name) {
-  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
-  svg.setAttribute("viewBox", "0 0 16 16");
-  svg.setAttribute("aria-hidden", "true");
-  path.setAttribute("d", ICONS[name]);
-  svg.append(path);
-  return svg;
-}
+export const icon = (name) => h("svg", { viewBox: "0 0 16 16", "aria-hidden": true }, h("path", { d: ICONS[name] }));
 
 export const iconButton = (name, label, onclick, disabled = false) =>
   h("button.icon", { "aria-label": label, title: label, onclick, disabled }, icon(name));

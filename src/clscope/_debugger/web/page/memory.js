@@ -90,8 +90,8 @@ export function drawMemory({ memory }) {
   if (place !== scrolledTo) pointedAt = null;
   patch(pane("memory"),
     heading("Memory",
-      h("select", { "aria-label": "Buffer or array", onchange: (event) => send("choose_memory", +event.target.value) },
-        objects.map(({ number, name, space, type }) => h("option", { value: number, selected: number === memory.number }, `${name}: ${space} ${type}`))),
+      h("select", { "aria-label": "Buffer or array", value: memory.number, onchange: (event) => send("choose_memory", +event.target.value) },
+        objects.map(({ number, name, space, type }) => h("option", { value: number }, `${name}: ${space} ${type}`))),
       count > cells.length && h("span.pages", {},
         iconButton("left", "Earlier elements", () => send("show_element", first - 1, false), first === 0),
         h("input", { type: "number", min: 0, placeholder: number(first), "aria-label": "Go to element", onchange: goTo }),

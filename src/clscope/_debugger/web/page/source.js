@@ -40,9 +40,10 @@ async function load(key, { number, file }) {
   const lines = response?.ok ? await response.json() : [];
   if (loading !== shown) return;
   shown.lines = lines;
-  pane("source").replaceChildren(h("div.lines"));
-  for (let line = 1; line <= lines.length; line++) pane("source").firstChild.append(h("div.line", {}, contents(line, file)));
-  if (!lines.length) pane("source").append(h("p.hint", {}, "The program does not carry the text of this file."));
+  pane("source").replaceChildren();
+  patch(pane("source"),
+    h("div.lines", {}, lines.map((_, place) => h("div.line", {}, contents(place + 1, file)))),
+    !lines.length && h("p.hint", {}, "The program does not carry the text of this file."));
   link.redraw();
 }
 
@@ -77,8 +78,8 @@ function tokens(pieces, [start, end]) {
 export function drawSource(launch, view) {
   const { file, files } = launch;
   patch(pane("file"), files.length > 1
-    ? h("select", { "aria-label": "File", onchange: (event) => send("choose_file", event.target.value) },
-      files.map((name) => h("option", { value: name, selected: name === file }, name)))
+    ? h("select", { "aria-label": "File", value: file, onchange: (event) => send("choose_file", event.target.value) },
+      files.map((name) => h("option", { value: name }, name)))
     : h("span", { title: file }, baseName(file)));
   const key = JSON.stringify([view.run, launch.program, launch.kernel, file]);
   if (key !== shown.key) load(key, launch);
