@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+import clscope
 from tests.support import cli
 
 SOURCE = '#include "step.h"\nkernel void k(global int *a) {\n\t/* é */ a[N] = STEP;\n}\n'
@@ -49,9 +50,33 @@ def test_the_devices_extensions_decide_the_ifdefs():
         (["k.cl"], "'step.h' file not found"),
         (["k.cl", "--disable=cl_what"], "`cl_what` cannot be disabled"),
         (["k.cl", "-DN=1", "-Imy headers", "-o", "no/out.cl"], "cannot write no/out.cl"),
+        (["k.cl", "-DN=1", "-Imy headers", "-o", "./k.cl"], "./k.cl is the input"),
     ],
 )
 def test_unusable_input_is_status_2_with_no_output(words, message, folder):
     done = cli("harden", *words, cwd=folder)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+def test_a_header_that_an_option_includes_is_hardened_with_the_program(tmp_path):
+    header = "#ifndef cl_khr_fp64\nint third(global int *p) { return p[2]; }\n#endif\n"
+    (tmp_path / "first.h").write_text(header)
+    source = "kernel void k(global int *a) { a[0] = third(a); }"
+    done = cli("harden", "-include", "first.h", "--disable=cl_khr_fp64", "-", input=source, cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "static int third(global int *p, _cls_bounds" in done.stdout
+
+
+def test_source_with_no_kernel_gets_a_warning():
+    assert cli("harden", "-", input="").stderr == "clscope: warning: the source has no kernel\n"
+
+
+def test_python_takes_a_path_and_the_extensions_as_the_driver_lists_them(tmp_path):
+    (tmp_path / "k.cl").write_text("#ifdef cl_khr_fp64\nkernel void k(global int *c) { *c = 1; }\n#endif\n")
+    hardened = clscope.harden(tmp_path / "k.cl", extensions="cl_khr_fp16 cl_khr_fp64")
+    assert hardened.description["kernels"]["k"]["arguments"][0]["name"] == "c"
+    with pytest.raises(TypeError, match="a pointer needs a buffer"):
+        hardened.arguments("k", 32)
+    with pytest.raises(clscope.BuildError, match="only OpenCL C can be hardened"):
+        clscope.harden(b"\x03\x02\x23\x07" + bytes(40))

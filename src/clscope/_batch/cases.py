@@ -7,7 +7,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import pairwise
 from typing import NamedTuple
 
 from clscope._errors import UserError
@@ -15,10 +14,11 @@ from clscope._frontend import limits
 from clscope._frontend.clang import search_path
 from clscope._frontend.options import parse_options
 from clscope._launchfile.capture_format import is_capture
+from clscope._launchfile.running import BARE_SUFFIXES
 from clscope._launchfile.sim import Words
 from clscope._settings import Settings
 
-_SUFFIXES = (".sim", ".cl")
+_SUFFIXES = (".sim", *BARE_SUFFIXES)
 _INCLUDE = re.compile(rb'#[ \t]*include[ \t]*["<]([^">\r\n\0]+)')
 
 
@@ -94,16 +94,15 @@ def _needed(path: str, settings: Settings) -> tuple[str, ...]:
     if os.path.isdir(path):
         return path, *sorted(os.path.join(place, name) for place, _, names in os.walk(path) for name in names)
     options, program = parse_options(settings.build_options), path
-    if not path.lower().endswith(".cl"):
+    if not path.lower().endswith(BARE_SUFFIXES):
         try:
             program = Words(path).take_program()
         except UserError:
             return (path,)
-    forced = [value for flag, value in pairwise(options.arguments) if flag == "-include"]
     files, waiting = {os.path.realpath(path): path, os.path.realpath(program): program}, [program]
     while waiting:
         file = waiting.pop()
-        for name in [*forced, *map(os.fsdecode, _INCLUDE.findall(read(file)))]:
+        for name in [*options.forced, *map(os.fsdecode, _INCLUDE.findall(read(file)))]:
             for folder in (os.path.dirname(file), *search_path(program, options)):
                 header = os.path.join(folder, name)
                 if os.path.isfile(header) and os.path.realpath(header) not in files:

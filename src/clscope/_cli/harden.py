@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from clscope._cli.options import Parser
+from clscope._cli.options import Parser, joined
 from clscope._errors import UserError
-from clscope._frontend import limits
-from clscope._harden.harden import default_extensions, harden, quoted
+from clscope._harden.harden import default_extensions, harden, quoted, read_program
 
 _DESCRIPTION = """\
 Rewrite OpenCL C so that every access stays inside its own object: a stray read gives zero, and a stray
@@ -29,10 +29,12 @@ _COMPILER_FLAGS = {
 
 
 def main(argv: Sequence[str]) -> int:
-    words = iter(argv)  # argparse would take the value of --build-options for an option
-    options = _parser().parse_args([f"{w}={next(words, '')}" if w == "--build-options" else w for w in words])
+    options = _parser().parse_args(joined(argv))
+    for path in filter(None, (options.output, options.json)):
+        if "-" not in (path, options.file) and os.path.realpath(path) == os.path.realpath(options.file):
+            raise UserError(f"{path} is the input, and would be lost; name another file for the output")
     hardened = harden(
-        _read(options.file),
+        read_program(0 if options.file == "-" else options.file),
         name="<stdin>" if options.file == "-" else options.file,
         options=" ".join(options.compiler),
         report=options.reporting,
@@ -40,6 +42,8 @@ def main(argv: Sequence[str]) -> int:
         extensions=_extensions(options),
     )
     sys.stderr.write(hardened.warnings)
+    if not hardened.description["kernels"]:
+        print("clscope: warning: the source has no kernel", file=sys.stderr)
     if options.json:
         _write(options.json, json.dumps(hardened.description, indent=2) + "\n")
     _write(options.output, hardened.source)
@@ -79,14 +83,6 @@ def _extensions(options: argparse.Namespace) -> set[str]:
     if unknown := sorted(set(options.disable) - offered):
         raise UserError(f"`{unknown[0]}` cannot be disabled: the extensions are {', '.join(sorted(offered))}")
     return offered - set(options.disable)
-
-
-def _read(path: str) -> bytes:
-    try:
-        with open(0 if path == "-" else path, "rb") as file:
-            return file.read(limits.SOURCE_BYTES + 1)
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}") from None
 
 
 def _write(path: str, text: str) -> None:

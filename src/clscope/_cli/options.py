@@ -29,6 +29,7 @@ class Parser(argparse.ArgumentParser):
             allow_abbrev=False,
             add_help=add_help,
         )
+        self.add_argument("-v", "--version", action="version", version=f"clscope {VERSION}")
 
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message} (see `{self.prog} --help`)")
@@ -53,7 +54,6 @@ def device_parser(command: str, usage: str, description: str) -> Parser:
         "Exit status: the program's own if not 0, else 1 for findings, 2 for unusable input, and else 0."
     )
     parser = Parser(command, usage, description, epilog)
-    parser.add_argument("-v", "--version", action="version", version=f"clscope {VERSION}")
     for title, section in TABLE.items():
         group = parser.add_argument_group(title)
         for each in section:
@@ -70,13 +70,13 @@ def device_parser(command: str, usage: str, description: str) -> Parser:
 
 def parse(parser: Parser, argv: Sequence[str]) -> tuple[Settings, argparse.Namespace]:
     """Read a command line whose options and operands may come in any order."""
-    namespace = parser.parse_intermixed_args(_joined(argv))
+    namespace = parser.parse_intermixed_args(joined(argv))
     return _settings(namespace), namespace
 
 
 def parse_with_program(parser: Parser, argv: Sequence[str]) -> tuple[Settings, argparse.Namespace, list[str]]:
     words, program = parser.split(argv)
-    namespace = parser.parse_args(_joined(words))
+    namespace = parser.parse_args(joined(words))
     return _settings(namespace), namespace, program
 
 
@@ -84,7 +84,7 @@ def _settings(namespace: argparse.Namespace) -> Settings:
     return from_environment(os.environ, flags={s.name: getattr(namespace, s.name, []) for s in SETTINGS})
 
 
-def _joined(argv: Sequence[str]) -> list[str]:
+def joined(argv: Sequence[str]) -> list[str]:
     """Spell `--build-options -DN=4` as one word, or argparse takes the value for an option."""
     words: list[str] = []
     for word in argv:

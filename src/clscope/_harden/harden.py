@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import os
 import re
 import sys
 import threading
@@ -10,6 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from clscope._errors import BuildError
+from clscope._frontend import limits
+from clscope._frontend.binary import is_binary
 from clscope._frontend.build import build_source
 from clscope._frontend.clang import EXTENSIONS
 from clscope._frontend.options import Options, parse_options
@@ -31,7 +34,7 @@ _DEEP = threading.RLock()
 
 
 def harden(
-    source: str | bytes,
+    source: str | bytes | os.PathLike[str],
     *,
     name: str = UNNAMED,
     options: str | Sequence[str] = (),
@@ -40,15 +43,22 @@ def harden(
     webcl: bool = False,
     extensions: Iterable[str] | None = None,
 ) -> Hardened:
-    """Rewrite OpenCL C so that it cannot leave its memory, or raise `BuildError` with the reason.
+    """Rewrite OpenCL C, or the file at a `Path`, so that it cannot leave its memory, or raise `BuildError`.
 
     `options` are those of clBuildProgram, as one string or as words, and `headers` are found by their names.
     With `report`, each kernel takes a buffer in which it records bad accesses. `webcl` gives the WebCL
     Validator's arguments, header and restrictions. `extensions` are the target device's, for `#ifdef`s.
     """
+    if isinstance(source, os.PathLike):
+        name = os.fspath(source)
+        source = read_program(name)
+    if isinstance(extensions, str):
+        extensions = extensions.replace(",", " ").split()
     data = source.encode(errors="surrogateescape") if isinstance(source, str) else source
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise BuildError(f"{name}:1:1: error: the source is UTF-16; save it as UTF-8")
+    if is_binary(data):
+        raise BuildError(f"{name}: error: this is a compiled program, and only OpenCL C can be hardened")
     data = data.removeprefix(codecs.BOM_UTF8)
     parsed = parse_options(options if isinstance(options, str) else " ".join(map(quoted, options)))
     offered = frozenset(default_extensions(webcl) if extensions is None else extensions)
@@ -81,6 +91,15 @@ def harden(
         description,
         "" if parsed.quiet else log,
     )
+
+
+def read_program(path: str | int) -> bytes:
+    """Return a file's bytes, or enough of them to show that it is past the limit."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(limits.SOURCE_BYTES + 1)
+    except OSError as error:
+        raise BuildError(f"{path}: {error.strerror}") from None
 
 
 def default_extensions(webcl: bool) -> tuple[str, ...]:

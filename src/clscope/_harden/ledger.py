@@ -49,9 +49,8 @@ class Ledger:
 
     def bounds_of(self, thing: Node, name: str) -> str:
         """Return an expression for the bounds of a variable, a string or a compound literal."""
-        return f"_CLS_OF({name}, {self.number(thing)}, {self._bits.get(thing, 0):#x})".replace(
-            ", 0x0)", ", 0)"
-        )
+        needs = f"{self._bits[thing]:#x}" if thing in self._bits else "0"
+        return f"_CLS_OF({name}, {self.number(thing)}, {needs})"
 
     def number(self, thing: Node, *, argument: int | None = None) -> int:
         """Return the number of an object or, with `argument`, of the memory that a parameter points to."""

@@ -16,51 +16,17 @@ from clscope._harden.text import Edit, Text
 Objection = tuple[int, str]
 
 _MOST_SHOWN = 20
-_UNDERSTOOD = {
-    *(
-        f"{name}Decl"
-        for name in [
-            "Function",
-            "ParmVar",
-            "Var",
-            "Typedef",
-            "Record",
-            "Field",
-            "IndirectField",
-            "Enum",
-            "EnumConstant",
-        ]
-    ),
-    *("EmptyDecl", "StaticAssertDecl", "CompoundAssignOperator", "ConditionalOperator"),
-    *(
-        f"{name}Stmt"
-        for name in [
-            "Compound",
-            "Decl",
-            "Null",
-            "If",
-            "For",
-            "While",
-            "Do",
-            "Switch",
-            "Case",
-            "Default",
-            "Break",
-            "Continue",
-        ]
-    ),
-    *("ReturnStmt", "GotoStmt", "LabelStmt", "AttributedStmt", "UnaryOperator", "BinaryOperator"),
-    *("IntegerLiteral", "FloatingLiteral", "CharacterLiteral", "StringLiteral", "CXXBoolLiteralExpr"),
-    *(
-        f"{name}Expr"
-        for name in ["DeclRef", "Paren", "ImplicitCast", "CStyleCast", "Call", "ArraySubscript", "Member"]
-    ),
-    *(
-        f"{name}Expr"
-        for name in ["ExtVectorElement", "InitList", "ImplicitValueInit", "CompoundLiteral", "Constant"]
-    ),
-    *("UnaryExprOrTypeTraitExpr", "PredefinedExpr", "OffsetOfExpr", "SamplerName"),
+_UNDERSTOOD_BY_ENDING = {
+    "Decl": "Function ParmVar Var Typedef Record Field IndirectField Enum EnumConstant Empty StaticAssert",
+    "Stmt": "Compound Decl Null If For While Do Switch Case Default Break Continue Return Goto Label "
+    "Attributed",
+    "Operator": "Unary Binary CompoundAssign Conditional",
+    "Literal": "Integer Floating Character String",
+    "Expr": "DeclRef Paren ImplicitCast CStyleCast Call ArraySubscript Member ExtVectorElement InitList "
+    "ImplicitValueInit CompoundLiteral Constant UnaryExprOrTypeTrait Predefined OffsetOf CXXBoolLiteral",
+    "Name": "Sampler",
 }
+_UNDERSTOOD = {name + ending for ending, names in _UNDERSTOOD_BY_ENDING.items() for name in names.split()}
 _NAMED = {
     "GCCAsmStmt": "inline assembly",
     "FileScopeAsmDecl": "assembly",

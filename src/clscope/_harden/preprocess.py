@@ -33,9 +33,9 @@ _TAGGED = ("struct", "union", "enum")
 def run_with_header(
     source: bytes, header: str, action: list[str], options: Options, name: str, others: Headers | None = None
 ) -> Output:
-    arguments = ("-include", f"{EMBEDDED}clscope-harden.h", *options.arguments)
+    forced = (f"{EMBEDDED}clscope-harden.h", *options.forced)  # the author's are part of the program
     headers = {**(others or {}), "clscope-harden.h": header.encode()}
-    return run_clang(source, action, options._replace(arguments=arguments), name, headers)
+    return run_clang(source, action, options._replace(forced=forced), name, headers)
 
 
 def device_macros(extensions: Collection[str]) -> str:

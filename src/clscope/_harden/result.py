@@ -124,7 +124,10 @@ class Hardened(NamedTuple):
 
 
 def _size_of(value: Any) -> int:
-    return 0 if value is None else int(value.nbytes if hasattr(value, "nbytes") else value.size)
+    size = 0 if value is None else getattr(value, "nbytes", getattr(value, "size", None))
+    if size is None:
+        raise TypeError(f"a pointer needs a buffer, local memory or None, not {type(value).__name__}")
+    return int(size)
 
 
 def _bad_access(record: dict[str, int], site: dict[str, Any], thing: dict[str, Any]) -> BadAccess:

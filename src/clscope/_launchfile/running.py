@@ -12,6 +12,8 @@ from clscope._launchfile.capture_format import is_capture
 from clscope._launchfile.plan import perform
 from clscope._launchfile.sim import read_sim
 
+BARE_SUFFIXES = (".cl", ".spv", ".bc")
+
 
 def run_file(
     path: str,
@@ -34,7 +36,7 @@ def run_file(
         from clscope._launchfile.capture import run_capture
 
         run_capture(path, device, output, show_log)
-    elif path.lower().endswith(".cl"):
+    elif path.lower().endswith(BARE_SUFFIXES):
         from clscope._launchfile.bare import run_bare
 
         run_bare(path, build(path), device, output, seed, dump_memory=dump_memory)

@@ -10,6 +10,7 @@ from clscope._trace.objects import Program
 
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
 _FOLDER_OPTION = re.compile(rb'(?:^|\s)-I\s*(?:"([^"]*)"|(\S+))')
+_FORCING_OPTION = re.compile(rb'(?:^|\s)-include\s*(?:"([^"]*)"|(\S+))')
 
 
 def find_headers(program: Program, directory: str) -> dict[bytes, bytes]:
@@ -20,7 +21,10 @@ def find_headers(program: Program, directory: str) -> dict[bytes, bytes]:
     folders = [quoted or plain for quoted, plain in _FOLDER_OPTION.findall(program.options)]
     roots = [Path(directory, os.fsdecode(folder)) for folder in (*folders, b"")]
     found = dict(program.headers)
-    unread = [(b"", program.code), *found.items()]
+    forced = [
+        b'#include "%s"' % (quoted or plain) for quoted, plain in _FORCING_OPTION.findall(program.options)
+    ]
+    unread = [(b"", b"\n".join([*forced, program.code])), *found.items()]
     while unread:
         includer, text = unread.pop()
         for name in _INCLUDE.findall(text):
