@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import pytest
 
+from clscope._frontend.build import Translator, compile_source
 from tests.batch.batching import (
     CLEAN,
     ENDLESS,
@@ -177,3 +178,26 @@ def test_a_terminal_gets_a_progress_bar_and_the_lines_stay_plain(tmp_path):
         assert statuses(by_case(process.stdout.read())) == {"a.cl": "clean", "b.cl": "findings"}
     os.close(screen)
     assert b"0/2" in shown and b"2/2" in shown
+
+
+def test_a_change_to_a_header_that_an_option_includes_runs_the_case_again(tmp_path):
+    words = ("kernel", "a.cl", "--results", "r.jsonl", "--build-options", "-include first.h")
+    assert cli(*words, cwd=write(tmp_path, {"a.cl": "", "first.h": CLEAN})).returncode == 0
+    assert cli(*words, cwd=write(tmp_path, {"first.h": RACY})).stderr == "clscope: 1 case: 1 findings\n"
+
+
+def test_results_may_have_fields_of_a_later_release_but_not_damaged_ones(tmp_path):
+    words = ("kernel", "a.cl", "--results", "r.jsonl", "--report", "r.json")
+    cli(*words, cwd=write(tmp_path, {"a.cl": RACY}))
+    text = (tmp_path / "r.jsonl").read_text()
+    later = cli(*words, cwd=write(tmp_path, {"r.jsonl": text.replace('"kind":', '"new": 1, "kind":')}))
+    assert later.stderr == "clscope: 1 case (1 from an earlier run): 1 findings\n"
+    for old, new in (('"status": "findings"', '"status": []'), ('"locations":', '"places":')):
+        damaged = cli(*words, cwd=write(tmp_path, {"r.jsonl": text.replace(old, new)}))
+        assert damaged.returncode == 2
+        assert "r.jsonl:1: this is not a line of a batch's results" in damaged.stderr
+
+
+def test_spirv_needs_no_launch_file(tmp_path):
+    (tmp_path / "racy.spv").write_bytes(compile_source(RACY, via_spirv=Translator()).units[0].code)
+    assert statuses(batch(".", cwd=tmp_path)[1]) == {"racy.spv": "findings"}

@@ -7,17 +7,18 @@ import json
 import os
 import stat
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from clscope._batch.cases import Case
 from clscope._errors import UserError
+from clscope._report.as_json import from_json
 
 FORMAT = 1
 Status = Literal["clean", "findings", "timeout", "build-error", "compiler-crash", "input-error", "crash"]
 Line = dict[str, Any]
 
 _OPENING = b'{"format": '
-_KEYS = ("case", "status", "digest", "message", "findings", "launches")
+_TYPES = {"case": str, "status": str, "digest": str, "message": str, "findings": list, "launches": int}
 
 
 def make_line(case: Case, status: Status, message: str = "", **details: object) -> Line:
@@ -82,7 +83,7 @@ class Results:
         place = f"{self._path}:{number}"
         if isinstance(line, dict) and line.get("format", FORMAT) != FORMAT:
             raise UserError(f"{place}: the line has format {line['format']}, and this release reads {FORMAT}")
-        if not (isinstance(line, dict) and all(key in line for key in _KEYS)):
+        if not (isinstance(line, dict) and _is_whole(line)):
             raise UserError(f"{place}: this is not a line of a batch's results, so the file is left as it is")
         return line
 
@@ -92,3 +93,13 @@ class Results:
                 data = data[os.write(self._descriptor, data) :]
         except OSError as error:
             raise UserError(f"cannot write to {self._path}: {error.strerror}") from None
+
+
+def _is_whole(line: Line) -> bool:
+    if not all(isinstance(line.get(key), kind) for key, kind in _TYPES.items()):
+        return False
+    try:
+        list(map(from_json, line["findings"]))
+    except (LookupError, TypeError, AttributeError):
+        return False
+    return line["status"] in get_args(Status)

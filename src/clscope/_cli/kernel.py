@@ -16,7 +16,7 @@ from clscope._settings import Settings
 
 _DESCRIPTION = """\
 Run kernels with no host program. A FILE is an Oclgrind launch file (.sim), a capture that `clscope trace`
-saved, or bare source (.cl), whose kernels get generated arguments. Dumps go to standard output.
+saved, or a bare program (.cl, .spv, .bc), whose kernels get generated arguments. Dumps go to standard output.
 
 A folder, --jobs, --results or --scheduler makes a batch: each case runs apart and gives one JSON line."""
 

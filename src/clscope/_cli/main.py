@@ -88,5 +88,5 @@ def _suggestion(words: list[str]) -> str:
 
     if close := difflib.get_close_matches(words[0], _COMMANDS, 1):
         return f"Did you mean `{close[0]}`?"
-    command = "kernel" if words[-1].endswith((".sim", ".cl")) else "run"
+    command = "kernel" if words[-1].endswith((".sim", ".cl", ".spv", ".bc")) else "run"
     return f"Did you mean `clscope {command} {shlex.join(words)}`? `clscope --help` lists the commands."

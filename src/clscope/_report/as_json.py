@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any
+from typing import Any, TypeVar
 
 from clscope._findings.profile import Profile
 from clscope._findings.record import Finding, Frame, Location, Occurrence
@@ -11,6 +11,8 @@ from clscope._report.summary import Summary
 from clscope._version import VERSION
 
 FORMAT = 1
+
+_Record = TypeVar("_Record", Finding, Location, Frame, Occurrence)
 
 
 def render(summary: Summary) -> str:
@@ -44,15 +46,21 @@ def to_json(finding: Finding) -> dict[str, Any]:
 def from_json(record: dict[str, Any]) -> Finding:
     """Undo `to_json`, after a trip through JSON or without one."""
     locations = tuple(
-        Location(**_tupled(at))._replace(stack=tuple(Frame(**frame) for frame in at["stack"]))
+        _restored(Location, at)._replace(stack=tuple(_restored(Frame, frame) for frame in at["stack"]))
         for at in record["locations"]
     )
-    occurrences = tuple(Occurrence(**_tupled(each)) for each in record["occurrences"])
-    return Finding(**_tupled(record))._replace(locations=locations, occurrences=occurrences)
+    occurrences = tuple(_restored(Occurrence, each) for each in record["occurrences"])
+    return _restored(Finding, record)._replace(locations=locations, occurrences=occurrences)
 
 
-def _tupled(record: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in record.items()}
+def _restored(kind: type[_Record], fields: dict[str, Any]) -> _Record:
+    """Fields that a later release has added are passed over."""
+    known: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value
+        for key, value in fields.items()
+        if key in kind._fields
+    }
+    return kind(**known)
 
 
 def _profile(profile: Profile) -> dict[str, Any]:
