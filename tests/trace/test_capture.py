@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from clscope._trace.headers import find_headers
+from clscope._trace.objects import Program
 from tests.support import cli
 from tests.trace.conftest import HOSTS
 
@@ -87,3 +89,26 @@ def test_a_vendors_binary_is_refused_with_advice(trace, dump):
     done = cli("kernel", *dump.glob("Replay/*"))
     assert done.returncode == 2
     assert "CLI_RejectProgramBinaries=1" in done.stderr
+
+
+def test_a_refused_launch_does_not_use_up_the_capture(trace, dump):
+    script = """
+import pyopencl as cl
+queue = cl.CommandQueue(context := cl.create_some_context(False))
+kernel = cl.Program(context, "kernel void k(int n) {}").build().k
+try:
+    cl.enqueue_nd_range_kernel(queue, kernel, (4,), None)
+except cl.Error:
+    kernel.set_arg(0, bytes(4))
+cl.enqueue_nd_range_kernel(queue, kernel, (4,), None).wait()
+"""
+    log = trace("--capture-kernel", "k", sys.executable, "-c", script).log
+    assert "(enqueue 0) was refused with CL_INVALID_KERNEL_ARGS" in log
+    assert "never set argument 0 (`n`)" in cli("kernel", dump / "Replay/Enqueue_0_k").stderr
+    assert cli("kernel", dump / "Replay/Enqueue_1_k").returncode == 0
+
+
+def test_a_header_that_an_option_includes_is_captured(tmp_path):
+    (tmp_path / "first.h").write_text("#define N 1\n")
+    program = Program("program", 0, "", options=b"-DA -include first.h")
+    assert find_headers(program, str(tmp_path)) == {b"first.h": b"#define N 1\n"}

@@ -12,7 +12,7 @@ from clscope._launchfile.capture_format import FORMAT, MANIFEST
 from clscope._shim.constants import AddressingMode, FilterMode, MemFlag, SamplerInfo, name_of
 from clscope._trace import contents
 from clscope._trace.calls import ENQUEUES, LAUNCHES, Call
-from clscope._trace.driver import Driver
+from clscope._trace.driver import Driver, status_name
 from clscope._trace.files import decode, encode
 from clscope._trace.headers import find_headers
 from clscope._trace.hooks import Feature, Steps, after, around
@@ -29,7 +29,7 @@ _UNFILLED_MAKERS = ("clCreateBuffer", "clCreateImage", "clCreateImage2D", "clCre
 class Capturing(Feature):
     def __init__(self, process: Process) -> None:
         super().__init__(process)
-        self._matched = 0
+        self._matched = self._refused = 0
         self._captured: list[tuple[str, bytes]] = []
         self._launched: set[str] = set()
         self._unfilled: WeakSet[Memory] = WeakSet()  # nothing has had the chance to write these
@@ -66,6 +66,12 @@ class Capturing(Feature):
         yield
         if folder and not call.status and contents.settle(call, self.objects):
             self._save_memory(call, kernel, folder / "Post")
+        elif folder and call.status:
+            self._refused += 1
+            self.files.warn(
+                f"{kernel} (enqueue {call.enqueue}) was refused with {status_name(call.status)}, "
+                "so its capture has no results, and does not count"
+            )
 
     def finish(self) -> None:
         if self.controls.CaptureReplay and self._launched and not self._captured:
@@ -81,7 +87,7 @@ class Capturing(Feature):
             not controls.CaptureReplayMinEnqueue <= call.enqueue <= controls.CaptureReplayMaxEnqueue
             or controls.CaptureReplayKernelName not in ("", kernel.name, kernel.title)
             or (controls.CaptureReplayUniqueKernels and identity in self._captured)
-            or len(self._captured) >= controls.CaptureReplayNumKernelEnqueuesCapture
+            or len(self._captured) - self._refused >= controls.CaptureReplayNumKernelEnqueuesCapture
         ):
             return False
         self._matched += 1
@@ -126,7 +132,7 @@ class Capturing(Feature):
         return folder
 
     def _save_program(self, kernel: Kernel, folder: Path) -> Iterator[dict[str, Any]]:
-        units = list(_units(kernel.program)) if kernel.program else []
+        units = kernel.program.units() if kernel.program else []
         if not units or any(unit.language not in ("source", "spirv") for unit in units):
             self.files.warn(
                 f"{kernel} was not built from source, so another device cannot run its capture; "
@@ -152,13 +158,6 @@ class Capturing(Feature):
             self.files.save(
                 folder / contents.file_name(call, kernel, index, memory), contents.read(call, memory)
             )
-
-
-def _units(program: Program) -> Iterator[Program]:
-    if program.language != "linked":
-        yield program
-    for each in program.inputs:
-        yield from _units(each)
 
 
 def _argument_texts(driver: Driver, kernel: Kernel) -> Iterator[tuple[str, str]]:

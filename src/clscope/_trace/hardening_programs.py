@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -104,7 +104,7 @@ class Twins(Feature):
     def _make_twin(self, call: Call, original: int) -> None:
         self._forget(call.driver, original)
         given = (self.objects.find(each, Program) for each in call.words("input_programs") or [original])
-        units = [unit for program in given if program for unit in _units(program)]
+        units = [unit for program in given if program for unit in program.units()]
         try:
             self.by_original[original] = _twin(call, original, units)
         except Exception as error:
@@ -115,13 +115,6 @@ class Twins(Feature):
             self._reporter.notice(refusal.rstrip())
             failure = Status.BUILD_PROGRAM_FAILURE if "program" in call else Status.LINK_PROGRAM_FAILURE
             call.answer(failure, call.result)
-
-
-def _units(program: Program) -> Iterator[Program]:
-    if program.language != "linked":
-        yield program
-    for each in program.inputs:
-        yield from _units(each)
 
 
 def _twin(call: Call, original: int, units: Sequence[Program]) -> Twin:

@@ -71,6 +71,12 @@ class Program(Object):
     headers: dict[bytes, bytes] = field(default_factory=dict)
     inputs: tuple[Program, ...] = ()
 
+    def units(self) -> list[Program]:
+        """Return the programs that were linked to make this one, or else itself."""
+        return (
+            [unit for each in self.inputs for unit in each.units()] if self.language == "linked" else [self]
+        )
+
 
 class Argument(NamedTuple):
     """`value` is None for local memory. `target` is the object that it names, or points `offset` into."""
