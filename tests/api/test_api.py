@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import clscope
+from clscope._frontend.build import Translator, compile_source
 
 SOURCE = """\
 kernel void axpy(global float *y, global const float *x, float a) {
@@ -165,3 +166,27 @@ def test_the_debugger_can_be_opened_on_a_launch():
             assert process.communicate(timeout=60)[0] == "[7]\n"
         finally:
             process.kill()
+
+
+def test_sizes_and_checks_may_be_sequences():
+    program = clscope.build("kernel void k(global int *v) { v[0] = N; v[1] = 0; }", "-DN=3")
+    values = np.zeros(1, np.int32)
+    result = program.launch("k", np.array([2, 1]), np.array([1, 1]), values, check=["mem", "type"])
+    assert ([finding.check for finding in result.findings], values[0]) == (["mem"], 3)
+
+
+def test_spirv_may_be_given_as_bytes():
+    code = compile_source("kernel void k(global int *v) { *v = 1; }", via_spirv=Translator()).units[0].code
+    assert clscope.build(code).kernels == ("k",)
+
+
+def test_what_would_be_misread_is_a_type_error(program):
+    values = np.zeros(4, np.int32)
+    with pytest.raises(TypeError, match=r"not 4\.5"):
+        program.launch("grid", 4.5, None, values)
+    with pytest.raises(TypeError, match="argument 1"):
+        program.launch("reverse", 4, 4, values, clscope.Local(16.0), 1)
+    with pytest.raises(TypeError, match="the array is bool"):
+        program.launch("grid", 1, 1, values.astype(bool))
+    with pytest.raises(TypeError, match="to build the file, pass Path"):
+        clscope.build(__file__)

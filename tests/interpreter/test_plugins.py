@@ -209,3 +209,8 @@ def test_the_example_reports_the_strided_side_of_a_transpose(tmp_path):
     (finding,) = json.loads((tmp_path / "r.json").read_text())["findings"]
     assert finding["message"] == "writes of `out` move 1024 sectors of memory, where 128 would do"
     assert finding["locations"][0]["line"] == 5
+
+
+def test_a_plugin_that_overrides_no_event_is_refused(plugin):
+    with pytest.raises(UserError, match=r"`Zeros` would hear nothing: .* stored"):
+        run(HALVES, np.zeros(1, np.int32), plugins=(plugin(ZEROS.replace("stored", "memoryStore")),))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -74,8 +75,8 @@ class Binding:
         if parameter.kind == "local":
             if not isinstance(value, Local):
                 raise TypeError("it needs clscope.Local(size in bytes)")
-            fitting.check_size(parameter, value.size, self._device.settings)
-            return LocalMemory(value.size)
+            fitting.check_size(parameter, size := operator.index(value.size), self._device.settings)
+            return LocalMemory(size)
         if parameter.kind != "buffer":
             return _by_value(parameter, value)
         if value is not None:
@@ -114,7 +115,7 @@ def _checked_array(parameter: Parameter, value: object) -> NDArray[Any]:
     if not value.flags.c_contiguous or not value.dtype.isnative:
         raise ValueError("the array must be contiguous, in C order and in the machine's byte order")
     element = element_of(parameter)
-    if element and element.size > 1 and value.dtype.kind in "iuf" and value.dtype != np.uint8:
+    if element and element.size > 1 and value.dtype.kind in "biuf" and value.dtype != np.uint8:
         wanted = np.dtype(element.code)
         if (value.dtype.itemsize, value.dtype.kind == "f") != (wanted.itemsize, wanted.kind == "f"):
             raise TypeError(f"the array is {value.dtype}, not {wanted}; use .view() if its bytes are meant")
@@ -136,7 +137,8 @@ def _by_value(parameter: Parameter, value: object) -> bytes:
         numbers = [lane.item() if isinstance(lane, np.generic) else lane for lane in lanes]
         if not all(isinstance(n, (int, float) if element.is_float else int) for n in numbers):
             raise TypeError(f"{value!r} is not of that type")
-        return np.array(numbers, element.code).tobytes().ljust(parameter.size, b"\0")
+        with np.errstate(over="ignore"):  # as in C, a float that is too large is infinite
+            return np.array(numbers, element.code).tobytes().ljust(parameter.size, b"\0")
     if len(content) != parameter.size:
         raise ValueError(f"it has {parameter.size} bytes, not {len(content)}")
     return content

@@ -9,13 +9,16 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from typing import Literal
 
+import numpy as np
+
 from clscope._api.arguments import Binding
 from clscope._api.results import Result, make_result
 from clscope._device import building, fitting, program
 from clscope._device.launch import Launch, Range
 from clscope._errors import UserError
 from clscope._findings.record import Index
-from clscope._frontend.build import UNNAMED, Built
+from clscope._frontend.binary import is_binary
+from clscope._frontend.build import UNNAMED, Built, link, read_binary
 from clscope._ir.module import Signature
 from clscope._session import Session
 from clscope._settings import Settings, from_environment
@@ -29,6 +32,9 @@ class Program:
 
     def __init__(self, built: Built) -> None:
         self._program, self._log = program.Program(built.module, built.digest), built.log
+
+    def __repr__(self) -> str:
+        return f"<clscope.Program with kernels {self.kernels}>"
 
     @property
     def kernels(self) -> tuple[str, ...]:
@@ -46,7 +52,7 @@ class Program:
         global_size: Size,
         local_size: Size | None,
         *arguments: object,
-        check: str | None = None,
+        check: str | Sequence[str] | None = None,
         threads: int | None = None,
         timeout: float | None = None,
         engine: Literal["compiled", "interpreter"] | None = None,
@@ -58,7 +64,7 @@ class Program:
         `debug`, the call prints the debugger's address, and returns once the launch has been run there.
         """
         flags = {
-            "check": check,
+            "check": check if check is None or isinstance(check, str) else ",".join(check),
             "threads": threads,
             "timeout": timeout,
             "engine": engine,
@@ -95,11 +101,15 @@ class Program:
 
 
 def build(source: str | bytes | os.PathLike[str], options: str = "", *, name: str = UNNAMED) -> Program:
-    """Build OpenCL C, or the file at a `Path`, which may also hold SPIR-V. Raises `BuildError` with the log.
+    """Build OpenCL C or SPIR-V, or the file at a `Path` that holds either. Raises `BuildError` with the log.
 
     `options` are those of clBuildProgram. `name` is what findings call source that is given as text.
     """
     settings = Settings(build_options=options)
+    if isinstance(source, str) and "\n" not in source and os.path.isfile(source):
+        raise TypeError(f"a str is source; to build the file, pass Path({source!r})")
+    if isinstance(source, bytes) and is_binary(source):
+        return Program(link([read_binary(source)]))
     if isinstance(source, os.PathLike):
         return Program(building.build_file(os.fspath(source), settings))
     return Program(building.build_source(source, settings, name))
@@ -119,7 +129,9 @@ def make_range(global_size: Size, local_size: Size | None, signature: Signature)
 
 
 def _padded(size: Size) -> tuple[Index, int]:
-    sizes = [int(each) for each in size] if isinstance(size, Sequence) else [int(size)]
+    sizes = np.ravel(size).tolist()
+    if not all(isinstance(each, int) for each in sizes):
+        raise TypeError(f"a size is a whole number or a tuple of them, not {size!r}")
     if not 1 <= len(sizes) <= 3:
         raise UserError("a size has one, two or three dimensions")
     x, y, z = [*sizes, 1, 1][:3]

@@ -15,6 +15,7 @@ from clscope.plugins import Plugin
 
 ENTRY_POINTS = "clscope.plugins"
 _MODULE_NAME = "clscope_plugin"
+_EVENTS = [name for name in vars(Plugin) if not name.startswith("_") and name != "report"]
 
 
 class PluginError(UserError):
@@ -38,6 +39,11 @@ def load_plugins(names: Sequence[str]) -> list[Plugin]:
         for kind in _defined_in(name) if name.endswith(".py") else [_installed_as(name)]:
             with _loading(kind.__name__):
                 plugins.append(kind())
+            if all(getattr(kind, event) is getattr(Plugin, event) for event in _EVENTS):
+                raise PluginError(
+                    f"The plugin `{kind.__name__}` would hear nothing: it has none of the methods "
+                    f"{', '.join(_EVENTS)}."
+                )
     return plugins
 
 
