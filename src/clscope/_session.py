@@ -14,12 +14,12 @@ from clscope._device.launch import Engine, Options
 from clscope._errors import UserError
 from clscope._report.reporter import Reporter
 from clscope._settings import Settings
+from clscope._shim.host_program import crashed
 
 if TYPE_CHECKING:
     from clscope._interpreter.hosting import PluginHost
 
 INTERRUPTED = 128 + signal.SIGINT
-_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP)
 
 
 class Session:
@@ -61,7 +61,7 @@ class Session:
                 self.reporter.fail(error, "closing a plugin")
         result = self.reporter.close(status, used=used)
         if self._debugger:
-            self._debugger.close(crashed=status - 128 in _CRASHES)
+            self._debugger.close(crashed=crashed(status))
         return result
 
     @contextmanager

@@ -121,3 +121,18 @@ def test_a_wrong_command_gets_a_suggestion(words, advice):
     done = cli(*words)
     assert done.returncode == 2
     assert advice in done.stderr
+
+
+@pytest.mark.parametrize("command", ["run", "kernel", "trace", "harden"])
+def test_every_command_tells_the_version(command):
+    assert cli(command, "--version").stdout == cli("--version").stdout != ""
+
+
+def test_exported_plugins_are_found_from_any_folder(tmp_path):
+    exports = cli("env", "--plugins", "mine.py:installed", cwd=tmp_path).stdout
+    assert f"CLSCOPE_PLUGINS={tmp_path}/mine.py:installed" in exports
+
+
+def test_a_program_in_the_working_directory_gets_a_hint(tmp_path):
+    (tmp_path / "app").touch()
+    assert "is named `./app`" in cli("run", "app", cwd=tmp_path).stderr

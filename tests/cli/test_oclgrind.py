@@ -43,3 +43,8 @@ def test_a_program_runs_on_the_device_and_keeps_its_status(script):
     host = "import pyopencl as cl; print(cl.get_platforms()[0].get_devices()[0].local_mem_size); exit(3)"
     done = script(f"oclgrind --local-mem-size 4096 --data-races {shlex.join([CLSCOPE[0], '-c', host])}")
     assert (done.returncode, done.stdout) == (3, "4096\n")
+
+
+def test_the_log_is_overwritten_however_many_files_are_named(script, tmp_path):
+    script('echo old > log; oclgrind-kernel --log log "$checks/races.sim" "$checks/races.sim"')
+    assert (tmp_path / "log").read_text() == ""

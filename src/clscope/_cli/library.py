@@ -37,6 +37,7 @@ def env(argv: Sequence[str]) -> int:
     settings = settings._replace(
         reports=tuple(map(os.path.abspath, settings.reports)),
         suppressions=tuple(map(os.path.abspath, settings.suppressions)),
+        plugins=tuple(os.path.abspath(name) if name.endswith(".py") else name for name in settings.plugins),
         log=settings.log and os.path.abspath(settings.log),
     )
     if options.oclgrind:  # the launchers have Oclgrind's defaults, and set up the loader themselves

@@ -6,6 +6,7 @@ them on the PATH.
 
 from __future__ import annotations
 
+import argparse
 import hashlib
 import os
 import shlex
@@ -53,7 +54,7 @@ def _empty_the_log(command: str, argv: Sequence[str]) -> None:
     """Oclgrind overwrites its log, and scripts take an empty one for a clean run."""
     parser = device_parser(command, "[options] ...", f"As `clscope {command}`, with Oclgrind's defaults.")
     if command == "kernel":
-        parser.add_argument("file")
+        parser.add_argument("files", nargs="*", help=argparse.SUPPRESS)
         parser.add_argument("-g", "--global-mem", action="store_true", help="dump all global memory")
     settings = (parse if command == "kernel" else parse_with_program)(parser, argv)[0]
     if settings.log:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from clscope._cli.options import Parser
 from clscope._errors import UserError
-from clscope._shim.host_program import HostProgram
+from clscope._shim.host_program import HostProgram, crashed
 from clscope._shim.server import Server
 from clscope._trace.controls import NO_LIMIT, Controls, config_files, describe_controls, read_controls
 from clscope._trace.features import FEATURES
@@ -64,7 +64,6 @@ _SWITCHES = {
     },
 }
 _PATIENCE = 0.2  # seconds
-_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP)
 _INTEL_ONLY = ("--mdapi-", "--metrics", "--dump-kernel-isa-binaries")
 _CAPTURING = {"CaptureReplay": "1", "InitializeBuffers": "1"}
 
@@ -93,7 +92,7 @@ def main(argv: Sequence[str]) -> int:
             continue  # a process that the program has left behind is traced to its end
     finally:
         server.close()
-    if status - 128 in _CRASHES and not controls.SuppressLogging:
+    if crashed(status) and not controls.SuppressLogging:
         print_error(f"warning: `{program[0]}` was ended by {signal.Signals(status - 128).name}")
     if not server.processes and not controls.SuppressLogging:
         hint = "" if preload else "; if it does use OpenCL, its ICD loader has no layers: try --preload"
@@ -167,9 +166,7 @@ def _parse(argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
         "--preload", action="store_true", default=None, help="use LD_PRELOAD, whatever the loader"
     )
     parser.add_argument("--no-LD_PRELOAD", action="store_false", dest="preload", help="never use it")
-    parser.add_argument(
-        "--no-LD_LIBRARY_PATH", action="store_true", help=argparse.SUPPRESS
-    )  # never set anyway
+    parser.add_argument("--no-LD_LIBRARY_PATH", action="store_true", help=argparse.SUPPRESS)  # never set
     parser.add_argument("--debug", action="store_true", help="show the variables that the program is given")
     parser.set_defaults(switches=[])
     for title, switches in _SWITCHES.items():

@@ -10,6 +10,12 @@ from collections.abc import Mapping, Sequence
 from clscope._errors import UserError
 
 _FORWARDED = (signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal.SIGILL, signal.SIGTRAP)
+
+
+def crashed(status: int) -> bool:
+    """Say whether an exit status is that of a program which a fault of its own ended."""
+    return status - 128 in _CRASHES
 
 
 class HostProgram:
@@ -31,7 +37,9 @@ class HostProgram:
             )
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", error)
-            raise UserError(f"cannot run `{command[0]}`: {reason}") from None
+            is_here = "/" not in command[0] and os.path.isfile(command[0])
+            hint = f"; a program in this folder is named `./{command[0]}`" if is_here else ""
+            raise UserError(f"cannot run `{command[0]}`: {reason}{hint}") from None
         self._status: int | None = None
         self.signalled = False
         for number in _FORWARDED:
