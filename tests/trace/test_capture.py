@@ -104,7 +104,7 @@ cl.enqueue_nd_range_kernel(queue, kernel, (4,), None).wait()
 """
     log = trace("--capture-kernel", "k", sys.executable, "-c", script).log
     assert "(enqueue 0) was refused with CL_INVALID_KERNEL_ARGS" in log
-    assert "never set argument 0 (`n`)" in cli("kernel", dump / "Replay/Enqueue_0_k").stderr
+    assert "argument 0 (`n`) never set" in cli("kernel", dump / "Replay/Enqueue_0_k").stderr
     assert cli("kernel", dump / "Replay/Enqueue_1_k").returncode == 0
 
 

@@ -117,12 +117,9 @@ def _argument(
     folder: Folder, index: int, parameter: Parameter, device: Device
 ) -> _Memory | LocalMemory | bytes | None:
     name = f"Argument{index}.bin"
-    if not any(
-        map(folder.has, (name, f"Local{index}.txt", f"Sampler{index}.txt"))
-    ) and not folder.memory_file("Pre", index):
-        raise folder.error(
-            name, f"this is missing; did the launch never set argument {index} (`{parameter.name}`)?"
-        )
+    records = (name, f"Local{index}.txt", f"Sampler{index}.txt")
+    if not (any(map(folder.has, records)) or folder.memory_file("Pre", index)):
+        raise folder.error(name, f"No such file; was argument {index} (`{parameter.name}`) never set?")
     if parameter.kind == "sampler":
         return _sampler(folder.text(f"Sampler{index}.txt")).to_bytes(8, "little")
     if parameter.kind == "local":
