@@ -241,3 +241,13 @@ def test_the_drivers_extension_takes_over_the_clearing_of_local_memory():
     left = harden(source, options="-Dcl_khr_initialize_memory").source
     assert "barrier" not in left
     assert "#pragma OPENCL EXTENSION cl_khr_initialize_memory : enable" in left
+
+
+def test_source_with_no_spare_spaces_keeps_its_words_apart():
+    source = (
+        "int get(global int*p){return*p;}"
+        "kernel void k(global int*out){union{int i;uint u;}a,b;a.i=get(out);b.u=4;"
+        "if(a.i)out[1]=a.i;else*out=0;do*(out+2)=b.i;while(0);}"
+    )
+    assert launch(source, out := ints(7, 0, 0)) == []
+    assert out.tolist() == [7, 7, 4]

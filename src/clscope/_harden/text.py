@@ -23,6 +23,7 @@ _TOKEN = re.compile(
     | [\w$\x80-\xff]+ | <% | %> | <: | :> | \S""",
     re.VERBOSE | re.ASCII,
 )
+_TWO_LETTERS = re.compile(r"[\w$\x80-\xff]{2}", re.ASCII)
 _DIGRAPHS = {"<%": "{", "%>": "}", "<:": "[", ":>": "]"}
 
 
@@ -119,7 +120,15 @@ class Text:
             lost = self.characters.count("\n", edit.start, edit.end) - edit.text.count("\n")
             pieces += (self.characters[done : edit.start], edit.text, "\n" * lost)
             done = edit.end
-        return "".join([*pieces, self.characters[done:end]])
+        return _joined([*pieces, self.characters[done:end]])
+
+
+def _joined(pieces: Iterable[str]) -> str:
+    """Keep words apart, as when the `*p` of `return*p` has become a call."""
+    kept = [""]
+    for piece in filter(None, pieces):
+        kept += [" ", piece] if _TWO_LETTERS.fullmatch(kept[-1][-1:] + piece[0]) else [piece]
+    return "".join(kept)
 
 
 def generated(text: str) -> str:
