@@ -7,6 +7,7 @@ import pytest
 
 from clscope._compiled.stepping.points import LISTING
 from clscope._compiled.stepping.state import Status, Touch
+from clscope._debugger.ahead import look_ahead
 from clscope._debugger.web.memory import Window
 from clscope._device.launch import Buffer, Image
 from clscope._device.memory import Allocation
@@ -169,8 +170,8 @@ def test_a_breakpoint_moves_to_the_next_line_with_code_and_refuses_a_wrong_name(
 @pytest.mark.parametrize(
     ("text", "touch", "said"),
     [
-        ("out[9]", Touch.WRITE, "work-item 9 touched `out[9]` on line 10, and it is now 4"),
-        ("t[2]", Touch.READ, "work-item 1 touched `t[2]` on line 10, and it is now 4"),
+        ("out[9]", Touch.WRITE, "work-item 9 wrote `out[9]` on line 10, and it is now 4"),
+        ("t[2]", Touch.READ, "work-item 1 read `t[2]` on line 10, and it is now 4"),
     ],
 )
 def test_a_watchpoint_stops_just_after_the_access(text, touch, said):
@@ -364,7 +365,7 @@ def test_an_image_is_rows_of_pixels_whose_writes_can_be_taken_back():
 def test_looking_ahead_to_a_finding_changes_nothing_that_can_be_seen(is_wanted):
     launch = replay(RACE_IN_LAST_GROUP, Uninitialized(ints(512)), ints(1), size=512, local=8)
     start = everything(launch)
-    launch.look_ahead(lambda: is_wanted)
+    look_ahead(launch, lambda: is_wanted)
     assert everything(launch) == start
     assert bool(launch.scout.incidents()[0].spots) == is_wanted
     launch.resume(singly=False)

@@ -102,7 +102,7 @@ def test_conditions_and_watchpoints_stop_in_the_right_work_item(user):
     user.type("Add an expression", "out[29]")
     user.click("Stop when out[29] is written")
     user.press("c")
-    assert "work-item 29 touched out[29] on line 13, and it is now 204" in user.text("#stop")
+    assert "work-item 29 wrote out[29] on line 13, and it is now 204" in user.text("#stop")
 
 
 def test_memory_shows_who_touched_each_element_and_leads_to_its_write(user):

@@ -40,8 +40,9 @@ def test_oclgrinds_commands_follow_one_work_item():
         > s
         12 int base = get_group_id(0) * get_local_size(0);
         >
-        > p me base
+        > p me, me*2 base
         me = 6
+        me*2 = 12
         base = undefined
         > b 5
         Breakpoint 1: rank_sort.cl:5
@@ -86,7 +87,7 @@ def test_oclgrinds_commands_follow_one_work_item():
 def test_a_race_is_followed_backwards():
     assert_dialogue("""
         > continue
-        error[races]: `order[337]` is written by work-item 332 and by work-item 361...
+        Finding [races]: `order[337]` is written by work-item 332 and by work-item 361...
         [work-item 361: local id (41) of group (5)]
         18 order[base + rank] = me;
         > other
@@ -106,7 +107,7 @@ def test_a_race_is_followed_backwards():
         > watch rank
         Watchpoint 1: rank
         > continue
-        Watchpoint 1: work-item 332 touched `rank` on line 3, and it is now 0.
+        Watchpoint 1: work-item 332 wrote `rank` on line 3, and it is now 0.
         4 for ...
         > finish
         17 int rank = rank_of(key, keys);

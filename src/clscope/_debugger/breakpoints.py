@@ -5,8 +5,14 @@ from __future__ import annotations
 from itertools import count
 from typing import NamedTuple
 
+import numpy as np
+
 from clscope._compiled.stepping.state import Trap
+from clscope._compiled.stepping.stepper import Stepper
+from clscope._debugger.expressions.evaluate import holds
+from clscope._debugger.expressions.syntax import parse
 from clscope._debugger.expressions.values import Place
+from clscope._debugger.scope import ItemScope
 from clscope._errors import UserError
 
 MOST_WATCHPOINTS = 16
@@ -65,3 +71,17 @@ class Breakpoints:
 
     def clear(self) -> None:
         self.lines, self.watches = (), ()
+
+
+def line_for(stepper: Stepper, file: str, line: int, condition: str) -> int:
+    """Return the first line from this one on that has code, and see that a condition can be tested there."""
+    later = [number for name, number in stepper.lines_with_code if name == file and number >= line]
+    if line < 1 or not later:
+        raise UserError(f"There is no code at or after line {line}.")
+    if condition:
+        parse(condition)
+        points = (n for n, p in enumerate(stepper.points) if p.starts and p.at[:2] == (file, min(later)))
+        if found := list(points):  # a wrong name is better refused now than when the line is reached
+            point = max(found, key=lambda number: stepper.points[number].live.bit_count())
+            holds(condition, ItemScope(stepper, np.array([0]), point))
+    return min(later)

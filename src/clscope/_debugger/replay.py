@@ -11,7 +11,6 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +18,8 @@ import numpy as np
 from clscope._compiled.stepping.points import frames_of
 from clscope._compiled.stepping.state import Orders, Spot, Status, Touch
 from clscope._compiled.stepping.stepper import Stepper
-from clscope._debugger.breakpoints import Breakpoint, Breakpoints, Watchpoint
-from clscope._debugger.expressions.evaluate import evaluate, holds
-from clscope._debugger.expressions.syntax import parse
+from clscope._debugger.breakpoints import Breakpoint, Breakpoints, Watchpoint, line_for
+from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.values import Array, Place
 from clscope._debugger.incidents import Incident, numbers_of
 from clscope._debugger.scope import ItemScope
@@ -98,31 +96,6 @@ class Replay:
                 incident.spot(self.timeline)
             self.timeline.seek(present)
         return {incident: incident.spots[0] for incident in here}
-
-    def look_ahead(self, is_wanted: Callable[[], bool]) -> None:
-        """While the user reads the first line, find the way to the first finding, if that `is_wanted`."""
-        first = next(iter(self.scout.incidents()), None)
-        if (
-            first is None
-            or first.spots
-            or self.timeline.now != Moment(0)
-            or not 0 < first.group < self.scout.skippable()
-        ):
-            return
-
-        def give_way() -> None:
-            if not is_wanted():
-                raise Paused
-
-        on_progress, self.on_progress = self.on_progress, give_way
-        try:
-            with suppress(Paused):
-                self.timeline.enter(first.group)
-                self.timeline.keep_start()
-                first.spot(self.timeline)
-        finally:
-            self.on_progress = on_progress
-            self.timeline.enter(0)
 
     def choose_item(self, item: int) -> None:
         if not 0 <= item < len(self.stepper.tracks):
@@ -225,19 +198,8 @@ class Replay:
         return self.breakpoints.watch(self.number, text, place, traps)
 
     def set_breakpoint(self, file: str, line: int, condition: str = "") -> Breakpoint:
-        """Set a breakpoint on the first line from this one on that has code."""
-        later = [number for name, number in self.stepper.lines_with_code if name == file and number >= line]
-        if line < 1 or not later:
-            raise UserError(f"There is no code at or after line {line}.")
-        if condition:
-            parse(condition)
-            points = (
-                n for n, p in enumerate(self.stepper.points) if p.starts and p.at[:2] == (file, min(later))
-            )
-            if found := list(points):  # a wrong name is better refused now than when the line is reached
-                point = max(found, key=lambda number: self.stepper.points[number].live.bit_count())
-                holds(condition, ItemScope(self.stepper, np.array([0]), point))
-        return self.breakpoints.set(self.launch.program.digest, file, min(later), condition)
+        line = line_for(self.stepper, file, line, condition)
+        return self.breakpoints.set(self.launch.program.digest, file, line, condition)
 
     def _move(self, action: Callable[[], Stop]) -> None:
         try:

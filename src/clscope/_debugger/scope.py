@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from math import prod
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +16,10 @@ from clscope._device.launch import Buffer, Image, unflatten
 from clscope._ir.types import SourceType, Space
 from clscope._ir.values import OFFSET_BITS, OFFSET_LIMIT, Variable
 
+_Address = TypeVar("_Address", int, Array)
 
-def split_pointer(address: int) -> tuple[int, int]:
+
+def split_pointer(address: _Address) -> tuple[_Address, _Address]:
     """Return a pointer's object number and offset."""
     number = (address + OFFSET_LIMIT) >> OFFSET_BITS
     return number, address - (number << OFFSET_BITS)
@@ -126,8 +129,7 @@ class ItemScope:
         size = place.type.size
         data, known = np.zeros((2, len(self), size), np.uint8)
         readable = np.zeros(len(self), bool)
-        numbers = (place.address + OFFSET_LIMIT) >> OFFSET_BITS
-        offsets = place.address - (numbers << OFFSET_BITS)
+        numbers, offsets = split_pointer(place.address)
         for number in set(numbers.tolist()):
             if 0 < number <= len(self._stepper.kernel.objects):
                 planes = self._stepper.planes(number)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from clscope._compiled.stepping.state import ANY, NEVER, Halt, Orders, Spot, Status
+from clscope._compiled.stepping.state import ANY, NEVER, Halt, Orders, Spot, Status, Touch
 from clscope._debugger.breakpoints import Breakpoint, Watchpoint
 from clscope._debugger.expressions.evaluate import holds
 from clscope._debugger.expressions.show import fetch, show
@@ -216,8 +216,9 @@ class Search:
     def _describe(self, watchpoint: Watchpoint, hit: Spot) -> str:
         stepper = self._stepper
         scope = ItemScope(stepper, np.array([hit.item]), hit.point)
+        verb = "read" if watchpoint.traps[0].touch is Touch.READ else "wrote"
         value = show(fetch(watchpoint.place, scope), 0, scope)
         return (
-            f"Watchpoint {watchpoint.number}: {self._replay.name_item(hit.item)} touched `{watchpoint.text}` "
+            f"Watchpoint {watchpoint.number}: {self._replay.name_item(hit.item)} {verb} `{watchpoint.text}` "
             f"on line {stepper.points[hit.point].at.line}, and it is now {value}"
         )

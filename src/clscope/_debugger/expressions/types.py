@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from clscope._ir.types import SourceKind, SourceType
+from clscope._reading import debug_types
 
 _KINDS: tuple[tuple[SourceKind, dict[str, int]], ...] = (
     ("bool", {"bool": 1}),
@@ -17,6 +18,8 @@ _KINDS: tuple[tuple[SourceKind, dict[str, int]], ...] = (
 )
 SCALARS = {name: SourceType(kind, name, size) for kind, sizes in _KINDS for name, size in sizes.items()}
 UCHAR, INT, UINT, LONG, ULONG = (SCALARS[name] for name in ("uchar", "int", "uint", "long", "ulong"))
+
+pointer_to = debug_types.pointer_to
 
 _LETTERS = {"bool": "u", "signed": "i", "unsigned": "u", "float": "f", "pointer": "i"}
 _NAME = re.compile(r"(unsigned ?)?([a-z_]*?)(2|3|4|8|16)?((?: \*)*)")
@@ -45,19 +48,12 @@ def dtype_of(type: SourceType) -> np.dtype[Any]:
     return np.dtype(f"<{_LETTERS[lane.kind]}{lane.size}")
 
 
-def pointer_to(type: SourceType) -> SourceType:
-    return SourceType("pointer", f"{type.name} *", 8, type)
-
-
 def array_of(type: SourceType, count: int) -> SourceType:
-    inner, bracket, extents = type.name.partition("[")
-    return SourceType("array", f"{inner}[{count}]{bracket}{extents}", type.size * count, type, count)
+    return debug_types.array_of(type, [count])
 
 
 def vector_of(lane: SourceType, count: int) -> SourceType:
-    if count == 1:
-        return lane
-    return SourceType("vector", f"{lane.name}{count}", lane.size * (4 if count == 3 else count), lane, count)
+    return lane if count == 1 else debug_types.vector_of(lane, count)
 
 
 def named_type(name: str) -> SourceType | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import sys
 from collections.abc import Callable
 
 from clscope._compiled.stepping.state import Touch
@@ -11,18 +10,16 @@ from clscope._debugger.replay import Replay
 from clscope._debugger.stops import ASTRAY
 from clscope._debugger.terminal import telling
 from clscope._errors import UserError
-from clscope._report.as_text import render_finding
-from clscope._report.terminal import wants_colour
 
 _LISTED = 10
-_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1a\x1c-\x1f\x7f-\x9f\ud800-\udfff]|\x1b(?!\[[0-9;]*m)")
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Console:
     """One launch at the prompt. When it `is_done` the program goes on, for good if the user `has_quit`."""
 
-    def __init__(self, replay: Replay, ask: Callable[[str], str], colour: str) -> None:
-        self.replay, self._ask, self._colour = replay, ask, wants_colour(colour, sys.stdout)
+    def __init__(self, replay: Replay, ask: Callable[[str], str]) -> None:
+        self.replay, self._ask = replay, ask
         self.is_done = self.has_quit = False
         self._singly = True
         self._listed: range | None = None
@@ -47,7 +44,7 @@ class Console:
         replay, stop = self.replay, self.replay.stop
         self._listed = None
         for incident in stop.incidents:
-            self.say(render_finding(incident.finding, colour=self._colour), "")
+            self.say(f"Finding [{incident.finding.check}]: {incident.finding.message}")
         if stop.is_astray:
             self.say(ASTRAY)
         if stop.reason not in ("start", "step", "finding"):

@@ -29,7 +29,7 @@ class TerminalDebugger(Debugger):
         self._console: Console | None = None
         self._recording: Recording | None = None
         self._is_reading = False
-        self._colour, self._old_handler = settings.color, None
+        self._old_handler = None
         if threading.current_thread() is threading.main_thread():
             self._old_handler = signal.signal(signal.SIGINT, self._interrupt)
         if self._is_terminal:
@@ -44,7 +44,7 @@ class TerminalDebugger(Debugger):
 
     def attend(self, recording: Recording) -> None:
         self._recording = recording
-        self._console = console = Console(recording.replay(self._pause), self._ask, self._colour)
+        self._console = console = Console(recording.replay(self._pause), self._ask)
         console.greet()
         while not console.is_done:
             try:

@@ -64,17 +64,20 @@ def source(replay: Replay, file: str, numbers: range) -> list[str]:
 
 def values(replay: Replay, text: str) -> Iterator[str]:
     """Show one expression or, as Oclgrind does, several with spaces between them."""
-    expressions = [text]
-    try:
-        parse(text)
-    except UserError:
-        if all(re.fullmatch(r"[*&]?\w[\w.\[\]>-]*", word) for word in text.split()):
-            expressions = text.split() or expressions
-    for each in expressions:
+    words = [word.removesuffix(",") for word in text.split()]
+    for each in words if words and not _parses(text) and all(map(_parses, words)) else [text]:
         try:
             yield f"{each} = {_value(each, replay.scope())}"
         except UserError as error:
             yield str(error)
+
+
+def _parses(text: str) -> bool:
+    try:
+        parse(text)
+    except UserError:
+        return False
+    return True
 
 
 def _value(text: str, scope: ItemScope) -> str:

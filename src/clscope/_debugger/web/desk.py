@@ -16,6 +16,7 @@ from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
+from clscope._debugger.ahead import look_ahead
 from clscope._debugger.web.tab import Tab
 from clscope._debugger.web.views import findings_view, launch_view
 from clscope._errors import UserError
@@ -105,7 +106,7 @@ class Desk:
                 and not (self._deferred or self._is_stale)
                 and self._jobs.empty()
             ):
-                self._do(_Job(0, partial(self.tab.replay.look_ahead, self._jobs.empty), False, False))
+                self._do(_Job(0, partial(look_ahead, self.tab.replay, self._jobs.empty), False, False))
             try:
                 job = self._deferred.pop(0) if self._deferred else self._jobs.get(timeout=self._patience())
             except queue.Empty:

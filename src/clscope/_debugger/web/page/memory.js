@@ -35,7 +35,7 @@ function brief({ number, text }, room) {
 function heatMap(memory, mode) {
   const { cells, first, columns, marked } = memory;
   const heats = mode === "values" ? scaled(cells.map((cell) => cell.number)) : scaled([...cells.map((cell) => cell.touches), 0]);
-  const room = Math.max(3, ((pane("memory").offsetWidth - 76) / columns - 5) / 6);
+  const room = Math.max(2, ((pane("memory").offsetWidth - 76) / columns - 5) / 6);
   const entry = marked >= first && marked < first + cells.length ? marked : first;
   const draw = (cell, place) => {
     const point = () => {
