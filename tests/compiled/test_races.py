@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from clscope._compiled import cells
+from clscope._device.launch import Control, Launch, Range
 from clscope._errors import UserError
 from tests.compiled.launching import buffer_of, engine_with, launch
 from tests.support import Local, build, run
@@ -44,6 +45,17 @@ def test_an_index_that_only_resembles_the_own_id_is_watched(body):
 def test_the_own_id_is_shared_in_a_launch_of_two_dimensions():
     assert kinds("data[id] = get_global_id(1);", size=(8, 2), local=(4, 1)) == {"write-write"}
     assert kinds("tile[me] = get_local_id(1);", size=(4, 2), local=(4, 2)) == {"write-write"}
+
+
+def test_global_and_local_ids_select_different_elements_under_an_offset():
+    source = """
+        kernel void k(global int* out) {
+          local int tile[16];
+          tile[get_global_id(0)] = 1;
+          if (get_local_id(0)) out[get_global_id(0)] = tile[get_local_id(0)];
+        }"""
+    shifted = Launch(build(source), "k", Range(1, (8, 1, 1), (8, 1, 1), (1, 0, 0)), (buffer_of([0] * 9),))
+    assert [fault.kind for fault in engine_with().run(shifted, Control()).faults] == ["read-write"]
 
 
 def test_the_own_id_is_shared_between_arguments_that_overlap():

@@ -156,3 +156,20 @@ def test_the_host_defines_exactly_the_bytes_that_it_writes(way):
     (finding,) = hosted(host, way).findings
     assert (finding["check"], finding["count"]) == ("uninit", 1)
     assert "`from[7]`" in finding["message"]
+
+
+def test_a_transfer_must_keep_off_what_the_host_has_mapped():
+    def host():
+        s = Scene()
+        buffer, other = s.buffer(ints(*range(16))), s.buffer()
+        for flags, start in ((cl.MAP_READ, 0), (cl.MAP_WRITE, 32)):
+            cl.EnqueueMapBuffer(s.queue, buffer, True, flags, start, 16, *NO_EVENTS)
+        cl.EnqueueCopyBuffer(s.queue, buffer, other, 0, 0, 32, *NO_EVENTS)
+        cl.EnqueueWriteBuffer(s.queue, buffer, True, 16, 16, ints(1, 2, 3, 4), *NO_EVENTS)
+        cl.EnqueueCopyBuffer(s.queue, buffer, other, 0, 0, 36, *NO_EVENTS)
+        cl.EnqueueFillBuffer(s.queue, buffer, ints(0), 4, 12, 8, *NO_EVENTS)
+
+    (finding,) = hosted(host).findings  # the binding makes every call from one line
+    assert (finding["check"], finding["kind"], finding["count"]) == ("mem", "mapped", 2)
+    assert finding["message"] == "clEnqueueCopyBuffer reads a buffer while the host has it mapped"
+    assert finding["notes"][0].startswith("bytes 32 to 35 are mapped")

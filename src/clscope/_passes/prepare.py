@@ -14,6 +14,7 @@ from clscope._passes.forward import forward_moves
 from clscope._passes.iterations import count_iterations, is_collective
 from clscope._passes.lifetimes import complete_lifetimes
 from clscope._passes.promote import promote
+from clscope._passes.spins import mark_spins
 from clscope._passes.subscripts import mark_subscripts
 
 _ARGUMENT_ALIGNMENT = 128
@@ -28,6 +29,7 @@ def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
     for function in callees_first(module, name):
         function = mark_subscripts(complete_lifetimes(_expand_builtins(function, helpers)))
         function = promote(function, mirror=True) if debug else forward_moves(promote(function, mirror=False))
+        function = mark_spins(function)
         if any(is_collective(instruction, collective) for block in function.blocks for instruction in block):
             collective.add(function.name)
             function = count_iterations(function, collective)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from clscope._compiled.arithmetic import as_integer, on_integers
 from clscope._compiled.body import Body
-from clscope._compiled.text import BITS_TYPE, Value, literal
+from clscope._compiled.text import BITS_TYPE, Value
 from clscope._ir.types import INTEGERS, PTR, Type
 
 _BIT_FOR_BIT = frozenset({"move", "bitcast", "ptrtoint", "fneg", "fabs"})
@@ -29,8 +29,12 @@ class Rules:
             return self._masked(op, *args)
         if op == "xor":
             return self._either(name, first.shadow, args[1].shadow)
-        if op in ("add", "sub", "mul"):
-            return self._carried(op, *args)
+        if op in ("add", "sub"):
+            return self._carried(name, first.shadow, args[1].shadow)
+        if op == "mul":
+            return self._carried(name, self._scaled(*args), self._scaled(*reversed(args)))
+        if op in ("udiv", "urem"):
+            return self._divided(op, *args)
         if op in ("shl", "lshr", "ashr"):
             moved = on_integers(write, op, type, _shadow_of(first), args[1]) if first.shadow != "0" else "0"
             if args[1].shadow == "0":
@@ -63,15 +67,27 @@ class Rules:
                 shadow = self.write(f"and {name} {shadow}, {self._either(name, passes, side.shadow)}")
         return shadow
 
-    def _carried(self, op: str, left: Value, right: Value) -> str:
-        write, name = self.write, BITS_TYPE[left.type]
-        either = self._either(name, left.shadow, right.shadow)
-        shadow = write(f"or {name} {either}, {write(f'sub {name} 0, {either}')}")
-        for side, other in ((left, right), (right, left)):
-            if op == "mul" and other.shadow != "0" and not literal(side.bits):
-                is_zero = write(f"icmp eq {name} {self._either(name, side.bits, side.shadow)}, 0")
-                shadow = write.select(is_zero, name, "0", shadow)
-        return shadow
+    def _carried(self, name: str, left: str, right: str) -> str:
+        either = self._either(name, left, right)
+        return self.write(f"or {name} {either}, {self.write(f'sub {name} 0, {either}')}")
+
+    def _scaled(self, value: Value, factor: Value) -> str:
+        if value.shadow == "0":
+            return "0"
+        name = BITS_TYPE[value.type]
+        return self.write(f"mul {name} {value.shadow}, {self._either(name, factor.bits, factor.shadow)}")
+
+    def _divided(self, op: str, dividend: Value, divisor: Value) -> str:
+        write, type, name = self.write, dividend.type, BITS_TYPE[dividend.type]
+        is_power = write(f"icmp eq {name} {on_integers(write, 'popcount', type, divisor)}, 1")
+        below = write(f"sub {divisor.typed}, 1")
+        if op == "urem":
+            moved = write(f"and {name} {dividend.shadow}, {below}")
+        else:
+            count = Value(type, write.intrinsic("ctpop", name, below))
+            moved = on_integers(write, "lshr", type, _shadow_of(dividend), count)
+        is_exact = write.all(is_power, self.body.all_defined(divisor))
+        return write.select(is_exact, name, moved, self.whole(type, dividend, divisor))
 
     def _difference(self, left: Value, right: Value) -> str:
         write = self.write

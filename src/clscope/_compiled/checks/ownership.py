@@ -10,10 +10,11 @@ from clscope._ir.values import Constant, Operand, Variable
 
 
 class Elements(NamedTuple):
-    """An object, cut into elements of `size` bytes."""
+    """An object, cut into elements of `size` bytes that `id` selects: with an offset, the two ids differ."""
 
     object: int
     size: int
+    id: str
 
 
 def own_element(facts: Facts, pointer: Operand, space: Space, extent: int) -> Elements | None:
@@ -21,7 +22,7 @@ def own_element(facts: Facts, pointer: Operand, space: Space, extent: int) -> El
 
     This holds only in a launch whose ids are one-dimensional and fit an `int`.
     """
-    size, distance = 0, 0
+    size, distance, own_id = 0, 0, ""
     while not isinstance(pointer, Variable):
         instruction = facts.definitions.get(pointer)
         if instruction is None or instruction.op not in ("move", "offset"):
@@ -30,25 +31,23 @@ def own_element(facts: Facts, pointer: Operand, space: Space, extent: int) -> El
             index, scale = instruction.args[1], instruction.detail.scale
             if isinstance(index, Constant):
                 distance += index.signed * scale
-            elif size or not _is_own_id(facts, index, space):
+            elif size or not (own_id := _own_id(facts, index, space)):
                 return None
             else:
                 size = scale
         pointer = instruction.args[0]
     is_inside = 0 <= distance <= size - extent and size < 1 << 31
-    return Elements(facts.numbers[pointer], size) if is_inside else None
+    return Elements(facts.numbers[pointer], size, own_id) if is_inside else None
 
 
-def _is_own_id(facts: Facts, index: Operand, space: Space) -> bool:
+def _own_id(facts: Facts, index: Operand, space: Space) -> str:
+    """Return the query that an index is the result of, if no two who share the space get the same one."""
     while instruction := facts.steady.get(index):
         if instruction.op == "work_item":
-            dimension = instruction.args[0]
-            is_unique = instruction.detail == "global_id" or (instruction.detail, space) == (
-                "local_id",
-                Space.LOCAL,
-            )
-            return is_unique and isinstance(dimension, Constant) and dimension.bits == 0
+            dimension, query = instruction.args[0], instruction.detail
+            is_unique = query == "global_id" or (query == "local_id" and space is Space.LOCAL)
+            return query if is_unique and isinstance(dimension, Constant) and dimension.bits == 0 else ""
         if instruction.op == "load" or instruction.results[0].type.bits < 32:
             break
         index = instruction.args[0]
-    return False
+    return ""

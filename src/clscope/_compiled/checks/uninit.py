@@ -19,7 +19,12 @@ from clscope._ir.types import I1, I8, PTR, Space
 
 _KNOWN = TAG["known"]
 _OWN = (Space.PRIVATE, Space.LOCAL)
-_USES = {"branch": "undefined-branch", "switch": "undefined-branch", "printf": "undefined-print"}
+# The kind of fault, and the arguments that must be defined. Flags and events decide what is waited for.
+_USES = {
+    **dict.fromkeys(("branch", "switch", "barrier"), ("undefined-branch", slice(1))),
+    "async_copy": ("undefined-branch", slice(5, 6)),
+    "printf": ("undefined-print", slice(None)),
+}
 
 # For each access that an instruction makes: what it does, and the arguments that decide which bytes.
 _ADDRESSES: dict[str, list[tuple[Action, tuple[int, ...]]]] = {
@@ -42,9 +47,11 @@ class Uninit(Probe):
 
     def executing(self, instruction: Instruction, args: Sequence[Value]) -> None:
         body, write, op = self.body, self.write, instruction.op
-        if op in _USES and (undefined := body.any_undefined(*args)) != "false":
-            with write.when(undefined):
-                write.do(body.calling("void", "report_use", RARE, _kind(_USES[op]), body.origin_of(*args)))
+        if op in _USES:
+            kind, used = _USES[op][0], args[_USES[op][1]]
+            if (undefined := body.any_undefined(*used)) != "false":
+                with write.when(undefined):
+                    write.do(body.calling("void", "report_use", RARE, _kind(kind), body.origin_of(*used)))
         for action, places in _ADDRESSES.get(op, ()):
             decisive = [args[place] for place in places]
             if (undefined := body.any_undefined(*decisive)) != "false":

@@ -120,9 +120,9 @@ void exchange_hand_offs(Worker *worker, u64 item, u64 *handed, u64 plane, bool w
   if (writes) tick(worker);
   for (u64 fenced = 0; fenced < 2; fenced++, handed += plane) {
     View *view = &worker->views[item][fenced];
-    view->offered = join(plan, view->offered, *handed);
     u32 released = join(plan, worker->group_views[fenced].released, view->released);
     if (writes && released) *handed = add_node(plan, ATOMICS, item_stamp(worker, item), released, *handed);
+    view->offered = join(plan, view->offered, *handed); /* its own part too, for the rest of its group */
   }
 }
 

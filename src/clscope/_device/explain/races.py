@@ -17,9 +17,9 @@ from clscope._ir.values import Constant
 _FIRST_NAMED = ("read", "write", "atomic", None)
 _TERMINATORS = frozenset(get_args(Terminator))
 _TURNS = _TERMINATORS | {"barrier"}
+_LOCKING = frozenset({"xchg", "cmpxchg"})
 _HAND_OFF = (
-    "an atomic flag hands data over only with mem_fence(CLK_GLOBAL_MEM_FENCE) before it is set, "
-    "and again after it is seen"
+    "an atomic flag hands data over only with mem_fence({}) before it is set, and again after it is seen"
 )
 
 
@@ -46,24 +46,25 @@ def word(scene: Scene, fault: Fault) -> Wording:
         alias = other.part(*_shared(other, second, named, first))
         notes.append(f"{other.title} and {named.title} {relation}: this is also {alias}")
 
+    space = Space.LOCAL if target.variable.space is Space.LOCAL else Space.GLOBAL
+    flag = LOCAL_FENCE if space is Space.LOCAL else GLOBAL_FENCE
     if apart:
         message += ", which are in different groups"
         notes.append("no barrier can order different groups: use atomics, or split the kernel in two")
-        if fault.kind != "atomic-plain" and any(each.op == "atomic" for each in scene.instructions):
-            notes.append(_HAND_OFF)
     elif scene.is_copy(earlier):
         message += ", before the wait for that copy"
         notes.append("a copy may touch its source and its destination at any time until wait_group_events")
     elif fault.values and fault.values[0]:
-        space = Space.LOCAL if target.variable.space is Space.LOCAL else Space.GLOBAL
-        flag = LOCAL_FENCE if space is Space.LOCAL else GLOBAL_FENCE
         message += f", and the barrier between them does not fence {space} memory"
         locations += _barrier_between(scene, earlier, later, flag)
         notes.append(f"help: add {FENCE_NAMES[flag]} to the barrier's flags")
     else:
         message += ", with no barrier between them"
+    atomics = {each.detail.operation for each in scene.instructions if each.op == "atomic"}
     if fault.kind == "atomic-plain":
         notes.append("an atomic is safe only against other atomics")
+    elif (apart and atomics) or atomics & _LOCKING:
+        notes.append(_HAND_OFF.format(FENCE_NAMES[flag]))
     elif fault.kind == "read-write" and scene.place_of(first) == scene.place_of(second) and not apart:
         notes.append("help: to let many work-items update one element, use an atomic function")
     samples = [

@@ -15,6 +15,10 @@ _USES = {
     "undefined-store": ("is written to {destination} by {actor}", "written here"),
     "undefined-print": ("is printed by {actor}", "printed here"),
 }
+_CHOICES = {
+    "barrier": ("is given to a barrier as its flags by {actor}", "decides what this barrier orders"),
+    "async_copy": ("is given to an async copy as its event by {actor}", "pass 0 here for a new event"),
+}
 _NEVER_WRITTEN = {
     Space.PRIVATE: "a private variable has no value until it is assigned one",
     Space.LOCAL: "local memory holds nothing until the group writes to it",
@@ -27,6 +31,8 @@ _SIGNED_TYPES = {8: "char", 16: "short", 32: "int", 64: "long"}
 
 def word_undefined(scene: Scene, fault: Fault) -> Wording:
     party, (use, label) = fault.party, _USES[fault.kind]
+    if fault.kind == "undefined-branch":
+        use, label = _CHOICES.get(scene.instruction(party).op, (use, label))
     written = scene.object(party) if fault.kind == "undefined-store" else None
     destination = written.part(party.offset, party.size) if written else "global memory"
     use = use.format(actor=scene.actor(party), destination=destination)

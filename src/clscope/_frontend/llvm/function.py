@@ -10,7 +10,7 @@ from clscope._frontend.llvm import computing
 from clscope._frontend.llvm.intrinsics import call_intrinsic
 from clscope._frontend.llvm.operands import Operands, Scope
 from clscope._frontend.llvm.syntax import closing, split, symbol_name, without_attributes
-from clscope._ir.code import Atomic, AtomicOperation, Fence, Instruction
+from clscope._ir.code import Access, Atomic, AtomicOperation, Fence, Instruction
 from clscope._ir.module import Function, Signature
 from clscope._ir.types import I32, I64, PTR, Position
 from clscope._ir.values import Constant, Register, Variable
@@ -139,7 +139,7 @@ class FunctionReader(Operands):
             layout, (pointer, name) = self.types[type], self.types.take(source)
             if "atomic" in flags:
                 raise Unreadable("atomic loads are not supported")
-            access = access_to(layout, pointer, int(align[6:]), volatile=bool(flags))
+            access = self._access(layout, pointer, align, flags)
             known = self.scope.loads[form] = layout, pointer, name, access
         layout, pointer, name, access = known
         return self.body.load(layout, self.value(pointer, plain[2] if plain else name)[0], access)
@@ -151,11 +151,13 @@ class FunctionReader(Operands):
         layout, value = self.typed(source, gaps=source[-1] == ">")
         pointer, (address,) = self.typed(target)
         if (access := self.scope.accesses.get(key := (layout, pointer, align, bool(flags)))) is None:
-            access = self.scope.accesses[key] = access_to(
-                layout, pointer, int(align[6:]), volatile=bool(flags)
-            )
+            access = self.scope.accesses[key] = self._access(layout, pointer, align, flags)
         self.body.store(layout, address, value, access)
         return ()
+
+    def _access(self, layout: Layout, pointer: Layout, align: str, flags: str) -> Access:
+        least = layout.align if self.scope.naturally_aligned else 1
+        return access_to(layout, pointer, max(int(align[6:]), least), volatile=bool(flags))
 
     def _element_pointer(self, op: str, flags: str, text: str) -> Lanes:
         type, *parts = split(text)

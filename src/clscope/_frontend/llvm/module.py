@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from clscope._frontend.llvm.alignment import keeps_natural_alignment
 from clscope._frontend.llvm.constants import Initialiser
 from clscope._frontend.llvm.function import Formal, FunctionReader
 from clscope._frontend.llvm.metadata import Metadata
@@ -39,7 +40,8 @@ def read_llvm(code: bytes, files: Files) -> Module:
     types = Types(dict(_NAMED_TYPE.findall(before)))
     metadata = Metadata(dict(_NODE.findall(text, heads[-1].end() if heads else 0)), files)
     variables, exports = _read_variables(before, types, metadata)
-    scope = Scope(types, metadata, variables, {head[2] for head in heads}, files)
+    defined = {head[2] for head in heads}
+    scope = Scope(types, metadata, variables, defined, files, keeps_natural_alignment(text, files))
 
     bodies = {_function_name(head[2]): head for head in heads}
     bodies |= {_function_name(head[2]): head for head in heads if KERNEL_BODY in symbol_name(head[2][1:])}

@@ -26,9 +26,10 @@ class Scope:
         variables: Mapping[str, Variable],
         defined: Collection[str],
         files: Files,
+        naturally_aligned: bool,
     ) -> None:
         self.types, self.metadata, self.variables, self.defined = types, metadata, variables, defined
-        self.files = files
+        self.files, self.naturally_aligned = files, naturally_aligned
         self.literals: dict[str, Typed] = {}
         self.loads: dict[tuple[str, str, str], tuple[Layout, Layout, str, Access]] = {}
         self.accesses: dict[tuple[Layout, Layout, str, bool], Access] = {}

@@ -37,8 +37,13 @@ def _carry(_: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
 
 
 def _multiply(type: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
-    by_zero = not (args[0] | shadows[0]) or not (args[1] | shadows[1])
-    return 0 if by_zero else _carry(type, args, shadows)
+    """The low zeros of one factor move the undefined bits of the other up, and zero leaves none."""
+    return _carry(type, args, [shadows[0] * (args[1] | shadows[1]), shadows[1] * (args[0] | shadows[0])])
+
+
+def _divide(op: str, type: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
+    """By a power of two, a quotient is a shift and a remainder is a mask."""
+    return _ALL if shadows[1] or args[1].bit_count() != 1 else on_bits(op, type, shadows[0], args[1])
 
 
 def _equality(_: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
@@ -64,6 +69,7 @@ _RULES: dict[str, Rule] = {
     "select": _select,
     "sext": lambda type, _, shadows: signed(type, shadows[0]),
     **{op: partial(_shift, op) for op in ("shl", "lshr", "ashr")},
+    **{op: partial(_divide, op) for op in ("udiv", "urem")},
     **dict.fromkeys(
         ("move", "trunc", "zext", "bitcast", "ptrtoint", "fneg", "fabs"), lambda _, args, shadows: shadows[0]
     ),

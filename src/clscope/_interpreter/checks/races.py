@@ -162,9 +162,10 @@ class RaceCheck(Observer):
         for flag, scope in ((LOCAL_FENCE, item.group), (GLOBAL_FENCE, None)):
             view, place = self._views[item, flag], (region.storage, region.start + transfer.starts[0], scope)
             handed = self._handed.get(place, {})
-            view.offered = _join(view.offered, handed)
             if transfer.written is not None and view.released:
-                self._handed[place] = _join(handed, view.released, {_AtomicsOf(item): self._atomics[item]})
+                handed = _join(handed, view.released, {_AtomicsOf(item): self._atomics[item]})
+                self._handed[place] = handed
+            view.offered = _join(view.offered, handed)  # its own part too, for the rest of its group
 
     def _access(
         self,

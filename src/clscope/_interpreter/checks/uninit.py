@@ -94,7 +94,7 @@ class UninitCheck(Observer):
         op, results, args, detail, _ = step.operation.instruction
         chosen = op == "select" and not shadows[0].bits
         origin = shadows[1 if step.args[0] else 2].origin if chosen else _origin(shadows)
-        if op in ("branch", "switch"):
+        if op in ("branch", "switch", "barrier"):
             self._log.add("undefined-branch", step.party, origin)
         elif op == "printf":
             self._log.add("undefined-print", step.party, origin)
@@ -107,6 +107,8 @@ class UninitCheck(Observer):
     def _check_addresses(self, step: Step, shadows: Sequence[Shadow]) -> None:
         op, transfers = step.operation.instruction.op, step.transfers
         if op == "async_copy":
+            if shadows[5].bits:
+                self._log.add("undefined-branch", step.party, shadows[5].origin)
             begun = [copy for copy in step.item.group.copies if copy.first is step]
             transfers = begun[0].transfers if begun else ()
         for index, places in enumerate(_ADDRESSES[op]):

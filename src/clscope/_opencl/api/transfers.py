@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from clscope._findings.record import Finding
 from clscope._opencl.api.memory import Memory
 from clscope._opencl.api.queues import Command
 from clscope._opencl.call import Call
@@ -22,7 +23,7 @@ def read(
     outside = _in_host(pointer, outside)
 
     def work(call: Call, event: Event) -> None:
-        memory.storage.note(call, event, inside, writes=False)
+        _note(call, event, memory, inside, writes=False)
         _note_host(call, event, outside, writes=True)
         memory.storage.to_host(call, inside, outside)
 
@@ -36,7 +37,7 @@ def write(
     outside = _in_host(pointer, outside)
 
     def work(call: Call, event: Event) -> None:
-        memory.storage.note(call, event, inside, writes=True)
+        _note(call, event, memory, inside, writes=True)
         _note_host(call, event, outside, writes=False)
         memory.storage.from_host(call, inside, outside)
 
@@ -52,8 +53,8 @@ def copy(command: Command, source: Memory, origin: Region, target: Memory, desti
         raise ApiError(Status.MEM_COPY_OVERLAP, reason)
 
     def work(call: Call, event: Event) -> None:
-        source.storage.note(call, event, origin, writes=False)
-        target.storage.note(call, event, destination, writes=True)
+        _note(call, event, source, origin, writes=False)
+        _note(call, event, target, destination, writes=True)
         for start, to, size in pieces(origin, destination):
             target.storage.allocation.copy_from(to, source.storage.allocation, start, size)
             call.process.device.events.host_read(source.storage.allocation, start, size)
@@ -64,7 +65,7 @@ def copy(command: Command, source: Memory, origin: Region, target: Memory, desti
 
 def fill(command: Command, memory: Memory, region: Region, pattern: bytes) -> None:
     def work(call: Call, event: Event) -> None:
-        memory.storage.note(call, event, region, writes=True)
+        _note(call, event, memory, region, writes=True)
         allocation = memory.storage.allocation
         chunk = memoryview(pattern * (min(region.size, _FILL_CHUNK) // len(pattern)))
         for start, end in region.spans():
@@ -81,6 +82,23 @@ def _in_host(pointer: int, region: Region) -> Region:
     if not pointer:
         raise InvalidValue("`ptr` is NULL")
     return region.moved(pointer)
+
+
+def _note(call: Call, event: Event, memory: Memory, region: Region, *, writes: bool) -> None:
+    memory.storage.note(call, event, region, writes=writes)
+    held = sorted((each.start, each.end) for each in memory.storage.mapped if writes or each.for_writing)
+    if held and "mem" in call.process.settings.checks and (shared := overlap(held, region.spans())):
+        origin, noun = event.origin, "an image" if memory.layout else "a buffer"
+        if not origin.file and origin.call == call.name:  # or the command has waited for a user event
+            origin = call.origin()
+        message = f"{origin.call} {'writes' if writes else 'reads'} {noun} while the host has it mapped"
+        notes = (
+            f"bytes {shared[0]:,} to {shared[1] - 1:,} are mapped, and the host may be using a copy of them",
+            "help: call clEnqueueUnmapMemObject before this command",
+            *origin.notes(),
+        )
+        places = origin.locations("the memory is the host's until it is unmapped")
+        call.report(event.context, Finding("mem", "mapped", message, locations=places, notes=notes))
 
 
 def _note_host(call: Call, event: Event, region: Region, *, writes: bool) -> None:
