@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from clscope import BuildError
 from tests.harden.running import harden, ints, launch
 from tests.support import Local
 
@@ -251,3 +252,16 @@ def test_source_with_no_spare_spaces_keeps_its_words_apart():
     )
     assert launch(source, out := ints(7, 0, 0)) == []
     assert out.tolist() == [7, 7, 4]
+
+
+def test_spaces_copied_from_a_web_page_are_spaces_except_in_literals():
+    source = 'kernel void k(global int *out) { out[0] = sizeof "~"; out[5] = 1; }'
+    pasted = source.replace(" ", "\N{NO-BREAK SPACE}").replace("~", "\N{NO-BREAK SPACE}")
+    assert len(launch(pasted, out := ints(0))) == 1
+    assert out[0] == 3
+
+
+@pytest.mark.parametrize("space", ["\N{NO-BREAK SPACE}", "\N{IDEOGRAPHIC SPACE}", "\\u00a0"])
+def test_no_kind_of_space_hides_a_reserved_name(space):
+    with pytest.raises(BuildError, match=r"reserved prefix|is not allowed"):
+        harden(f"kernel void k(void) {{ int{space}_cls_mine = 1; }}")

@@ -73,6 +73,8 @@ def vetted(text: Text) -> Text:
             )
         elif word.lstrip().startswith("#"):
             edits += [] if _PRAGMAS.match(word) else [Edit(token.start, token.end, "")]
+        elif word == "\\":  # clang takes `\u00a0` for a space, and so would see other words than these
+            objections.append((token.start, "a `\\` that is no part of a name or a literal is not allowed"))
         elif word == "_Noreturn":
             edits.append(Edit(token.start, token.end, ""))
         elif word == "[" and text.word(index + 1) == "[":

@@ -27,6 +27,13 @@ _KEPT = re.compile(
 )
 _OURS_ALONE = ("__SPIR__", "__SPIR64__", "__SPIR", "__SPIR64", "cl_khr_spir", "cl_khr_il_program")
 _MARKER = re.compile(r'# (\d+) "(.*)"[ \d]*')
+# A literal, or in UTF-8 one of the characters that clang takes for a space, such as a no-break space.
+_WIDE_SPACE = re.compile(
+    r"""("(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])*')
+    | \xc2[\x85\xa0] | \xe1\x9a\x80 | \xe1\xa0\x8e | \xe2\x80[\x80-\x8a\xa8\xa9\xaf]
+    | \xe2\x81\x9f | \xe3\x80\x80""",
+    re.VERBOSE,
+)
 _TAGGED = ("struct", "union", "enum")
 
 
@@ -66,7 +73,7 @@ def preprocess(
             )
             continue
         if line.strip() or (kept and kept[-1].strip()):
-            kept.append(line)
+            kept.append(_WIDE_SPACE.sub(lambda found: found[1] or " ", line))
             origins.append(at)
         at = at._replace(line=at.line + 1)
     return Text("".join(f"{line}\n" for line in kept), [*origins, at])
