@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import pickle
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
@@ -13,7 +14,7 @@ from clscope._errors import BuildError
 from clscope._frontend import binary, limits
 from clscope._frontend.compiling import compile_unit
 from clscope._frontend.options import parse_link_options
-from clscope._frontend.units import UNNAMED, Kind, Translator, Unit, hash_of, pickled, unpickled
+from clscope._frontend.units import UNNAMED, Kind, Translator, Unit, hash_of, pickled
 from clscope._ir.module import Module
 
 __all__ = [
@@ -111,7 +112,7 @@ def _assemble(units: tuple[Unit, ...], kind: Kind) -> Built:
     read = dict(_readers.copy()).get(digest) or _reader(units, kind)
     _readers.append((digest, read))
     if stored := _cache.load("program", digest):
-        module = Module(_Lazy(lambda: read().functions), *unpickled(stored))
+        module = Module(_Lazy(lambda: read().functions), *pickle.loads(stored))
     else:
         module = read()
         if outline := pickled((module.kernels, module.sources)):

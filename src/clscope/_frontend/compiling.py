@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import os
+import pickle
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -12,7 +13,7 @@ from clscope import _cache
 from clscope._errors import BuildError
 from clscope._frontend.options import Options, parse_options
 from clscope._frontend.sources import presumed_sources, tidy_name
-from clscope._frontend.units import Translator, Unit, hash_of, pickled, unpickled
+from clscope._frontend.units import Translator, Unit, hash_of, pickled
 
 # Saturating casts leave a bad constant division as the only source of `poison`.
 _TO_TEXT = ("-fno-strict-float-cast-overflow", "-discard-value-names", "-disable-llvm-verifier", "-emit-llvm")
@@ -41,7 +42,7 @@ def compile_unit(
     setting = repr((options, name, via_spirv, [(tool, os.path.getmtime(tool)) for tool in tools]))
     key = hash_of(_cache.fingerprint("_frontend"), setting, source, *(p for h in headers.items() for p in h))
     if stored := _cache.load("unit", key):
-        compiled: _Compiled = unpickled(stored)
+        compiled: _Compiled = pickle.loads(stored)
         if all(_hash_file(path) == known for path, known in compiled.files.items()):
             return compiled.unit, compiled.log
     compiled, repeatable = _compile(source, options, name, headers, None if via_spirv is None else tools)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import pickle
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 UNNAMED = "<source>"  # the file name of a program that was built from a string
 
@@ -51,7 +51,3 @@ def pickled(value: object) -> bytes | None:
         return pickle.dumps(value)
     except RecursionError:
         return None
-
-
-def unpickled(data: bytes) -> Any:
-    return pickle.loads(data)
