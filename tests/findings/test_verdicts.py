@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from clscope._device.launch import Buffer
+from clscope._device.memory import Allocation
 from tests.support import Uninitialized, run
 
 PREAMBLE = """
@@ -40,6 +42,24 @@ ONE_BUG = {
         "local int m[2][8]; m[0][me + 1] = 1; m[1][me] = 2; LOCAL_BARRIER; out[id] = m[0][me];",
         "array-index",
     ),
+    "an index into an unset member": (
+        "struct { int v[2], n; } s; s.v[0] = s.v[1] = 1; out[id] = s.v[id % 3];",
+        "array-index",
+    ),
+    "a value that many lines read too soon": (
+        """if (me == 7) t[0] = 3;
+        if (me == 0) out[id] = t[0]; else if (me == 1) out[id] = t[0] + 1;
+        else if (me == 2) out[id] = t[0] + 2; else out[id] = t[0] - 1;""",
+        "read-write",
+    ),
+    "a barrier with differing flags": (
+        "t[me] = 1; barrier(me ? 1 : 2); out[id] = t[7 - me];",
+        "barrier-flags",
+    ),
+    "an early return before a global write": (
+        "if (id > 12) return; out[id] = 1; barrier(CLK_GLOBAL_MEM_FENCE); zeros[id] = out[group * 8 + 7];",
+        "barrier-missed",
+    ),
     "misaligned writes that overlap": ("*(global int4*)(zeros + id) = id;", "misaligned"),
     "a skipped barrier": ("t[me] = id; if (me < 4) LOCAL_BARRIER; out[id] = t[7 - me];", "barrier-missed"),
     "an early return": ("if (id > 12) return; t[me] = 1; LOCAL_BARRIER; out[id] = t[7];", "barrier-missed"),
@@ -73,6 +93,11 @@ ONE_BUG = {
 def test_what_follows_from_a_bug_is_left_out(name, engine):
     body, kind = ONE_BUG[name]
     assert kinds(body, engine) == {kind}
+
+
+def test_a_read_of_a_write_only_buffer_is_not_also_uninitialised(engine):
+    fresh = Buffer(Allocation(4, track_definedness=True), 0, 4, readable=False)
+    assert run("kernel void k(global int* sum) { *sum += 1; }", fresh, engine=engine).kinds == ["write-only"]
 
 
 @pytest.mark.parametrize(

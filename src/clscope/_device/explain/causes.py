@@ -15,7 +15,7 @@ _RACES = frozenset({"read-write", "write-write", "atomic-plain", "same-value"})
 _REFUSED = frozenset({"out-of-bounds", "null-pointer", "wild-pointer", "dead-pointer"})
 _ARITHMETIC = frozenset({"divide-by-zero", "divide-overflow", "signed-overflow"})
 _OUT_OF_STEP = frozenset({"barrier-missed", "barrier-mismatch", "barrier-iteration"})
-_PARTLY_DONE = _OUT_OF_STEP | {"copy-mismatch", "copy-missed"}
+_PARTLY_DONE = _OUT_OF_STEP | {"barrier-flags", "copy-mismatch", "copy-missed", "wait-mismatch"}
 
 
 def bug_of(scene: Scene, fault: Fault) -> Hashable:
@@ -53,14 +53,20 @@ def _without_echoes(scene: Scene, faults: Sequence[Fault]) -> list[Fault]:
 
 
 def _without_strays(scene: Scene, faults: Sequence[Fault]) -> list[Fault]:
-    """An access that misses its place lands on another's, and a write leaves its own place unwritten."""
+    """An access that misses its place lands on another's, and a write leaves its own place unwritten.
+
+    What a read finds where it has no business is of no interest either.
+    """
     strays = [(fault, _access_of(scene, fault)) for fault in faults if fault.kind == "array-index"]
     missed = {fault.party.object for fault, site in strays if scene.instructions[site].op == "store"}
     missed |= {f.party.object for f in faults if f.kind == "out-of-bounds" and f.party.action == "write"}
+    forbidden = {site for _, site in strays} | {
+        _site(f) for f in faults if f.kind in ("write-only", "mapped")
+    }
 
     def follows(fault: Fault) -> bool:
         if _is_uninit(fault):
-            return bool(fault.other and fault.other.object in missed)
+            return bool(fault.other and (fault.other.object in missed or fault.other.site in forbidden))
         return fault.kind in _RACES and any(
             site in _sites(fault) and _keeps_to(fault, stray) for stray, site in strays
         )
@@ -83,6 +89,9 @@ def _without_made_up_values(scene: Scene, dependence: Dependence, faults: list[F
 def _without_early_reads(scene: Scene, dependence: Dependence, faults: list[Fault]) -> list[Fault]:
     """A read that comes too early finds memory that is not yet written, and may split the group."""
     racy = {site for fault in faults if CHECK_OF_KIND[fault.kind] == "races" for site in _sites(fault)}
+    # Not every line that reads a raced byte is listed, so the whole object is in doubt.
+    early = (fault for fault in faults if fault.kind in ("read-write", "atomic-plain"))
+    objects = {party.object for fault in early for party in (fault.party, fault.other) if party}
     values = dependence.values_from(racy)
     doubtful = dependence.branches_on(values)
     doubtful += [_site(fault) for fault in faults if fault.kind == "undefined-branch"]
@@ -97,7 +106,7 @@ def _without_early_reads(scene: Scene, dependence: Dependence, faults: list[Faul
                 scene.instructions[site].op == "copy" and dependence.leads_to(site, read.site)
                 for site in racy
             )
-            return is_copied or read.site in racy
+            return is_copied or read.object in objects
         if fault.kind in _OUT_OF_STEP:
             return any(dependence.decides(branch, site) for branch in doubtful for site in _sites(fault))
         return fault.kind in _ARITHMETIC and _rests_on(scene, fault, values)
@@ -106,7 +115,7 @@ def _without_early_reads(scene: Scene, dependence: Dependence, faults: list[Faul
 
 
 def _without_disarray(scene: Scene, dependence: Dependence, faults: list[Fault]) -> list[Fault]:
-    """What part of a group skips orders nothing, and leaves that part's share of local memory unwritten."""
+    """What part of a group skips orders nothing, and leaves that part's share of memory unwritten."""
     skipped = {site for fault in faults if fault.kind in _PARTLY_DONE for site in _sites(fault)}
     # Those who have waited elsewhere are a barrier behind, or ahead, when the others end.
     shifted = [_site(f) for f in faults if f.kind in ("barrier-mismatch", "barrier-iteration")]
@@ -118,8 +127,8 @@ def _without_disarray(scene: Scene, dependence: Dependence, faults: list[Fault])
         if other is None or other.site is None:
             return False
         if _is_uninit(fault):
-            is_local = _space_of(scene, other) is Space.LOCAL
-            return is_local and any(dependence.leads_to(site, other.site) for site in skipped)
+            is_shared = _space_of(scene, other) in (Space.LOCAL, Space.GLOBAL)
+            return is_shared and any(dependence.leads_to(site, other.site) for site in skipped)
         if fault.kind not in _RACES or scene.group_of(fault.party) != scene.group_of(other):
             return False
         return any(
