@@ -24,7 +24,6 @@ from clscope._session import Session
 from clscope._settings import Settings, from_environment
 
 Size = int | Sequence[int]
-_USUAL_GROUP = 64
 
 
 class Program:
@@ -116,15 +115,14 @@ def build(source: str | bytes | os.PathLike[str], options: str = "", *, name: st
 
 
 def make_range(global_size: Size, local_size: Size | None, signature: Signature) -> Range:
-    """With no local size, take the one that the kernel requires, or else the largest usual one that fits."""
+    """With no local size, take the one that the kernel requires, or else the one that the device would."""
     whole, dimensions = _padded(global_size)
     if local_size is not None:
         group, given = _padded(local_size)
         if given != dimensions:
             raise UserError("the global and the local size must have the same number of dimensions")
     else:
-        width = next(size for size in range(_USUAL_GROUP, 0, -1) if whole[0] % size == 0)
-        group = signature.required_group_size or (width, 1, 1)
+        group = signature.required_group_size or fitting.usual_group(whole, Settings().max_wgsize)
     return Range(dimensions, whole, group)
 
 

@@ -50,7 +50,7 @@ def device_parser(command: str, usage: str, description: str) -> Parser:
     checks = "".join(f"\n  {name:15}{'*' if name in ALL else ' '} {what}" for name, what in CHECKS.items())
     epilog = (
         f"checks (* is in `all`):{checks}\n\n"
-        "Each option is also a variable, as in CLSCOPE_MAX_ERRORS. Oclgrind's and vodd's work too.\n"
+        "Each option of `run` is also a variable, as in CLSCOPE_MAX_ERRORS, or Oclgrind's or vodd's.\n"
         "Exit status: the program's own if not 0, else 1 for findings, 2 for unusable input, and else 0."
     )
     parser = Parser(command, usage, description, epilog)
