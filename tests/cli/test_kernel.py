@@ -101,7 +101,7 @@ def test_a_slow_launch_shows_progress_and_ctrl_c_shows_where_it_was(kernel, tmp_
     with subprocess.Popen(command, cwd=tmp_path, stderr=terminal, env=environment) as process:
         os.close(terminal)
         shown = b""
-        while b"kernel `endless`, launch 1: group 1 of 2" not in shown:
+        while b"kernel `endless`, launch 1: group 2 of 2" not in shown:
             shown += os.read(screen, 4096)
         process.send_signal(signal.SIGINT)
         while b"1 launch checked" not in shown:

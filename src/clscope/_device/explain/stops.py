@@ -40,7 +40,7 @@ def explain_stop(
     if unbegun := sum(not party.site for party in stopped):
         notes.append(
             f"{counted(unbegun, 'more work-item')} had not begun: a group's work-items take turns, "
-            "at barriers and in loops that use atomics"
+            "at barriers and in loops that spin"
         )
     notes.append("the launch did not finish, so its results are incomplete")
     kind, what = (
