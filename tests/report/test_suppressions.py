@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 from clscope._errors import UserError
 from tests.report.samples import racy
+from tests.support import run
 
 SOURCE = """
     void put(global int *p) { p[0] = get_global_id(0); }%s
@@ -69,3 +71,16 @@ def test_a_faulty_file_is_refused_with_the_cause(tmp_path, text, complaint):
 def test_a_silenced_access_still_touches_no_memory():
     ran = racy(source="kernel void k(global int *v) { v[1 << 28] = 1; } // clscope: ignore")
     assert ran.text == "clscope: 1 launch checked: no findings, 1 silenced\n"
+
+
+def test_a_silenced_finding_does_not_stand_in_for_another_check():
+    source = """kernel void k(global int *v) {
+      local int tile[2];
+      int me = get_local_id(0);
+      if (me == 1) tile[0] = 1; %s
+      if (me == 0) v[0] = tile[0] + tile[1];
+    }"""
+    ran = [
+        run(source % comment, np.zeros(1, np.int32), size=2) for comment in ("", "// clscope: ignore[races]")
+    ]
+    assert [each.checks for each in ran] == [{"races"}, {"uninit"}]

@@ -24,6 +24,8 @@ class Sink(Protocol):
     def report(self, finding: Finding) -> bool:
         """Take a finding, and return whether it is new and not silenced."""
 
+    def silences(self, finding: Finding) -> bool: ...
+
     def notice(self, text: str) -> None:
         """Say something that is no finding, once."""
 
@@ -126,7 +128,7 @@ class Device:
         from clscope._device.explain import explain, explain_stop
 
         kernel = launch.program.kernel(launch.kernel)
-        findings, failure = explain(launch, kernel, run.faults, number), None
+        findings, failure = explain(launch, kernel, run.faults, number, self._sink.silences), None
         if run.stopped is not None:
             findings.append(explain_stop(launch, kernel, run.stopped, number, watched.expired_after))
             failure = findings[-1].message

@@ -65,6 +65,9 @@ class Reporter:
             listener(finding)
         return True
 
+    def silences(self, finding: Finding) -> bool:
+        return self._suppressions.silence(finding) is not None
+
     def take(self, finding: Finding) -> None:
         self.report(finding)
 

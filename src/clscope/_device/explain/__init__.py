@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from clscope._device.explain import divergence, memory, races, values
 from clscope._device.explain.causes import bug_of, without_consequences
@@ -28,18 +28,41 @@ _WORDERS: dict[str, Callable[[Scene, Fault], Wording]] = {
 
 
 def explain(
-    launch: Launch, kernel: Kernel, faults: Sequence[Fault], number: int | None = None
+    launch: Launch,
+    kernel: Kernel,
+    faults: Sequence[Fault],
+    number: int | None = None,
+    is_silenced: Callable[[Finding], bool] = lambda finding: False,
 ) -> list[Finding]:
     """Return a finding for each bug. `number` is the launch's."""
     if not faults:
         return []
     scene = Scene(launch, kernel, number)
     findings: dict[Hashable, Finding] = {}
-    for fault in without_consequences(scene, faults):
-        check = CHECK_OF_KIND[fault.kind]
-        finding = scene.finding(check, fault, _WORDERS[check](scene, fault))
+    for fault, finding in _causes(scene, faults, is_silenced):
         if first := findings.get(key := bug_of(scene, fault)):
             occurrences = (first.occurrences + finding.occurrences)[:SAMPLES]
             finding = first._replace(count=first.count + finding.count, occurrences=occurrences)
         findings[key] = finding
     return list(findings.values())
+
+
+def _causes(
+    scene: Scene, faults: Sequence[Fault], is_silenced: Callable[[Finding], bool]
+) -> Iterator[tuple[Fault, Finding]]:
+    """A finding that nobody will read does not stand in for those of other checks."""
+    shown, silenced = [], set()
+    for fault in without_consequences(scene, faults):
+        check = CHECK_OF_KIND[fault.kind]
+        finding = scene.finding(check, fault, _WORDERS[check](scene, fault))
+        if is_silenced(finding):
+            silenced.add(check)
+            yield fault, finding
+        else:
+            shown.append((fault, finding))
+    if silenced:
+        kept = {id(fault) for fault, _ in shown}
+        rest = [fault for fault in faults if id(fault) in kept or CHECK_OF_KIND[fault.kind] not in silenced]
+        yield from _causes(scene, rest, is_silenced)
+    else:
+        yield from shown
