@@ -3,7 +3,8 @@
     python benchmarks/debugger.py
 
 Each time runs from a key press in Chromium to the frame that shows its result. The plain run is the same
-launch with every check and every core, in a process that has run it before.
+launch with every check and every core, in a process that has run it before. Processor time is that of
+clscope and of the page's main thread together.
 """
 
 from __future__ import annotations
@@ -18,9 +19,12 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
-from playwright.sync_api import Page, sync_playwright
+import psutil
+from playwright.sync_api import Error, Page, sync_playwright
 
 import clscope
+
+Sample = tuple[float, float]  # milliseconds elapsed, and of processor time
 
 ITEMS, GROUP, REPEATS, STEPS = 1 << 20, 256, 5, 10
 WAITS = [0, 1000]  # milliseconds from the page's first frame to Continue
@@ -53,48 +57,64 @@ PRESS = """async (key) => {
 }"""
 
 
-def plain_run() -> float:
-    program, times = clscope.build(SOURCE), []
+def plain_run() -> list[Sample]:
+    program, samples = clscope.build(SOURCE), []
     for _ in range(REPEATS):
         sums, values = np.zeros(ITEMS // GROUP, np.uint32), np.ones(ITEMS, np.uint32)
-        began = time.perf_counter()
+        began, used = time.perf_counter(), time.process_time()
         assert program.launch("reduce", ITEMS, GROUP, sums, values).findings
-        times.append(1000 * (time.perf_counter() - began))
-    return median(times)
+        samples.append((1000 * (time.perf_counter() - began), 1000 * (time.process_time() - used)))
+    return samples
 
 
-def session(page: Page, folder: str, wait: int) -> dict[str, list[float]]:
+def session(page: Page, folder: str, wait: int) -> dict[str, list[Sample]]:
     command = [sys.executable, "-m", "clscope", "kernel", "--debug-address", "127.0.0.1:0", "reduce.sim"]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+        tools, server = page.context.new_cdp_session(page), psutil.Process(process.pid)
+
+        def used() -> float:
+            metrics = {
+                each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]
+            }
+            return float(1000 * (metrics["TaskDuration"] + sum(server.cpu_times()[:2])))
+
+        def press(key: str) -> Sample:
+            before = used()
+            return page.evaluate(PRESS, key), used() - before
+
         try:
             assert process.stderr
             page.goto(process.stderr.readline().split()[-1])
+            tools.send("Performance.enable", {"timeDomain": "threadTicks"})
             page.wait_for_selector(".line[aria-current]")
             page.wait_for_timeout(wait)
-            times = {f"Continue after {wait} ms": [page.evaluate(PRESS, "c")]}
+            samples = {f"Continue after {wait} ms": [press("c")]}
             page.wait_for_selector("#stop.finding")
             for name, key in (("Step back", "b"), ("Step into", "s")):
-                times[name] = [page.evaluate(PRESS, key) for _ in range(STEPS)]
-            return times
+                samples[name] = [press(key) for _ in range(STEPS)]
+            return samples
+        except Error:
+            print(f"clscope's status is {process.poll()}, and the page says:", page.inner_text("body")[:600])
+            raise
         finally:
             process.kill()
 
 
 def main() -> None:
-    print(f"{'plain checked run':<24}{plain_run():7.0f} ms")
+    results: dict[str, list[Sample]] = defaultdict(list, {"Plain checked run": plain_run()})
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         Path(folder, "reduce.cl").write_text(SOURCE)
         Path(folder, "reduce.sim").write_text(LAUNCH)
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-        )
-        results: dict[str, list[float]] = defaultdict(list)
+        quiet = ["--disable-background-networking"]
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         for wait in WAITS * REPEATS:
             with browser.new_page() as page:
-                for name, times in session(page, folder, wait).items():
-                    results[name] += times
-    for name, times in sorted(results.items()):
-        print(f"{name:<24}{median(times):7.0f} ms   (first {times[0]:.0f}, worst {max(times):.0f})")
+                for name, samples in session(page, folder, wait).items():
+                    results[name] += samples
+    print(f"{'median, in ms':<24}{'elapsed':>10}{'processor':>12}")
+    for name, samples in results.items():
+        elapsed, processor = map(median, zip(*samples, strict=True))
+        print(f"{name:<24}{elapsed:10.0f}{processor:12.0f}")
 
 
 if __name__ == "__main__":

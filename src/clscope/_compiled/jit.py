@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import threading
 from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ import llvmlite.binding as llvm
 from clscope._compiled import native
 
 _library_numbers = itertools.count()
+_linking = threading.Lock()  # or two threads could each make the first linker, and one be freed while in use
 
 
 class ObjectCode(NamedTuple):
@@ -55,7 +57,8 @@ def load(code: ObjectCode) -> Loaded:
     builder = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process().export_symbol("body")
     for name in code.imports:
         builder.import_symbol(name, native.address_of(name))
-    tracker = builder.link(_linker(), f"kernel{next(_library_numbers)}")
+    with _linking:
+        tracker = builder.link(_linker(), f"kernel{next(_library_numbers)}")
     return Loaded(tracker["body"], tracker)
 
 

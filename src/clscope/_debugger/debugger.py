@@ -41,6 +41,7 @@ class Debugger(ABC):
     def run(self, launch: Launch, control: Control) -> Run:
         if self.detached:
             return self._engine.run(launch, control)
+        launch.program.kernel(launch.kernel)  # now, or two threads would both prepare it
         copy = with_copied_buffers(launch)
         scout = Scout(self._engine, launch, control, lambda finding: not self._suppressions.silence(finding))
         try:

@@ -24,7 +24,7 @@ from clscope._findings.record import Finding
 from clscope._report.reporter import describe_our_fault
 
 _MOST_TABS, _MOST_BYTES_KEPT = 50, 1 << 30
-_PUBLISH_EVERY = 0.1  # seconds
+_PUBLISH_EVERY, _TRY_AGAIN_AFTER = 0.1, 2.0  # seconds
 
 
 class _Job(NamedTuple):
@@ -124,6 +124,8 @@ class Desk:
 
     def _patience(self) -> float | None:
         """While the ordinary run goes on, findings can turn up with nobody asking."""
+        if self.tab and not self._shown["launch"]:
+            return _TRY_AGAIN_AFTER
         is_checking = self._shown["launch"] and self._shown["launch"]["checking"]
         return _PUBLISH_EVERY if self._is_stale else 2 * _PUBLISH_EVERY if is_checking else None
 

@@ -37,8 +37,12 @@ let shown = { key: null, lines: null, marked: [], scrolledTo: null };
 async function load(key, { number, file }) {
   const loading = (shown = { key, lines: null, marked: [], scrolledTo: null });
   const response = await fetch(`source?${new URLSearchParams({ launch: number, file })}`).catch(() => null);
-  const lines = response?.ok ? await response.json() : [];
+  const lines = response?.ok && await response.json();
   if (loading !== shown) return;
+  if (!lines) {
+    shown.key = null; // the next view asks again
+    return;
+  }
   shown.lines = lines;
   pane("source").replaceChildren();
   patch(pane("source"),
