@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import signal
 from collections.abc import Sequence
@@ -48,6 +49,7 @@ def main(argv: Sequence[str]) -> int:
     finally:
         server.close()
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.freeze()  # or Python takes seconds, as it exits, to go through the IR of hundreds of programs
     return session.close(status, used=server.processes > 0)
 
 
