@@ -5,7 +5,7 @@ import sys
 from benchmarks.running import HOSTS, OCLGRIND, Bench, clscope
 
 # Oclgrind takes about a minute for each.
-_MATRIX_SIZE, _KEYS = 448, 300_000
+_MATRIX_SIZE, _KEYS = 288, 50_000
 
 
 def whole_runs(bench: Bench) -> None:

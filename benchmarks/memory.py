@@ -5,6 +5,11 @@ import sys
 from benchmarks.running import HOSTS, OCLGRIND, Bench, Device, clscope
 
 _MIB, _GIB = 1 << 20, 1 << 30
+_USES = {
+    "fill": "uninitialised, and written",
+    "update": "initialised, and updated in place",
+    "rewrite": "uninitialised, written, and then updated",
+}
 
 
 def peaks(bench: Bench) -> None:
@@ -15,23 +20,19 @@ def peaks(bench: Bench) -> None:
         peak(device, kernel, 4096, 64)  # fills the caches, so that no compiler is the largest process
         return peak(device, kernel, size, words) - peak(device, kernel, 4096, 64)
 
-    def shadow(device: Device, size: int) -> str:
-        return f"{growth(device, 'update', size, size // 4) / size - 1:.1f}"
+    def shadow(device: Device, kernel: str, size: int) -> str:
+        return f"{growth(device, kernel, size, size // 4) / size - 1:.1f}"
 
     ours = clscope()
     bench.table(
-        ["", "clscope", "Oclgrind"],
-        [
-            [
-                "shadow bytes for each byte written and read",
-                shadow(ours, 256 * _MIB),
-                shadow(OCLGRIND, 8 * _MIB),
-            ],
-            ["1 GiB buffer, 64 words written: MiB added", f"{growth(ours, 'fill', _GIB, 64) / _MIB:.0f}", ""],
-            [
-                "1 GiB buffer, all written: GiB in all",
-                f"{peak(ours, 'fill', _GIB, _GIB // 4) / _GIB:.1f}",
-                "",
-            ],
-        ],
+        ["shadow bytes for each byte, when each word is", "clscope", "Oclgrind"],
+        (
+            [name, shadow(ours, kernel, 256 * _MIB), shadow(OCLGRIND, kernel, 4 * _MIB)]
+            for kernel, name in _USES.items()
+        ),
+    )
+    sparse, full = growth(ours, "fill", _GIB, 64), peak(ours, "fill", _GIB, _GIB // 4)
+    bench.say(
+        f"Writing 64 words of a 1 GiB buffer adds {max(sparse, 0) / _MIB:.1f} MiB. "
+        f"Writing all of it takes {full / _GIB:.1f} GiB in all."
     )

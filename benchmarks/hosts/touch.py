@@ -1,4 +1,4 @@
-"""Usage: touch.py KERNEL BYTES WORDS. Touches words that are spread evenly over a fresh buffer."""
+"""Usage: touch.py KERNEL BYTES WORDS. Touches words that are spread evenly over a buffer."""
 
 import sys
 
@@ -10,6 +10,9 @@ kernel void fill(global uint* data, ulong stride) {
   data[get_global_id(0) * stride] = get_global_id(0);
 }
 kernel void update(global uint* data, ulong stride) {
+  data[get_global_id(0) * stride] += get_global_id(0);
+}
+kernel void rewrite(global uint* data, ulong stride) {
   data[get_global_id(0) * stride] = get_global_id(0) - 1;
   data[get_global_id(0) * stride] += 1;
 }
@@ -19,6 +22,8 @@ name, size, words = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 platform = cl.get_platforms()[0]
 queue = cl.CommandQueue(cl.Context(platform.get_devices()[:1]))
 data, stride = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, size), size // 4 // words
+if name == "update":
+    cl.enqueue_fill_buffer(queue, data, np.uint32(0), 0, size)
 kernel = cl.Kernel(cl.Program(queue.context, SOURCE).build(cache_dir=False), name)
 kernel(queue, (words,), (64,), data, np.uint64(stride))
 last = np.empty(1, np.uint32)
