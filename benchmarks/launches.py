@@ -8,7 +8,7 @@ from typing import NamedTuple
 from benchmarks.chart import bar_chart
 from benchmarks.running import HERE, OCLGRIND, POCL, Bench, Device, clscope
 
-_LAUNCHES = 10
+_LAUNCHES, _ROUNDS = 10, 4
 
 
 class Times(NamedTuple):
@@ -54,15 +54,20 @@ def against_peers(bench: Bench) -> None:
 
 
 def scaling(bench: Bench) -> None:
-    one, two = (clscope("all", "--threads", count) for count in "12")
-    small, large = measure(bench, two), measure(bench, two, 10)
-    columns = [
-        ratios(measure(bench, one).launch, small.launch),
-        ratios(measure(bench, one, 10).launch, large.launch),
-        ratios(large.launch, small.launch),
+    """These ratios are small beside a shared machine's moods, so the four cases take turns."""
+    cases = [(threads, scale) for scale in (1, 10) for threads in "12"]
+    rounds = [
+        [measure(bench, clscope("all", "--threads", threads), scale) for threads, scale in cases]
+        for _ in range(_ROUNDS)
     ]
+    one, two, one_large, two_large = (
+        {name: min(each.launch[name] for each in runs) for name in runs[0].launch}
+        for runs in zip(*rounds, strict=True)
+    )
+    columns = [ratios(one, two), ratios(one_large, two_large), ratios(two_large, two)]
     bench.table(
         ["workload", "one thread / two", "the same at scale 10", "scale 10 / scale 1"],
         ([name, *(f"{column[name]:.2f}" for column in columns)] for name in columns[0]),
     )
-    bench.say(f"Peak memory is {small.peak_bytes >> 20} MiB, and {large.peak_bytes >> 20} MiB at scale 10.")
+    small, large = (each.peak_bytes >> 20 for each in rounds[-1][1::2])
+    bench.say(f"Peak memory is {small} MiB, and {large} MiB at scale 10.")

@@ -90,9 +90,19 @@ def test_a_wide_access_races_in_any_of_its_lanes(array, lane):
 
 
 @pytest.mark.parametrize("array", ["tile", "data"])
-def test_a_value_that_its_writer_replaced_still_conflicts(array):
-    body = f"if (me == 0) {array}[0] = 1, {array}[0] = 2; if (me == 1) {array}[0] = 2;"
-    assert kinds(body, size=64) == {"write-write"}
+@pytest.mark.parametrize("repeats", [1, 2])
+def test_a_value_that_its_writer_replaced_still_conflicts(array, repeats):
+    source = f"""
+        kernel void k(global int* data, local int* tile) {{
+          int me = get_local_id(0);
+          if (me == 0) {array}[0] = 1;
+          for (int i = 0; i < {repeats}; i++) if (me == 0) {array}[0] = 2;
+          barrier(0);
+          if (me == 1) {array}[0] = 2;
+        }}"""
+    (finding,) = run(source, np.zeros(1, np.int32), Local(4), size=2, local=2).findings
+    assert finding.kind == "write-write"
+    assert {3, 6} <= {at.line for at in finding.locations}
 
 
 @pytest.mark.parametrize("threads", [1, 2])

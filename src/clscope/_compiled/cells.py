@@ -44,9 +44,12 @@ class Cells:
             del self._idle[0]
         self._lent = []
 
-        item_shift = SITE_SHIFT + layout.site_count.bit_length()
-        time_shift = item_shift + (plan.items - 1).bit_length()
-        others = time_shift + (groups - 1).bit_length()
+        site_bits, item_bits = layout.site_count.bit_length(), (plan.items - 1).bit_length()
+        item_shift = folded_shift = SITE_SHIFT + site_bits
+        others = item_shift + item_bits + (groups - 1).bit_length()
+        if not layout.hands_off and others + site_bits <= (36 if layout.yields else 50):
+            item_shift, others = item_shift + site_bits, others + site_bits  # there is room for a folded site
+        time_shift = item_shift + item_bits
         time_bits = 2
         if layout.yields or layout.hands_off:
             time_bits = max(min(50 - others, 32), min(24, _STAMP_BITS - others), 8)
@@ -58,12 +61,8 @@ class Cells:
             base, self._idle = max(_FIRST_BASE, 1 << group_shift), []
             self.era += 1
         self._next_stamp = base + (groups << group_shift)
-        plan.base, plan.item_shift, plan.time_shift, plan.group_shift = (
-            base,
-            item_shift,
-            time_shift,
-            group_shift,
-        )
+        plan.base, plan.folded_shift, plan.item_shift = base, folded_shift, item_shift
+        plan.time_shift, plan.group_shift = time_shift, group_shift
         plan.actor_mask = (1 << 64) - (1 << group_shift) | (1 << time_shift) - (1 << item_shift) | BY_COPY
 
     def lend(self, cells: int, *, is_dense: bool) -> Shadow:

@@ -82,7 +82,8 @@ class Plan(ctypes.Structure):
     _fields_ = words("""
         body objects object_count dimensions global_size*3 local_size*3 global_offset*3 num_groups*3 items
         turns turn_stride chunk stop groups_started reported threaded yields tracks_definedness has_copies
-        local_bytes frame_size base item_shift time_shift group_shift actor_mask hand_offs unchecked
+        local_bytes frame_size base folded_shift item_shift time_shift group_shift actor_mask
+        hand_offs unchecked
         padding*8 next_turn
     """)
 

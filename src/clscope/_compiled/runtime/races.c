@@ -1,7 +1,7 @@
 /* The `races` check: a few stamped cells for each granule of memory.
  *
- * A cell records one access as base + [group][time][work-item][site][flags]. The base rises with each launch,
- * so cells are never cleared. A group's time ticks at each barrier, and its epoch in a space is the time of
+ * A cell records one access as base + [group][time][work-item][folded][site][flags]. The base rises with each
+ * launch, so cells are never cleared. A group's time ticks at each barrier, and its epoch in a space is the time of
  * the last barrier that named the space. An earlier access is then ordered if it is the same work-item's, or
  * the same group's from before the epoch.
  *
@@ -9,7 +9,8 @@
  * if there is one. Whatever races with a forgotten access races with one of these two, so every byte raced
  * on is covered, although not every pair of sites is listed. That argument fails once hand-offs order some
  * work-items and not others, so then the second cell is a list. One more cell keeps the latest write whose
- * value has been replaced, so that a write of the final value is still seen to conflict with it. */
+ * value has been replaced, so that a write of the final value is still seen to conflict with it. A work-item
+ * that replaces its own write only folds the earlier site, plus one, into its cell, which spares that plane. */
 #include "runtime.h"
 
 #include <sched.h>
@@ -32,7 +33,8 @@ typedef struct {
 static const u8 ACTION_OF[] = {WRITES, READS, UPDATES, UPDATES};
 
 INLINE u64 time_mask(const Plan *plan) { return ((u64)1 << plan->group_shift) - ((u64)1 << plan->time_shift); }
-INLINE u64 site_in(const Plan *plan, u64 cell) { return (cell & (((u64)1 << plan->item_shift) - 1)) >> SITE_SHIFT; }
+INLINE u64 site_in(const Plan *plan, u64 cell) { return (cell & (((u64)1 << plan->folded_shift) - 1)) >> SITE_SHIFT; }
+INLINE u64 folded_mask(const Plan *plan) { return ((u64)1 << plan->item_shift) - ((u64)1 << plan->folded_shift); }
 INLINE bool same_group(const Worker *worker, u64 cell) {
   return !((cell - worker->group_stamp) >> worker->plan->group_shift);
 }
@@ -149,10 +151,20 @@ INLINE u64 lock(const Worker *worker, u64 fenced, u64 *cell) {
 
 INLINE void unlock(u64 *cell, u64 value) { __atomic_store_n(cell, value, __ATOMIC_RELEASE); }
 
+/* Moves a replaced write that is folded into a cell to its own plane, and returns the cell without it. */
+INLINE u64 unfold(const Worker *worker, u64 fenced, u64 written, u64 *replaced) {
+  const Plan *plan = worker->plan;
+  u64 folded = (written & folded_mask(plan)) >> plan->folded_shift;
+  if (!folded || is_history(worker, fenced, written)) return written;
+  *replaced = (written >> plan->item_shift << plan->item_shift) | (folded - 1) << SITE_SHIFT;
+  return written & ~folded_mask(plan);
+}
+
 /* Checks and records an access to one granule. `written` is its first cell, which is locked meanwhile. */
 static u64 watch_granule(Access *access, u64 *cells, u64 written, const Object *object, u8 *address, const u8 *value) {
   Worker *worker = access->worker;
   u64 plane = object->plane, class = access->class, others = object->classes;
+  if (class == WRITE) written = unfold(worker, access->fenced, written, cells + REPLACED * plane);
   u64 writes[2] = {written, written & HAS_SECOND && written >= worker->floor[access->fenced] ? cells[plane] : 0};
   u64 *latest = cells + 2 * class * plane;
   bool changes = class == WRITE && memcmp(address, value, access->granule);
@@ -258,7 +270,16 @@ INLINE bool settle_write(Worker *worker, u64 fenced, u64 stamp, u64 *cells, cons
   u64 written = lock(worker, fenced, cells);
   bool unread = !(object->classes >> READ & 1) || is_alone(worker, fenced, stamp, cells[2 * READ * object->plane]);
   if (UNLIKELY(!unread || !is_alone(worker, fenced, stamp, written))) return unlock(cells, written), false;
-  if (!is_history(worker, fenced, written) && memcmp(address, value, granule)) cells[REPLACED * object->plane] = written;
+  if (!is_history(worker, fenced, written)) {
+    const Plan *plan = worker->plan;
+    bool changes = memcmp(address, value, granule);
+    if (folded_mask(plan) && !((written ^ stamp) >> plan->item_shift) && !(written & BY_COPY)) {
+      stamp |= changes ? (site_in(plan, written) + 1) << plan->folded_shift : written & folded_mask(plan);
+    } else {
+      written = unfold(worker, fenced, written, cells + REPLACED * object->plane);
+      if (changes) cells[REPLACED * object->plane] = written;
+    }
+  }
   memcpy(address, value, granule);
   return unlock(cells, stamp), true;
 }

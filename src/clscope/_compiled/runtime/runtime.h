@@ -121,7 +121,7 @@ typedef struct {
   u64 reported; /* a bit for each kind of fault */
   u64 threaded, yields, tracks_definedness, has_copies;
   u64 local_bytes, frame_size; /* frames follow local memory; a kernel that never yields has only one */
-  u64 base, item_shift, time_shift, group_shift, actor_mask;
+  u64 base, folded_shift, item_shift, time_shift, group_shift, actor_mask;
   struct HandOffs *hand_offs;
   u64 unchecked;
   u64 padding[8]; /* keeps the contended counter off the cache lines that every access reads */
