@@ -20,7 +20,10 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 PACKAGE = Path(__file__).resolve().parent / "src" / "clscope"
-SHIM = PACKAGE / "_shim"
+SHIM = PACKAGE / "_host" / "shim"
+# Users' `.icd` files and link paths name the built driver, so its folder stays wherever its source moves.
+SHIM_LIBRARIES = Path("_shim")
+COMPILED_ENGINE = Path("_engines", "compiled")
 PARTS = ("shim", "runtime")
 
 # zig's name for each target, and the wheel's.
@@ -75,16 +78,16 @@ def build_shim(target: str, root: Path, *, in_place: bool) -> list[Path]:
                 flags = ["-Wl,-Bsymbolic", "-Wl,-z,nodelete", f"-Wl,-soname,{file}", "-ldl"]
             if own:
                 sources = [*own, *shared, Path(folder, "entry_points.c")]
-                built.append(link(sources, root / "_shim" / file, target, *common, *flags))
+                built.append(link(sources, root / SHIM_LIBRARIES / file, target, *common, *flags))
     return built
 
 
 def build(parts: tuple[str, ...], target: str, root: Path, *, in_place: bool) -> list[Path]:
     """Build the libraries under `root`, each in its place in the package."""
     built = build_shim(target, root, in_place=in_place) if "shim" in parts else []
-    sources = sorted((PACKAGE / "_compiled" / "runtime").glob("*.c"))
+    sources = sorted((PACKAGE / COMPILED_ENGINE / "runtime").glob("*.c"))
     if "runtime" in parts and sources:
-        built.append(link(sources, root / "_compiled" / "libruntime.so", target, "-pthread"))
+        built.append(link(sources, root / COMPILED_ENGINE / "libruntime.so", target, "-pthread"))
     return built
 
 

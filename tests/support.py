@@ -11,13 +11,13 @@ from typing import NamedTuple
 
 import pytest
 
-from clscope._api.arguments import Binding, Local, Uninitialized
-from clscope._api.program import make_range
+from clscope._base.settings import Settings, parse_checks
 from clscope._device import building
 from clscope._device.launch import Launch
 from clscope._device.program import Program
-from clscope._session import Session
-from clscope._settings import Settings, parse_checks
+from clscope._entry.python_api.arguments import Binding, Local, Uninitialized
+from clscope._entry.python_api.program import make_range
+from clscope._session.session import Session
 
 __all__ = ["CLSCOPE", "ENGINES", "ROOT", "Local", "Ran", "Uninitialized", "build", "cli", "needs", "run"]
 

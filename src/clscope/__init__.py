@@ -10,15 +10,15 @@ The names are imported when they are first used, so that the command line starts
 import importlib
 from typing import TYPE_CHECKING
 
-from clscope._version import __version__
+from clscope._base.version import __version__
 
 if TYPE_CHECKING:
-    from clscope._api.arguments import Local, Uninitialized
-    from clscope._api.program import Program, build
-    from clscope._api.results import Finding, Location, Result
-    from clscope._errors import BuildError
-    from clscope._harden.harden import harden
-    from clscope._harden.result import Hardened
+    from clscope._base.errors import BuildError
+    from clscope._entry.python_api.arguments import Local, Uninitialized
+    from clscope._entry.python_api.program import Program, build
+    from clscope._entry.python_api.results import Finding, Location, Result
+    from clscope._tools.harden.harden import harden
+    from clscope._tools.harden.result import Hardened
 
 __all__ = [
     "BuildError",
@@ -35,16 +35,16 @@ __all__ = [
 ]
 
 _HOMES = {
-    "BuildError": "_errors",
-    "Finding": "_api.results",
-    "Hardened": "_harden.result",
-    "Local": "_api.arguments",
-    "Location": "_api.results",
-    "Program": "_api.program",
-    "Result": "_api.results",
-    "Uninitialized": "_api.arguments",
-    "build": "_api.program",
-    "harden": "_harden.harden",
+    "BuildError": "_base.errors",
+    "Finding": "_entry.python_api.results",
+    "Hardened": "_tools.harden.result",
+    "Local": "_entry.python_api.arguments",
+    "Location": "_entry.python_api.results",
+    "Program": "_entry.python_api.program",
+    "Result": "_entry.python_api.results",
+    "Uninitialized": "_entry.python_api.arguments",
+    "build": "_entry.python_api.program",
+    "harden": "_tools.harden.harden",
 }
 
 if not TYPE_CHECKING:  # or a type checker lets any misspelt name pass

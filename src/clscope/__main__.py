@@ -2,6 +2,6 @@
 
 import sys
 
-from clscope._cli.main import main
+from clscope._entry.cli.main import main
 
 sys.exit(main())

@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from clscope._launchfile.running import run_file
-from clscope._session import Session
-from clscope._settings import Settings, parse_checks
+from clscope._base.settings import Settings, parse_checks
+from clscope._session.session import Session
+from clscope._tools.launchfile.running import run_file
 
 DUMPED = re.compile(r"^\s+(\w+\[\d+\]) = (\S+)$", re.MULTILINE)
 

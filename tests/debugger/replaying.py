@@ -5,16 +5,16 @@ import threading
 
 import numpy as np
 
-from clscope._api.arguments import Binding
-from clscope._api.program import make_range
+from clscope._base.settings import Settings, parse_checks
 from clscope._debugger.debugger import Debugger
 from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.show import fetch, show
-from clscope._device.device import Device, options_for
 from clscope._device.launch import Launch
-from clscope._launchfile.running import run_file
-from clscope._report.reporter import Reporter
-from clscope._settings import Settings, parse_checks
+from clscope._entry.python_api.arguments import Binding
+from clscope._entry.python_api.program import make_range
+from clscope._findings.reports.reporter import Reporter
+from clscope._session.device import Device, options_for
+from clscope._tools.launchfile.running import run_file
 from tests.support import build
 
 

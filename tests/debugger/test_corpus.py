@@ -7,17 +7,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from clscope._compiled.stepping import stepper
+from clscope._base.errors import UserError
 from clscope._debugger import timeline
 from clscope._debugger.scope import shared_objects
 from clscope._debugger.web.memory import Window
 from clscope._debugger.web.tab import Tab
 from clscope._debugger.web.views import findings_view, launch_view
-from clscope._errors import UserError
+from clscope._engines.compiled.stepping import stepper
 from tests.debugger import replaying
 from tests.debugger.replaying import buffers, everything, line, replay_file
-from tests.differential.generator import HAZARDS, write_case
-from tests.differential.running import first_contents
+from tests.engines.differential.generator import HAZARDS, write_case
+from tests.engines.differential.running import first_contents
 from tests.support import ROOT
 
 CASES = sorted((ROOT / "tests" / "corpus" / "cases").glob("*.sim"))

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
+from clscope._base.errors import UserError
 from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.show import fetch, spread
-from clscope._errors import UserError
 from tests.debugger.replaying import replay, value
 
 SOURCE = """

@@ -5,14 +5,14 @@ import threading
 import numpy as np
 import pytest
 
-from clscope._compiled.stepping.points import LISTING
-from clscope._compiled.stepping.state import Status, Touch
+from clscope._base.errors import UserError
 from clscope._debugger.ahead import look_ahead
 from clscope._debugger.web.memory import Window
 from clscope._device.launch import Buffer, Image
 from clscope._device.memory import Allocation
 from clscope._device.program import Program
-from clscope._errors import UserError
+from clscope._engines.compiled.stepping.points import LISTING
+from clscope._engines.compiled.stepping.state import Status, Touch
 from clscope._ir.types import NOWHERE
 from tests.debugger.replaying import buffers, everything, ints, line, lines, replay, value
 from tests.support import Local, Uninitialized, build

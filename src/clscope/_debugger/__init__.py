@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from clscope._errors import UserError
+from clscope._base.errors import UserError
 
 if TYPE_CHECKING:
+    from clscope._base.settings import Settings
     from clscope._debugger.debugger import Debugger
     from clscope._device.launch import Options
-    from clscope._settings import Settings
 
 
 def open_debugger(settings: Settings, options: Options) -> Debugger:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clscope._compiled.stepping.state import Trap
-from clscope._compiled.stepping.stepper import Stepper
+from clscope._base.errors import UserError
 from clscope._debugger.expressions.evaluate import holds
 from clscope._debugger.expressions.syntax import parse
 from clscope._debugger.expressions.values import Place
 from clscope._debugger.scope import ItemScope
-from clscope._errors import UserError
+from clscope._engines.compiled.stepping.state import Trap
+from clscope._engines.compiled.stepping.stepper import Stepper
 
 MOST_WATCHPOINTS = 16
 

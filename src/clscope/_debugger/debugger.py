@@ -5,16 +5,16 @@ from __future__ import annotations
 import threading
 from abc import ABC, abstractmethod
 
-from clscope._compiled.engine import CompiledEngine
-from clscope._compiled.stepping.memory import with_copied_buffers
-from clscope._compiled.stepping.stepper import Stepper
+from clscope._base.settings import Settings
 from clscope._debugger.breakpoints import Breakpoints
 from clscope._debugger.replay import Replay
 from clscope._debugger.scout import Scout
 from clscope._device.launch import Control, Launch, Options, Run
+from clscope._engines.compiled.engine import CompiledEngine
+from clscope._engines.compiled.stepping.memory import with_copied_buffers
+from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._findings.record import Finding
-from clscope._report.suppressions import Suppressions
-from clscope._settings import Settings
+from clscope._findings.reports.suppressions import Suppressions
 
 
 class Recording:

@@ -10,12 +10,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clscope._compiled.stepping.state import ANY, Halt, Orders, Spot, Touch, Trap
-from clscope._compiled.stepping.stepper import Stepper
+from clscope._base.indices import Index
 from clscope._debugger.timeline import Timeline
 from clscope._device.faults import CHECK_OF_KIND, Fault, Party
 from clscope._device.launch import Range
-from clscope._findings.record import Finding, Index
+from clscope._engines.compiled.stepping.state import ANY, Halt, Orders, Spot, Touch, Trap
+from clscope._engines.compiled.stepping.stepper import Stepper
+from clscope._findings.record import Finding
 
 
 def flatten(index: Index, size: Index) -> int:

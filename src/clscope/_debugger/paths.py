@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clscope._compiled.stepping.points import Point
-from clscope._compiled.stepping.state import Status
-from clscope._compiled.stepping.stepper import Stepper
 from clscope._debugger.expressions.values import Array
+from clscope._engines.compiled.stepping.points import Point
+from clscope._engines.compiled.stepping.state import Status
+from clscope._engines.compiled.stepping.stepper import Stepper
 
 
 class Path(NamedTuple):

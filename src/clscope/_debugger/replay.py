@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clscope._compiled.stepping.points import frames_of
-from clscope._compiled.stepping.state import Orders, Spot, Status, Touch
-from clscope._compiled.stepping.stepper import Stepper
+from clscope._base.errors import UserError
+from clscope._base.indices import Index
+from clscope._base.words import coordinates, dimensions
 from clscope._debugger.breakpoints import Breakpoint, Breakpoints, Watchpoint, line_for
 from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.values import Array, Place
@@ -29,9 +29,9 @@ from clscope._debugger.steps import Step, step_back, step_forward
 from clscope._debugger.stops import Stop
 from clscope._debugger.timeline import Moment, Paused, Timeline
 from clscope._debugger.writes import go_to_last_write, traps_on
-from clscope._errors import UserError
-from clscope._findings.record import Index
-from clscope._findings.words import coordinates, dimensions
+from clscope._engines.compiled.stepping.points import frames_of
+from clscope._engines.compiled.stepping.state import Orders, Spot, Status, Touch
+from clscope._engines.compiled.stepping.stepper import Stepper
 
 _STEPS_REMEMBERED, _JUMPS_REMEMBERED = 10_000, 100
 _START = Stop("start", 0, "The launch waits at its first line")

@@ -7,12 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from clscope._builtins.image_formats import DATA_TYPES
-from clscope._compiled.stepping.points import frames_of
-from clscope._compiled.stepping.stepper import Stepper
+from clscope._compiler.builtins.image_formats import DATA_TYPES
 from clscope._debugger.expressions import types
 from clscope._debugger.expressions.values import Array, Place, Value, from_numbers
 from clscope._device.launch import Buffer, Image, unflatten
+from clscope._engines.compiled.stepping.points import frames_of
+from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._ir.types import SourceType, Space
 from clscope._ir.values import OFFSET_BITS, OFFSET_LIMIT, Variable
 

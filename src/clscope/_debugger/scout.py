@@ -6,13 +6,13 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Sized
 
-from clscope._compiled.engine import CompiledEngine
-from clscope._compiled.execution import Execution
-from clscope._compiled.results import faults
 from clscope._debugger.incidents import Incident
-from clscope._device.explain import explain
 from clscope._device.faults import Fault
 from clscope._device.launch import Control, Launch, Run
+from clscope._engines.compiled.engine import CompiledEngine
+from clscope._engines.compiled.execution import Execution
+from clscope._engines.compiled.results import faults
+from clscope._findings.explain import explain
 from clscope._findings.record import Finding, identity
 
 INTERLEAVED = (

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from clscope._compiled.stepping.state import ANY, NEVER, Halt, Orders, Spot, Status, Touch
+from clscope._base.errors import UserError
 from clscope._debugger.breakpoints import Breakpoint, Watchpoint
 from clscope._debugger.expressions.evaluate import holds
 from clscope._debugger.expressions.show import fetch, show
@@ -21,7 +21,7 @@ from clscope._debugger.expressions.values import Array
 from clscope._debugger.incidents import Incident
 from clscope._debugger.scope import ItemScope
 from clscope._debugger.stops import Stop
-from clscope._errors import UserError
+from clscope._engines.compiled.stepping.state import ANY, NEVER, Halt, Orders, Spot, Status, Touch
 
 if TYPE_CHECKING:
     from clscope._debugger.replay import Replay

@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from clscope._compiled.stepping.state import NEVER, Orders, Status
 from clscope._debugger.expressions.values import Array
 from clscope._debugger.timeline import Timeline
+from clscope._engines.compiled.stepping.state import NEVER, Orders, Status
 
 Step = Literal["into", "over", "out"]
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from clscope._compiled.stepping.state import ANY
 from clscope._debugger.incidents import Incident
+from clscope._engines.compiled.stepping.state import ANY
 
 ASTRAY = "The replay does not meet this finding, so this is only where its work-item starts."
 Reason = Literal["start", "step", "breakpoint", "watchpoint", "finding", "write", "pause", "end"]

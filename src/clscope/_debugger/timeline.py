@@ -16,9 +16,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clscope._compiled.stepping.state import Orders, Spot, Trap
-from clscope._compiled.stepping.stepper import Stepper, Stored
 from clscope._debugger.expressions.values import Array
+from clscope._engines.compiled.stepping.state import Orders, Spot, Trap
+from clscope._engines.compiled.stepping.stepper import Stepper, Stored
 
 _CHECKPOINT_EVERY = 0.004  # seconds of running
 _SNAPSHOT_EVERY = 0.03

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from clscope._compiled.stepping.state import ANY, Orders, Spot, Touch, Trap
-from clscope._compiled.stepping.stepper import Stepper
+from clscope._base.errors import UserError
 from clscope._debugger.scope import split_pointer
 from clscope._debugger.timeline import Moment, Timeline
 from clscope._device.launch import Buffer
-from clscope._errors import UserError
+from clscope._engines.compiled.stepping.state import ANY, Orders, Spot, Touch, Trap
+from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._ir.types import Space
 
 

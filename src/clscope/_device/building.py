@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
+from clscope._base.settings import Settings
+from clscope._compiler.frontend import build
+from clscope._compiler.frontend.build import UNNAMED, Built, Translator
 from clscope._device.program import Program
-from clscope._frontend import build
-from clscope._frontend.build import UNNAMED, Built, Translator
-from clscope._settings import Settings
 
 
 def translator(settings: Settings) -> Translator | None:
@@ -26,7 +26,7 @@ def build_source(source: str | bytes, settings: Settings, name: str = UNNAMED) -
 def load(built: Built, settings: Settings, notice: Callable[[str], None]) -> Program:
     """Return an executable ready to launch. With `--dump-spir`, its code is left in the temporary folder."""
     if (wanted := translator(settings)) and any(unit.sources for unit in built.units):
-        from clscope._frontend.via_spirv import NO_LINES, find_tools
+        from clscope._compiler.frontend.via_spirv import NO_LINES, find_tools
 
         if not find_tools(wanted):
             notice(NO_LINES)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-from clscope._findings.record import Index
+from clscope._base.indices import Index
 
 # Each kind with its check. The comment says what `other` and `values` hold, where they hold anything.
 CHECK_OF_KIND = {

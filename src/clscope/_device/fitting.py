@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from math import prod
 
+from clscope._base.errors import UserError
+from clscope._base.indices import Index
+from clscope._base.settings import Settings
 from clscope._device.launch import Launch, LocalMemory, Range
-from clscope._errors import UserError
-from clscope._findings.record import Index
 from clscope._ir.module import Module, Parameter, Signature
 from clscope._ir.types import Space
-from clscope._settings import Settings
 
 MOST_WORK_ITEMS = 1 << 40
 _USUAL_GROUP = 256

@@ -6,10 +6,10 @@ import ctypes
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol
 
+from clscope._base.indices import Index
 from clscope._device.faults import Fault, Party
 from clscope._device.memory import Allocation
 from clscope._device.program import Program
-from clscope._findings.record import Index
 
 Span = tuple[int, int]  # bytes from a start, up to and not including an end
 

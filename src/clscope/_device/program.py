@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clscope import _cache
+from clscope._base import disk_cache
 from clscope._ir.module import Kernel, Module, callees_first
 from clscope._ir.types import Space
 from clscope._ir.values import Variable
@@ -18,7 +18,9 @@ class Program:
     def kernel(self, name: str, *, debug: bool = False) -> Kernel:
         """Return a kernel in the flat form that engines run. For `debug`, memory holds every variable."""
         if (name, debug) not in self._flat:
-            from clscope._passes.prepare import prepare  # a launch whose code is cached never needs this
+            from clscope._compiler.passes.prepare import (
+                prepare,  # a launch whose code is cached never needs this
+            )
 
             self._flat[name, debug] = prepare(self.module, name, debug=debug)
         return self._flat[name, debug]
@@ -26,7 +28,7 @@ class Program:
     def local_bytes(self, name: str) -> int:
         """Return the size of a kernel's own local variables. A cached launch reads no code for it."""
         key = f"{self.digest} {name}"
-        if not (stored := _cache.load("local", key)):
+        if not (stored := disk_cache.load("local", key)):
             named = {
                 operand
                 for function in callees_first(self.module, name)
@@ -35,7 +37,7 @@ class Program:
                 for operand in instruction.args
                 if isinstance(operand, Variable) and operand.space is Space.LOCAL
             }
-            _cache.store("local", key, stored := b"%d" % sum(variable.size or 0 for variable in named))
+            disk_cache.store("local", key, stored := b"%d" % sum(variable.size or 0 for variable in named))
         return int(stored)
 
     def private_bytes(self, name: str) -> int:

@@ -1,1 +1,1 @@
-"""Findings: what a check found, in the words of the program's author."""
+"""From faults to what the user reads: records of findings, their wording (`explain`) and `reports`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
-Index = tuple[int, int, int]
+from clscope._base.indices import Index
 
 
 class Frame(NamedTuple):

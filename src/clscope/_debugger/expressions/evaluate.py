@@ -13,10 +13,10 @@ from typing import get_args
 
 import numpy as np
 
+from clscope._base.errors import UserError
 from clscope._debugger.expressions import operators, types
 from clscope._debugger.expressions.syntax import Node, parse
 from clscope._debugger.expressions.values import Array, Place, Scope, Value, from_numbers
-from clscope._errors import UserError
 from clscope._ir.code import WorkItemQuery
 from clscope._ir.types import SourceType
 

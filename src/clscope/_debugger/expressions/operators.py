@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from clscope._base.errors import UserError
 from clscope._debugger.expressions import types
 from clscope._debugger.expressions.values import Array, Value, from_numbers
-from clscope._errors import UserError
 from clscope._ir.types import SourceType
 from clscope._ir.values import OFFSET_BITS, OFFSET_LIMIT
 

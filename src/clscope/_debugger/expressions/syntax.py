@@ -6,8 +6,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from clscope._base.errors import UserError
 from clscope._debugger.expressions.types import named_type
-from clscope._errors import UserError
 
 LONGEST = 1000
 _DEEPEST = 60

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from clscope._compiler.readers.common import debug_types
 from clscope._ir.types import SourceKind, SourceType
-from clscope._reading import debug_types
 
 _KINDS: tuple[tuple[SourceKind, dict[str, int]], ...] = (
     ("bool", {"bool": 1}),

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from clscope._compiled.stepping.state import Touch
+from clscope._base.errors import UserError
 from clscope._debugger.terminal import telling
 from clscope._debugger.terminal.console import Console
-from clscope._errors import UserError
+from clscope._engines.compiled.stepping.state import Touch
 from clscope._ir.types import Space
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from clscope._compiled.stepping.state import Touch
+from clscope._base.errors import UserError
 from clscope._debugger.replay import Replay
 from clscope._debugger.stops import ASTRAY
 from clscope._debugger.terminal import telling
-from clscope._errors import UserError
+from clscope._engines.compiled.stepping.state import Touch
 
 _LISTED = 10
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -8,14 +8,14 @@ import sys
 import threading
 from contextlib import suppress
 
+from clscope._base.errors import UserError
+from clscope._base.settings import Settings
 from clscope._debugger.debugger import Debugger, Recording
 from clscope._debugger.expressions.evaluate import FUNCTIONS
 from clscope._debugger.terminal.commands import COMMANDS, obey
 from clscope._debugger.terminal.console import Console
 from clscope._device.launch import Options
-from clscope._errors import UserError
 from clscope._findings.record import Finding
-from clscope._settings import Settings
 
 PROMPT = "(clscope) "
 

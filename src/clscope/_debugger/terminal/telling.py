@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from clscope._compiled.stepping.state import Status
+from clscope._base.errors import UserError
+from clscope._base.words import coordinates, counted, dimensions
 from clscope._debugger.breakpoints import Breakpoint
 from clscope._debugger.expressions import types
 from clscope._debugger.expressions.evaluate import evaluate
@@ -17,8 +18,7 @@ from clscope._debugger.expressions.values import Place
 from clscope._debugger.paths import Paths
 from clscope._debugger.replay import Replay
 from clscope._debugger.scope import ItemScope, name_of, shared_objects, split_pointer
-from clscope._errors import UserError
-from clscope._findings.words import coordinates, counted, dimensions
+from clscope._engines.compiled.stepping.state import Status
 from clscope._ir.types import Space
 from clscope._ir.values import OFFSET_BITS
 

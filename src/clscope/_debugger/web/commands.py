@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import cast, get_type_hints
 
+from clscope._base.errors import UserError
 from clscope._debugger.debugger import Debugger
 from clscope._debugger.expressions.syntax import parse
 from clscope._debugger.replay import Replay
@@ -16,7 +17,6 @@ from clscope._debugger.steps import Step
 from clscope._debugger.web.desk import Desk
 from clscope._debugger.web.memory import Window
 from clscope._debugger.web.tab import Tab
-from clscope._errors import UserError
 
 _LIGHT = frozenset({"set_breakpoint", "delete_breakpoint", "set_option"})
 _INTERRUPTING = frozenset({"pause", "detach"})

@@ -8,6 +8,7 @@ import threading
 from contextlib import suppress
 from functools import partial
 
+from clscope._base.settings import Settings
 from clscope._debugger.debugger import Debugger, Recording
 from clscope._debugger.timeline import Paused
 from clscope._debugger.web.commands import Commands, submit
@@ -16,7 +17,6 @@ from clscope._debugger.web.server import Server, listen
 from clscope._debugger.web.tab import Tab
 from clscope._device.launch import Options
 from clscope._findings.record import Finding
-from clscope._settings import Settings
 
 DEFAULT_ADDRESS = "127.0.0.1:8642"
 _LOOK_EVERY = 0.1  # seconds

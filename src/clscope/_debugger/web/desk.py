@@ -16,12 +16,12 @@ from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
+from clscope._base.errors import UserError
 from clscope._debugger.ahead import look_ahead
 from clscope._debugger.web.tab import Tab
 from clscope._debugger.web.views import findings_view, launch_view
-from clscope._errors import UserError
 from clscope._findings.record import Finding
-from clscope._report.reporter import describe_our_fault
+from clscope._findings.reports.reporter import describe_our_fault
 
 _MOST_TABS, _MOST_BYTES_KEPT = 50, 1 << 30
 _PUBLISH_EVERY, _TRY_AGAIN_AFTER = 0.1, 2.0  # seconds

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from clscope._compiled.stepping.state import LOGGED, Touch
-from clscope._compiled.stepping.stepper import Stepper
+from clscope._base.indices import Index
+from clscope._base.words import coordinates, dimensions
 from clscope._debugger.expressions import types
 from clscope._debugger.expressions.show import fetch, show
 from clscope._debugger.expressions.values import Array, Place
 from clscope._debugger.incidents import Incident, numbers_of
 from clscope._debugger.scope import ItemScope, name_of, path_to, shared_objects, type_of
 from clscope._device.launch import Buffer, unflatten
-from clscope._findings.record import Index
-from clscope._findings.words import coordinates, dimensions
+from clscope._engines.compiled.stepping.state import LOGGED, Touch
+from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._ir.types import Space
 from clscope._ir.values import OFFSET_BITS
 

@@ -20,10 +20,10 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response, Strea
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from clscope._base.errors import UserError
 from clscope._debugger.web.desk import Desk
 from clscope._debugger.web.guard import Guard
 from clscope._debugger.web.source import tokens_by_line
-from clscope._errors import UserError
 
 _LONGEST_COMMAND = 1 << 16  # bytes
 

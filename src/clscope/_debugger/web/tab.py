@@ -6,12 +6,12 @@ import threading
 from collections.abc import Callable
 from functools import cached_property
 
-from clscope._compiled.stepping.memory import pages_of
 from clscope._debugger.debugger import Recording
 from clscope._debugger.paths import Paths
 from clscope._debugger.replay import Replay
 from clscope._debugger.scope import shared_objects
 from clscope._debugger.web.memory import Window
+from clscope._engines.compiled.stepping.memory import pages_of
 from clscope._ir.types import Space
 
 

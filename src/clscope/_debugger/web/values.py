@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from clscope._base.errors import UserError
 from clscope._debugger.expressions import types
 from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.show import fetch, parts, show, spread
@@ -15,7 +16,6 @@ from clscope._debugger.expressions.syntax import parse
 from clscope._debugger.expressions.values import Place
 from clscope._debugger.paths import Path
 from clscope._debugger.replay import Replay
-from clscope._errors import UserError
 
 _PARTS_SHOWN, _POINTED_AT_SHOWN, _DEEPEST = 64, 8, 8
 _BARS = 32

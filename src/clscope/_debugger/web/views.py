@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
-from clscope._compiled.stepping.state import Status
+from clscope._base.words import dimensions
 from clscope._debugger.incidents import Incident, numbers_of
 from clscope._debugger.replay import Replay
 from clscope._debugger.stops import ASTRAY
 from clscope._debugger.web.tab import Tab
 from clscope._debugger.web.values import Values
+from clscope._engines.compiled.stepping.state import Status
 from clscope._findings.record import Finding, Location, identity
-from clscope._findings.words import dimensions
-from clscope._report.spans import span_at
+from clscope._findings.reports.spans import span_at
 
 View = dict[str, Any]
 

@@ -1,0 +1,3 @@
+"""Ids and sizes in a launch's three dimensions."""
+
+Index = tuple[int, int, int]

@@ -1,0 +1,58 @@
+"""Finds a builtin's definition and expands one call to it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import islice
+
+from clscope._base.errors import BuildError
+from clscope._compiler.builtins import (
+    common,
+    conversions,
+    geometric,
+    images,
+    integer,
+    maths,
+    memory,
+    relational,
+    work,
+)
+from clscope._compiler.builtins.call import Call, Expansion, is_signed
+from clscope._compiler.builtins.lane import Code, Lane
+from clscope._ir.builder import Builder
+from clscope._ir.code import Builtin
+from clscope._ir.module import Function
+from clscope._ir.values import Operand
+
+_BUILTINS: dict[str, Expansion] = {
+    **work.BUILTINS,
+    **maths.BUILTINS,
+    **integer.BUILTINS,
+    **common.BUILTINS,
+    **geometric.BUILTINS,
+    **relational.BUILTINS,
+    **conversions.BUILTINS,
+    **memory.BUILTINS,
+    **images.BUILTINS,
+}
+
+
+def is_builtin(name: str) -> bool:
+    return name in _BUILTINS
+
+
+def expand(
+    builder: Builder, builtin: Builtin, args: Sequence[Operand], helpers: dict[str, Function]
+) -> Sequence[Operand]:
+    """Append the instructions of one call and return its result's lanes. It may add blocks, and helpers."""
+    if builtin.name not in _BUILTINS:
+        raise BuildError(f"`{builtin.name}` is not a builtin function of OpenCL C 1.2")
+    code, remaining = Code(builder, helpers), iter(args)
+    grouped = [
+        [
+            Lane(code, arg, is_signed(shape.scalar))
+            for arg in islice(remaining, 1 if shape.space else shape.lanes)
+        ]
+        for shape in builtin.parameters
+    ]
+    return [lane.operand for lane in _BUILTINS[builtin.name](Call(code, builtin, grouped))]

@@ -1,0 +1,155 @@
+"""Compiles, reads and links programs. Every failure is a `BuildError` whose message is the build log."""
+
+from __future__ import annotations
+
+import os
+import pickle
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple, TypeVar
+
+from clscope._base import disk_cache
+from clscope._base.errors import BuildError
+from clscope._compiler.frontend import binary, limits
+from clscope._compiler.frontend.compiling import compile_unit
+from clscope._compiler.frontend.options import parse_link_options
+from clscope._compiler.frontend.units import UNNAMED, Kind, Translator, Unit, hash_of, pickled
+from clscope._ir.module import Module
+
+__all__ = [
+    "UNNAMED",
+    "Built",
+    "Translator",
+    "build_file",
+    "build_source",
+    "compile_source",
+    "link",
+    "read_binary",
+    "to_binary",
+]
+
+_Value = TypeVar("_Value")
+# Libraries build a program to ask about it, and then again to run it. It is read only once.
+_readers: deque[tuple[str, Callable[[], Module]]] = deque(maxlen=2)
+
+
+class Built(NamedTuple):
+    """A compiled object, a library or an executable. Only an executable's module can run."""
+
+    module: Module
+    digest: str
+    log: str
+    kind: Kind
+    units: tuple[Unit, ...]
+
+
+def compile_source(
+    source: str | bytes,
+    options: str = "",
+    *,
+    name: str = UNNAMED,
+    headers: Mapping[str, str | bytes] | None = None,
+    via_spirv: Translator | None = None,
+) -> Built:
+    """Compile OpenCL C to an object, as clCompileProgram does. `headers` are found by their names."""
+    texts = {header: _encoded(text) for header, text in (headers or {}).items()}
+    unit, log = compile_unit(_encoded(source), options, name, texts, via_spirv)
+    read = _reader((unit,), "object")
+    module = Module(_Lazy(lambda: read().functions), _Lazy(lambda: read().kernels), unit.sources)
+    return Built(module, _digest((unit,), "object"), log, "object", (unit,))
+
+
+def link(inputs: Sequence[Built], options: str = "") -> Built:
+    """Link anything built to an executable or, with `-create-library`, to a library."""
+    kind: Kind = "library" if parse_link_options(options) else "executable"
+    return _assemble(tuple(unit for built in inputs for unit in built.units), kind)
+
+
+def build_source(
+    source: str | bytes, options: str = "", *, name: str = UNNAMED, via_spirv: Translator | None = None
+) -> Built:
+    """Compile and link OpenCL C, as clBuildProgram does."""
+    compiled = compile_source(source, options, name=name, via_spirv=via_spirv)
+    try:
+        return link([compiled])._replace(log=compiled.log)
+    except BuildError as error:
+        raise type(error)(f"{compiled.log}{error}") from None
+
+
+def read_binary(data: bytes) -> Built:
+    """Read what `to_binary` wrote, or SPIR-V or LLVM bitcode, which give an object. `link` it to run it."""
+    kind, units = binary.decode(data)
+    return _assemble(units, kind)
+
+
+def to_binary(built: Built) -> bytes:
+    """Return the program binary that clGetProgramInfo hands to the host."""
+    return binary.encode(built.kind, built.units)
+
+
+def build_file(
+    path: str | os.PathLike[str], options: str = "", *, via_spirv: Translator | None = None
+) -> Built:
+    """Return the executable of a file that holds OpenCL C or anything that `read_binary` reads."""
+    name = os.fspath(path)
+    try:
+        with open(name, "rb") as file:
+            data = file.read(limits.BINARY_BYTES + 1)
+    except OSError as error:
+        raise BuildError(f"{name}: error: {error.strerror}") from None
+    if not binary.is_binary(data):
+        return build_source(data, options, name=name, via_spirv=via_spirv)
+    try:
+        return link([read_binary(data)])
+    except BuildError as error:
+        raise type(error)(f"{name}: {error}") from None
+
+
+def _assemble(units: tuple[Unit, ...], kind: Kind) -> Built:
+    """Read and link units. If that has succeeded before, their code is not read until it is needed."""
+    digest = _digest(units, kind)
+    read = dict(_readers.copy()).get(digest) or _reader(units, kind)
+    _readers.append((digest, read))
+    if stored := disk_cache.load("program", digest):
+        module = Module(_Lazy(lambda: read().functions), *pickle.loads(stored))
+    else:
+        module = read()
+        if outline := pickled((module.kernels, module.sources)):
+            disk_cache.store("program", digest, outline)
+    return Built(module, digest, "", kind, units)
+
+
+def _reader(units: tuple[Unit, ...], kind: Kind) -> Callable[[], Module]:
+    @cache
+    def read() -> Module:
+        from clscope._compiler.frontend.linker import link_units  # a cached build never needs the readers
+
+        return link_units(units, executable=kind == "executable")
+
+    return read
+
+
+def _digest(units: tuple[Unit, ...], kind: Kind) -> str:
+    readers = disk_cache.fingerprint("_compiler", "_ir")
+    return hash_of(readers, kind, *(unit.digest() for unit in units))
+
+
+def _encoded(text: str | bytes) -> bytes:
+    return text.encode(errors="surrogateescape") if isinstance(text, str) else text
+
+
+class _Lazy(Mapping[str, _Value]):
+    """A mapping that is fetched when it is used."""
+
+    def __init__(self, fetch: Callable[[], Mapping[str, _Value]]) -> None:
+        self._fetch = fetch
+
+    def __getitem__(self, name: str) -> _Value:
+        return self._fetch()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._fetch())
+
+    def __len__(self) -> int:
+        return len(self._fetch())

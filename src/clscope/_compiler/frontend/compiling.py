@@ -1,0 +1,130 @@
+"""Compiles OpenCL C to a unit, or finds the unit in the cache."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import pickle
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from clscope._base import disk_cache
+from clscope._base.errors import BuildError
+from clscope._compiler.frontend.options import Options, parse_options
+from clscope._compiler.frontend.sources import presumed_sources, tidy_name
+from clscope._compiler.frontend.units import Translator, Unit, hash_of, pickled
+
+# Saturating casts leave a bad constant division as the only source of `poison`.
+_TO_TEXT = ("-fno-strict-float-cast-overflow", "-discard-value-names", "-disable-llvm-verifier", "-emit-llvm")
+_UNREPEATABLE = (b"__TIME", b"__DATE__", b"__has_include", b"#embed")
+_DIVISION = r"(?m)^(.*):(\d+):\d+: warning: (?:division|remainder) by zero"
+
+
+class _Compiled(NamedTuple):
+    """`files` has the hash of each path that could change the result; that of a missing file is empty."""
+
+    unit: Unit
+    log: str
+    files: dict[str, str]
+
+
+def compile_unit(
+    source: bytes, option_text: str, name: str, headers: Mapping[str, bytes], via_spirv: Translator | None
+) -> tuple[Unit, str]:
+    """Return the unit and its build log."""
+    options = parse_options(option_text)
+    tools: tuple[str, ...] = ()
+    if via_spirv is not None:
+        from clscope._compiler.frontend.via_spirv import find_tools
+
+        tools = find_tools(via_spirv)
+    setting = repr((options, name, via_spirv, [(tool, os.path.getmtime(tool)) for tool in tools]))
+    key = hash_of(
+        disk_cache.fingerprint("_compiler/frontend"),
+        setting,
+        source,
+        *(p for h in headers.items() for p in h),
+    )
+    if stored := disk_cache.load("unit", key):
+        compiled: _Compiled = pickle.loads(stored)
+        if all(_hash_file(path) == known for path, known in compiled.files.items()):
+            return compiled.unit, compiled.log
+    compiled, repeatable = _compile(source, options, name, headers, None if via_spirv is None else tools)
+    if repeatable and (entry := pickled(compiled)):
+        disk_cache.store("unit", key, entry)
+    return compiled.unit, compiled.log
+
+
+def disassemble(bitcode: bytes) -> Unit:
+    """Return the unit for LLVM bitcode."""
+    key = hash_of(disk_cache.fingerprint("_compiler/frontend"), bitcode)
+    if (text := disk_cache.load("bitcode", key)) is None:
+        from clscope._compiler.frontend.clang import bitcode_as_text
+
+        text = bitcode_as_text(bitcode)
+        disk_cache.store("bitcode", key, text)
+    return Unit("llvm", text)
+
+
+def _compile(
+    source: bytes, options: Options, name: str, headers: Mapping[str, bytes], tools: tuple[str, ...] | None
+) -> tuple[_Compiled, bool]:
+    """Also say whether the same files will always compile to the same result."""
+    from clscope._compiler.frontend.clang import (
+        DEBUG_INFO,
+        EMBEDDED,
+        PRELUDE,
+        UNOPTIMISED,
+        run_clang,
+        search_path,
+    )
+    from clscope._compiler.frontend.samplers import restore_samplers
+
+    if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise BuildError(f"{name}:1:1: error: the source is UTF-16; save it as UTF-8")
+    quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
+    forced = b"".join(b'#include "%s"\n' % os.fsencode(header) for header in options.forced)
+    options = options._replace(forced=())  # clang would not list them among the headers that it opened
+    given = b'%s#line 1 "%s"\n%s' % (forced, quoted, source.removeprefix(codecs.BOM_UTF8))
+    if tools is None:
+        action = (*UNOPTIMISED, *DEBUG_INFO, *_TO_TEXT)
+        output = run_clang(given, action, options, name, headers)
+        text = restore_samplers(
+            output.data, lambda more: run_clang(given + more, (*action, "-w"), options, name, headers).data
+        )
+        output = output._replace(data=text.replace(EMBEDDED.encode(), b""))
+    else:
+        from clscope._compiler.frontend.via_spirv import translate
+
+        output = translate(given, options, name, headers, tools)
+    on_disk = [path for path in output.included if path != PRELUDE and not path.startswith(EMBEDDED)]
+    files = {name: source, **{path: _read(path) or b"" for path in on_disk}, **headers}
+    divisions = tuple((tidy_name(file), int(line)) for file, line in re.findall(_DIVISION, output.log))
+    unit = Unit("llvm" if tools is None else "spirv", output.data, presumed_sources(files), divisions)
+    watched = {path: _hash_file(path) for path in _rivals(on_disk, search_path(name, options))}
+    repeatable = not any(word in text for text in files.values() for word in _UNREPEATABLE)
+    return _Compiled(unit, "" if options.quiet else output.log, watched), repeatable
+
+
+def _rivals(included: list[str], folders: tuple[str, ...]) -> set[str]:
+    """Return the headers that were included, and the paths at which a new file could hide one of them."""
+    places = {*folders, *map(os.path.dirname, included)}
+    prefixes = [os.path.join(place, "") for place in places]
+    names = {path.removeprefix(prefix) for path in included for prefix in prefixes if path.startswith(prefix)}
+    return {*included, *(prefix + name for prefix in prefixes for name in names)}
+
+
+def _read(path: str) -> bytes | None:
+    if not os.path.isfile(path):
+        return None
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError:
+        return None
+
+
+def _hash_file(path: str) -> str:
+    data = _read(path)
+    return "" if data is None else hash_of(data)

@@ -1,0 +1,1 @@
+"""Readers turn LLVM's text and SPIR-V into the IR."""

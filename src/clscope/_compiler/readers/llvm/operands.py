@@ -1,0 +1,96 @@
+"""The values that a function's instructions name."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+from clscope._compiler.readers.common.body import Body
+from clscope._compiler.readers.common.files import Files
+from clscope._compiler.readers.common.lanes import Lanes, Typed, zeros
+from clscope._compiler.readers.common.layouts import Layout, Unreadable
+from clscope._compiler.readers.llvm import constants
+from clscope._compiler.readers.llvm.metadata import Metadata
+from clscope._compiler.readers.llvm.syntax import Types
+from clscope._ir.code import Access
+from clscope._ir.types import I32, I64, Position
+from clscope._ir.values import Constant, Register, Variable, constant, undefined
+
+
+class Scope:
+    """What the functions of one module share. Most lines recur, so what they parse to is remembered."""
+
+    def __init__(
+        self,
+        types: Types,
+        metadata: Metadata,
+        variables: Mapping[str, Variable],
+        defined: Collection[str],
+        files: Files,
+        naturally_aligned: bool,
+    ) -> None:
+        self.types, self.metadata, self.variables, self.defined = types, metadata, variables, defined
+        self.files, self.naturally_aligned = files, naturally_aligned
+        self.literals: dict[str, Typed] = {}
+        self.loads: dict[tuple[str, str, str], tuple[Layout, Layout, str, Access]] = {}
+        self.accesses: dict[tuple[Layout, Layout, str, bool], Access] = {}
+
+
+class Operands:
+    """Turns the text of operands into lanes."""
+
+    def __init__(self, scope: Scope, declared: Position) -> None:
+        self.scope, self.types, self.declared = scope, scope.types, declared
+        self.body = Body(0)
+        self.body.at = declared
+        self.values: dict[str, Lanes] = {}
+        self.awaited: dict[
+            str, tuple[Register, ...]
+        ] = {}  # used in a block that stands before its definition
+
+    def evaluate(self, op: str, operands: str) -> Lanes:
+        """Append a constant expression as instructions."""
+        raise NotImplementedError
+
+    def typed(self, text: str, *, gaps: bool = False) -> Typed:
+        """Read a type and a value. With `gaps`, poison stands for lanes that nobody wants."""
+        type, _, name = text.rpartition(" ")
+        if name in self.values:
+            return self.types[type], self.values[name]
+        if text in self.scope.literals:
+            return self.scope.literals[text]
+        layout, rest = self.types.take(text)
+        typed = layout, self.value(layout, rest, gaps=gaps)
+        if name[0] != "%" and "poison" not in rest and all(isinstance(lane, Constant) for lane in typed[1]):
+            self.scope.literals[text] = typed
+        return typed
+
+    def value(self, layout: Layout, text: str, *, gaps: bool = False) -> Lanes:
+        if text in self.values:
+            return self.values[text]
+        if text[0] == "%":
+            self.values[text] = self.awaited[text] = tuple(map(Register, layout.types))
+            return self.values[text]
+        if text[0] == "@":
+            if text not in self.scope.variables:
+                raise Unreadable("pointers to functions are not supported")
+            return (self.scope.variables[text],)
+        if text == "poison" and not gaps and self.scope.files.compiled_here:
+            return self._bad_division(layout)
+        if text in ("undef", "poison") or layout.kind == "void":
+            return tuple(map(undefined, layout.types))
+        if text == "zeroinitializer":
+            return zeros(layout)
+        if text[-1] == ")" and not text.startswith("splat"):
+            return self.evaluate(*constants.expression(text))
+        if layout.kind in ("vector", "array", "struct"):
+            parts = constants.elements(layout, text)
+            return tuple(lane for part in parts for lane in self.typed(part, gaps=gaps)[1])
+        return (constants.scalar(layout, text),)
+
+    def _bad_division(self, layout: Layout) -> Lanes:
+        """clang folds `1 / 0` and `INT_MIN / -1` to poison, and warns only of the first. Put them back."""
+        body, type = self.body, layout.scalar
+        if not self.scope.files.divides_by_zero(body.at) and layout.kind == "integer" and type in (I32, I64):
+            return (body.apply("sdiv", constant(type, 1 << (type.bits - 1)), -1),)
+        body.apply("sdiv", constant(I32, 1), 0)
+        return zeros(layout)

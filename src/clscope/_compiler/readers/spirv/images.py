@@ -1,0 +1,62 @@
+"""Image instructions, as the builtins that they stand for."""
+
+from __future__ import annotations
+
+from clscope._compiler.readers.common.lanes import Lanes
+from clscope._compiler.readers.common.layouts import Layout
+from clscope._compiler.readers.spirv.operands import Operands, Step, handlers
+from clscope._ir.code import ImageField, Shape
+from clscope._ir.types import I32
+
+_SIZES: dict[str, tuple[ImageField, ...]] = {
+    "image1d_t": ("width",),
+    "image1d_buffer_t": ("width",),
+    "image1d_array_t": ("width", "depth"),
+    "image2d_t": ("width", "height"),
+    "image2d_array_t": ("width", "height", "depth"),
+    "image3d_t": ("width", "height", "depth"),
+}
+# SPIR-V counts these from zero, and the API from CL_R and CL_SNORM_INT8.
+_FORMATS: dict[str, tuple[ImageField, int]] = {
+    "ImageQueryOrder": ("order", 0x10B0),
+    "ImageQueryFormat": ("data_type", 0x10D0),
+}
+
+
+def _suffix(colour: Layout) -> str:
+    """Integers are signed or not as the image's format says."""
+    return "f" if colour.scalar.is_float else "i"
+
+
+def _read(reader: Operands, step: Step) -> Lanes:
+    (image, handles), (place, coordinates) = map(reader.typed, step.words[:2])
+    shapes = [image.shape()] if step.op == "ImageRead" else [image.fields[0][1].shape(), Shape("sampler_t")]
+    name = f"read_image{_suffix(step.type)}"
+    return reader.body.builtin(name, [*shapes, place.shape()], step.type, handles + coordinates)
+
+
+def _write(reader: Operands, step: Step) -> Lanes:
+    layouts, values = zip(*map(reader.typed, step.words[:3]), strict=True)
+    name = f"write_image{_suffix(layouts[2])}"
+    return reader.body.builtin(name, [layout.shape() for layout in layouts], step.type, sum(values, ()))
+
+
+def _size(reader: Operands, step: Step) -> Lanes:
+    body, (layout, image) = reader.body, reader.typed(step.words[0])
+    sizes = [body.one("image_info", I32, image, field) for field in _SIZES[layout.name][: step.type.count]]
+    return tuple(body.resize(size, step.type.scalar) for size in sizes)
+
+
+def _format(reader: Operands, step: Step) -> Lanes:
+    body, (field, first) = reader.body, _FORMATS[step.op]
+    number = body.apply("sub", body.one("image_info", I32, reader.lanes(step.words[0]), field), first)
+    return (body.resize(number, step.type.scalar),)
+
+
+HANDLERS = handlers({
+    "ImageRead ImageSampleExplicitLod": _read,
+    "ImageWrite": _write,
+    "Image": lambda reader, step: reader.lanes(step.words[0])[:1],
+    "ImageQuerySize ImageQuerySizeLod": _size,
+    " ".join(_FORMATS): _format,
+})  # fmt: skip

@@ -1,0 +1,125 @@
+"""Variables, accesses to memory, and the parts of composite values."""
+
+from __future__ import annotations
+
+from clscope._compiler.readers.common.body import access_to, space_of
+from clscope._compiler.readers.common.lanes import Lanes, shuffled
+from clscope._compiler.readers.spirv.declarations import Words
+from clscope._compiler.readers.spirv.grammar import Decoration
+from clscope._compiler.readers.spirv.operands import Operands, Step, handlers, pointee
+from clscope._ir.code import Access
+from clscope._ir.types import I64, Space
+from clscope._ir.values import Constant, Variable, constant, undefined
+
+_VOLATILE, _ALIGNED = 1, 2
+
+
+def _hints(reader: Operands, pointer: int, words: Words) -> tuple[int, bool, Words]:
+    """Return the alignment and the volatility that memory operands state, and the words that follow them."""
+    mask, rest = (words[0], words[1:]) if words else (0, ())
+    align, rest = (rest[0], rest[1:]) if mask & _ALIGNED else (0, rest)
+    volatile = bool(mask & _VOLATILE) or reader.declared.decoration(pointer, Decoration.VOLATILE) is not None
+    return align, volatile, rest
+
+
+def _variable(reader: Operands, step: Step) -> Lanes:
+    layout = pointee(step.type)
+    if step.type.space is not Space.PRIVATE:
+        raise KeyError(step.words[0])
+    variable = reader.body.variable(layout, reader.declared.alignment(step.id))
+    for initial in step.words[1:]:
+        reader.body.store(layout, variable, reader.joined(layout, (initial,)), access_to(layout, step.type))
+    return (variable,)
+
+
+def _load(reader: Operands, step: Step) -> Lanes:
+    source = step.words[0]
+    if source in reader.declared.inputs:
+        return reader.read_input(source, step.type)
+    pointer, (address,) = reader.typed(source)
+    align, volatile, _ = _hints(reader, source, step.words[1:])
+    return reader.body.load(step.type, address, access_to(step.type, pointer, align, volatile=volatile))
+
+
+def _store(reader: Operands, step: Step) -> Lanes:
+    (pointer, (address,)), (layout, value) = map(reader.typed, step.words[:2])
+    align, volatile, _ = _hints(reader, step.words[0], step.words[2:])
+    reader.body.store(layout, address, value, access_to(layout, pointer, align, volatile=volatile))
+    return ()
+
+
+def _copy(reader: Operands, step: Step) -> Lanes:
+    (target, (to,)), (origin, (source,)) = map(reader.typed, step.words[:2])
+    sized = step.op == "CopyMemorySized"
+    size = reader.scalar(step.words[2]) if sized else constant(I64, pointee(target).size)
+    align, volatile, rest = _hints(reader, step.words[0], step.words[2 + sized :])
+    # Translators state the target's alignment alone, although it then counts for the source as well.
+    source_align, source_volatile, _ = _hints(reader, step.words[1], rest) if rest else (1, volatile, ())
+    writing = Access(space_of(target), align or 1, (0,), volatile)
+    reading = Access(space_of(origin), source_align or 1, (0,), source_volatile)
+    reader.body.copy(to, writing, source, reading, size)
+    return ()
+
+
+def _access_chain(reader: Operands, step: Step) -> Lanes:
+    pointer, (base,) = reader.typed(step.words[0])
+    first = [] if "Ptr" in step.op else [Constant(I64, 0)]
+    return (
+        reader.body.element_pointer(base, pointee(pointer), [*first, *map(reader.scalar, step.words[1:])]),
+    )
+
+
+def _lifetime(reader: Operands, step: Step) -> Lanes:
+    if isinstance(variable := reader.scalar(step.words[0]), Variable) and variable.space is Space.PRIVATE:
+        reader.body.emit("begin" if step.op == "LifetimeStart" else "end", (), (variable,))
+    return ()
+
+
+def _size_of(reader: Operands, step: Step) -> Lanes:
+    return (constant(step.type.scalar, pointee(reader.typed(step.words[0])[0]).size),)
+
+
+def _extract(reader: Operands, step: Step) -> Lanes:
+    layout, value = reader.typed(step.words[0])
+    return value[layout.part(step.words[1:])[0]]
+
+
+def _insert(reader: Operands, step: Step) -> Lanes:
+    part, (layout, whole) = reader.lanes(step.words[0]), reader.typed(step.words[1])
+    lanes, _ = layout.part(step.words[2:])
+    return (*whole[: lanes.start], *part, *whole[lanes.stop :])
+
+
+def _extract_lane(reader: Operands, step: Step) -> Lanes:
+    vector, (index,) = map(reader.lanes, step.words)
+    if query := reader.queried.get(vector):  # as in OpenCL C, any dimension has an answer
+        return (reader.query(query, index, step.type),)
+    return (reader.body.extract(vector, index),)
+
+
+def _insert_lane(reader: Operands, step: Step) -> Lanes:
+    vector, (value,), (index,) = map(reader.lanes, step.words)
+    return reader.body.insert(vector, value, index)
+
+
+def _shuffle(reader: Operands, step: Step) -> Lanes:
+    return shuffled(reader.lanes(step.words[0]) + reader.lanes(step.words[1]), step.words[2:])
+
+
+HANDLERS = handlers({
+    "Variable": _variable,
+    "Load": _load,
+    "Store": _store,
+    "CopyMemory CopyMemorySized": _copy,
+    "AccessChain InBoundsAccessChain PtrAccessChain InBoundsPtrAccessChain": _access_chain,
+    "LifetimeStart LifetimeStop": _lifetime,
+    "SizeOf": _size_of,
+    "CompositeConstruct SampledImage": lambda reader, step: reader.joined(step.type, step.words),
+    "CompositeExtract": _extract,
+    "CompositeInsert": _insert,
+    "VectorExtractDynamic": _extract_lane,
+    "VectorInsertDynamic": _insert_lane,
+    "VectorShuffle": _shuffle,
+    "CopyObject CopyLogical ExpectKHR": lambda reader, step: reader.lanes(step.words[0]),
+    "Undef": lambda reader, step: tuple(map(undefined, step.type.types)),
+})  # fmt: skip

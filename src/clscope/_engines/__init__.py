@@ -1,0 +1,1 @@
+"""The two engines that run a launch, check it and return its faults."""

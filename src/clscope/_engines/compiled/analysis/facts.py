@@ -1,0 +1,116 @@
+"""What can be known of a kernel's registers before it runs. Each fact holds for the whole kernel."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from clscope._engines.compiled.analysis.flow import Flow
+from clscope._engines.compiled.variant import Variant
+from clscope._ir.code import Instruction
+from clscope._ir.module import Kernel
+from clscope._ir.types import PTR, Space
+from clscope._ir.values import OFFSET_BITS, Constant, Operand, Register, Variable
+
+_ANYTHING = frozenset({0, -1})  # a pointer from memory or from an integer
+_CHEAP_OPS = frozenset({"move", "trunc", "zext", "sext", "work_item"})
+
+
+class Facts:
+    """`steady` maps each register that never changes for a work-item, and is cheap, to its instruction.
+
+    Such a register is worked out again where it is needed, and never saved. `definitions` has each
+    register that only one instruction assigns.
+    """
+
+    def __init__(self, kernel: Kernel, flow: Flow, variant: Variant) -> None:
+        self.kernel = kernel
+        self.numbers = {variable: place + 1 for place, variable in enumerate(kernel.objects)}
+        self.numbers.update(zip(kernel.objects, variant.objects, strict=False))
+        self.undefined_buffers = frozenset(variant.objects[index] for index in variant.undefined)
+        self._in_space = {
+            space: frozenset(n for v, n in self.numbers.items() if n and v.space is space) for space in Space
+        }
+        code = [instruction for _, instruction in flow.instructions()]
+        self._targets: dict[Operand, frozenset[int]] = {v: frozenset({n}) for v, n in self.numbers.items()}
+        self._trace_pointers([each for each in code if any(result.type is PTR for result in each.results)])
+        assignments = Counter(result for instruction in code for result in instruction.results)
+        self.definitions: dict[Operand, Instruction] = {
+            result: each for each in code for result in each.results if assignments[result] == 1
+        }
+        self.steady = self._find_steady(code)
+        self.maybe_undefined = self._find_undefined(code) if "uninit" in variant.checks else set()
+
+    def targets(self, pointer: Operand) -> frozenset[int]:
+        if isinstance(pointer, Constant):
+            return _ANYTHING if pointer.bits >> (OFFSET_BITS - 1) else frozenset({0})
+        return self._targets.get(pointer, frozenset())
+
+    def only_target(self, pointer: Operand) -> int | None:
+        targets = self.targets(pointer)
+        return min(targets) if len(targets) == 1 else None
+
+    def reaches(self, pointer: Operand, space: Space) -> frozenset[int]:
+        """Return the objects that an access through this pointer can touch."""
+        targets = self.targets(pointer)
+        return self._in_space[space] if -1 in targets else targets & self._in_space[space]
+
+    def may_be_undefined(self, pointer: Operand, space: Space) -> bool:
+        """Say whether the memory behind a pointer has a definedness shadow."""
+        if space in (Space.PRIVATE, Space.LOCAL):
+            return True
+        return not self.undefined_buffers.isdisjoint(self.reaches(pointer, space))
+
+    def _trace_pointers(self, code: list[Instruction]) -> None:
+        settled = False
+        while not settled:
+            settled = True
+            for op, results, args, _, _ in code:
+                found = _ANYTHING
+                if op in ("move", "offset", "select"):
+                    found = frozenset().union(*(self.targets(arg) for arg in args if arg.type is PTR))
+                for result in results:
+                    if not found <= self.targets(result):
+                        self._targets[result] = found | self.targets(result)
+                        settled = False
+
+    def _find_steady(self, code: list[Instruction]) -> dict[Operand, Instruction]:
+        steady: dict[Operand, Instruction] = {}
+
+        def is_steady(operand: Operand) -> bool:
+            if isinstance(operand, Variable):
+                return operand.space is not Space.PRIVATE
+            return operand.defined if isinstance(operand, Constant) else operand in steady
+
+        for instruction in code:
+            op, results, args, _, _ = instruction
+            is_cheap = op in _CHEAP_OPS or is_argument_load(instruction)
+            if is_cheap and all(map(is_steady, args)) and all(each in self.definitions for each in results):
+                steady.update(dict.fromkeys(results, instruction))
+        return steady
+
+    def _find_undefined(self, code: list[Instruction]) -> set[Register]:
+        users: dict[Register, list[Register]] = {}
+        waiting: list[Register] = []
+        for op, results, args, detail, _ in code:
+            if op in ("load", "atomic", "load_texel"):
+                if self.may_be_undefined(args[0], Space.GLOBAL if op == "load_texel" else detail.space):
+                    waiting += results
+            elif op not in ("async_copy", "printf"):
+                for arg in args:
+                    if isinstance(arg, Register):
+                        users.setdefault(arg, []).extend(results)
+                    elif isinstance(arg, Constant) and not arg.defined:
+                        waiting += results
+        found = set()
+        while waiting:
+            found.add(register := waiting.pop())
+            waiting += users.pop(register, ())
+        return found
+
+
+def is_argument_load(instruction: Instruction) -> bool:
+    """Say whether an instruction fetches an argument that is passed by value."""
+    if instruction.op != "load":
+        return False
+    source = instruction.args[0]
+    return isinstance(source, Variable) and source.argument is not None and source.size is not None

@@ -1,0 +1,164 @@
+"""Decides, before a kernel runs, which of its accesses could race, and how fine their shadow must be."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clscope._engines.compiled.analysis.facts import Facts
+from clscope._engines.compiled.analysis.flow import Flow, Segment
+from clscope._engines.compiled.analysis.ownership import Elements, own_element
+from clscope._engines.compiled.layout import Watch
+from clscope._engines.compiled.native import AccessClass
+from clscope._engines.compiled.variant import Variant
+from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Instruction
+from clscope._ir.types import Space
+from clscope._ir.values import Constant, Operand
+
+WRITE, READ = 1 << AccessClass.WRITE, 1 << AccessClass.READ
+ATOMIC = 1 << AccessClass.ATOMIC_WRITE
+CMPXCHG = ATOMIC | 1 << AccessClass.ATOMIC_READ
+_RIVALS = {WRITE: WRITE | READ | CMPXCHG, READ: WRITE | ATOMIC, ATOMIC: WRITE | READ, CMPXCHG: WRITE | READ}
+_WIDEST = 64
+
+
+class Touch(NamedTuple):
+    """One access of an instruction. Its bytes begin and end at multiples of `granule`.
+
+    `extent` is how far from the pointer they end, if that is known and a work-item makes the access.
+    """
+
+    pointer: Operand
+    space: Space
+    classes: int
+    granule: int
+    extent: int | None = None
+
+
+class Sharing:
+    """`watched` holds the sites to instrument, and `watches` what the runtime needs, by object number."""
+
+    def __init__(self, flow: Flow, facts: Facts, variant: Variant) -> None:
+        self.hands_off = _can_hand_off(flow)
+        self.copied: set[int] = set()
+        self.objects_by_site: dict[int, int] = {}
+        leaders = {index + 1: alias + 1 for index, alias in enumerate(variant.aliases)}
+        aliased = {n for pair in leaders.items() if pair[0] != pair[1] for n in pair}
+        touches: list[tuple[int, Touch, int, frozenset[int]]] = []
+        for segment, phases in zip(flow.segments, _phases(flow), strict=True):
+            for site, instruction in segment.code:
+                for touch in _touches(instruction):
+                    numbers = (
+                        () if touch.space is Space.PRIVATE else facts.reaches(touch.pointer, touch.space)
+                    )
+                    touches += [(site, touch, leaders.get(number, number), phases) for number in numbers]
+                    if instruction.op == "async_copy":
+                        self.copied.update(numbers)
+                    if len(numbers) == 1 and aliased.issuperset(numbers):
+                        self.objects_by_site[site] = min(numbers)
+
+        def scopes(touch: Touch, number: int, phases: frozenset[int]) -> list[tuple[int, int]]:
+            """Accesses to local memory meet only if the same barrier can lead to both."""
+            is_phased = touch.space is Space.LOCAL and number not in self.copied
+            return [(number, phase) for phase in (phases if is_phased else [-1])]
+
+        present: dict[tuple[int, int], int] = defaultdict(int)
+        cuts: dict[tuple[int, int], set[Elements | None]] = defaultdict(set)
+        for _, touch, number, phases in touches:
+            cut = None
+            if variant.has_plain_ids and touch.extent:
+                cut = own_element(facts, touch.pointer, touch.space, touch.extent)
+            for scope in scopes(touch, number, phases):
+                present[scope] |= touch.classes
+                cuts[scope].add(cut)
+        for scope, ways in cuts.items():
+            if len(ways) == 1 and None not in ways:  # each work-item keeps to its own element
+                present[scope] = 0
+
+        self.watched: set[int] = set()
+        classes: dict[int, int] = defaultdict(int)
+        granules: dict[int, int] = defaultdict(lambda: _WIDEST)
+        for site, touch, number, phases in touches:
+            granules[number] = min(granules[number], touch.granule)
+            has_rival = any(
+                present[scope] & _RIVALS[touch.classes] for scope in scopes(touch, number, phases)
+            )
+            if has_rival or (self.hands_off and touch.classes & ATOMIC):
+                self.watched.add(site)
+                classes[number] |= touch.classes
+        self.watches = {
+            number: Watch(classes[leader], granules[leader])
+            for number in range(1, len(facts.kernel.objects) + 1)
+            if (leader := leaders.get(number, number)) in classes
+        }
+
+
+def _names(flags: Operand, fence: int) -> bool | None:
+    return bool(flags.bits & fence) if isinstance(flags, Constant) else None
+
+
+def _can_hand_off(flow: Flow) -> bool:
+    code = [instruction for _, instruction in flow.instructions()]
+    spaces = {each.detail.space for each in code if each.op == "atomic"}
+    if spaces and any(each.op == "fence" for each in code):
+        return True
+    barriers = (each for each in code if each.op == "barrier")
+    return Space.GLOBAL in spaces and any(
+        _names(each.args[0], GLOBAL_FENCE) is not False for each in barriers
+    )
+
+
+def _orders_local(segment: Segment) -> bool:
+    last = segment.code[-1][1] if segment.code else None
+    return bool(last and last.op == "barrier" and _names(last.args[0], LOCAL_FENCE))
+
+
+def _phases(flow: Flow) -> list[frozenset[int]]:
+    """Return for each segment the starts (the kernel's, or after a local barrier) that lead right to it."""
+    found: list[set[int]] = [set() for _ in flow.segments]
+    for start in [0, *(segment.successors[0] for segment in flow.segments if _orders_local(segment))]:
+        waiting = [start]
+        while waiting:
+            if start not in found[number := waiting.pop()]:
+                found[number].add(start)
+                if not _orders_local(flow.segments[number]):
+                    waiting += flow.segments[number].successors
+    return [frozenset(starts) for starts in found]
+
+
+def _granule(*sizes: int) -> int:
+    """Return the largest power of two that divides them all."""
+    bits = _WIDEST
+    for size in sizes:
+        bits |= size
+    return bits & -bits
+
+
+def _touches(instruction: Instruction) -> Iterator[Touch]:
+    op, results, args, detail, _ = instruction
+    match op:
+        case "load" | "store":
+            lanes = zip(detail.offsets, results or args[1:], strict=True)
+            edges = set(detail.offsets) ^ {offset + lane.type.size for offset, lane in lanes}
+            yield Touch(
+                args[0], detail.space, READ if results else WRITE, _granule(detail.align, *edges), max(edges)
+            )
+        case "atomic":
+            yield Touch(
+                args[0], detail.space, CMPXCHG if detail.operation == "cmpxchg" else ATOMIC, args[1].type.size
+            )
+        case "copy" | "fill":
+            size = args[2].bits if isinstance(args[2], Constant) else None
+            to = detail.to if op == "copy" else detail
+            yield Touch(args[0], to.space, WRITE, _granule(to.align, size or 1), size)
+            if op == "copy":
+                yield Touch(
+                    args[1], detail.source.space, READ, _granule(detail.source.align, size or 1), size
+                )
+        case "async_copy":
+            yield Touch(args[0], detail.to, WRITE, _granule(detail.element_size))
+            source = Space.GLOBAL if detail.to is Space.LOCAL else Space.LOCAL
+            yield Touch(args[1], source, READ, _granule(detail.element_size))
+        case "load_texel" | "store_texel":  # the launch narrows this to the size of a pixel
+            yield Touch(args[0], Space.GLOBAL, READ if results else WRITE, _WIDEST)

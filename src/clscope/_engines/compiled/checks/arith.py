@@ -1,0 +1,33 @@
+"""The `arith` and `overflow` checks. An undefined operand is the `uninit` check's business."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from clscope._engines.compiled.codegen.arithmetic import as_word, division_faults
+from clscope._engines.compiled.codegen.body import DIVISIONS
+from clscope._engines.compiled.codegen.probe import Probe
+from clscope._engines.compiled.codegen.text import LLVM_TYPE, Value, literal
+from clscope._ir.code import Instruction
+
+
+class Division(Probe):
+    def executing(self, instruction: Instruction, args: Sequence[Value]) -> None:
+        if instruction.op in DIVISIONS and literal(args[1].bits) in (None, 0, -1):
+            by_zero, overflows = division_faults(self.write, instruction.op, *args)
+            for kind, happens in (("divide-by-zero", by_zero), ("divide-overflow", overflows)):
+                if happens != "false":
+                    with self.write.when(self.write.all(happens, self.body.all_defined(*args))):
+                        self.body.report(kind)
+
+
+class Overflow(Probe):
+    def executing(self, instruction: Instruction, args: Sequence[Value]) -> None:
+        if instruction.op in ("add", "sub", "mul") and instruction.detail:
+            write, type = self.write, LLVM_TYPE[args[0].type]
+            pair, name = f"{{{type}, i1}}", f"llvm.s{instruction.op}.with.overflow.{type}"
+            result = write(write.calling(pair, name, "", *(arg.typed for arg in args)))
+            with write.when(
+                write.all(write(f"extractvalue {pair} {result}, 1"), self.body.all_defined(*args))
+            ):
+                self.body.report("signed-overflow", *(as_word(write, arg, "sext") for arg in args))

@@ -1,0 +1,142 @@
+"""The `races` check's probe. `runtime/races.c` holds the shadow and the algorithm.
+
+Local memory is where kernels make most of their accesses, and one thread owns its shadow. So the commonest
+cases there are settled inline, and the runtime sees only what is left.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from clscope._engines.compiled.analysis.sharing import READ, WRITE, Sharing
+from clscope._engines.compiled.codegen.body import Body
+from clscope._engines.compiled.codegen.cells import CELL_BYTES
+from clscope._engines.compiled.codegen.probe import Place, Probe
+from clscope._engines.compiled.codegen.text import ASIDE, TAG, THROUGH_ARGUMENTS, Value
+from clscope._engines.compiled.native import HAS_SECOND, SITE_SHIFT, AccessClass
+from clscope._ir.code import Instruction
+from clscope._ir.types import Space
+
+_MOST_CELLS_INLINE = 16
+
+# Both return whether the access is still to be watched. A cell is `free` if it is from before the group's
+# epoch, or is the work-item's own with no second. Two readers on record stand for any number of them.
+_PREAMBLE = """
+define internal i1 @settle.{action}.{count}(ptr %writes, ptr %reads, i64 %stamp, i64 %epoch, i64 %mask) #0 {{
+  %stamps = call {cells} @spread.{count}(i64 %stamp)
+  %epochs = call {cells} @spread.{count}(i64 %epoch)
+  %masks = call {cells} @spread.{count}(i64 %mask)
+  %write = load volatile {cells}, ptr %writes, align 8, {tag}
+  %read = load volatile {cells}, ptr %reads, align 8, {tag}
+  %write.old = icmp ult {cells} %write, %epochs
+  %read.old = icmp ult {cells} %read, %epochs
+  %read.difference = xor {cells} %read, %stamps
+  %read.actor = and {cells} %read.difference, %masks
+  %read.own = icmp eq {cells} %read.actor, zeroinitializer
+  %read.free = or {flags} %read.old, %read.own
+"""
+_CASES = {
+    "read": """
+  %write.difference = xor {cells} %write, %stamps
+  %write.actor = and {cells} %write.difference, %masks
+  %write.own = icmp eq {cells} %write.actor, zeroinitializer
+  %write.free = or {flags} %write.old, %write.own
+  %second = and {cells} %read, splat (i64 {has_second})
+  %crowded = icmp ne {cells} %second, zeroinitializer
+  %read.settled = or {flags} %read.free, %crowded
+  %each = and {flags} %write.free, %read.settled
+  %new = select {flags} %read.free, {cells} %stamps, {cells} %read
+""",
+    "write": """
+  %each = and {flags} %write.old, %read.free
+  %new = or {cells} %stamps, zeroinitializer
+""",
+}
+_ENDING = """
+  %bits = bitcast {flags} %each to i{count}
+  %settled = icmp eq i{count} %bits, -1
+  br i1 %settled, label %record, label %leave
+record:
+  store volatile {cells} %new, ptr %{action}s, align 8, {tag}
+  ret i1 false
+leave:
+  ret i1 true
+}}
+"""
+_SPREAD = """
+define internal {cells} @spread.{count}(i64 %word) #0 {{
+  %first = insertelement {cells} zeroinitializer, i64 %word, i64 0
+  %all = shufflevector {cells} %first, {cells} %first, <{count} x i32> zeroinitializer
+  ret {cells} %all
+}}
+"""
+
+
+class Races(Probe):
+    def __init__(self, body: Body) -> None:
+        super().__init__(body)
+        self.sharing = Sharing(body.flow, body.facts, body.variant)
+
+    def loaded(self, place: Place, lanes: Sequence[Value]) -> Sequence[Value]:
+        if self.body.site in self.sharing.watched:
+            for distance, size in place.runs():
+                with self._unless_settled(place, distance, size):
+                    span = place.pointer.object, self.write.add(place.offset, distance), str(size)
+                    self.write.do(self.body.calling("void", "watch_read", ASIDE, *span))
+        return lanes
+
+    def storing(self, place: Place, lanes: Sequence[Value]) -> None:
+        if self.body.site not in self.sharing.watched:
+            return
+        write, value = self.write, self.write.entry(f"alloca [{max(place.size, 16)} x i8], align 16")
+        for start, size in place.runs():
+            with self._unless_settled(place, start, size):
+                for lane, (distance, _) in zip(lanes, place.lanes, strict=True):
+                    if start <= distance < start + size:
+                        self.body.accesses.store_lane(lane, write.past(value, distance), TAG["state"])
+                to, source = (f"ptr {write.past(base, start)}" for base in (place.address, value))
+                arguments = place.pointer.object, to, str(size), source
+                write.do(self.body.calling("void", "watch_write", THROUGH_ARGUMENTS, *arguments))
+
+    def updated(
+        self, place: Place, instruction: Instruction, args: Sequence[Value], old: Value, wrote: str
+    ) -> Value:
+        if self.body.site in self.sharing.watched:
+            writes = self.write.select(wrote, "i64", "1", "0")
+            span = place.pointer.object, place.offset, str(place.size)
+            self.write.do(self.body.calling("void", "watch_atomic", ASIDE, *span, writes))
+        return old
+
+    @contextmanager
+    def _unless_settled(self, place: Place, distance: int, size: int) -> Iterator[None]:
+        body, write, pointer, sharing = self.body, self.write, place.pointer, self.sharing
+        is_local = place.space is Space.LOCAL and body.home_of(pointer, Space.LOCAL)
+        watch = sharing.watches.get(int(pointer.object)) if is_local else None
+        is_plain = watch and not (watch.classes & ~(READ | WRITE) or sharing.hands_off or sharing.copied)
+        if not (watch and is_plain and size // watch.granule <= _MOST_CELLS_INLINE):
+            yield
+            return
+
+        entry, field = write.entry, body.accesses.field
+        first = entry(f"getelementptr i8, ptr {body.worker('cells', 'ptr')}, i64 {field(pointer, 'cells')}")
+        apart = entry(f"mul i64 {field(pointer, 'plane')}, {2 * AccessClass.READ * CELL_BYTES}")
+        granule = write(f"lshr i64 {write.add(place.offset, distance)}, {watch.granule.bit_length() - 1}")
+        writes = write(f"getelementptr i64, ptr {first}, i64 {granule}")
+        item = body.per_item(f"shl i64 %item, {body.plan('item_shift')}")
+        stamp = write.add(body.per_item(f"add i64 {body.worker('now')}, {item}"), body.site << SITE_SHIFT)
+        mask = entry(f"or i64 {body.plan('actor_mask')}, {HAS_SECOND}")
+        function = self._settler(place.action, size // watch.granule)
+        cells = f"ptr {writes}, ptr {write.past(writes, apart)}"
+        with write.when(
+            write(f"call i1 @{function}({cells}, i64 {stamp}, i64 {body.worker('epoch')}, i64 {mask})")
+        ):
+            yield
+
+    def _settler(self, action: str, count: int) -> str:
+        name = f"settle.{action}.{count}"
+        words = {"action": action, "count": count, "tag": TAG["cells"], "has_second": HAS_SECOND}
+        words |= {"cells": f"<{count} x i64>", "flags": f"<{count} x i1>"}
+        self.write.define(f"spread.{count}", lambda: _SPREAD.format_map(words))
+        self.write.define(name, lambda: (_PREAMBLE + _CASES[action] + _ENDING).format_map(words))
+        return name

@@ -1,0 +1,51 @@
+"""Probes that only keep count: of the instructions that run, and of the bytes that are touched."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from clscope._engines.compiled.analysis.flow import Segment
+from clscope._engines.compiled.codegen.body import Body
+from clscope._engines.compiled.codegen.probe import Place, Probe
+from clscope._engines.compiled.codegen.text import ASIDE, TAG, Value
+from clscope._ir.code import Instruction
+from clscope._ir.types import Space
+
+
+class Counts(Probe):
+    """One counter for each segment stands for all of its instructions."""
+
+    def __init__(self, body: Body) -> None:
+        super().__init__(body)
+        self.sites: list[list[int]] = []
+
+    def entering(self, segment: Segment) -> None:
+        write, tag = self.write, TAG["cells"]
+        counter = write.past(self.body.worker("counts", "ptr"), 8 * len(self.sites))
+        write.do(f"store i64 {write.add(write(f'load i64, ptr {counter}, {tag}'), 1)}, ptr {counter}, {tag}")
+        self.sites.append(segment.sites)
+
+
+class Footprints(Probe):
+    """Marks the bytes of buffers that are read and written, for races between commands."""
+
+    def loaded(self, place: Place, lanes: Sequence[Value]) -> Sequence[Value]:
+        self._touch(place, "0")
+        return lanes
+
+    def storing(self, place: Place, lanes: Sequence[Value]) -> None:
+        self._touch(place, "1")
+
+    def updated(
+        self, place: Place, instruction: Instruction, args: Sequence[Value], old: Value, wrote: str
+    ) -> Value:
+        self._touch(place, "0")
+        self._touch(place, self.write.select(wrote, "i64", "1", "0"))
+        return old
+
+    def _touch(self, place: Place, writes: str) -> None:
+        home = self.body.home_of(place.pointer, place.space)
+        if place.space in (Space.GLOBAL, Space.CONSTANT) and not (home and home.size is not None):
+            for distance, size in place.runs():
+                span = place.pointer.object, self.write.add(place.offset, distance), str(size)
+                self.write.do(self.write.calling("void", "touch", ASIDE, "ptr %worker", *span, writes))

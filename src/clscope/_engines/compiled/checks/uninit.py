@@ -1,0 +1,197 @@
+"""The `uninit` check: a shadow for each register that can be undefined, and a known bit for each of memory.
+
+Memory holds the complement of a shadow, so that fresh pages are undefined without being touched. Origins
+are handled only once something is undefined, on paths that a correct kernel seldom takes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from clscope._device.faults import Action
+from clscope._engines.compiled import native
+from clscope._engines.compiled.checks.definedness import Rules
+from clscope._engines.compiled.codegen.body import Body
+from clscope._engines.compiled.codegen.probe import Place, Probe
+from clscope._engines.compiled.codegen.text import BITS_TYPE, RARE, TAG, Value
+from clscope._ir.code import Instruction
+from clscope._ir.types import I1, I8, PTR, Space
+
+_KNOWN = TAG["known"]
+_OWN = (Space.PRIVATE, Space.LOCAL)
+# The kind of fault, and the arguments that must be defined. Flags and events decide what is waited for.
+_USES = {
+    **dict.fromkeys(("branch", "switch", "barrier"), ("undefined-branch", slice(1))),
+    "async_copy": ("undefined-branch", slice(5, 6)),
+    "printf": ("undefined-print", slice(None)),
+}
+
+# For each access that an instruction makes: what it does, and the arguments that decide which bytes.
+_ADDRESSES: dict[str, list[tuple[Action, tuple[int, ...]]]] = {
+    "load": [("read", (0,))],
+    "store": [("write", (0,))],
+    "atomic": [("atomic", (0,))],
+    "fill": [("write", (0, 2))],
+    "copy": [("read", (1, 2)), ("write", (0, 2))],
+    "async_copy": [("read", (1, 2, 4)), ("write", (0, 2, 3))],
+    "wait": [("read", (1, 0))],
+    "load_texel": [("read", (0, 1, 2, 3))],
+    "store_texel": [("write", (0, 1, 2, 3))],
+}
+
+
+class Uninit(Probe):
+    def __init__(self, body: Body) -> None:
+        super().__init__(body)
+        self._rules = Rules(body)
+
+    def executing(self, instruction: Instruction, args: Sequence[Value]) -> None:
+        body, write, op = self.body, self.write, instruction.op
+        if op in _USES:
+            kind, used = _USES[op][0], args[_USES[op][1]]
+            if (undefined := body.any_undefined(*used)) != "false":
+                with write.when(undefined):
+                    write.do(body.calling("void", "report_use", RARE, _kind(kind), body.origin_of(*used)))
+        for action, places in _ADDRESSES.get(op, ()):
+            decisive = [args[place] for place in places]
+            if (undefined := body.any_undefined(*decisive)) != "false":
+                with write.when(undefined):
+                    origin, pointer = body.origin_of(*decisive), decisive[0]
+                    self._report(
+                        "undefined-address", origin, action, pointer, pointer.bits, _size_of(instruction)
+                    )
+
+    def computed(self, instruction: Instruction, args: Sequence[Value], result: Value) -> Value:
+        if all(arg.shadow == "0" for arg in args):
+            return result
+        write, op = self.write, instruction.op
+        if op == "select":
+            origin = write.select(args[0].bits, "i64", args[1].origin, args[2].origin)
+            origin = write.select(self.body.any_undefined(args[0]), "i64", args[0].origin, origin)
+        else:
+            origin = self.body.origin_of(*args)
+        if op == "move" and instruction.detail:
+            here = write.add(
+                "%item", (self.body.site + 1) << native.ORIGIN_SITE_SHIFT | native.ORIGIN_IN_REGISTERS
+            )
+            origin = (
+                here
+                if origin == "0"
+                else write.select(write(f"icmp eq i64 {origin}, 0"), "i64", here, origin)
+            )
+        return result._replace(shadow=self._rules.shadow(op, result.type, args), origin=origin)
+
+    def loaded(self, place: Place, lanes: Sequence[Value]) -> Sequence[Value]:
+        if not self.body.facts.may_be_undefined(place.operand, place.space):
+            return lanes
+        body, write, known = self.body, self.write, self._known(place)
+        spots = [write.past(known, distance) for distance, _ in place.lanes]
+        lanes = [self._with_shadow(lane, spot) for lane, spot in zip(lanes, spots, strict=True)]
+        undefined, before = body.any_undefined(*lanes), write.label
+        with write.when(undefined):
+            span = place.pointer.object, place.offset, str(place.size)
+            stained = f"ptr {known if place.space in _OWN else 'null'}"
+            origins = [
+                write(body.calling("i64", "origin_of_lane", RARE, stained, str(distance), str(size), *span))
+                for distance, size in place.lanes
+            ]
+            found = write.label
+        return [
+            lane._replace(origin=write(f"phi i64 [0, %{before}], [{origin}, %{found}]"))
+            for lane, origin in zip(lanes, origins, strict=True)
+        ]
+
+    def storing(self, place: Place, lanes: Sequence[Value]) -> None:
+        body, write, is_own = self.body, self.write, place.space in _OWN
+        spots = []
+        if body.facts.may_be_undefined(place.operand, place.space):
+            known = self._known(place)
+            spots = [write.past(known, distance) for distance, _ in place.lanes]
+        for lane, spot in zip(lanes, spots, strict=False):
+            type, shadow = BITS_TYPE[lane.type], lane.shadow if is_own else "0"
+            if lane.type is I1:
+                type, shadow = "i8", write(f"zext i1 {shadow} to i8")
+            bits = "-1" if shadow == "0" else write(f"xor {type} {shadow}, -1")
+            write.do(f"store {type} {bits}, ptr {spot}, align 1, {_KNOWN}")
+        if (undefined := body.any_undefined(*lanes)) == "false":
+            return
+        with write.when(undefined):
+            if not is_own:
+                self._report(
+                    "undefined-store",
+                    body.origin_of(*lanes),
+                    place.action,
+                    place.pointer,
+                    place.offset,
+                    place.size,
+                )
+            for lane, spot in zip(lanes, spots, strict=False):
+                if is_own and lane.shadow != "0":
+                    self._set_origin(spot, lane.type.size, lane.origin)
+
+    def updated(
+        self, place: Place, instruction: Instruction, args: Sequence[Value], old: Value, wrote: str
+    ) -> Value:
+        (old,), operation = self.loaded(place, [old]), instruction.detail.operation
+        if operation == "xchg":
+            new = args[1]
+        elif all(value.shadow == "0" for value in (old, *args[1:])):
+            new = old
+        else:
+            shadow = self._rules.shadow(
+                operation if operation in ("and", "or") else "", old.type, [old, *args[1:]]
+            )
+            new = old._replace(shadow=shadow, origin=self.body.origin_of(old, *args[1:]))
+        with self.write.when(wrote, weight=""):
+            self.storing(place, [new])
+        return old
+
+    def beginning(self, address: str, size: int) -> None:
+        write, known = self.write, self._beside(address)
+        self.body.clear(known, size, _KNOWN)
+        stained = write(f"load volatile i64, ptr {self.body.worker_field('stained')}, {TAG['state']}")
+        with write.when(write(f"icmp ne i64 {stained}, 0")):
+            self._set_origin(known, size, "0")
+
+    def _with_shadow(self, lane: Value, spot: str) -> Value:
+        write, type = self.write, BITS_TYPE[I8 if lane.type is I1 else lane.type]
+        shadow = write(f"xor {type} {write(f'load {type}, ptr {spot}, align 1, {_KNOWN}')}, -1")
+        if lane.type is I1:
+            shadow = write(f"trunc i8 {shadow} to i1")
+        lane = lane._replace(shadow=shadow)
+        return lane._replace(shadow=self._rules.whole(PTR, lane)) if lane.type is PTR else lane
+
+    def _known(self, place: Place) -> str:
+        if place.space in _OWN:
+            return self._beside(place.address)
+        field, offset = self.body.accesses.field, place.offset
+        if not self.body.home_of(place.pointer, place.space):
+            offset = self.write(f"and i64 {offset}, {field(place.pointer, 'known_mask')}")
+        return self.write.past(field(place.pointer, "known", "ptr"), offset)
+
+    def _beside(self, address: str) -> str:
+        """Return where the known bits of private or local memory are."""
+        distance = f"sub i64 {self.body.worker('known')}, {self.body.worker('memory')}"
+        return self.write.past(address, self.write.entry(distance))
+
+    def _set_origin(self, known: str, size: int, origin: str) -> None:
+        self.write.do(
+            self.write.calling("void", "set_origin", RARE, "ptr %worker", f"ptr {known}", str(size), origin)
+        )
+
+    def _report(self, kind: str, origin: str, action: Action, pointer: Value, offset: str, size: int) -> None:
+        access = str(native.ACTIONS.index(action)), pointer.object, offset, str(size)
+        self.write.do(self.body.calling("void", "report_access", RARE, _kind(kind), origin, *access))
+
+
+def _kind(name: str) -> str:
+    return str(native.KINDS.index(name))
+
+
+def _size_of(instruction: Instruction) -> int:
+    if instruction.op == "atomic":
+        return instruction.results[0].type.size
+    if instruction.op in ("load", "store"):
+        offsets: tuple[int, ...] = instruction.detail.offsets
+        return offsets[-1] - offsets[0] + (instruction.results or instruction.args)[-1].type.size
+    return 0

@@ -1,0 +1,98 @@
+"""Native code for kernels, kept in memory and on disk.
+
+Code is first compiled without optimisation, which takes a fifth of the time and runs a few times slower. It
+is compiled again, optimised, once it has shown that it will repay that. The two have one layout, so the
+second can take over in the middle of a launch.
+"""
+
+from __future__ import annotations
+
+import pickle
+from functools import cache
+
+from clscope._base import disk_cache
+from clscope._device.launch import Launch
+from clscope._engines.compiled import jit
+from clscope._engines.compiled.layout import Layout
+from clscope._engines.compiled.objects import blank_rows
+from clscope._engines.compiled.variant import Variant
+
+_KEPT_IN_MEMORY = 512
+_OPTIMISING_SECONDS = 0.01
+# A kernel that is launched twice tends to be launched many times more.
+_EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS = 16, 0.5
+
+
+class Code:
+    """One variant of a kernel, ready to run. `seconds_per_item` is from its latest launch, if it had one."""
+
+    def __init__(self, launch: Launch, variant: Variant) -> None:
+        self._program, self._name, self.variant = launch.program, launch.kernel, variant
+        self._key = repr((launch.program.digest, launch.kernel, variant, _toolchain()))
+        self._text: str | None = None
+        self._versions: list[jit.Loaded] = []  # another thread may still be running an earlier one
+        self._seconds = 0.0
+        self.seconds_per_item: float | None = None
+        self.layout: Layout
+        if stored := disk_cache.load("code", self._key):
+            self.is_optimised, self._lines, self.layout, compiled = pickle.loads(stored)
+            self._versions.append(jit.load(compiled))
+        else:
+            self._compile(optimise=False)
+        self.rows = blank_rows(self.layout)
+
+    @property
+    def address(self) -> int:
+        return self._versions[-1].address
+
+    def ran(self, items: int, seconds: float) -> None:
+        self._seconds += seconds
+        self.seconds_per_item = seconds / max(items, 1)
+
+    def prepare_to_run_again(self) -> None:
+        self.prepare_to_run_for(
+            self._seconds + min(self._seconds * _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS)
+        )
+
+    def prepare_to_run_for(self, seconds: float) -> None:
+        """Optimise the code if that takes less time than it would otherwise still run."""
+        if not self.is_optimised and seconds > _seconds_to_optimise(self._lines):
+            self._compile(optimise=True)
+
+    def _compile(self, *, optimise: bool) -> None:
+        if self._text is None:
+            from clscope._engines.compiled.emit import emit  # a launch whose code is cached never needs this
+
+            self._text, self.layout = emit(self._program.kernel(self._name), self.variant)
+        compiled = jit.compile_text(self._text, optimise=optimise)
+        self._versions.append(jit.load(compiled))
+        self.is_optimised, self._lines = optimise, self._text.count("\n")
+        disk_cache.store("code", self._key, pickle.dumps((optimise, self._lines, self.layout, compiled)))
+        if optimise:
+            self._text = None
+
+
+class Library:
+    """The code that was used most recently."""
+
+    def __init__(self) -> None:
+        self._codes: dict[tuple[str, str, Variant], Code] = {}
+
+    def code_for(self, launch: Launch, variant: Variant) -> Code:
+        key = launch.program.digest, launch.kernel, variant
+        code = self._codes.pop(key) if key in self._codes else Code(launch, variant)
+        self._codes[key] = code
+        if len(self._codes) > _KEPT_IN_MEMORY:
+            del self._codes[next(iter(self._codes))]
+        code.prepare_to_run_again()
+        return code
+
+
+def _seconds_to_optimise(lines: int) -> float:
+    """Allocating registers in one huge function takes quadratic time."""
+    return _OPTIMISING_SECONDS + lines * 100e-6 + (lines / 15_000) ** 2
+
+
+@cache
+def _toolchain() -> tuple[str, ...]:
+    return disk_cache.fingerprint("_engines/compiled", "_device", "_compiler", "_ir"), *jit.processor()

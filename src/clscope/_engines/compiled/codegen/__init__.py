@@ -1,0 +1,1 @@
+"""Writes a flat kernel as LLVM text."""

@@ -1,0 +1,83 @@
+"""The hooks through which a check, or the debugger, adds its own code to a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from clscope._device.faults import Action
+from clscope._engines.compiled.analysis.flow import Segment
+from clscope._engines.compiled.codegen.text import Value
+from clscope._ir.code import Instruction
+from clscope._ir.types import Space
+from clscope._ir.values import Operand
+
+if TYPE_CHECKING:
+    from clscope._engines.compiled.codegen.body import Body
+
+
+class Place(NamedTuple):
+    """The bytes of a load, a store or an atomic: `size` of them, from `offset` in the pointer's object.
+
+    Each of `lanes` is a distance from the first byte and a size. `address` is that of the first byte.
+    """
+
+    operand: Operand
+    pointer: Value
+    space: Space
+    action: Action
+    offset: str
+    size: int
+    lanes: Sequence[tuple[int, int]]
+    address: str
+
+    def runs(self) -> list[tuple[int, int]]:
+        return runs_of(self.lanes)
+
+
+def runs_of(lanes: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """Return the lanes, with neighbours joined."""
+    runs: list[tuple[int, int]] = []
+    for distance, size in lanes:
+        if runs and sum(runs[-1]) == distance:
+            runs[-1] = runs[-1][0], runs[-1][1] + size
+        else:
+            runs.append((distance, size))
+    return runs
+
+
+class Probe:
+    """Each hook writes through `self.write`, for the instruction at `self.body.site`."""
+
+    def __init__(self, body: Body) -> None:
+        self.body, self.write = body, body.write
+
+    def entering(self, segment: Segment) -> None:
+        """A segment begins."""
+
+    def executing(self, instruction: Instruction, args: Sequence[Value]) -> None:
+        """An instruction is about to run. Those whose results are unused or steady may be left out."""
+
+    def computed(self, instruction: Instruction, args: Sequence[Value], result: Value) -> Value:
+        """Return a result of an instruction that works on registers, with whatever is to be added to it."""
+        return result
+
+    def loaded(self, place: Place, lanes: Sequence[Value]) -> Sequence[Value]:
+        """Return the lanes of a load that was inside its object, with whatever is to be added to them."""
+        return lanes
+
+    def storing(self, place: Place, lanes: Sequence[Value]) -> None:
+        """A store is inside its object, and about to be made."""
+
+    def updated(
+        self, place: Place, instruction: Instruction, args: Sequence[Value], old: Value, wrote: str
+    ) -> Value:
+        """Return the result of an atomic that has been made. `wrote` is false if a cmpxchg failed."""
+        return old
+
+    def beginning(self, address: str, size: int) -> None:
+        """A private variable comes alive."""
+
+    def should_pause(self, site: int) -> str:
+        """Return whether the work-item is to pause before one of the sites that were asked for."""
+        return "false"

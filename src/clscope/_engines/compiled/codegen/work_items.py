@@ -1,0 +1,93 @@
+"""The loop over a group's work-items, and what each knows of itself without running anything."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from clscope._engines.compiled.codegen.text import LLVM_TYPE, Value, literal
+from clscope._ir.code import Instruction
+from clscope._ir.types import I64
+
+if TYPE_CHECKING:
+    from clscope._engines.compiled.codegen.body import Body
+
+_LOCAL_IDS = ("%x", "%y", "%z")
+_SIZES = ("global_size", "local_size", "num_groups")
+
+
+class WorkItems:
+    def __init__(self, body: Body) -> None:
+        self.body = body
+
+    def loop(self) -> tuple[list[str], list[str]]:
+        """Return the lines before a work-item's code and after it. The inner loop runs along x."""
+        width, height = (self.body.plan("local_size", "i64", axis) for axis in (0, 1))
+        entry = self.body.write.entry
+        narrow_width, narrow_height = (entry(f"trunc i64 {size} to i32") for size in (width, height))
+        row_end = self.body.write.calling("i64", "llvm.umin.i64", "", "%row.limit", "%end")
+        before = f"""
+            br label %row
+            row:
+            %row.start = phi i64 [%first, %entry], [%row.end, %row.done]
+            %start.narrow = trunc i64 %row.start to i32
+            %row.narrow = udiv i32 %start.narrow, {narrow_width}
+            %y.narrow = urem i32 %row.narrow, {narrow_height}
+            %z.narrow = udiv i32 %row.narrow, {narrow_height}
+            %y = zext i32 %y.narrow to i64
+            %z = zext i32 %z.narrow to i64
+            %row.number = zext i32 %row.narrow to i64
+            %row.base = mul i64 %row.number, {width}
+            %row.limit = add i64 %row.base, {width}
+            %row.end = {row_end}
+            br label %turn
+            turn:
+            %item = phi i64 [%row.start, %row], [%item.after, %next]
+            %x = sub i64 %item, %row.base"""
+        after = """
+            next:
+            %item.after = add i64 %item, 1
+            %more.items = icmp ult i64 %item.after, %row.end
+            br i1 %more.items, label %turn, label %row.done
+            row.done:
+            %more.rows = icmp ult i64 %row.end, %end
+            br i1 %more.rows, label %row, label %leave
+            leave:
+            ret void"""
+        return [before], [after]
+
+    def steady(self, instruction: Instruction, args: Sequence[Value]) -> Sequence[Value]:
+        """Return the results of an instruction that gives a work-item the same ones wherever it stands."""
+        op, results, _, detail, _ = instruction
+        entry, per_item = self.body.write.entry, self.body.per_item
+        if op == "load":
+            start = self.body.accesses.field(args[0], "data", "ptr")
+            places = [entry(f"getelementptr i8, ptr {start}, i64 {offset}") for offset in detail.offsets]
+            return [
+                Value(lane.type, entry(f"load {LLVM_TYPE[lane.type]}, ptr {place}, align 1"))
+                for lane, place in zip(results, places, strict=True)
+            ]
+        if op == "work_item":
+            return [self.query(detail, args[0], per_item)]
+        type = results[0].type
+        return args if args[0].type is type else [Value(type, per_item(f"{op} {args[0].typed} to {type}"))]
+
+    def query(self, name: str, dimension: Value, write: Callable[[str], str]) -> Value:
+        if name == "work_dim":
+            return Value(I64, self.body.plan("dimensions"))
+        answer, known = str(int(name in _SIZES)), literal(dimension.bits)
+        if known is not None:
+            return Value(I64, self._along(name, known) if 0 <= known < 3 else answer)
+        for axis in range(3):
+            is_axis = write(f"icmp eq {dimension.typed}, {axis}")
+            answer = write(f"select i1 {is_axis}, i64 {self._along(name, axis)}, i64 {answer}")
+        return Value(I64, answer)
+
+    def _along(self, name: str, axis: int) -> str:
+        if name == "local_id":
+            return _LOCAL_IDS[axis]
+        if name == "global_id":
+            return self.body.per_item(
+                f"add i64 {self.body.worker('first_id', 'i64', axis)}, {_LOCAL_IDS[axis]}"
+            )
+        return (self.body.worker if name == "group_id" else self.body.plan)(name, "i64", axis)

@@ -1,0 +1,65 @@
+"""Turns a flat kernel into an LLVM module, with the probes that its variant asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container
+
+from clscope._base.collector import collector_paused
+from clscope._engines.compiled.checks.arith import Division, Overflow
+from clscope._engines.compiled.checks.races import Races
+from clscope._engines.compiled.checks.tallies import Counts, Footprints
+from clscope._engines.compiled.checks.uninit import Uninit
+from clscope._engines.compiled.codegen.body import Body
+from clscope._engines.compiled.codegen.probe import Probe
+from clscope._engines.compiled.codegen.routine import write_helper
+from clscope._engines.compiled.codegen.text import METADATA
+from clscope._engines.compiled.layout import Layout, gather_constants
+from clscope._engines.compiled.variant import Variant
+from clscope._ir.module import Kernel
+from clscope._ir.types import Space
+from clscope._ir.values import OFFSET_BITS
+
+_PROBES: dict[str, type[Probe]] = {"arith": Division, "overflow": Overflow, "uninit": Uninit}
+
+
+@collector_paused()
+def emit(
+    kernel: Kernel,
+    variant: Variant,
+    extra_probe: Callable[[Body], Probe] | None = None,
+    probe_pauses: Container[int] = (),
+) -> tuple[str, Layout]:
+    """Return the module's text and its layout. The extra probe is asked whether to pause at those sites."""
+    declarations: dict[str, str] = {}
+    body = Body(kernel, variant, declarations, probe_pauses)
+    races = Races(body) if "races" in variant.checks else None
+    counts = Counts(body) if variant.counts else None
+    optional = [
+        races,
+        counts,
+        Footprints(body) if variant.footprints else None,
+        extra_probe and extra_probe(body),
+    ]
+    body.probes = [probe(body) for check, probe in _PROBES.items() if check in variant.checks]
+    body.probes += [probe for probe in optional if probe]
+    functions = [body.text(), *(write_helper(helper, declarations) for helper in kernel.helpers.values())]
+    attributes = "attributes #0 = { nounwind }"
+    text = "\n".join([*body.services.globals, *functions, *declarations.values(), attributes, METADATA])
+
+    addresses: dict[object, int] = {
+        variable: number << OFFSET_BITS for variable, number in body.facts.numbers.items()
+    }
+    return text, Layout(
+        homes=body.homes,
+        constants=gather_constants(kernel, body.homes, body.bytes_used[Space.CONSTANT], addresses),
+        local_bytes=body.bytes_used[Space.LOCAL],
+        frame_size=body.pauses.frame_size,
+        site_count=sum(map(len, kernel.blocks)),
+        yields=body.flow.yields,
+        polls=body.pauses.polls,
+        has_copies=any(instruction.op == "async_copy" for instruction in kernel.instructions()),
+        watches=races.sharing.watches if races else {},
+        hands_off=bool(races and races.sharing.hands_off and races.sharing.watches),
+        objects_by_site=races.sharing.objects_by_site if races else {},
+        counted_sites=counts.sites if counts else (),
+    )

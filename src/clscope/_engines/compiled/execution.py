@@ -1,0 +1,90 @@
+"""One launch as the runtime sees it: its plan, its objects and the workers that run its groups."""
+
+from __future__ import annotations
+
+import ctypes
+from functools import cache
+from math import prod
+
+from clscope._device.faults import CHECK_OF_KIND
+from clscope._device.launch import Control, Launch
+from clscope._device.memory import Pages
+from clscope._engines.compiled import native
+from clscope._engines.compiled.codegen.cells import Cells
+from clscope._engines.compiled.layout import Layout
+from clscope._engines.compiled.objects import Objects
+from clscope._engines.compiled.variant import Variant
+from clscope._engines.compiled.workers import Needs, Worker
+
+_RACE_CHECKS = ("races", "uniform-writes")
+
+
+class Resources:
+    """What launches hand on to each other, so that they do not pay for fresh pages."""
+
+    def __init__(self) -> None:
+        self.cells = Cells()
+        self.idle: list[Worker] = []
+
+
+class Execution:
+    """Nothing runs until `plan.body` is set and a worker from `hire` is given to the scheduler.
+
+    `blank` is `blank_rows(layout)`. With `quick`, the turns are the first group and the last.
+    """
+
+    def __init__(
+        self,
+        launch: Launch,
+        variant: Variant,
+        layout: Layout,
+        blank: bytes,
+        control: Control,
+        resources: Resources,
+        *,
+        quick: bool = False,
+    ) -> None:
+        self.launch, self.layout, self.control, self._resources = launch, layout, control, resources
+        self.workers: list[Worker] = []
+        self.plan = plan = native.Plan()
+        plan.dimensions, plan.global_size, plan.local_size, plan.global_offset = launch.range
+        plan.num_groups = groups = launch.range.groups
+        plan.items, count = prod(launch.range.local_size), prod(groups)
+        plan.turns, plan.turn_stride = (2, count - 1) if quick and count > 2 else (count, 1)
+        plan.chunk = 1
+        plan.stop, plan.groups_started = map(ctypes.addressof, (control.stop, control.groups_started))
+        plan.reported = _kinds_of(variant.checks, bool(layout.watches))
+        plan.yields, plan.has_copies, plan.frame_size = layout.yields, layout.has_copies, layout.frame_size
+        plan.tracks_definedness = "uninit" in variant.checks
+        if layout.watches:
+            resources.cells.begin_launch(plan, layout, count)
+        if layout.hands_off:
+            self.hand_offs = Pages(native.hand_offs_size(count, plan.items))
+            plan.hand_offs = self.hand_offs.address
+
+        self.objects = objects = Objects(launch, variant, layout, blank, resources.cells)
+        plan.objects, plan.object_count = ctypes.addressof(objects.rows), len(layout.homes) + 1
+        plan.local_bytes = objects.local_bytes
+        memory = objects.local_bytes + layout.frame_size * (plan.items if layout.yields else 1)
+        counters = len(layout.counted_sites)
+        self._needs = Needs(memory, objects.cell_bytes, plan.items, counters, resources.cells.era)
+
+    def hire(self) -> Worker:
+        """Return one more worker. Any thread may call."""
+        try:
+            worker = self._resources.idle.pop()
+        except IndexError:
+            worker = Worker()
+        worker.equip(self.plan, self._needs)
+        self.workers.append(worker)
+        return worker
+
+    def dismiss(self, keep: int) -> None:
+        """Hand on some of the workers to later launches."""
+        self._resources.idle += [worker for worker in self.workers[:keep][::-1] if worker.is_worth_keeping()]
+
+
+@cache
+def _kinds_of(checks: tuple[str, ...], can_race: bool) -> int:
+    wanted = {check for check in checks if can_race or check not in _RACE_CHECKS}
+    return sum(1 << bit for bit, check in enumerate(CHECK_OF_KIND.values()) if check in wanted)

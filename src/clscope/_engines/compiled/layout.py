@@ -1,0 +1,78 @@
+"""Where a compiled kernel expects things to be: all that a launch needs to know besides the code."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from clscope._engines.compiled.native import SPACES
+from clscope._ir.module import Kernel
+from clscope._ir.types import Space
+
+
+class Home(NamedTuple):
+    """One object's place.
+
+    `distance` is into the frame, the group's local memory or the launch's constants, by space. It means
+    nothing for a buffer or a local argument, whose `size` is None. `alive` is a private variable's flag.
+    """
+
+    space: int
+    size: int | None
+    distance: int
+    alive: int = 0
+
+
+class Watch(NamedTuple):
+    """How an object is watched for races: a bit for each class of access, and the bytes for each cell."""
+
+    classes: int
+    granule: int
+
+
+class Layout(NamedTuple):
+    """`homes` follows `Kernel.objects`. `watches` is by object number; aliases have equal ones."""
+
+    homes: Sequence[Home]
+    constants: bytes
+    local_bytes: int
+    frame_size: int
+    site_count: int
+    yields: bool
+    polls: bool
+    has_copies: bool
+    watches: Mapping[int, Watch]
+    hands_off: bool
+    objects_by_site: Mapping[int, int]  # for accesses to aliased buffers, to name the other party of a race
+    counted_sites: Sequence[Sequence[int]]  # for each counter
+
+
+def round_up(size: int, alignment: int) -> int:
+    return -(-size // alignment) * alignment
+
+
+def place_objects(kernel: Kernel) -> tuple[list[Home], dict[Space, int]]:
+    """Return each object's home, and the bytes that each space's objects take."""
+    used = dict.fromkeys(Space, 0)
+    homes = []
+    for variable in kernel.objects:
+        space, size = variable.space, variable.size
+        distance = round_up(used[space], min(variable.align, 16))
+        if size is not None:
+            used[space] = distance + size + (space is Space.PRIVATE)
+        homes.append(Home(SPACES[space], size, distance, distance + (size or 0)))
+    return homes, used
+
+
+def gather_constants(
+    kernel: Kernel, homes: Sequence[Home], size: int, addresses: Mapping[object, int]
+) -> bytes:
+    """Return the launch's constant memory, with room for the arguments that are passed by value."""
+    memory = bytearray(size)
+    for variable, home in zip(kernel.objects, homes, strict=True):
+        if variable.space is Space.CONSTANT and variable.initial is not None:
+            memory[home.distance : home.distance + len(variable.initial)] = variable.initial
+            for offset, target, addend in variable.pointers:
+                start = home.distance + offset
+                memory[start : start + 8] = ((addresses[target] + addend) % (1 << 64)).to_bytes(8, "little")
+    return bytes(memory)

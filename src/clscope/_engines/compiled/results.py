@@ -1,0 +1,118 @@
+"""Reads what the workers recorded, and gives it as the device's records."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from clscope._base.indices import Index
+from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault, Party, Sample
+from clscope._device.launch import Printed, Run
+from clscope._engines.compiled import native
+from clscope._engines.compiled.execution import Execution
+from clscope._engines.compiled.native import ACTIONS, KINDS, NONE, Status
+from clscope._engines.compiled.workers import Worker
+
+# In the order of the bits of `Unchecked` in runtime.h.
+_UNCHECKED = (
+    "there were faults at more than 4,096 places, and the rest are not reported",
+    "a group passed too many barriers, and races after that were not checked",
+    "there were too many hand-offs to follow, and races after that were not checked",
+    "a group had more than 65,536 async copies in flight, and the rest were not made",
+    "more than 128 MiB was printed, and the rest was dropped",
+)
+
+
+def results(execution: Execution, *, stopped: bool) -> Run:
+    workers, unchecked = execution.workers, execution.plan.unchecked
+    return Run(
+        faults(execution) if any(worker.state.fault_count for worker in workers) else (),
+        printed(execution) if any(worker.state.printed_words for worker in workers) else (),
+        tuple(_unfinished(execution)) if stopped else None,
+        execution.objects.footprints() if execution.launch.footprints else {},
+        _counts(execution) if execution.layout.counted_sites else {},
+        tuple(text for bit, text in enumerate(_UNCHECKED) if unchecked >> bit & 1) if unchecked else (),
+    )
+
+
+def faults(execution: Execution) -> tuple[Fault, ...]:
+    """Return the faults so far, in the order of their groups. Those of one kind and place become one."""
+    records = [
+        record
+        for worker in execution.workers
+        for record in (native.Fault * worker.state.fault_count).from_address(worker.state.ledger)
+    ]
+    merged: dict[tuple[int, int, int], Fault] = {}
+    for record in sorted(records, key=lambda record: record.party.group):
+        fault, key = _fault(execution, record), (record.kind, record.party.site, record.other.site)
+        if first := merged.get(key):
+            samples = (first.samples + fault.samples)[:SAMPLES]
+            fault = first._replace(happened=first.happened + fault.happened, samples=samples)
+        merged[key] = fault
+    return tuple(merged.values())
+
+
+def printed(execution: Execution) -> tuple[Printed, ...]:
+    calls = [call for worker in execution.workers for call in _printf_calls(worker)]
+    return tuple(call for _, call in sorted(calls, key=lambda call: call[0]))
+
+
+def _fault(execution: Execution, record: native.Fault) -> Fault:
+    def work_item(group: int, item: int) -> Index | None:
+        return None if item == NONE else execution.launch.range.global_id(group, item)
+
+    def party(raw: native.Party) -> Party:
+        site, where = None if raw.site == NONE else raw.site, work_item(raw.group, raw.item)
+        return Party(site, where, ACTIONS[raw.action], raw.object, _signed(raw.offset), raw.size)
+
+    kind, other = KINDS[record.kind], party(record.other) if record.has_other else None
+    if other and CHECK_OF_KIND[kind] in ("races", "uniform-writes"):
+        other = _through_own_argument(execution, other)
+    samples = tuple(
+        Sample(
+            execution.launch.range.global_id(each.group, each.item),
+            work_item(each.other_group, each.other_item) if other else None,
+            _signed(each.offset),
+        )
+        for each in record.samples[: min(record.happened, SAMPLES)]
+    )
+    values = tuple(map(_signed, record.values[: record.value_count]))
+    return Fault(kind, party(record.party), other, values, record.happened, samples)
+
+
+def _through_own_argument(execution: Execution, other: Party) -> Party:
+    """A cell does not say through which of several aliased arguments its access came, but the site may."""
+    rows, number = execution.objects.rows, execution.layout.objects_by_site.get(other.site or 0)
+    if number is None:
+        return other
+    return other._replace(object=number, offset=other.offset + rows[other.object].data - rows[number].data)
+
+
+def _printf_calls(worker: Worker) -> Iterator[tuple[int, Printed]]:
+    words, place = worker.pages["printed"].view(0, 8 * worker.state.printed_words).cast("Q"), 0
+    while place < len(words):
+        group, site, count = words[place : place + 3]
+        place += 3 + count
+        yield group, Printed(site, tuple(words[place - count : place]))
+
+
+def _unfinished(execution: Execution) -> Iterator[Party]:
+    running = [worker.state for worker in execution.workers if worker.state.running]
+    for state in sorted(running, key=lambda state: state.group):
+        for number, item in enumerate((native.Item * execution.plan.items).from_address(state.items)):
+            if item.status != Status.ENDED:
+                yield Party(item.site, execution.launch.range.global_id(state.group, number))
+
+
+def _counts(execution: Execution) -> dict[int, int]:
+    counts: Counter[int] = Counter()
+    for worker in execution.workers:
+        counters = worker.pages["counts"].view().cast("Q")
+        for sites, count in zip(execution.layout.counted_sites, counters, strict=False):
+            if count:
+                counts.update(dict.fromkeys(sites, count))
+    return counts
+
+
+def _signed(word: int) -> int:
+    return word - (word >> 63 << 64)

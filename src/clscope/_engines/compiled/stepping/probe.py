@@ -1,0 +1,89 @@
+"""A kernel's code for the debugger: it asks at every point whether to pause, and tells of every access."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from clscope._device.program import Program
+from clscope._engines.compiled import jit
+from clscope._engines.compiled.codegen.arithmetic import as_word
+from clscope._engines.compiled.codegen.body import Body
+from clscope._engines.compiled.codegen.probe import Place, Probe, runs_of
+from clscope._engines.compiled.codegen.text import ANYTHING, Value
+from clscope._engines.compiled.emit import emit
+from clscope._engines.compiled.layout import Layout
+from clscope._engines.compiled.native import SPACES
+from clscope._engines.compiled.stepping.points import Point, find_points
+from clscope._engines.compiled.stepping.state import Touch
+from clscope._engines.compiled.variant import Variant
+from clscope._ir.code import Instruction
+from clscope._ir.types import Space
+
+
+class SteppingCode(NamedTuple):
+    points: list[Point]
+    sources: Mapping[str, str]
+    layout: Layout
+    loaded: jit.Loaded
+
+
+@lru_cache(maxsize=32)
+def stepping_code(program: Program, name: str, variant: Variant) -> SteppingCode:
+    kernel = program.kernel(name, debug=True)
+    points, sources = find_points(kernel, program.module.sources)
+    numbers = {point.site: number for number, point in enumerate(points)}
+    text, layout = emit(kernel, variant, lambda body: _Stepping(body, numbers), numbers)
+    return SteppingCode(points, sources, layout, jit.load(jit.compile_text(text, optimise=False)))
+
+
+class _Stepping(Probe):
+    """Accesses are told of before the checks see them, so that what they overwrite can still be saved."""
+
+    def __init__(self, body: Body, points: Mapping[int, int]) -> None:
+        super().__init__(body)
+        self._points = points
+
+    def should_pause(self, site: int) -> str:
+        answer = self.write(self.body.calling("i64", "reach_point", ANYTHING, str(self._points[site])))
+        return self.write(f"icmp ne i64 {answer}, 0")
+
+    def executing(self, instruction: Instruction, args: Sequence[Value]) -> None:
+        op, results, _, detail, _ = instruction
+        if op in ("load", "store"):
+            sizes = [lane.type.size for lane in results or args[1:]]
+            touch = Touch.READ if op == "load" else Touch.WRITE
+            for distance, size in runs_of(list(zip(detail.offsets, sizes, strict=True))):
+                start = args[0]._replace(bits=self.write.add(args[0].bits, distance))
+                self._note("note_access", detail.space, start, str(size), touch)
+        elif op == "atomic":
+            self._note(
+                "note_access", detail.space, args[0], str(results[0].type.size), Touch.READ | Touch.ATOMIC
+            )
+        elif op == "fill":
+            self._note("note_access", detail.space, args[0], args[2].bits, Touch.WRITE)
+        elif op == "copy":
+            self._note("note_access", detail.source.space, args[1], args[2].bits, Touch.READ)
+            self._note("note_access", detail.to.space, args[0], args[2].bits, Touch.WRITE)
+        elif op == "async_copy":
+            source, each = Space.GLOBAL if detail.to is Space.LOCAL else Space.LOCAL, str(detail.element_size)
+            self._note("note_async_copy", source, args[1], each, Touch.READ, args[2].bits, args[4].bits)
+            self._note("note_async_copy", detail.to, args[0], each, Touch.WRITE, args[2].bits, args[3].bits)
+        elif op in ("load_texel", "store_texel"):
+            position = [as_word(self.write, each, "sext") for each in args[1:4]]
+            touch = Touch.READ if op == "load_texel" else Touch.WRITE
+            self.write.do(
+                self.body.calling("void", "note_texel", ANYTHING, args[0].object, *position, str(touch.value))
+            )
+
+    def updated(
+        self, place: Place, instruction: Instruction, args: Sequence[Value], old: Value, wrote: str
+    ) -> Value:
+        with self.write.when(wrote, weight=""):
+            self._note("note_access", place.space, place.pointer, str(place.size), Touch.WRITE | Touch.ATOMIC)
+        return old
+
+    def _note(self, name: str, space: Space, pointer: Value, size: str, touch: Touch, *rest: str) -> None:
+        where = str(SPACES[space]), pointer.object, pointer.bits
+        self.write.do(self.body.calling("void", name, ANYTHING, *where, size, str(touch.value), *rest))

@@ -1,0 +1,72 @@
+"""Workers: each holds the state of one running group, and is used again by later launches."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import NamedTuple
+
+from clscope._device.memory import Pages
+from clscope._engines.compiled import native
+from clscope._engines.compiled.layout import round_up
+
+_VIEW_BYTES = 32
+_ORIGIN_BYTES = 8
+_SKEW = 1088  # keeps a byte and its known bits out of each other's cache set
+_LEAST = 1 << 20
+_KEPT_BETWEEN_LAUNCHES = 64 << 20
+
+
+class Needs(NamedTuple):
+    """What one group takes. `memory` is its local memory and its frames."""
+
+    memory: int
+    cells: int
+    items: int
+    counters: int
+    era: int
+
+
+class Worker:
+    """`pages` has the memory behind each of the state's pointers, by the field's name."""
+
+    def __init__(self) -> None:
+        self.state = native.Worker()
+        self.address = ctypes.addressof(self.state)
+        self.pages: dict[str, Pages] = {}
+        self._needs: Needs | None = None
+        self._provide("ledger", native.LEDGER_BYTES)
+        self._provide("printed", native.PRINTED_BYTES)
+
+    def equip(self, plan: native.Plan, needs: Needs) -> None:
+        """Make ready for a launch."""
+        state = self.state
+        if state.stained:
+            del self.pages["origins"]
+            state.stained, self._needs = False, self._needs and self._needs._replace(memory=-1)
+        if needs != self._needs:
+            if self._needs and self._needs.era != needs.era:
+                del self.pages["cells"]
+            distance = round_up(needs.memory, 4096) + _SKEW
+            self._provide("memory", 2 * distance)
+            state.known = state.memory + distance
+            self._provide("origins", _ORIGIN_BYTES * needs.memory)
+            self._provide("cells", needs.cells)
+            self._provide("items", ctypes.sizeof(native.Item) * needs.items)
+            self._provide("views", _VIEW_BYTES * needs.items)
+            self._provide("counts", 8 * needs.counters)
+            self._needs = needs
+        if needs.counters:
+            ctypes.memset(state.counts, 0, 8 * needs.counters)
+        if state.fault_count:
+            native.forget_faults(self.address)
+        state.plan = ctypes.addressof(plan)
+        state.turn = state.end_turn = state.running = state.printed_words = state.occurrences = 0
+
+    def is_worth_keeping(self) -> bool:
+        touched: int = self.pages["memory"].size + 8 * self.state.printed_words
+        return touched < _KEPT_BETWEEN_LAUNCHES
+
+    def _provide(self, field: str, size: int) -> None:
+        if field not in self.pages or self.pages[field].size < size:
+            self.pages[field] = Pages(max(size, _LEAST))
+            setattr(self.state, field, self.pages[field].address)

@@ -1,0 +1,57 @@
+"""The `mem` and `type` checks: is each access to memory that the work-item may use in that way?"""
+
+from __future__ import annotations
+
+from clscope._engines.interpreter.arithmetic import signed
+from clscope._engines.interpreter.memory import Transfer
+from clscope._engines.interpreter.state import FaultLog, GroupCopy, Observer, Step
+from clscope._ir.types import I64, Space
+
+ACCESSES = frozenset({"load", "store", "copy", "fill", "atomic", "load_texel", "store_texel"})
+
+
+class AccessCheck(Observer):
+    ops = ACCESSES | {"wait", "subscript", "unreachable"}
+
+    def __init__(self, log: FaultLog) -> None:
+        self._log = log
+
+    def executed(self, step: Step) -> None:
+        op = step.operation.instruction.op
+        if op == "unreachable":
+            self._log.add("unreachable", step.party)
+        elif op == "subscript":
+            self._check_subscript(step)
+        else:
+            for transfer in step.transfers:
+                self._check(transfer)
+
+    def copy_began(self, copy: GroupCopy) -> None:
+        for transfer in copy.transfers:
+            self._check(transfer)
+
+    def _check_subscript(self, step: Step) -> None:
+        index, bound, (transfer,) = step.args[1], step.operation.instruction.detail.bound, step.transfers
+        if index >= bound and transfer.region and not step.undefined:
+            party = transfer.party._replace(action=None)
+            self._log.add("array-index", party, values=(signed(I64, index), bound))
+
+    def _check(self, transfer: Transfer) -> None:
+        if transfer.undefined_address:
+            return
+        if transfer.problem:
+            self._log.add(transfer.problem, transfer.party, values=transfer.texel)
+            return
+        if transfer.misaligned_for:
+            self._log.add("misaligned", transfer.party, values=(transfer.misaligned_for,))
+        reads, writes = transfer.action != "write", transfer.action != "read"
+        buffer = transfer.region and transfer.region.buffer
+        if writes and (transfer.space is Space.CONSTANT or (buffer and not buffer.writable)):
+            self._log.add("read-only", transfer.party)
+        if buffer:
+            if reads and not buffer.readable:
+                self._log.add("write-only", transfer.party)
+            start = buffer.offset + transfer.starts[0]
+            held = (each for each in buffer.mapped if writes or each.for_writing)
+            if any(start < each.end and each.start < start + transfer.size for each in held):
+                self._log.add("mapped", transfer.party)

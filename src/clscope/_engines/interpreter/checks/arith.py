@@ -1,0 +1,41 @@
+"""The `arith` and `overflow` checks: does each integer operation have a true result that fits?"""
+
+from __future__ import annotations
+
+import operator
+
+from clscope._engines.interpreter.arithmetic import signed
+from clscope._engines.interpreter.state import FaultLog, Observer, Step
+
+_EXACT = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
+
+
+class DivisionCheck(Observer):
+    ops = frozenset({"sdiv", "udiv", "srem", "urem"})
+
+    def __init__(self, log: FaultLog) -> None:
+        self._log = log
+
+    def executed(self, step: Step) -> None:
+        op, (result,), *_ = step.operation.instruction
+        dividend, divisor = step.args
+        if step.undefined:
+            return
+        if divisor == 0:
+            self._log.add("divide-by-zero", step.party)
+        elif op in ("sdiv", "srem") and dividend == 1 << result.type.bits - 1 and divisor == result.type.mask:
+            self._log.add("divide-overflow", step.party)
+
+
+class OverflowCheck(Observer):
+    ops = frozenset(_EXACT)
+
+    def __init__(self, log: FaultLog) -> None:
+        self._log = log
+
+    def executed(self, step: Step) -> None:
+        op, (result,), _, must_fit, _ = step.operation.instruction
+        if must_fit and not step.undefined:
+            operands = [signed(result.type, bits) for bits in step.args]
+            if _EXACT[op](*operands) != signed(result.type, step.results[0]):
+                self._log.add("signed-overflow", step.party, values=operands)

@@ -1,0 +1,40 @@
+"""The `divergence` check: does the whole group agree on each barrier, async copy and wait?"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from clscope._device.faults import Party
+from clscope._engines.interpreter.state import FaultLog, Group, GroupCopy, Observer, Step
+
+
+class DivergenceCheck(Observer):
+    def __init__(self, log: FaultLog) -> None:
+        self._log = log
+
+    def met(self, group: Group, arrivals: Sequence[Step]) -> None:
+        first = arrivals[0]
+        is_wait = first.operation.instruction.op == "wait"
+        for step in arrivals[1:]:
+            if step.operation is not first.operation:
+                self._log.add("barrier-mismatch", step.party, first.party)
+            elif step.args[-1] != first.args[-1]:
+                self._log.add("barrier-iteration", step.party, first.party)
+            elif is_wait and step.events != first.events:
+                self._log.add("wait-mismatch", step.party, first.party)
+            elif not is_wait and step.args[0] != first.args[0]:
+                self._log.add("barrier-flags", step.party, first.party, (step.args[0], first.args[0]))
+        if absent := next((item for item in group.items if item.ended), None):
+            self._log.add("barrier-missed", first.party, Party(None, absent.global_id), (len(arrivals),))
+        if is_wait and not (first.events or set()) <= {copy.event for copy in group.copies}:
+            self._log.add("wait-invalid", first.party)
+
+    def copy_ended(self, copy: GroupCopy, waited: bool) -> None:
+        first = copy.first
+        for step in copy.issues.values():
+            if step.args != first.args:
+                self._log.add("copy-mismatch", step.party, first.party)
+        if len(copy.issues) < len(first.item.group.items):
+            self._log.add("copy-missed", first.party, values=(len(copy.issues),))
+        if not waited:
+            self._log.add("wait-missing", first.party)

@@ -1,0 +1,194 @@
+"""The `uninit` check: a shadow bit for every bit of every register and of all memory.
+
+Undefined bits may be read, computed with and kept in private or local memory. They are a fault when they
+decide a branch or an address, are printed, or reach global memory. With them travels their origin, the first
+read that fetched them. This observer goes first, and tells the others what is undefined.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from clscope._device.faults import Party
+from clscope._engines.interpreter.checks.definedness import atomic_shadow, fitted, result_shadow
+from clscope._engines.interpreter.decode import Code
+from clscope._engines.interpreter.effects import lane_types, pack, unpack
+from clscope._engines.interpreter.memory import Region, Transfer
+from clscope._engines.interpreter.state import FaultLog, GroupCopy, Item, Observer, Step
+from clscope._ir.types import Space
+from clscope._ir.values import Constant, Operand, Register
+
+
+class Shadow(NamedTuple):
+    """The undefined bits of a register or of a byte, and where they came from."""
+
+    bits: int
+    origin: Party | None = None
+
+
+_DEFINED = Shadow(0)
+_UNTOUCHED = Shadow(0xFF)
+
+# For each of an instruction's transfers, the arguments that decide which bytes it touches.
+_ADDRESSES: dict[str, list[tuple[int, ...]]] = {
+    "load": [(0,)],
+    "store": [(0,)],
+    "atomic": [(0,)],
+    "fill": [(0, 2)],
+    "copy": [(1, 2), (0, 2)],
+    "async_copy": [(1, 2, 4), (0, 2, 3)],
+    "wait": [(0, 1)],
+    "load_texel": [(0, 1, 2, 3)],
+    "store_texel": [(0, 1, 2, 3)],
+}
+
+
+class UninitCheck(Observer):
+    ops = None
+
+    def __init__(self, log: FaultLog, code: Code) -> None:
+        self._log = log
+        self._at_start = [_first_shadow(operand) for operand in code.operands]
+        self._registers: dict[Item, list[Shadow]] = {}
+        self._bytes = WeakKeyDictionary[Region, dict[int, Shadow]]()  # of private and local memory
+
+    def item_began(self, item: Item) -> None:
+        self._registers[item] = self._at_start.copy()
+
+    def item_ended(self, item: Item) -> None:
+        del self._registers[item]
+
+    def executed(self, step: Step) -> None:
+        operation, registers = step.operation, self._registers[step.item]
+        op, shadows = operation.instruction.op, [registers[place] for place in operation.args]
+        step.undefined = any(shadow.bits for shadow in shadows)
+        results: Sequence[Shadow] = ()
+        if op in _ADDRESSES:
+            if step.undefined:
+                self._check_addresses(step, shadows)
+            results = self._access(step, shadows) if step.transfers else ()
+        elif step.undefined:
+            results = self._compute(step, shadows)
+        for index, place in enumerate(operation.results):
+            registers[place] = results[index] if results else _DEFINED
+
+    def copy_began(self, copy: GroupCopy) -> None:
+        """Define the destination for now, so that reading it too early is a race and nothing else."""
+        for transfer in copy.transfers[1:]:
+            self._write(transfer, [])
+
+    def copy_ended(self, copy: GroupCopy, waited: bool) -> None:
+        if copy.transfers:
+            source, destination = copy.transfers
+            _, size, used = copy.first.operation.instruction.detail
+            content, padding = self._read(source), [index >= used for index in range(size)]
+            for index, start in enumerate(destination.starts if destination.region else ()):
+                self._write(
+                    replace(destination, starts=[start]), content[index * size : (index + 1) * size], padding
+                )
+
+    def _compute(self, step: Step, shadows: Sequence[Shadow]) -> list[Shadow]:
+        op, results, args, detail, _ = step.operation.instruction
+        chosen = op == "select" and not shadows[0].bits
+        origin = shadows[1 if step.args[0] else 2].origin if chosen else _origin(shadows)
+        if op in ("branch", "switch", "barrier"):
+            self._log.add("undefined-branch", step.party, origin)
+        elif op == "printf":
+            self._log.add("undefined-print", step.party, origin)
+            return []
+        elif op == "move" and detail:
+            origin = origin or step.party._replace(action="read")
+        bits = result_shadow(op, args[0].type, step.args, [shadow.bits for shadow in shadows])
+        return [Shadow(fitted(result.type, bits), origin) for result in results]
+
+    def _check_addresses(self, step: Step, shadows: Sequence[Shadow]) -> None:
+        op, transfers = step.operation.instruction.op, step.transfers
+        if op == "async_copy":
+            if shadows[5].bits:
+                self._log.add("undefined-branch", step.party, shadows[5].origin)
+            begun = [copy for copy in step.item.group.copies if copy.first is step]
+            transfers = begun[0].transfers if begun else ()
+        for index, places in enumerate(_ADDRESSES[op]):
+            address = [shadows[place] for place in places]
+            if any(shadow.bits for shadow in address):
+                party = transfers[index].party if transfers else step.party
+                self._log.add("undefined-address", party, _origin(address))
+                if transfers:
+                    transfers[index].undefined_address = True
+
+    def _access(self, step: Step, shadows: Sequence[Shadow]) -> Sequence[Shadow]:
+        """Move shadows as the instruction moved data, and return those of its results."""
+        instruction, transfer = step.operation.instruction, step.transfers[0]
+        op, types = instruction.op, lane_types(instruction)
+        if op == "copy":
+            self._write(step.transfers[1], self._read(transfer), instruction.detail.padding)
+        elif op == "fill":
+            self._write(transfer, [shadows[1]] * len(transfer.written or b""))
+        elif op in ("store", "store_texel"):
+            lanes = shadows[-len(types) :]
+            origins = [lane.origin for lane, type in zip(lanes, types, strict=True) for _ in range(type.size)]
+            content = map(Shadow, pack(types, [lane.bits for lane in lanes]), origins)
+            self._write(transfer, list(content)[: len(transfer.written or b"")])
+        elif op in ("load", "load_texel", "atomic"):
+            results = self._fetch(step, transfer)
+            if op == "atomic" and transfer.written is not None:
+                self._update(step, transfer, [*results, *shadows[1:]])
+            return results
+        return ()
+
+    def _fetch(self, step: Step, transfer: Transfer) -> list[Shadow]:
+        content, types = self._read(transfer), lane_types(step.operation.instruction)
+        results, start = [], 0
+        for type, bits in zip(types, unpack(types, bytes([byte.bits for byte in content])), strict=True):
+            origin = _origin(content[start : start + type.size]) or transfer.party if bits else None
+            results.append(Shadow(fitted(type, bits), origin))
+            start += type.size
+        return results
+
+    def _update(self, step: Step, transfer: Transfer, shadows: Sequence[Shadow]) -> None:
+        _, (result,), _, (_, operation), _ = step.operation.instruction
+        args = [*step.results, *step.args[1:]]
+        bits = atomic_shadow(operation, result.type, args, [shadow.bits for shadow in shadows])
+        origin = shadows[1].origin if operation == "xchg" else _origin(shadows)
+        self._write(transfer, [Shadow(byte, origin) for byte in pack([result.type], [bits])])
+
+    def _read(self, transfer: Transfer) -> list[Shadow]:
+        """Return the shadow of each byte that is read. No shadows at all stand for defined bytes."""
+        region = transfer.region
+        if region and region.buffer and (known := region.buffer.allocation.known):
+            return [Shadow(byte ^ 0xFF) for byte in transfer.gather(known.view(region.start))]
+        if region and region.space in (Space.PRIVATE, Space.LOCAL):
+            shadows = self._bytes.get(region, {})
+            return [shadows.get(place, _UNTOUCHED) for place in _places(transfer)]
+        return []
+
+    def _write(self, transfer: Transfer, content: Sequence[Shadow], padding: Sequence[int] = ()) -> None:
+        region = transfer.region
+        if region is None or not transfer.changes_memory:
+            return
+        size = len(transfer.starts) * transfer.width
+        if region.buffer is None:
+            shadows = self._bytes.setdefault(region, {})
+            shadows.update(zip(_places(transfer), content or [_DEFINED] * size, strict=False))
+            return
+        values = [byte for index, byte in enumerate(content) if not any(padding[index : index + 1])]
+        if any(byte.bits for byte in values):
+            self._log.add("undefined-store", transfer.party, _origin(values))
+        if known := region.buffer.allocation.known:
+            transfer.scatter(known.view(region.start), b"\xff" * size)
+
+
+def _first_shadow(operand: Operand) -> Shadow:
+    undefined = isinstance(operand, Register) or (isinstance(operand, Constant) and not operand.defined)
+    return Shadow(operand.type.mask) if undefined else _DEFINED
+
+
+def _origin(shadows: Iterable[Shadow]) -> Party | None:
+    return next((shadow.origin for shadow in shadows if shadow.bits and shadow.origin), None)
+
+
+def _places(transfer: Transfer) -> list[int]:
+    return [start + byte for start in transfer.starts for byte in range(transfer.width)]

@@ -1,0 +1,47 @@
+"""Numbers a body's operands, so that a work-item's registers are a list."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from clscope._engines.interpreter.arithmetic import function_of
+from clscope._ir.code import Block, Instruction
+from clscope._ir.values import Constant, Operand, Register, Variable
+
+
+class Operation(NamedTuple):
+    """An instruction, with its arguments and results as places in the list of registers."""
+
+    site: int
+    instruction: Instruction
+    args: tuple[int, ...]
+    results: tuple[int, ...]
+    function: Callable[..., int] | None
+
+
+class Code:
+    """A body, ready to run. Constants and addresses get registers too, and parameters come first."""
+
+    def __init__(
+        self, blocks: Sequence[Block], addresses: Mapping[Variable, int], parameters: Sequence[Register] = ()
+    ) -> None:
+        self.operands: dict[Operand, int] = {}
+        self._places(parameters)
+        sites = count()
+        self.blocks = [[self._decode(next(sites), instruction) for instruction in block] for block in blocks]
+        self.registers = [_first_value(operand, addresses) for operand in self.operands]
+
+    def _decode(self, site: int, instruction: Instruction) -> Operation:
+        args, results = self._places(instruction.args), self._places(instruction.results)
+        return Operation(site, instruction, args, results, function_of(instruction))
+
+    def _places(self, operands: Sequence[Operand]) -> tuple[int, ...]:
+        return tuple(self.operands.setdefault(operand, len(self.operands)) for operand in operands)
+
+
+def _first_value(operand: Operand, addresses: Mapping[Variable, int]) -> int:
+    if isinstance(operand, Variable):
+        return addresses[operand]
+    return operand.bits if isinstance(operand, Constant) and operand.defined else 0

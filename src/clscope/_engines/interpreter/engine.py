@@ -1,0 +1,59 @@
+"""The interpreter as an engine: a machine, and an observer for each thing that is asked for."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from math import prod
+from typing import TYPE_CHECKING
+
+from clscope._device.launch import Buffer, Control, Launch, Options, Run
+from clscope._engines.interpreter.checks.access import AccessCheck
+from clscope._engines.interpreter.checks.arith import DivisionCheck, OverflowCheck
+from clscope._engines.interpreter.checks.divergence import DivergenceCheck
+from clscope._engines.interpreter.checks.races import RaceCheck
+from clscope._engines.interpreter.checks.uninit import UninitCheck
+from clscope._engines.interpreter.machine import Machine
+from clscope._engines.interpreter.state import FaultLog, Observer
+from clscope._engines.interpreter.tallies import FootprintRecorder, InstructionCounter
+
+if TYPE_CHECKING:
+    from clscope._engines.interpreter.hosting import PluginHost
+
+_CHECKS = {
+    AccessCheck: {"mem", "type"},
+    DivergenceCheck: {"divergence"},
+    RaceCheck: {"races"},
+    DivisionCheck: {"arith"},
+    OverflowCheck: {"overflow"},
+}
+
+
+class Interpreter:
+    """Runs launches on one thread, whatever the options say, so that a run repeats exactly."""
+
+    def __init__(self, options: Options, host: PluginHost | None = None) -> None:
+        self._options, self._host = options, host
+
+    def run(self, launch: Launch, control: Control) -> Run:
+        options, kernel = self._options, launch.program.kernel(launch.kernel)
+        machine, log = Machine(kernel, launch, control), FaultLog(options.checks)
+        counter, recorder = InstructionCounter(), FootprintRecorder()
+
+        observers: list[Observer] = []
+        if "uninit" in options.checks:
+            observers.append(UninitCheck(log, machine.code))
+            for argument in launch.arguments:
+                if isinstance(argument, Buffer):
+                    argument.allocation.settle()
+        observers += [check(log) for check, names in _CHECKS.items() if names & options.checks]
+        if options.count_instructions:
+            observers.append(counter)
+        if launch.footprints:
+            observers.append(recorder)
+
+        groups = range(prod(launch.range.groups))
+        with ExitStack() as stack:
+            if self._host:
+                observers.append(stack.enter_context(self._host.following(launch, kernel)))
+            stopped = machine.run(sorted({*groups[:1], *groups[-1:]}) if options.quick else groups, observers)
+        return Run(log.faults, tuple(machine.effects.printed), stopped, recorder.footprints, counter.counts)

@@ -1,0 +1,192 @@
+"""Runs a launch: which work-item goes next, and where its control flows.
+
+Groups run in order, and a group's work-items run in order, each up to its next barrier or wait. The one
+exception is for a work-item that seems to be waiting for another, because an atomic or a volatile load
+keeps giving it the same answer. It pauses, so that the rest of its group runs. A group whose work-items keep
+pausing makes way for the other running groups, and one more group starts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+
+from clscope._device.faults import Party
+from clscope._device.launch import Control, Launch, unflatten
+from clscope._engines.interpreter.decode import Code, Operation
+from clscope._engines.interpreter.effects import Effects
+from clscope._engines.interpreter.memory import addresses_of, group_regions, launch_regions
+from clscope._engines.interpreter.state import Group, GroupCopy, Item, Observer, Step
+from clscope._ir.module import Kernel
+from clscope._ir.types import Space
+
+_REPEATS = 16  # polls with one answer, before a work-item pauses
+_ANSWERS = 1024  # different answers, before it pauses anyway
+_GROUP_PATIENCE = 4  # rounds with pauses, before a group makes way
+
+
+class Machine:
+    def __init__(self, kernel: Kernel, launch: Launch, control: Control) -> None:
+        self._kernel, self._launch, self._control = kernel, launch, control
+        addresses = addresses_of(kernel, launch)
+        self.code = Code(kernel.blocks, addresses)
+        self.effects = Effects(kernel, launch)
+        self._regions = launch_regions(kernel, launch, addresses)
+        self._helpers: dict[str, Code] = {}
+        self._observers: Sequence[Observer] = ()
+        self._watchers: dict[str, list[Callable[[Step], None]]] = {}
+        self._actions: dict[str, Callable[[Step], None] | None] = {}
+
+    def run(self, groups: Iterable[int], observers: Sequence[Observer]) -> tuple[Party, ...] | None:
+        """Run the groups with these numbers. If that is stopped, return where the work-items were."""
+        self._observers = observers
+        for op in {instruction.op for instruction in self._kernel.instructions()}:
+            self._watchers[op] = [each.executed for each in observers if each.ops is None or op in each.ops]
+            self._actions[op] = self._do_call if op == "call" else getattr(self.effects, f"do_{op}", None)
+
+        unstarted = iter(groups)
+        running: list[Group] = []
+        while True:
+            if (number := next(unstarted, None)) is not None:
+                running.append(self._start(number))
+            if not running:
+                return None
+            running = [group for group in running if not self._run_group(group)]
+            if running and self._control.stop.value:
+                return tuple(self._where(item) for group in running for item in group.items if not item.ended)
+
+    def _start(self, number: int) -> Group:
+        nd_range = self._launch.range
+        group = Group(number, unflatten(number, nd_range.groups), group_regions(self._kernel, self._launch))
+        x, y, z = nd_range.local_size
+        for index in range(x * y * z):
+            ids = nd_range.global_id(number, index), unflatten(index, nd_range.local_size)
+            group.items.append(Item(group, *ids, self._regions | group.regions, self.code.registers.copy()))
+        self._control.groups_started.value += 1
+        for observer in self._observers:
+            observer.group_began(group)
+            for item in group.items:
+                observer.item_began(item)
+        return group
+
+    def _run_group(self, group: Group) -> bool:
+        """Give a group its turn, and return whether it has ended."""
+        patience = _GROUP_PATIENCE
+        while patience:
+            for item in group.items:
+                if not (item.ended or item.waiting):
+                    self._run_item(item)
+            arrivals = [item.waiting for item in group.items if item.waiting]
+            if not all(item.ended or item.waiting for item in group.items):
+                patience -= 1
+            elif arrivals:
+                self._release(group, arrivals)
+            else:
+                self._end_copies(group, group.copies, waited=False)
+                for observer in self._observers:
+                    observer.group_ended(group)
+                return True
+        return False
+
+    def _release(self, group: Group, arrivals: Sequence[Step]) -> None:
+        for observer in self._observers:
+            observer.met(group, arrivals)
+        if waits := [step for step in arrivals if step.operation.instruction.op == "wait"]:
+            events = waits[0].events
+            awaited = [copy for copy in group.copies if events is None or copy.event in events]
+            self._end_copies(group, awaited, waited=True)
+        for step in arrivals:
+            step.item.waiting = None
+
+    def _end_copies(self, group: Group, copies: Sequence[GroupCopy], *, waited: bool) -> None:
+        for copy in copies:
+            copy.move()
+            for observer in self._observers:
+                observer.copy_ended(copy, waited)
+        group.copies = [copy for copy in group.copies if copy not in copies]
+
+    def _run_item(self, item: Item) -> None:
+        """Run a work-item until it ends, waits or pauses."""
+        registers, stop = item.registers, self._control.stop
+        while not stop.value:
+            operation = self.code.blocks[item.block][item.index]
+            op = operation.instruction.op
+            step = Step(item, operation, [registers[place] for place in operation.args])
+            if operation.function:
+                step.results = [operation.function(*step.args)]
+            elif action := self._actions[op]:
+                action(step)
+            for place, result in zip(operation.results, step.results, strict=True):
+                registers[place] = result
+            for watcher in self._watchers[op]:
+                watcher(step)
+
+            item.index += 1
+            if op in ("jump", "branch", "switch"):
+                item.block, item.index = _target(operation, step.args), 0
+            elif op in ("return", "unreachable"):
+                item.ended = True
+                for observer in self._observers:
+                    observer.item_ended(item)
+                return
+            elif op == "async_copy":
+                self._announce_copy(step)
+            elif item.waiting or (step.transfers and _is_spinning(step)):
+                return
+
+    def _announce_copy(self, step: Step) -> None:
+        newest = step.item.group.copies[-1]
+        if newest.first is step:
+            newest.move()
+            for observer in self._observers:
+                observer.copy_began(newest)
+
+    def _do_call(self, step: Step) -> None:
+        step.results = self._call(step.operation.instruction.detail, step.args)
+
+    def _call(self, name: str, args: list[int]) -> list[int]:
+        """Run a pure function, which nothing observes."""
+        if name not in self._helpers:
+            helper = self._kernel.helpers[name]
+            self._helpers[name] = Code(helper.blocks, {}, helper.parameters)
+        code = self._helpers[name]
+        registers, block = args + code.registers[len(args) :], 0
+        while True:
+            for operation in code.blocks[block]:
+                args = [registers[place] for place in operation.args]
+                if operation.function:
+                    registers[operation.results[0]] = operation.function(*args)
+                elif operation.instruction.op == "call":
+                    results = self._call(operation.instruction.detail, args)
+                    for place, result in zip(operation.results, results, strict=True):
+                        registers[place] = result
+                elif operation.instruction.op == "return":
+                    return args
+                else:
+                    block = _target(operation, args)
+
+    def _where(self, item: Item) -> Party:
+        if item.waiting:
+            return item.waiting.party
+        return Party(self.code.blocks[item.block][item.index].site, item.global_id)
+
+
+def _target(operation: Operation, args: list[int]) -> int:
+    targets: tuple[int, ...] = operation.instruction.detail
+    if operation.instruction.op == "branch":
+        return targets[0 if args[0] else 1]
+    if operation.instruction.op == "switch" and args[0] in args[1:]:
+        return targets[args.index(args[0], 1)]
+    return targets[0]
+
+
+def _is_spinning(step: Step) -> bool:
+    """Note a poll of shared memory, and return whether the work-item should pause."""
+    op, _, _, detail, _ = step.operation.instruction
+    if not (op == "atomic" or (op == "load" and detail.volatile and detail.space is not Space.PRIVATE)):
+        return False
+    poll, polls = (step.operation.site, step.args[0], *step.results), step.item.polls
+    polls[poll] = polls.get(poll, 0) + 1
+    if polls[poll] == _REPEATS or len(polls) == _ANSWERS:
+        polls.clear()
+        return True
+    return False

@@ -1,0 +1,136 @@
+"""Builds a program and launches its kernels, inside the caller's process."""
+
+from __future__ import annotations
+
+import io
+import os
+import threading
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Literal
+
+import numpy as np
+
+from clscope._base.errors import UserError
+from clscope._base.indices import Index
+from clscope._base.settings import Settings, from_environment
+from clscope._compiler.frontend.binary import is_binary
+from clscope._compiler.frontend.build import UNNAMED, Built, link, read_binary
+from clscope._device import building, fitting, program
+from clscope._device.launch import Launch, Range
+from clscope._entry.python_api.arguments import Binding
+from clscope._entry.python_api.results import Result, make_result
+from clscope._ir.module import Signature
+from clscope._session.session import Session
+
+Size = int | Sequence[int]
+
+
+class Program:
+    """A built program, as `build` returns it."""
+
+    def __init__(self, built: Built) -> None:
+        self._program, self._log = program.Program(built.module, built.digest), built.log
+
+    def __repr__(self) -> str:
+        return f"<clscope.Program with kernels {self.kernels}>"
+
+    @property
+    def kernels(self) -> tuple[str, ...]:
+        """The names of its kernels."""
+        return tuple(self._program.module.kernels)
+
+    @property
+    def log(self) -> str:
+        """The compiler's warnings."""
+        return self._log
+
+    def launch(
+        self,
+        kernel: str,
+        global_size: Size,
+        local_size: Size | None,
+        *arguments: object,
+        check: str | Sequence[str] | None = None,
+        threads: int | None = None,
+        timeout: float | None = None,
+        engine: Literal["compiled", "interpreter"] | None = None,
+        debug: bool = False,
+    ) -> Result:
+        """Run a kernel, and leave its results in the arrays among `arguments`.
+
+        The keywords mean what the command line's options do, and default to the CLSCOPE_ variables. With
+        `debug`, the call prints the debugger's address, and returns once the launch has been run there.
+        """
+        flags = {
+            "check": check if check is None or isinstance(check, str) else ",".join(check),
+            "threads": threads,
+            "timeout": timeout,
+            "engine": engine,
+            "debug": debug or None,
+        }
+        texts = {name: [str(value)] for name, value in flags.items() if value is not None}
+        try:
+            settings = from_environment(flags=texts)._replace(reports=())
+            signature = fitting.find_kernel(self._program.module, kernel)
+            range = make_range(global_size, local_size, signature)
+            fitting.check_range(range, signature, settings)
+            session = Session(settings, io.StringIO())
+        except UserError as error:
+            raise ValueError(str(error)) from None
+        try:
+            binding = Binding(signature, arguments, session.device)
+            launch = Launch(self._program, kernel, range, tuple(binding.arguments))
+            fitting.check_local_memory(launch, settings)
+            on_main_thread = threading.current_thread() is threading.main_thread()
+            with session.stopping_on_interrupt() if on_main_thread else nullcontext():
+                outcome = session.device.run(launch)
+            binding.download()
+        except UserError as error:
+            raise ValueError(str(error)) from None
+        finally:
+            session.close()
+        summary = session.reporter.summary()
+        result = make_result(summary, outcome.output, finished=outcome.failure is None)
+        if session.interrupted:
+            raise KeyboardInterrupt(str(result))
+        if summary.errors:
+            raise RuntimeError("\n".join(summary.errors))
+        return result
+
+
+def build(source: str | bytes | os.PathLike[str], options: str = "", *, name: str = UNNAMED) -> Program:
+    """Build OpenCL C or SPIR-V, or the file at a `Path` that holds either. Raises `BuildError` with the log.
+
+    `options` are those of clBuildProgram. `name` is what findings call source that is given as text.
+    """
+    settings = Settings(build_options=options)
+    if isinstance(source, str) and "\n" not in source and os.path.isfile(source):
+        raise TypeError(f"a str is source; to build the file, pass Path({source!r})")
+    if isinstance(source, bytes) and is_binary(source):
+        return Program(link([read_binary(source)]))
+    if isinstance(source, os.PathLike):
+        return Program(building.build_file(os.fspath(source), settings))
+    return Program(building.build_source(source, settings, name))
+
+
+def make_range(global_size: Size, local_size: Size | None, signature: Signature) -> Range:
+    """With no local size, take the one that the kernel requires, or else the one that the device would."""
+    whole, dimensions = _padded(global_size)
+    if local_size is not None:
+        group, given = _padded(local_size)
+        if given != dimensions:
+            raise UserError("the global and the local size must have the same number of dimensions")
+    else:
+        group = signature.required_group_size or fitting.usual_group(whole, Settings().max_wgsize)
+    return Range(dimensions, whole, group)
+
+
+def _padded(size: Size) -> tuple[Index, int]:
+    sizes = np.ravel(size).tolist()
+    if not all(isinstance(each, int) for each in sizes):
+        raise TypeError(f"a size is a whole number or a tuple of them, not {size!r}")
+    if not 1 <= len(sizes) <= 3:
+        raise UserError("a size has one, two or three dimensions")
+    x, y, z = [*sizes, 1, 1][:3]
+    return (x, y, z), len(sizes)

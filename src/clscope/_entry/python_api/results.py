@@ -1,0 +1,76 @@
+"""What a launch from Python gives back. These records are public, and apart from the internal ones."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+
+from clscope._base.errors import UserError
+from clscope._base.settings import REPORT_SUFFIXES
+from clscope._findings import record
+from clscope._findings.reports.as_text import render_finding
+from clscope._findings.reports.reporter import write_report
+from clscope._findings.reports.summary import Summary
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """A place that a finding points at. `work_item` is a global id."""
+
+    file: str
+    line: int
+    column: int
+    label: str
+    work_item: tuple[int, int, int] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """Every occurrence of one kind of bug at the same places. `str()` gives its full text."""
+
+    check: str
+    kind: str
+    message: str
+    kernel: str | None
+    count: int
+    locations: tuple[Location, ...]
+    notes: tuple[str, ...]
+    _text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self._text
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """What came of a launch. `output` is what it printed, and `str()` gives the whole report."""
+
+    findings: tuple[Finding, ...]
+    output: str
+    finished: bool
+    warnings: tuple[str, ...]
+    _summary: Summary = field(repr=False)
+
+    def __str__(self) -> str:
+        warnings = (f"warning: {text}" for text in self.warnings)
+        return "\n\n".join([*map(str, self.findings), *warnings, self._summary.headline()])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a report, in the format that the suffix names: .json, .sarif or .html."""
+        if not os.fspath(path).lower().endswith(REPORT_SUFFIXES):
+            raise ValueError(f"{os.fspath(path)} must end in .json, .sarif or .html")
+        try:
+            write_report(os.fspath(path), self._summary)
+        except UserError as error:
+            raise OSError(str(error)) from None
+
+
+def make_result(summary: Summary, output: bytes, *, finished: bool) -> Result:
+    findings = tuple(map(_public, summary.findings))
+    return Result(findings, output.decode(errors="replace"), finished, summary.notices, summary)
+
+
+def _public(finding: record.Finding) -> Finding:
+    locations = tuple(Location(*at[:5]) for at in finding.locations)
+    check, kind, message, kernel, count = finding[:5]
+    return Finding(check, kind, message, kernel, count, locations, finding.notes, render_finding(finding))

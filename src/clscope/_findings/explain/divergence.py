@@ -1,0 +1,115 @@
+"""The wording of `divergence` findings."""
+
+from __future__ import annotations
+
+from math import prod
+
+from clscope._device.faults import Fault, Party
+from clscope._findings.explain.scene import Scene, Wording, fence_flags
+from clscope._findings.record import Location
+
+_EVERYONE = "every work-item of a group must reach the same {thing}, in the same iteration of any loop"
+_SAME_ARGUMENTS = (
+    "the whole group makes one {thing} together, so its arguments cannot depend on the work-item"
+)
+
+# Each kind's message, the label of its party, the label of the other, and a note.
+_WORDS = {
+    "barrier-mismatch": (
+        "{other} and {party} wait at different {things}",
+        "{member} waits here",
+        "{other_member} waits here",
+        _EVERYONE,
+    ),
+    "barrier-iteration": (
+        "{other} and {party} reach this {thing} in different iterations of a loop",
+        "reached by {other_member} and by {member}",
+        "",
+        _EVERYONE,
+    ),
+    "barrier-flags": (
+        "{other} and {party} give this barrier different flags",
+        "{flags} in {member}",
+        "{other_flags} in {other_member}",
+        "every work-item of a group must give a barrier the same flags",
+    ),
+    "barrier-missed": (
+        "only {arrived} of the group's {size} work-items {reach} this {thing}",
+        "{member} waits here, but {other_member} has ended",
+        "",
+        _EVERYONE,
+    ),
+    "copy-mismatch": (
+        "{other} and {party} begin this async copy with different arguments",
+        "as {member} calls it",
+        "as {other_member} calls it",
+        _SAME_ARGUMENTS,
+    ),
+    "copy-missed": (
+        "only {arrived} of the group's {size} work-items {reach} this async copy",
+        "begun by {member}",
+        "",
+        _EVERYONE,
+    ),
+    "wait-mismatch": (
+        "{other} and {party} wait here for different events",
+        "as {member} calls it",
+        "as {other_member} calls it",
+        _SAME_ARGUMENTS,
+    ),
+    "wait-missing": (
+        "the group ends without waiting for this async copy",
+        "begun here",
+        "",
+        "help: pass the event that it returns to wait_group_events",
+    ),
+    "wait-invalid": (
+        "{party} waits for an event that belongs to no async copy in flight",
+        "{member} waits here",
+        "",
+        "an event comes from an async copy, and can be waited for once",
+    ),
+}
+_THINGS = {"barrier": "barrier", "wait": "wait", "async_copy": "async copy"}
+
+
+def word(scene: Scene, fault: Fault) -> Wording:
+    party, other = fault.party, fault.other or fault.party
+    values = (*fault.values, 0, 0)
+    things = [_THINGS.get(scene.instruction(p).op, "barrier") for p in (party, other) if p.site is not None]
+    fields = {
+        "party": scene.actor(party._replace(action=None)),
+        "other": scene.actor(other._replace(action=None)),
+        "member": scene.member(party._replace(action=None)),
+        "other_member": scene.member(other._replace(action=None)),
+        "thing": things[0],
+        "things": "barriers" if set(things) == {"barrier"} else "places",
+        "arrived": f"{values[0]:,}",
+        "reach": "reaches" if values[0] == 1 else "reach",
+        "size": f"{prod(scene.launch.range.local_size):,}",
+        "flags": fence_flags(values[0]),
+        "other_flags": fence_flags(values[1]),
+    }
+    message, label, other_label, note = (text.format_map(fields) for text in _WORDS[fault.kind])
+    locations = [scene.location(party, label)]
+    if other_label and other.site is not None:
+        locations.append(scene.location(other, other_label))
+    if fault.kind == "barrier-mismatch" and scene.place_of(party) == scene.place_of(other):
+        message = f"{fields['other']} and {fields['party']} reach this {things[0]} through different calls"
+        note = "a barrier in a function is a different barrier at each call of that function"
+        locations = _different_calls(scene, party, other) or locations
+    return Wording(message, locations, [note])
+
+
+def _different_calls(scene: Scene, party: Party, other: Party) -> list[Location]:
+    """Point at the barrier once, and at the two calls where the ways to it part."""
+    calls = scene.instruction(party).at.caller, scene.instruction(other).at.caller
+    while calls[0] and calls[1] and calls[0][:3] == calls[1][:3]:
+        calls = calls[0].caller, calls[1].caller
+    if not (calls[0] and calls[1] and calls[0].line):
+        return []
+    return [
+        scene.location(party, "both wait here")._replace(stack=()),
+        scene.location_at(calls[0], f"{scene.member(party)} comes through this call", party),
+        scene.location_at(calls[1], f"{scene.member(other)} comes through this call", other),
+    ]

@@ -1,0 +1,115 @@
+"""The wording of `races` and `uniform-writes` findings, which says what fails to order the two accesses."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from itertools import accumulate
+from typing import get_args
+
+from clscope._device.faults import Fault, Party, Sample
+from clscope._findings.explain.names import Object
+from clscope._findings.explain.scene import DONE, FENCE_NAMES, Scene, Wording, fence_flags
+from clscope._findings.record import Location
+from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Terminator
+from clscope._ir.types import Space
+from clscope._ir.values import Constant
+
+_FIRST_NAMED = ("read", "write", "atomic", None)
+_TERMINATORS = frozenset(get_args(Terminator))
+_TURNS = _TERMINATORS | {"barrier"}
+_LOCKING = frozenset({"xchg", "cmpxchg"})
+_HAND_OFF = (
+    "an atomic flag hands data over only with mem_fence({}) before it is set, and again after it is seen"
+)
+
+
+def word(scene: Scene, fault: Fault) -> Wording:
+    later, earlier = fault.party, fault.other
+    assert earlier
+    target = scene.object(later)
+    assert target
+    first, second = sorted((earlier, later), key=lambda party: _FIRST_NAMED.index(party.action))
+    apart = scene.group_of(first) != scene.group_of(second)
+    locations = [
+        scene.location(party, f"{DONE[party.action]} by {scene.member(party, with_group=apart)}")
+        for party in (first, second)
+    ]
+    named, other = (scene.object(party) or target for party in (first, second))
+    start, size = _shared(named, first, other, second)
+    name = named.part(start, size)
+    then = "by" if first.action == second.action else f"{DONE[second.action]} by"
+    same = " with the same value" if fault.kind == "same-value" else ""
+    message = f"{name} is {DONE[first.action]}{same} by {scene.actor(first)} and {then} {scene.actor(second)}"
+    notes = [named.description()]
+    if other.variable is not named.variable:
+        relation = "are the same buffer" if named.buffer == other.buffer else "overlap in one buffer"
+        alias = other.part(*_shared(other, second, named, first))
+        notes.append(f"{other.title} and {named.title} {relation}: this is also {alias}")
+
+    space = Space.LOCAL if target.variable.space is Space.LOCAL else Space.GLOBAL
+    flag = LOCAL_FENCE if space is Space.LOCAL else GLOBAL_FENCE
+    if apart:
+        message += ", which are in different groups"
+        notes.append("no barrier can order different groups: use atomics, or split the kernel in two")
+    elif scene.is_copy(earlier):
+        message += ", before the wait for that copy"
+        notes.append("a copy may touch its source and its destination at any time until wait_group_events")
+    elif fault.values and fault.values[0]:
+        message += f", and the barrier between them does not fence {space} memory"
+        locations += _barrier_between(scene, earlier, later, flag)
+        notes.append(f"help: add {FENCE_NAMES[flag]} to the barrier's flags")
+    else:
+        message += ", with no barrier between them"
+    atomics = {each.detail.operation for each in scene.instructions if each.op == "atomic"}
+    if fault.kind == "atomic-plain":
+        notes.append("an atomic is safe only against other atomics")
+    elif (apart and atomics) or atomics & _LOCKING:
+        notes.append(_HAND_OFF.format(FENCE_NAMES[flag]))
+    elif fault.kind == "read-write" and scene.place_of(first) == scene.place_of(second) and not apart:
+        notes.append("help: to let many work-items update one element, use an atomic function")
+    samples = [
+        Sample(
+            *((item, partner) if first is later or not partner else (partner, item)),
+            offset + start - later.offset,
+        )
+        for item, partner, offset in fault.samples
+    ]
+    return Wording(message, locations, notes, named, samples)
+
+
+def _shared(named: Object, party: Party, other: Object, other_party: Party) -> tuple[int, int]:
+    """Return the offset and the size, in `named`, of the bytes that two accesses have in common."""
+    shift = other.buffer.offset - named.buffer.offset if named.buffer and other.buffer else 0
+    start = max(party.offset, other_party.offset + shift)
+    end = min(party.offset + party.size, other_party.offset + shift + other_party.size)
+    return (start, end - start) if start < end else (party.offset, party.size)
+
+
+def _barrier_between(scene: Scene, earlier: Party, later: Party, flag: int) -> list[Location]:
+    """Point at a barrier without the flag, on a way between the accesses that none with it bars."""
+    starts = [0, *accumulate(map(len, scene.kernel.blocks))]
+    stops = [site for site, each in enumerate(scene.instructions) if each.op in _TURNS or site == later.site]
+    assert earlier.site is not None
+    ways: list[tuple[int, int | None]] = [(earlier.site + 1, None)]  # a site, and the barrier passed
+    seen = set()
+    for start, passed in ways:
+        site = stops[bisect_left(stops, start)]
+        if (site, passed is None) in seen:
+            continue
+        seen.add((site, passed is None))
+        if site == later.site and passed is not None:
+            flags = scene.instructions[passed].args[0]
+            label = (
+                f"has only {fence_flags(flags.bits)}"
+                if isinstance(flags, Constant) and flags.bits
+                else f"lacks {FENCE_NAMES[flag]}"
+            )
+            return [scene.location(Party(passed, None), label)]
+        op, _, args, detail, _ = scene.instructions[site]
+        if op in _TERMINATORS:
+            ways += [(starts[block], passed) for block in detail]
+        elif op != "barrier":
+            ways.append((site + 1, passed))
+        elif not (isinstance(args[0], Constant) and args[0].bits & flag):
+            ways.append((site + 1, site if passed is None else passed))
+    return []

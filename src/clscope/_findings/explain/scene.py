@@ -1,0 +1,174 @@
+"""One launch, as the wording of its faults needs it: instructions, objects, work-items and source lines."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from clscope._base.indices import Index
+from clscope._base.words import coordinates, dimensions
+from clscope._device.faults import Fault, Party, Sample
+from clscope._device.launch import Argument, Buffer, Launch, LocalMemory
+from clscope._findings.explain.names import Object
+from clscope._findings.record import Finding, Frame, Location, Occurrence
+from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Instruction
+from clscope._ir.module import Kernel
+from clscope._ir.types import PTR, Position
+from clscope._ir.values import Operand, Variable
+
+DONE = {"read": "read", "write": "written", "atomic": "updated atomically", None: "accessed"}
+FENCE_NAMES = {LOCAL_FENCE: "CLK_LOCAL_MEM_FENCE", GLOBAL_FENCE: "CLK_GLOBAL_MEM_FENCE"}
+
+
+class Wording(NamedTuple):
+    """What is said of a fault. `object` is the one whose elements the samples count.
+
+    `samples` replace the fault's own, so that each one's first work-item is that of the first location.
+    """
+
+    message: str
+    locations: Sequence[Location]
+    notes: Sequence[str] = ()
+    object: Object | None = None
+    samples: Sequence[Sample] = ()
+
+
+def fence_flags(flags: int) -> str:
+    return " | ".join(name for flag, name in FENCE_NAMES.items() if flags & flag) or str(flags)
+
+
+class Scene:
+    def __init__(self, launch: Launch, kernel: Kernel, number: int | None) -> None:
+        self.launch, self.kernel, self.number = launch, kernel, number
+        self.instructions = list(kernel.instructions())
+        self._dimensions = dimensions(launch.range.global_size)
+        self._lines: dict[str, list[str]] = {}
+
+    def instruction(self, party: Party) -> Instruction:
+        assert party.site is not None
+        return self.instructions[party.site]
+
+    def place_of(self, party: Party) -> Hashable:
+        """Return a party's position, or its site where the program has no lines."""
+        if party.site is None:
+            return None
+        at = self.instruction(party).at
+        return at[:3] if at.line else party.site
+
+    def places_of(self, fault: Fault) -> Hashable:
+        return frozenset(self.place_of(party) for party in (fault.party, fault.other) if party)
+
+    def location(self, party: Party, label: str) -> Location:
+        op, _, _, _, at = self.instruction(party)
+        location = self.location_at(at, label, party)
+        # `a = b` on structs is one copy, placed at `b`.
+        before = location.source.encode(errors="replace")[: max(at.column - 1, 0)].rstrip()
+        if op == "copy" and party.action == "write" and before.endswith(b"="):
+            return location._replace(column=len(before))
+        return location
+
+    def location_at(self, at: Position, label: str, party: Party) -> Location:
+        if at.file not in self._lines:
+            self._lines[at.file] = self.launch.program.module.sources.get(at.file, "").split("\n")
+        source = "".join(self._lines[at.file][at.line - 1 : at.line]).rstrip() if at.line else ""
+        site, stack = None if at.line else party.site, tuple(_calls(at))
+        return Location(at.file, at.line, at.column, label, party.work_item, source, at.function, stack, site)
+
+    def actor(self, party: Party) -> str:
+        """Return `work-item 4`, by its global id, or `an async copy`."""
+        if party.action and self.is_copy(party):
+            return "an async copy"
+        if party.work_item is None:
+            return "another work-item"
+        text = coordinates(party.work_item, self._dimensions)
+        return f"work-item {text if ',' in text else text[1:-1]}"
+
+    def is_copy(self, party: Party) -> bool:
+        return party.site is not None and self.instruction(party).op == "async_copy"
+
+    def group_of(self, party: Party) -> Index | None:
+        return party.work_item and self.launch.range.group_id(party.work_item)
+
+    def member(self, party: Party, *, with_group: bool = False) -> str:
+        """Return `local id (4)`, or `local id (4) of group (1)`."""
+        if party.work_item is None:
+            return "another work-item"
+        local_id = coordinates(self.launch.range.local_id(party.work_item), self._dimensions)
+        text = "this copy" if party.action and self.is_copy(party) else f"local id {local_id}"
+        group = coordinates(self.launch.range.group_id(party.work_item), self._dimensions)
+        return f"{text} of group {group}" if with_group else text
+
+    def object(self, party: Party) -> Object | None:
+        """Return what a party accessed, by the name that it used if several arguments are one buffer."""
+        if not 0 < party.object <= len(self.kernel.objects):
+            return None
+        variable = self.kernel.objects[party.object - 1]
+        if variable.argument is None or variable.size is not None:
+            return Object(variable, variable.size or 0)
+        argument = self.launch.arguments[variable.argument]
+        if isinstance(argument, LocalMemory):
+            return Object(variable, argument.size)
+        if not isinstance(argument, Buffer):
+            return None
+        if self.launch.arguments.count(argument) > 1:
+            variable = next((v for v in self.arguments_behind(party) if self.given(v) == argument), variable)
+        return Object(variable, argument.size, argument)
+
+    def given(self, variable: Variable) -> Argument:
+        assert variable.argument is not None
+        return self.launch.arguments[variable.argument]
+
+    def arguments_behind(self, party: Party) -> Iterator[Variable]:
+        """Yield the arguments that a party's pointer may have been formed from."""
+        op, _, args, _, _ = self.instruction(party)
+        waiting = [args[1] if op in ("copy", "async_copy") and party.action == "read" else args[0]]
+        seen = set(waiting)
+        for operand in waiting:
+            if isinstance(operand, Variable) and operand.argument is not None:
+                yield operand
+            fresh = [source for source in self._pointer_sources[operand] if source not in seen]
+            seen.update(fresh)
+            waiting += fresh
+
+    @cached_property
+    def _pointer_sources(self) -> dict[Operand, list[Operand]]:
+        sources: dict[Operand, list[Operand]] = defaultdict(list)
+        for op, results, args, _, _ in self.instructions:
+            if op in ("move", "offset", "select") and results[0].type is PTR:
+                sources[results[0]] += [arg for arg in args if arg.type is PTR]
+        return sources
+
+    def finding(self, check: str, fault: Fault, wording: Wording) -> Finding:
+        target, range = wording.object, self.launch.range
+        occurrences = [
+            Occurrence(item, other, target.element_at(offset) if target else None)
+            for item, other, offset in wording.samples or fault.samples
+        ]
+        first_item = next((at.work_item for at in wording.locations if at.work_item), None)
+        return Finding(
+            check,
+            fault.kind,
+            wording.message,
+            self.launch.kernel,
+            fault.happened,
+            tuple(wording.locations),
+            tuple(dict.fromkeys(wording.notes)),
+            self.launch.program.digest,
+            self.number,
+            first_item and range.group_id(first_item),
+            range.global_size,
+            range.local_size,
+            tuple(occurrences),
+            target.elements if target else None,
+            target.variable.name if target else "",
+            range.offset,
+        )
+
+
+def _calls(at: Position) -> Iterator[Frame]:
+    while at.caller:
+        at = at.caller
+        if at.line:
+            yield Frame(at.function, at.file, at.line, at.column)

@@ -1,0 +1,81 @@
+"""The HTML report: one page that runs no script and fetches nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+
+from clscope._base.version import VERSION
+from clscope._findings.record import Finding
+from clscope._findings.reports.as_text import lay_out, place
+from clscope._findings.reports.page import heat, picture
+from clscope._findings.reports.page.markup import Markup, join, prose, tag
+from clscope._findings.reports.summary import Summary
+
+_HEAD = Markup(
+    '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
+    "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+)
+_MOST_PICTURES = 100
+
+
+def render(summary: Summary) -> str:
+    style = Markup(files("clscope._findings.reports.page").joinpath("style.css").read_text(encoding="utf-8"))
+    head = tag("head", _HEAD, tag("title", f"clscope: {summary.headline()}"), tag("style", style))
+    return f"<!doctype html>\n{tag('html', head, tag('body', *_body(summary)), lang='en')}\n"
+
+
+def _body(summary: Summary) -> Iterator[Markup]:
+    bad = summary.total or summary.errors or summary.bypassed
+    verdict = f"Nothing was checked: {summary.bypassed}" if summary.bypassed else summary.headline()
+    facts = f"checks: {', '.join(summary.check_names) or 'none'} \u00b7 clscope {VERSION}"
+    if summary.status:
+        facts += f" \u00b7 the program's exit status was {summary.status}"
+    yield tag(
+        "header",
+        tag("h1", "clscope"),
+        tag(f"p.verdict.{'bad' if bad else ''}", verdict),
+        tag("p.faint", facts),
+    )
+    yield from (tag("div.card.notice.bad", text) for text in summary.errors)
+    yield from (tag("div.card.notice", prose(text)) for text in summary.notices)
+    if len(summary.findings) > 2:
+        yield _index(summary.findings)
+    for number, finding in enumerate(summary.findings, 1):
+        figure = picture.draw(finding) if number <= _MOST_PICTURES else ""
+        yield tag("section.card", tag("h3", _title(finding)), _text(finding), figure, id=f"finding-{number}")
+    if summary.silenced:
+        yield tag("h2", "Silenced")
+    for finding, by, _, reason in summary.silenced:
+        why = tag("p.faint", f"silenced by {by}" + (f": {reason}" if reason else ""))
+        yield tag("details.card", tag("summary", _title(finding)), why, _text(finding))
+    if summary.profiles:
+        yield tag("h2", "Instruction counts")
+    yield from map(heat.section, summary.profiles)
+
+
+def _index(findings: Sequence[Finding]) -> Markup:
+    rows = (
+        tag(
+            "tr",
+            tag("td", tag("span.check", finding.check)),
+            tag("td", tag("a", prose(finding.message), href=f"#finding-{number}")),
+            tag("td.faint", *map(place, finding.locations[:1])),
+            tag("td.faint.count", f"\u00d7{finding.count:,}"),
+        )
+        for number, finding in enumerate(findings, 1)
+    )
+    return tag("nav.card", tag("table.index", *rows))
+
+
+def _title(finding: Finding) -> Markup:
+    return join(tag("span.check", finding.check), prose(finding.message))
+
+
+def _text(finding: Finding) -> Markup:
+    """Return the terminal's text, less its first line, which is the title."""
+    lines = (
+        join(*(tag(f"span.{style}", text) if style else text for text, style in line), "\n")
+        for line in lay_out(finding)[1:]
+    )
+    return tag("pre", *lines)

@@ -1,0 +1,73 @@
+"""The JSON report. Later releases may add fields, and never change these."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, TypeVar
+
+from clscope._base.version import VERSION
+from clscope._findings.profile import Profile
+from clscope._findings.record import Finding, Frame, Location, Occurrence
+from clscope._findings.reports.summary import Summary
+
+FORMAT = 1
+
+_Record = TypeVar("_Record", Finding, Location, Frame, Occurrence)
+
+
+def render(summary: Summary) -> str:
+    report = {
+        "format": FORMAT,
+        "version": VERSION,
+        "checks": summary.check_names,
+        "used": summary.used,
+        "launches": summary.launches,
+        "unchecked_launches": summary.unchecked_launches,
+        "program_status": summary.status,
+        "findings": [to_json(finding) for finding in summary.findings],
+        "unlisted": summary.unlisted,
+        "silenced": [{**to_json(s.finding), "by": s.by, "reason": s.reason} for s in summary.silenced],
+        "warnings": summary.notices,
+        "errors": summary.errors,
+        "instruction_counts": [_profile(profile) for profile in summary.profiles],
+    }
+    return json.dumps(report, indent=1) + "\n"
+
+
+def to_json(finding: Finding) -> dict[str, Any]:
+    locations = [{**at._asdict(), "stack": [f._asdict() for f in at.stack]} for at in finding.locations]
+    return {
+        **finding._asdict(),
+        "locations": locations,
+        "occurrences": [o._asdict() for o in finding.occurrences],
+    }
+
+
+def from_json(record: dict[str, Any]) -> Finding:
+    """Undo `to_json`, after a trip through JSON or without one."""
+    locations = tuple(
+        _restored(Location, at)._replace(stack=tuple(_restored(Frame, frame) for frame in at["stack"]))
+        for at in record["locations"]
+    )
+    occurrences = tuple(_restored(Occurrence, each) for each in record["occurrences"])
+    return _restored(Finding, record)._replace(locations=locations, occurrences=occurrences)
+
+
+def _restored(kind: type[_Record], fields: dict[str, Any]) -> _Record:
+    """Fields that a later release has added are passed over."""
+    known: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value
+        for key, value in fields.items()
+        if key in kind._fields
+    }
+    return kind(**known)
+
+
+def _profile(profile: Profile) -> dict[str, Any]:
+    return {
+        "kernel": profile.kernel,
+        "launches": profile.launches,
+        "instructions": dict(profile.instructions.most_common()),
+        "bytes": dict(+profile.moved),
+        "lines": [{"file": f, "line": line, "count": n} for (f, line), n in sorted(profile.lines.items())],
+    }

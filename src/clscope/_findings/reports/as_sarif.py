@@ -1,0 +1,136 @@
+"""The SARIF 2.1.0 report, for code scanning services and editors."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from clscope._base.settings import CHECKS
+from clscope._base.version import VERSION
+from clscope._findings.record import Finding, Location
+from clscope._findings.reports.as_text import render_finding
+from clscope._findings.reports.spans import span_at
+from clscope._findings.reports.summary import Silenced, Summary
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_ROOT = "SRCROOT"
+_DESCRIPTIONS = {**CHECKS, "timeout": "a launch that was stopped", "plugin": "a finding of a plugin"}
+_LONGEST_SNIPPET = 1000
+_IN_THE_HOST = Location("<host>", 0, 0, "")  # GitHub refuses a whole report if one result is in no file
+
+Json = dict[str, Any]
+
+
+def render(summary: Summary) -> str:
+    entries = [*((f, None) for f in summary.findings), *((s.finding, s) for s in summary.silenced)]
+    rules = {_rule_id(finding): _rule(finding) for finding, _ in entries}
+    warnings = [*summary.notices]
+    if summary.bypassed:
+        warnings.append(f"nothing was checked: {summary.bypassed}")
+    if summary.unlisted:
+        warnings.append(f"{summary.unlisted:,} findings past --max-errors are not listed")
+    notifications = [
+        {"level": level, "message": _message(text)}
+        for level, texts in (("error", summary.errors), ("warning", warnings))
+        for text in texts
+    ]
+    run = {
+        "tool": {"driver": {"name": "clscope", "version": VERSION, "rules": list(rules.values())}},
+        "invocations": [
+            {"executionSuccessful": not summary.errors, "toolExecutionNotifications": notifications}
+        ],
+        "originalUriBaseIds": {_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(finding, silenced) for finding, silenced in entries],
+        "properties": {"checks": summary.check_names, "launches": summary.launches},
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
+
+
+def _rule_id(finding: Finding) -> str:
+    return f"{finding.check}/{finding.kind}"
+
+
+def _rule(finding: Finding) -> Json:
+    return {
+        "id": _rule_id(finding),
+        "shortDescription": {"text": f"{finding.check}: {finding.kind.replace('-', ' ')}"},
+        "fullDescription": {"text": _DESCRIPTIONS.get(finding.check, finding.check)},
+        "defaultConfiguration": {"level": "error"},
+    }
+
+
+def _result(finding: Finding, silenced: Silenced | None) -> Json:
+    message = _message("\n".join([finding.message, *finding.notes]))
+    indented = "".join(f"\n    {line}" for line in render_finding(finding).split("\n"))
+    result: Json = {
+        "ruleId": _rule_id(finding),
+        "level": "error",
+        "message": {**message, "markdown": _braces_doubled(indented)},
+        "occurrenceCount": max(finding.count, 1),
+        "locations": [_location(at) for at in finding.locations[:1] or [_IN_THE_HOST]],
+        "relatedLocations": [{"id": n, **_location(at)} for n, at in enumerate(finding.locations[1:], 1)],
+        "partialFingerprints": {"clscope/v1": _fingerprint(finding)},
+        "suppressions": [],
+        "properties": {"kernel": finding.kernel, "launch": finding.launch, "group": finding.group},
+    }
+    stacks = {(at.label, at.stack): _stack(at) for at in finding.locations if at.stack}
+    if stacks:
+        result["stacks"] = list(stacks.values())
+    if silenced:
+        kind = "inSource" if silenced.in_source else "external"
+        result["suppressions"] = [{"kind": kind, "justification": silenced.reason or silenced.by}]
+    return result
+
+
+def _location(at: Location) -> Json:
+    location: Json = {"message": _message(at.label)} if at.label else {}
+    if at.function:
+        location["logicalLocations"] = [{"name": at.function, "kind": "function"}]
+    physical = {"artifactLocation": _artifact(at.file or "<program>")} | (_regions(at) if at.line else {})
+    return location | {"physicalLocation": physical}
+
+
+def _regions(at: Location) -> Json:
+    if not (at.source.strip() and at.column):
+        return {"region": {"startLine": at.line}}
+    start, end = span_at(at.source, at.column)
+    regions: Json = {"region": {"startLine": at.line, "startColumn": start + 1, "endColumn": end + 1}}
+    if len(at.source) <= _LONGEST_SNIPPET:  # source that was built from a string is in no file
+        regions["contextRegion"] = {"startLine": at.line, "snippet": {"text": at.source}}
+    return regions
+
+
+def _stack(at: Location) -> Json:
+    callers: Sequence[Location] = [Location(f.file, f.line, 0, "", function=f.function) for f in at.stack]
+    frames = [{"location": _location(each)} for each in (at, *callers)]
+    return {"message": _message(at.label or at.function), "frames": frames}
+
+
+def _artifact(file: str) -> Json:
+    """Services match a result to their checkout by a path that is relative to the working directory."""
+    path = Path(os.path.abspath(file))
+    if not path.is_relative_to(Path.cwd()):
+        return {"uri": path.as_uri()}
+    return {"uri": quote(os.fsencode(path.relative_to(Path.cwd()).as_posix())), "uriBaseId": _ROOT}
+
+
+def _fingerprint(finding: Finding) -> str:
+    """Identify a finding by the text of its lines, so that it keeps its history when they move."""
+    lines = sorted(" ".join(at.source.split()) or f"{at.line}:{at.site}" for at in finding.locations)
+    parts = [_rule_id(finding), finding.kernel, finding.variable, lines or finding.message]
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]
+
+
+def _message(text: str) -> Json:
+    return {"text": _braces_doubled(text)}
+
+
+def _braces_doubled(text: str) -> str:
+    """In SARIF's messages, `{0}` is a placeholder."""
+    return text.replace("{", "{{").replace("}", "}}")

@@ -1,0 +1,169 @@
+"""Findings as text, laid out like a compiler's errors.
+
+The layout is a list of lines of styled pieces, which the terminal and the HTML page both paint.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from clscope._base.words import coordinates, dimensions
+from clscope._findings.record import Finding, Location
+from clscope._findings.reports.spans import span_at
+from clscope._findings.reports.terminal import paint
+
+Piece = tuple[str, str]  # text and its style
+Line = list[Piece]
+
+_WIDEST = 140  # a longer source line is cut down to the parts around its marks
+_CONTEXT = 24
+_DEEPEST_STACK = 8
+_CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class _Mark(NamedTuple):
+    """An underline, from one cell of the screen up to another."""
+
+    start: int
+    end: int
+    label: str
+    style: str
+    stroke: str  # a blank, for a second label on one expression
+
+
+def render_finding(finding: Finding, *, colour: bool = False) -> str:
+    lines = ("".join(paint(text, style, colour) for text, style in line) for line in lay_out(finding))
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def lay_out(finding: Finding) -> list[Line]:
+    lines: list[Line] = [[(f"error[{finding.check}]", "error"), (f": {finding.message}", "strong")]]
+    width = max(4, *(len(str(at.line)) + 1 for at in finding.locations), 0)
+    margin = " " * (width - 2)
+    if where := _where(finding):
+        lines.append([(f"{margin}--> ", "gutter"), (where, "")])
+    quoted = [at for at in finding.locations if at.line and at.source.strip()]
+    for file in dict.fromkeys(at.file for at in quoted):
+        here = [at for at in quoted if at.file == file]
+        if file != finding.locations[0].file:
+            lines.append([(f"{margin}::: ", "gutter"), (place(here[0]), "")])
+        lines += _excerpt(here, finding.locations[0], width)
+    for note in _notes(finding, quoted):
+        first, *rest = note.split("\n")
+        lines.append([(f"{margin} = ", "gutter"), (first, "")])
+        lines += [[(f"{margin}   {more}", "")] for more in rest]
+    return [[(_CONTROLS.sub("\ufffd", text), style) for text, style in line] for line in lines]
+
+
+def place(at: Location) -> str:
+    """Return `file:line:column`, or as much of it as is known."""
+    if not at.line:
+        function = f" in `{at.function}`" if at.function else ""
+        return at.file if at.site is None else f"instruction {at.site}{function}"
+    return f"{at.file}:{at.line}" + (f":{at.column}" if at.column else "")
+
+
+def _where(finding: Finding) -> str:
+    parts = [place(at) for at in finding.locations[:1]]
+    if finding.kernel:
+        parts.append(f"kernel `{finding.kernel}`")
+    if finding.group:
+        parts.append(f"group {coordinates(finding.group, dimensions(finding.global_size))}")
+    if finding.launch:
+        parts.append(f"launch {finding.launch}")
+    return ", ".join(filter(None, parts))
+
+
+def _notes(finding: Finding, quoted: Sequence[Location]) -> Iterator[str]:
+    for at in finding.locations:
+        if at not in quoted and at.label:
+            yield ": ".join(filter(None, (place(at), at.label)))
+    stacks = {(at.function, at.stack): at for at in reversed(finding.locations) if at.stack}
+    for at in reversed(stacks.values()):
+        calls = [f"called from `{f.function}` at {f.file}:{f.line}:{f.column}" for f in at.stack]
+        if len(calls) > _DEEPEST_STACK:
+            calls[_DEEPEST_STACK - 2 : -1] = [f"through {len(calls) - _DEEPEST_STACK + 1} more calls"]
+        alike = [each for each in finding.locations if each.line == at.line and each.stack != at.stack]
+        subject = f"line {at.line}" + (f" ({at.label})" if alike else "")
+        yield f"{subject} is in `{at.function}`, " + ",\n".join(calls)
+    yield from finding.notes
+    if finding.count > 1:
+        yield f"{finding.count - 1:,} more like this"
+
+
+def _excerpt(places: Sequence[Location], primary: Location, width: int) -> Iterator[Line]:
+    previous = None
+    for number, group in groupby(sorted(places, key=lambda at: at.line), lambda at: at.line):
+        if previous is not None and number > previous + 1:
+            yield [("...".rjust(width), "gutter")]
+        previous, on_line = number, list(group)
+        source = on_line[0].source.rstrip()
+        marks = []
+        for at in on_line:
+            start, end = (_cells(source[:index]) for index in span_at(source, at.column))
+            style, stroke = ("primary", "^") if at is primary else ("secondary", "-")
+            marks.append(_Mark(start, max(end, start + 1), at.label, style, stroke))
+        text, marks = _shortened(source.expandtabs(4), marks)
+        yield [(f"{number:>{width}} | ", "gutter"), (text, "")]
+        for row in _underlines(marks):
+            yield [(f"{'':>{width}} | ", "gutter"), *row]
+
+
+def _cells(text: str) -> int:
+    widths = (
+        0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
+        for c in text.expandtabs(4)
+    )
+    return len(text.expandtabs(4)) if text.isascii() else sum(widths)
+
+
+def _shortened(text: str, marks: list[_Mark]) -> tuple[str, list[_Mark]]:
+    """Cut a very long line, as generated code has, down to the stretches around its marks."""
+    if len(text) <= _WIDEST:
+        return text, marks
+    shown, moved, upto = "", [], 0
+    for mark in sorted(marks):
+        end = min(mark.end, mark.start + _WIDEST // 2)
+        if mark.start - _CONTEXT > upto + 4:
+            shown, upto = shown + (" ... " if upto else "... "), mark.start - _CONTEXT
+        shift = len(shown) - upto
+        shown, upto = shown + text[upto : end + _CONTEXT], max(upto, end + _CONTEXT)
+        moved.append(mark._replace(start=mark.start + shift, end=end + shift))
+    return shown + (" ..." if upto < len(text) else ""), moved
+
+
+def _underlines(marks: Sequence[_Mark]) -> Iterator[Line]:
+    """Yield the rows under a source line. Marks that overlap get rows of their own."""
+    layers: list[list[_Mark]] = []
+    underlined: set[tuple[int, int]] = set()
+    for mark in marks:
+        if mark[:2] in underlined:
+            layers.append([mark._replace(stroke=" ")])
+            continue
+        underlined.add(mark[:2])
+        free = (layer for layer in layers if all(mark.start > m.end or m.start > mark.end for m in layer))
+        if (layer := next(free, None)) is None:
+            layers.append(layer := [])
+        layer.append(mark)
+    for layer in map(sorted, layers):
+        *others, last = layer
+        strokes = [(m.start, m.stroke * (m.end - m.start), m.style) for m in layer]
+        yield _row([*strokes, (last.end + 1, last.label, last.style)])
+        others = [mark for mark in others if mark.label]
+        while others:
+            mark = others.pop()
+            yield _row([*((m.start, "|", m.style) for m in others), (mark.start, mark.label, mark.style)])
+
+
+def _row(pieces: Sequence[tuple[int, str, str]]) -> Line:
+    row: Line = []
+    column = 0
+    for start, text, style in pieces:
+        if text:
+            row += [(" " * (start - column), ""), (text, style)]
+            column = start + len(text)
+    return row

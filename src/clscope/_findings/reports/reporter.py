@@ -1,0 +1,196 @@
+"""Collects a session's findings: prints each one when it is first seen, and writes the reports at the end."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import threading
+from collections.abc import Callable, Hashable
+from typing import TextIO
+
+from clscope._base.errors import BuildError, UserError
+from clscope._base.settings import Settings
+from clscope._findings.profile import Profile
+from clscope._findings.record import Finding, identity
+from clscope._findings.reports.summary import Silenced, Summary
+from clscope._findings.reports.suppressions import Suppressions
+from clscope._findings.reports.terminal import Terminal
+
+UNUSABLE_INPUT, OUR_FAULT = 2, 70
+_WRITERS = {".json": "as_json", ".sarif": "as_sarif", ".html": "as_html"}
+_ADVICE = "It may have picked another OpenCL platform, cleared its environment, or ended before computing."
+
+
+class Reporter:
+    """The device's sink. `listeners` hear of each finding that is new and not silenced."""
+
+    def __init__(self, settings: Settings, stream: TextIO | None = None) -> None:
+        self.listeners: list[Callable[[Finding], None]] = []
+        self._settings = settings
+        self._suppressions = Suppressions(settings.suppressions)
+        self._paths = [_writable(path) for path in settings.reports]
+        self._terminal = Terminal(settings, stream)
+        self._lock = threading.RLock()
+        self._error_status = 0
+        self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        self._findings: dict[Hashable, Finding] = {}
+        self._silenced: dict[Hashable, Silenced] = {}
+        self._unlisted: set[Hashable] = set()
+        self._profiles: dict[tuple[str, str], Profile] = {}
+        self._notices: dict[str, None] = {}
+        self._errors: dict[str, None] = {}
+        self._launches = {True: 0, False: 0}
+
+    def report(self, finding: Finding) -> bool:
+        key = identity(finding)
+        with self._lock:
+            if known := self._findings.get(key):
+                self._findings[key] = known._replace(count=known.count + finding.count)
+                return False
+            if silenced := self._silenced.get(key) or self._suppressions.silence(finding):
+                self._keep_silenced(silenced._replace(finding=finding))
+                return False
+            if len(self._findings) >= self._settings.max_errors:
+                if not self._unlisted:
+                    self._terminal.note(
+                        "note", f"findings past --max-errors {len(self._findings)} are only counted"
+                    )
+                self._unlisted.add(key)
+                return False
+            self._findings[key] = finding
+            self._terminal.finding(finding)
+        for listener in self.listeners:
+            listener(finding)
+        return True
+
+    def silences(self, finding: Finding) -> bool:
+        return self._suppressions.silence(finding) is not None
+
+    def take(self, finding: Finding) -> None:
+        self.report(finding)
+
+    def notice(self, text: str) -> None:
+        with self._lock:
+            if text not in self._notices:
+                self._notices[text] = None
+                self._terminal.note("warning", text)
+
+    def fail(self, error: Exception, doing: str) -> str:
+        theirs = isinstance(error, UserError)
+        text = str(error).rstrip() if theirs else describe_our_fault(error, doing)
+        with self._lock:
+            self._error_status = max(self._error_status, UNUSABLE_INPUT if theirs else OUR_FAULT)
+            if text not in self._errors:
+                self._errors[text] = None
+                lead = "the program does not build:\n" if isinstance(error, BuildError) else ""
+                self._terminal.note("error", lead + text)
+        return text
+
+    def launched(self, kernel: str, *, checked: bool) -> None:
+        with self._lock:
+            self._launches[checked] += 1
+
+    def counted(self, profile: Profile) -> None:
+        key = profile.program, profile.kernel
+        with self._lock:
+            self._profiles[key] = self._profiles[key].plus(profile) if key in self._profiles else profile
+
+    def progress(self, text: str) -> None:
+        self._terminal.progress(text)
+
+    def summary(self, status: int = 0, *, used: bool = True) -> Summary:
+        with self._lock:
+            return Summary(
+                self._settings.checks,
+                tuple(self._findings.values()),
+                tuple(self._silenced.values()),
+                len(self._unlisted),
+                self._launches[True],
+                self._launches[False],
+                tuple(self._notices),
+                tuple(self._errors),
+                tuple(self._profiles.values()),
+                used,
+                self._settings.quick,
+                status,
+            )
+
+    def drain(self) -> Summary:
+        """Return what has happened since the last time, and forget it."""
+        with self._lock:
+            summary = self.summary()
+            self._start_afresh()
+        return summary
+
+    def absorb(self, summary: Summary) -> None:
+        """Take in what a reporter in another process has collected."""
+        for finding in summary.findings:
+            self.report(finding)
+        for text in summary.notices:
+            self.notice(text)
+        for text in summary.errors:
+            self.fail(UserError(text), "")
+        for profile in summary.profiles:
+            self.counted(profile)
+        with self._lock:
+            for silenced in summary.silenced:
+                self._keep_silenced(silenced)
+            self._launches[True] += summary.launches
+            self._launches[False] += summary.unchecked_launches
+
+    def _keep_silenced(self, silenced: Silenced) -> None:
+        if known := self._silenced.get(key := identity(silenced.finding)):
+            total = known.finding.count + silenced.finding.count
+            silenced = known._replace(finding=known.finding._replace(count=total))
+        self._silenced[key] = silenced
+
+    def close(self, status: int = 0, *, used: bool = True) -> int:
+        """Write the reports and the summary, and return the exit status."""
+        for path in self._paths:
+            try:
+                write_report(path, self.summary(status, used=used))
+            except UserError as error:
+                self.fail(error, "writing a report")
+        summary = self.summary(status, used=used)
+        if summary.bypassed:
+            advice = "" if summary.used else f"\n{_ADVICE}"
+            self._terminal.note("warning", f"NOTHING WAS CHECKED: {summary.bypassed}.{advice}")
+        if summary.total or (summary.launches and not self._settings.quiet):
+            self._terminal.summary(summary)
+        self._terminal.close()
+        return status or self._error_status or (self._settings.error_exitcode if summary.total else 0)
+
+
+def write_report(path: str, summary: Summary) -> None:
+    """Write a report in the format that its suffix names."""
+    writer = importlib.import_module(
+        f"clscope._findings.reports.{_WRITERS[path[path.rindex('.') :].lower()]}"
+    )
+    try:
+        with open(path, "w", encoding="utf-8", errors="backslashreplace") as file:
+            file.write(writer.render(summary))
+    except OSError as error:
+        raise UserError(f"cannot write the report {path}: {error.strerror}") from None
+
+
+def describe_our_fault(error: BaseException, doing: str) -> str:
+    """Word an exception that is a bug of ours, with enough to find it by."""
+    import traceback
+
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    calls = "".join(f"\n  at {each.filename}:{each.lineno} in {each.name}" for each in reversed(frames))
+    return (
+        f"internal error while {doing}. This is a bug in clscope, not in your program; please report it."
+        f"\n  {type(error).__name__}: {error}{calls}"
+    )
+
+
+def _writable(path: str) -> str:
+    """Refuse a report that cannot be written now, and not after an hour's run. No stale one is left."""
+    try:
+        open(path, "w").close()
+    except OSError as error:
+        raise UserError(f"cannot write the report {path}: {error.strerror}") from None
+    return os.path.abspath(path)

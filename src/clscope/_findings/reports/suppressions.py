@@ -1,0 +1,97 @@
+"""Silences deliberate findings: by a comment on the line, or by a rule in a suppressions file."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from clscope._base.errors import UserError
+from clscope._base.settings import CHECKS
+from clscope._findings.record import Finding, Location
+from clscope._findings.reports.summary import Silenced
+
+FORMAT = 1
+_CHECKS = (*CHECKS, "timeout", "plugin")
+_COMMENT = re.compile(r"(?://|/\*|#).*?\bclscope:\s*ignore\b(?:\s*\[([^\]]*)\])?(.*?)(?:\*/|$)")
+
+
+class Rule(NamedTuple):
+    """One `[[suppress]]` table. All but `reason` are patterns, and each one that is given must match."""
+
+    origin: str
+    check: str = "*"
+    kind: str = "*"
+    kernel: str = "*"
+    function: str = "*"
+    source: str = "*"
+    message: str = "*"
+    reason: str = ""
+
+    def matches(self, finding: Finding) -> bool:
+        texts = (finding.check, finding.kind, finding.kernel or "", finding.message)
+        patterns = (self.check, self.kind, self.kernel, self.message)
+        places = finding.locations or (Location("", 0, 0, ""),)
+        return all(map(fnmatchcase, texts, patterns)) and any(map(self._matches_place, places))
+
+    def _matches_place(self, at: Location) -> bool:
+        frames = [(at.function, at.file, at.line), *((f.function, f.file, f.line) for f in at.stack)]
+        return any(fnmatchcase(function, self.function) for function, _, _ in frames) and any(
+            fnmatchcase(spelling, pattern)
+            for _, file, line in frames
+            for spelling in (file, f"{file}:{line}")
+            for pattern in (self.source, f"*/{self.source}")
+        )
+
+
+class Suppressions:
+    def __init__(self, paths: Sequence[str]) -> None:
+        self._rules = [rule for path in paths for rule in _read(path)]
+
+    def silence(self, finding: Finding) -> Silenced | None:
+        """Return how the user has silenced a finding, if they have."""
+        for at in finding.locations:
+            if "clscope:" in at.source and (comment := _COMMENT.search(at.source)):
+                names = (comment[1] or "").replace(",", " ").split()
+                if not names or finding.check in names or finding.kind in names:
+                    return Silenced(finding, f"{at.file}:{at.line}", True, comment[2].strip(" \t\r:-"))
+        rule = next((rule for rule in self._rules if rule.matches(finding)), None)
+        return rule and Silenced(finding, rule.origin, False, rule.reason)
+
+
+def _read(path: str) -> Iterator[Rule]:
+    import tomllib
+
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            document = tomllib.loads(file.read())
+    except OSError as error:
+        raise UserError(f"cannot read the suppressions file {path}: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(f"{path}: a suppressions file is TOML in UTF-8, and this is not: {error}") from None
+    if (version := document.pop("format", None)) != FORMAT:
+        problem = "it must begin with `format = 1`" if version is None else f"format {version!r} is not known"
+        raise UserError(f"{path}: {problem}; this release reads format {FORMAT}")
+    tables = document.pop("suppress", [])
+    if document or not isinstance(tables, list):
+        raise UserError(
+            f"{path}: `{next(iter(document), 'suppress')}` is out of place: a rule begins [[suppress]]"
+        )
+    for number, table in enumerate(tables, 1):
+        yield _rule(f"{path}, rule {number}", table)
+
+
+def _rule(origin: str, table: Any) -> Rule:
+    keys = Rule._fields[1:]
+    if not isinstance(table, dict) or not table.keys() - {"reason"}:
+        raise UserError(f"{origin}: it would silence everything; give one of {', '.join(keys[:-1])}")
+    for key, value in table.items():
+        if key not in keys:
+            raise UserError(f"{origin}: there is no key `{key}`; choose from {', '.join(keys)}")
+        if not isinstance(value, str):
+            raise UserError(f"{origin}: `{key}` must be text in quotes")
+    rule = Rule(origin, **table)
+    if not any(fnmatchcase(check, rule.check) for check in _CHECKS):
+        raise UserError(f"{origin}: there is no check `{rule.check}`; choose from {', '.join(_CHECKS)}")
+    return rule

@@ -1,0 +1,204 @@
+"""Making images, and asking about them. On the device an image has no gaps between its rows."""
+
+from __future__ import annotations
+
+import struct
+from typing import NamedTuple
+
+from clscope._base.constants import ImageInfo, MemType, Status
+from clscope._compiler.builtins.image_formats import DATA_TYPES, ORDERS, PIXEL_SIZES
+from clscope._device.launch import Image
+from clscope._host.opencl.call import Call, entry_point, uint, words
+from clscope._host.opencl.entry_points.contexts import Context
+from clscope._host.opencl.entry_points.memory import (
+    USE_HOST_PTR,
+    Memory,
+    Storage,
+    check_flags,
+    check_host_pointer,
+    view_of,
+)
+from clscope._host.opencl.entry_points.platform import IMAGE_2D, IMAGE_3D, IMAGE_BUFFER, IMAGE_LAYERS
+from clscope._host.opencl.errors import ApiError, InvalidValue
+from clscope._host.opencl.regions import Region
+
+
+class Shape(NamedTuple):
+    """A type of image: its name in OpenCL C, and the limit of each extent. It lacks those that are 0."""
+
+    name: str
+    width: int
+    height: int = 0
+    depth: int = 0
+    layers: int = 0
+
+
+SHAPES: dict[int, Shape] = {
+    MemType.MEM_OBJECT_IMAGE1D: Shape("image1d_t", IMAGE_2D),
+    MemType.MEM_OBJECT_IMAGE1D_BUFFER: Shape("image1d_buffer_t", IMAGE_BUFFER),
+    MemType.MEM_OBJECT_IMAGE1D_ARRAY: Shape("image1d_array_t", IMAGE_2D, layers=IMAGE_LAYERS),
+    MemType.MEM_OBJECT_IMAGE2D: Shape("image2d_t", IMAGE_2D, IMAGE_2D),
+    MemType.MEM_OBJECT_IMAGE2D_ARRAY: Shape("image2d_array_t", IMAGE_2D, IMAGE_2D, layers=IMAGE_LAYERS),
+    MemType.MEM_OBJECT_IMAGE3D: Shape("image3d_t", IMAGE_3D, IMAGE_3D, IMAGE_3D),
+}
+_OPTIONAL_ORDERS = range(0x10BA, 0x10C4)  # from CL_Rx to CL_ABGR
+_FORMAT, _DESCRIPTOR = struct.Struct("=II"), struct.Struct("@I6Q2IQ")
+
+
+class _Descriptor(NamedTuple):
+    type: int
+    width: int
+    height: int
+    depth: int = 0
+    layers: int = 0
+    row_pitch: int = 0
+    slice_pitch: int = 0
+    mip_levels: int = 0
+    samples: int = 0
+    buffer: int = 0
+
+
+def _format(call: Call, address: int) -> tuple[int, int]:
+    if not address:
+        raise ApiError(Status.INVALID_IMAGE_FORMAT_DESCRIPTOR, "`image_format` is NULL")
+    order, data_type = _FORMAT.unpack(call.host.read(address, _FORMAT.size))
+    if order in _OPTIONAL_ORDERS and data_type in DATA_TYPES:
+        raise ApiError(Status.IMAGE_FORMAT_NOT_SUPPORTED, f"the device lacks the channel order {order:#x}")
+    if (order, data_type) not in PIXEL_SIZES:
+        order_name = ORDERS[order].name if order in ORDERS else hex(order)
+        type_name = DATA_TYPES[data_type].name if data_type in DATA_TYPES else hex(data_type)
+        raise ApiError(Status.INVALID_IMAGE_FORMAT_DESCRIPTOR, f"{order_name} with {type_name} is no format")
+    return order, data_type
+
+
+def _layout(given: _Descriptor, order: int, data_type: int, invalid: Status) -> Image:
+    if given.type not in SHAPES:
+        raise ApiError(invalid, f"{given.type:#x} is no type of image")
+    if given.mip_levels or given.samples:
+        raise ApiError(invalid, "`num_mip_levels` and `num_samples` must be 0")
+    extents = []
+    for name, extent, most in zip(Shape._fields[1:], given[1:5], SHAPES[given.type][1:], strict=True):
+        assert isinstance(most, int)
+        if most and not 0 < extent <= most:
+            status = Status.INVALID_IMAGE_SIZE if extent else invalid
+            raise ApiError(status, f"the image's {name} is {extent:,}, not from 1 to {most:,}")
+        extents.append(extent if most else 1)
+    (width, height, depth, layers), pixel = extents, PIXEL_SIZES[order, data_type]
+    return Image(
+        width, height, depth * layers, order, data_type, pixel, width * pixel, width * pixel * height
+    )
+
+
+def _host_region(given: _Descriptor, layout: Image, pointer: int, invalid: Status) -> Region:
+    shape = SHAPES[given.type]
+    given_slice_pitch = given.slice_pitch if shape.depth or shape.layers else 0
+    if not pointer and (given.row_pitch or given_slice_pitch):
+        raise ApiError(invalid, "a pitch is given, and `host_ptr` is NULL")
+    row_pitch = given.row_pitch or layout.row_pitch
+    slice_pitch = given_slice_pitch or row_pitch * layout.height
+    if row_pitch < layout.row_pitch or row_pitch % layout.pixel_size:
+        raise ApiError(invalid, f"the row pitch {row_pitch:,} is not {layout.width:,} or more whole pixels")
+    if slice_pitch < row_pitch * layout.height or slice_pitch % row_pitch:
+        raise ApiError(
+            invalid, f"the slice pitch {slice_pitch:,} is not {layout.height:,} or more whole rows"
+        )
+    return Region(pointer, layout.row_pitch, layout.height, layout.depth, row_pitch, slice_pitch)
+
+
+def _create(
+    call: Call, context: Context, flags: int, form: int, given: _Descriptor, pointer: int, invalid: Status
+) -> Memory:
+    """`invalid` is the error for a wrong description, which the calls of OpenCL 1.1 have another code for."""
+    check_flags(flags)
+    layout = _layout(given, *_format(call, form), invalid)
+    check_host_pointer(flags, pointer)
+    outside = _host_region(given, layout, pointer, invalid)
+    if given.type == MemType.MEM_OBJECT_IMAGE1D_BUFFER:
+        buffer = call.process.objects.find(given.buffer, Memory, "image_desc->buffer", invalid)
+        if buffer.layout or buffer.context is not context or buffer.size < outside.size:
+            raise ApiError(
+                invalid, f"`image_desc->buffer` is no buffer of this context with {outside.size:,} bytes"
+            )
+        image = view_of(buffer, flags, 0, outside.size)
+    elif given.buffer:
+        raise ApiError(invalid, "only a CL_MEM_OBJECT_IMAGE1D_BUFFER can be made from a buffer")
+    elif outside.size > call.process.settings.global_mem_size:
+        reason = f"the image's {outside.size:,} bytes are past the limit that --global-mem-size sets"
+        raise ApiError(Status.MEM_OBJECT_ALLOCATION_FAILURE, reason)
+    else:
+        image = Memory(context, flags, outside.size, Storage(call, outside.size, "image"))
+    if pointer:
+        image.storage.from_host(call, outside.packed_at(0), outside)
+    if flags & USE_HOST_PTR:
+        image.storage.mirror = pointer
+    else:
+        outside = outside.packed_at(0)
+    image.type, image.layout = MemType(given.type), layout
+    image.host_pitches = outside.row_pitch, outside.slice_pitch
+    return call.add(image)
+
+
+@entry_point
+def clCreateImage(
+    call: Call, context: Context, flags: int, form: int, descriptor: int, pointer: int
+) -> Memory:
+    if not descriptor:
+        raise ApiError(Status.INVALID_IMAGE_DESCRIPTOR, "`image_desc` is NULL")
+    given = _Descriptor(*_DESCRIPTOR.unpack(call.host.read(descriptor, _DESCRIPTOR.size)))
+    return _create(call, context, flags, form, given, pointer, Status.INVALID_IMAGE_DESCRIPTOR)
+
+
+@entry_point
+def clCreateImage2D(
+    call: Call, context: Context, flags: int, form: int, width: int, height: int, row_pitch: int, pointer: int
+) -> Memory:
+    given = _Descriptor(MemType.MEM_OBJECT_IMAGE2D, width, height, row_pitch=row_pitch)
+    return _create(call, context, flags, form, given, pointer, Status.INVALID_IMAGE_SIZE)
+
+
+@entry_point
+def clCreateImage3D(call: Call, context: Context, flags: int, form: int, *args: int) -> Memory:
+    width, height, depth, row_pitch, slice_pitch, pointer = args
+    if depth == 1:
+        raise ApiError(Status.INVALID_IMAGE_SIZE, "`image_depth` is 1, and must be more")
+    given = _Descriptor(MemType.MEM_OBJECT_IMAGE3D, width, height, depth, 0, row_pitch, slice_pitch)
+    return _create(call, context, flags, form, given, pointer, Status.INVALID_IMAGE_SIZE)
+
+
+@entry_point
+def clGetSupportedImageFormats(
+    call: Call, context: Context, flags: int, image_type: int, capacity: int, formats: int, count: int
+) -> None:
+    check_flags(flags)
+    if image_type not in SHAPES:
+        raise InvalidValue(f"{image_type:#x} is no type of image")
+    if formats and not capacity:
+        raise InvalidValue("`num_entries` is 0, and `image_formats` is not NULL")
+    call.put(formats, b"".join(_FORMAT.pack(*each) for each in list(PIXEL_SIZES)[:capacity]))
+    call.put(count, uint(len(PIXEL_SIZES)))
+
+
+def layout_of(image: Memory, name: str) -> Image:
+    if not image.layout:
+        raise ApiError(Status.INVALID_MEM_OBJECT, f"`{name}` is a buffer, not an image")
+    return image.layout
+
+
+@entry_point
+def clGetImageInfo(call: Call, image: Memory, *query: int) -> None:
+    layout = layout_of(image, "image")
+    shape = SHAPES[image.type]
+    answers: dict[int, bytes] = {
+        ImageInfo.IMAGE_FORMAT: _FORMAT.pack(layout.order, layout.data_type),
+        ImageInfo.IMAGE_ELEMENT_SIZE: words(layout.pixel_size),
+        ImageInfo.IMAGE_ROW_PITCH: words(image.host_pitches[0]),
+        ImageInfo.IMAGE_SLICE_PITCH: words((shape.depth or shape.layers) and image.host_pitches[1]),
+        ImageInfo.IMAGE_WIDTH: words(layout.width),
+        ImageInfo.IMAGE_HEIGHT: words(shape.height and layout.height),
+        ImageInfo.IMAGE_DEPTH: words(shape.depth and layout.depth),
+        ImageInfo.IMAGE_ARRAY_SIZE: words(shape.layers and layout.depth),
+        ImageInfo.IMAGE_BUFFER: words(image.parent.handle if image.parent else 0),
+        ImageInfo.IMAGE_NUM_MIP_LEVELS: uint(0),
+        ImageInfo.IMAGE_NUM_SAMPLES: uint(0),
+    }
+    call.answer(answers, *query)

@@ -1,0 +1,174 @@
+"""Kernels and their arguments."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from clscope._base.constants import ArgumentInfo, KernelInfo, Status, WorkGroupInfo
+from clscope._device.launch import LocalMemory
+from clscope._host.opencl.call import Call, entry_point, string, uint, words
+from clscope._host.opencl.entry_points.images import SHAPES
+from clscope._host.opencl.entry_points.memory import READ_ONLY, WRITE_ONLY, Memory
+from clscope._host.opencl.entry_points.programs import Program
+from clscope._host.opencl.entry_points.samplers import Sampler
+from clscope._host.opencl.errors import ApiError, InvalidValue
+from clscope._host.opencl.objects import Object
+from clscope._ir.module import Parameter
+from clscope._ir.types import Space
+
+_SPACES = {Space.GLOBAL: 0x119B, Space.LOCAL: 0x119C, Space.CONSTANT: 0x119D, Space.PRIVATE: 0x119E}
+_ACCESSES = {"read_only": 0x11A0, "write_only": 0x11A1, "read_write": 0x11A2, "none": 0x11A3}
+_QUALIFIERS = {"const": 1, "restrict": 2, "volatile": 4}
+_FORBIDDEN_FLAGS = {"read_only": WRITE_ONLY, "write_only": READ_ONLY}
+_IMAGE_TYPES = {shape.name for shape in SHAPES.values()}
+
+Value = Memory | LocalMemory | bytes | None
+
+
+class Kernel(Object):
+    """`values` has the arguments that have been set, by their index. A kernel does not keep them alive."""
+
+    noun, invalid = "kernel", Status.INVALID_KERNEL
+
+    def __init__(self, program: Program, name: str) -> None:
+        self.context, self.program = program.context, program
+        self.executable = program.need_executable()
+        self.signature = self.executable.module.kernels[name]
+        self.values: dict[int, Value] = {}
+
+    def parents(self) -> tuple[Object, ...]:
+        return (self.program,)
+
+    def parameter(self, index: int) -> Parameter:
+        parameters = self.signature.parameters
+        if index >= len(parameters):
+            reason = f"`arg_index` is {index}, and `{self.signature.name}` has {len(parameters)} in all"
+            raise ApiError(Status.INVALID_ARG_INDEX, reason)
+        return parameters[index]
+
+    def describe(self, index: int) -> str:
+        parameter = self.signature.parameters[index]
+        return f"argument {index} of `{self.signature.name}` (`{parameter.type_name} {parameter.name}`)"
+
+    @cached_property
+    def _own_local_memory(self) -> int:
+        return self.executable.local_bytes(self.signature.name)
+
+    def local_memory(self) -> int:
+        return self._own_local_memory + sum(
+            v.size for v in self.values.values() if isinstance(v, LocalMemory)
+        )
+
+
+@entry_point
+def clCreateKernel(call: Call, program: Program, address: int) -> Kernel:
+    names = program.need_executable().module.kernels
+    if not address:
+        raise InvalidValue("`kernel_name` is NULL")
+    if (name := call.text(address)) not in names:
+        reason = f"there is no kernel `{name}`; the program has {', '.join(names) or 'none'}"
+        raise ApiError(Status.INVALID_KERNEL_NAME, reason)
+    return call.add(Kernel(program, name))
+
+
+@entry_point
+def clCreateKernelsInProgram(call: Call, program: Program, capacity: int, kernels: int, count: int) -> None:
+    names = program.need_executable().module.kernels
+    if kernels:
+        if capacity < len(names):
+            raise InvalidValue(f"`num_kernels` is {capacity}, and the program has {len(names)}")
+        call.put(kernels, words(*(call.add(Kernel(program, name)).handle for name in names)))
+    call.put(count, uint(len(names)))
+
+
+@entry_point
+def clSetKernelArg(call: Call, kernel: Kernel, index: int, size: int, address: int) -> None:
+    parameter = kernel.parameter(index)
+    kind = parameter.kind
+    if kind == "local":
+        if address:
+            raise ApiError(
+                Status.INVALID_ARG_VALUE, f"{kernel.describe(index)} is local, and takes only a size"
+            )
+        if not size:
+            raise ApiError(Status.INVALID_ARG_SIZE, f"{kernel.describe(index)} is given 0 bytes")
+        kernel.values[index] = LocalMemory(size)
+    elif not address and kind not in ("buffer", "sampler"):
+        raise ApiError(Status.INVALID_ARG_VALUE, f"{kernel.describe(index)} is given NULL")
+    elif size != parameter.size:
+        reason = f"{kernel.describe(index)} takes {parameter.size} bytes, and `arg_size` is {size:,}"
+        raise ApiError(Status.INVALID_ARG_SIZE, reason)
+    elif kind in ("value", "struct"):
+        kernel.values[index] = call.host.read(address, size)
+    else:
+        handle = call.host.words(address, 1)[0] if address else 0
+        kernel.values[index] = _object_argument(call, kernel, index, handle)
+
+
+def _object_argument(call: Call, kernel: Kernel, index: int, handle: int) -> Value:
+    parameter = kernel.signature.parameters[index]
+    if parameter.kind == "sampler":
+        return words(call.process.objects.find(handle, Sampler, parameter.name).bits)
+    if parameter.kind == "buffer" and not handle:
+        return None
+    memory = call.process.objects.find(handle, Memory, parameter.name)
+    given = SHAPES[memory.type].name if memory.layout else "buffer"
+    wanted = "buffer" if parameter.kind == "buffer" else parameter.type_name
+    if (given == "buffer") != (wanted == "buffer") or (wanted in _IMAGE_TYPES and wanted != given):
+        raise ApiError(Status.INVALID_MEM_OBJECT, f"{kernel.describe(index)} is given a `{given}`")
+    if memory.context is not kernel.context:
+        raise ApiError(
+            Status.INVALID_MEM_OBJECT, f"{kernel.describe(index)} is given memory of another context"
+        )
+    if memory.layout and memory.flags & _FORBIDDEN_FLAGS.get(parameter.access, 0):
+        reason = f"{kernel.describe(index)} is {parameter.access}, and the image's flags forbid that"
+        raise ApiError(Status.INVALID_ARG_VALUE, reason)
+    return memory
+
+
+@entry_point
+def clGetKernelInfo(call: Call, kernel: Kernel, *query: int) -> None:
+    answers: dict[int, bytes] = {
+        KernelInfo.KERNEL_FUNCTION_NAME: string(kernel.signature.name),
+        KernelInfo.KERNEL_NUM_ARGS: uint(len(kernel.signature.parameters)),
+        KernelInfo.KERNEL_REFERENCE_COUNT: uint(kernel.references),
+        KernelInfo.KERNEL_CONTEXT: words(kernel.context.handle),
+        KernelInfo.KERNEL_PROGRAM: words(kernel.program.handle),
+        KernelInfo.KERNEL_ATTRIBUTES: string(kernel.signature.attributes),
+    }
+    call.answer(answers, *query)
+
+
+@entry_point
+def clGetKernelArgInfo(call: Call, kernel: Kernel, index: int, *query: int) -> None:
+    parameter = kernel.parameter(index)
+    by_value = parameter.kind in ("value", "struct", "sampler")
+    answers: dict[int, bytes] = {
+        ArgumentInfo.KERNEL_ARG_ADDRESS_QUALIFIER: uint(
+            _SPACES[Space.PRIVATE if by_value else parameter.space]
+        ),
+        ArgumentInfo.KERNEL_ARG_ACCESS_QUALIFIER: uint(_ACCESSES[parameter.access]),
+        ArgumentInfo.KERNEL_ARG_TYPE_NAME: string(parameter.type_name),
+        ArgumentInfo.KERNEL_ARG_TYPE_QUALIFIER: words(
+            sum(_QUALIFIERS.get(q, 0) for q in parameter.qualifiers)
+        ),
+        ArgumentInfo.KERNEL_ARG_NAME: string(parameter.name),
+    }
+    call.answer(answers, *query)
+
+
+@entry_point
+def clGetKernelWorkGroupInfo(call: Call, kernel: Kernel, device: int, name: int, *answer: int) -> None:
+    call.check_device(device or call.process.device_handle)
+    answers: dict[int, bytes] = {
+        WorkGroupInfo.KERNEL_WORK_GROUP_SIZE: words(call.process.settings.max_wgsize),
+        WorkGroupInfo.KERNEL_COMPILE_WORK_GROUP_SIZE: words(
+            *kernel.signature.required_group_size or (0, 0, 0)
+        ),
+        WorkGroupInfo.KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: words(1),
+    }
+    if name == WorkGroupInfo.KERNEL_LOCAL_MEM_SIZE:  # these two read the kernel's code
+        answers[name] = words(kernel.local_memory())
+    elif name == WorkGroupInfo.KERNEL_PRIVATE_MEM_SIZE:
+        answers[name] = words(kernel.executable.private_bytes(kernel.signature.name))
+    call.answer(answers, name, *answer)

@@ -1,0 +1,27 @@
+"""How an entry point fails."""
+
+from __future__ import annotations
+
+from clscope._base.constants import Status
+
+
+class ApiError(Exception):
+    """An error code with its reason. `result` is the handle that the call returns all the same."""
+
+    def __init__(self, status: Status, reason: str, result: int = 0) -> None:
+        super().__init__(reason)
+        self.status, self.result = status, result
+
+
+class InvalidValue(ApiError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(Status.INVALID_VALUE, reason)
+
+
+class VendorQuery(InvalidValue):
+    """A query that only some vendor's devices answer. Hosts try these on purpose, so it is no finding."""
+
+
+class InvalidOperation(ApiError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(Status.INVALID_OPERATION, reason)

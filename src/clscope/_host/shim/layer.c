@@ -1,0 +1,75 @@
+/* The tracing layer: it makes each call on the next driver, and tells the tracer before and after. */
+#define _GNU_SOURCE
+#include "layer.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+const char address_variable[] = "CLSCOPE_TRACE_SOCKET";
+const char server_module[] = "clscope._entry.cli.trace";
+
+static word now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (word)time.tv_sec * 1000000000 + (word)time.tv_nsec;
+}
+
+/* Makes the call, and notes its status and its event even where the program asks for neither. */
+static void perform(struct record *record, int event_at, int timed) {
+    const struct signature *signature = &signatures[record->slot];
+    int errcode_at = signature->errcode_parameter, own_event = timed && !record->args[event_at];
+    int32_t status = 0;
+    word args[MAX_ARGS], event = 0;
+    memcpy(args, record->args, sizeof args);
+    if (errcode_at >= 0) args[errcode_at] = (word)&status;
+    if (own_event) args[event_at] = (word)&event;
+
+    record->start = now();
+    record->result = call_next((int)record->slot, args);
+    record->end = now();
+
+    record->status = (word)(signature->returns_status ? (int32_t)record->result : status);
+    if (record->status == 0 && event_at >= 0 && args[event_at]) record->event = *(word *)args[event_at];
+}
+
+word enter(int slot, word *args) {
+    int saved_errno = errno;
+    find_next();
+    const struct journal *journal = open_journal();
+    errno = saved_errno;
+    if (!journal || !journal->modes[slot]) return call_next(slot, args);
+
+    const struct signature *signature = &signatures[slot];
+    int mode = journal->modes[slot], event_at = journal->event_parameters[slot];
+    struct frame frame;
+    struct record *record = &frame.record;
+    *record = (struct record){.kind = ENTER, .slot = (word)slot, .start = now()};
+    record->timed = !(mode & CONDITIONAL) || getenv("CLI_ENABLE_PERFORMANCE_TIMING");
+    memcpy(record->args, args, sizeof record->args);
+    word orders = tell(record, mode & WAIT);
+    if (orders & EXIT) exit(0);
+
+    int timed = mode & TIME && record->timed && !(orders & SKIP), shared_event = timed && record->args[event_at];
+    record->end = record->start;
+    if (!(orders & SKIP)) perform(record, event_at, timed);
+    record->kind = LEAVE;
+    if (tell(record, record->frame || record->status) & TRAP) {
+        signal(SIGTRAP, SIG_DFL); /* a driver that holds LLVM has a handler, which would swallow it */
+        raise(SIGTRAP);
+    }
+    if (timed && record->event) keep_event(record->event, shared_event);
+    if (mode & (TIME | SWEEP)) sweep_events(mode & SWEEP);
+
+    if (signature->errcode_parameter >= 0 && args[signature->errcode_parameter])
+        *(int32_t *)args[signature->errcode_parameter] = (int32_t)record->status;
+    return signature->returns_status ? record->status : record->result;
+}
+
+/* The tracer gives this to the driver, in place of a context's own callback. */
+void context_callback(word text, word private_info, word size, word user_data) {
+    struct frame frame = {.record = {.kind = MESSAGE, .args = {text, private_info, size, user_data}}};
+    tell(&frame.record, 1);
+}

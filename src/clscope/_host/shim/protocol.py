@@ -1,0 +1,281 @@
+"""One host thread, as the server sees it.
+
+The shim knows nothing of OpenCL. It sends a call's raw arguments, with a copy of the small arrays that they
+point to, and then obeys requests until one tells it to return. So a simple call is one round trip, and all
+logic is on this side. A request that needs no reply waits here until one that does, and goes with it.
+
+A message from the shim is a header (kind, slot, size of the body) and a body. A request is three words
+(kind, address, size), followed by its data. The two sides take turns, so neither buffers what it receives.
+Bulk data goes straight between host memory and its place here, by `direct` or else through the socket. Either
+way the system checks the host's pointer.
+"""
+
+from __future__ import annotations
+
+import os
+import socket
+import struct
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from clscope._host.shim import direct
+from clscope._host.shim.signatures import SIGNATURES, Signature
+
+HELLO, CALL, REPLY, FAULT, GOODBYE = range(5)
+_RETURN, _READ, _WRITE, _CONFIRM, _ALLOCATE, _FREE = range(6)
+_HANDLES, _INVOKE, _PRINT, _SERVICE, _CALLER, _DIRECTORY = range(6, 12)
+
+_HEADER = struct.Struct("=HHI")
+_REQUEST = struct.Struct("=3Q")
+_LABEL = struct.Struct("=2Q")
+_WORD = struct.Struct("=Q")
+_ARGUMENTS = [
+    struct.Struct("=" + "".join("q" if p.code == "i" else "Q" for p in signature.parameters))
+    for signature in SIGNATURES
+]
+_WORD_MASK = (1 << 64) - 1
+_LONGEST_MESSAGE = 4096
+_TEXT = 4096
+_READS_AT_ONCE = 256
+_BATCH = 1 << 16
+_PAGE = 4096
+
+Bytes = bytes | bytearray | memoryview
+
+
+class Disconnected(Exception):
+    """The host has gone."""
+
+
+class BadPointer(Exception):
+    """The host gave an address that it cannot itself read or write."""
+
+    def __init__(self, address: int, access: str) -> None:
+        super().__init__(f"the host memory at {address:#x} cannot be {access}")
+        self.address, self.access = address, access
+
+
+class Client(Protocol):
+    """What serves one host process. Each of the process's threads calls it from a thread of its own."""
+
+    def handle(self, host: Host, signature: Signature, args: tuple[int, ...]) -> int:
+        """Carry out a call and return its result."""
+
+    def unwritable(self, host: Host, signature: Signature, args: tuple[int, ...], error: BadPointer) -> int:
+        """Return a call's result anew, now that something that it posted could not be written."""
+
+    def attend(self, host: Host) -> None:
+        """Use the thread that `Host.start_service_thread` asked for. It ends when this returns."""
+
+    def close(self) -> None:
+        """Note that the process has ended, and make any call that is waiting give up."""
+
+
+class Host:
+    """A host thread that is waiting for requests."""
+
+    client: Client
+
+    def __init__(self, connection: socket.socket, pid: int = 0) -> None:
+        self._socket, self._pid = connection, pid
+        self._outgoing = bytearray()
+        self._attached: dict[int, bytes] = {}
+
+    def read(self, address: int, size: int) -> bytes:
+        """Return what an argument points to, as it was when the call was made."""
+        attached = self._attached.get(address, b"")
+        if size <= len(attached):
+            return attached[:size]
+        parts = []
+        for done in range(0, size, _BATCH):  # a wild size fails as soon as it leaves the host's memory
+            parts.append(part := bytearray(min(size - done, _BATCH)))
+            self.read_into(address + done, memoryview(part))
+        return b"".join(parts)
+
+    def read_into(self, address: int, destination: memoryview) -> None:
+        """Copy host memory as it is now."""
+        self.gather([(address, destination)])
+
+    def gather(self, pieces: Sequence[tuple[int, memoryview]]) -> None:
+        """Copy each piece from its address in host memory, with few round trips."""
+        pieces = [piece for piece in pieces if not self._copy_directly(*piece, to_host=False)]
+        for first in range(0, len(pieces), _READS_AT_ONCE):
+            batch, unreadable = pieces[first : first + _READS_AT_ONCE], []
+            for address, destination in batch:
+                self._queue(_READ, address, len(destination))
+            self._flush()
+            for address, destination in batch:
+                self._fill(destination)
+                if any(self._take(_WORD.size)):
+                    unreadable.append(address)
+            if unreadable:
+                raise BadPointer(unreadable[0], "read")
+
+    def words(self, address: int, count: int) -> tuple[int, ...]:
+        """Return an array of sizes, handles or pointers."""
+        return struct.unpack(f"={count}Q", self.read(address, 8 * count))
+
+    def string(self, address: int) -> bytes:
+        """Return the bytes up to the next zero."""
+        result = bytearray()
+        while True:
+            text, end, _ = self.read(address, _PAGE - address % _PAGE).partition(b"\0")
+            result += text
+            address += len(text)
+            if end:
+                return bytes(result)
+
+    def properties(self, address: int) -> list[int]:
+        """Return a list of names and values, with the zero that ends it. A null pointer gives nothing."""
+        result: list[int] = []
+        while address:
+            result += self.words(address, 1)
+            if not result[-1]:
+                break
+            result += self.words(address + 8, 1)
+            address += 16
+        return result
+
+    def post(self, address: int, content: Bytes) -> None:
+        """Write to host memory before the call returns. If that fails, `Client.unwritable` is told."""
+        self._queue(_WRITE, address, len(content), content)
+
+    def write(self, pieces: Iterable[tuple[int, Bytes]]) -> None:
+        """Write each piece to its address in host memory, now."""
+        for address, content in pieces:
+            if not self._copy_directly(address, memoryview(content), to_host=True):
+                self.post(address, content)
+        if address := self._ask(_CONFIRM):
+            raise BadPointer(address, "written")
+
+    def allocate(self, size: int) -> int:
+        """Return the address of new pages in the host, or 0."""
+        return self._ask(_ALLOCATE, 0, size)
+
+    def free(self, address: int, size: int) -> None:
+        self._queue(_FREE, address, size)
+
+    def make_handles(self, count: int) -> range:
+        """Return addresses that an ICD loader accepts as this driver's objects, while the host runs."""
+        first = self._ask(_HANDLES, 0, count)
+        if not first:
+            raise MemoryError
+        return range(first, first + 8 * count, 8)
+
+    def invoke(self, function: int, *args: int) -> int:
+        """Call a function of the host's, which may itself call the API, and return its result as a word."""
+        words = struct.pack(f"={len(args)}Q", *(arg & _WORD_MASK for arg in args))
+        return self._ask(_INVOKE, function, len(args), words)
+
+    def print(self, text: bytes) -> None:
+        """Write to the host's standard output, after whatever the C library holds for it."""
+        self._queue(_PRINT, 0, len(text), text)
+
+    def start_service_thread(self) -> None:
+        """Have the host start a thread for `Client.attend`."""
+        self._queue(_SERVICE, 0, 0)
+
+    def caller(self) -> tuple[str, int, int]:
+        """Return where this call was made: a file, and an address in that binary or a line of that script."""
+        address, line, file = (self._ask_text(_CALLER) or "0 0 ").split(" ", 2)
+        return file, int(address, 16), int(line)
+
+    def directory(self) -> str:
+        """Return the host's working directory, which is empty if it has none."""
+        return self._ask_text(_DIRECTORY)
+
+    def receive(self) -> tuple[int, int, bytes]:
+        """Return the next message's kind, its slot, and the whole of it."""
+        try:
+            message = self._socket.recv(_LONGEST_MESSAGE)
+        except OSError as error:
+            raise Disconnected from error
+        if len(message) < _HEADER.size:
+            message += self._take(_HEADER.size - len(message))
+        kind, slot, size = _HEADER.unpack_from(message)
+        if missing := _HEADER.size + size - len(message):
+            message += self._take(missing)
+        return kind, slot, message
+
+    def receive_hello(self) -> tuple[int, ...]:
+        """Return the connection's role, then the process's number and id, and its two fixed handles."""
+        _, role, _, *facts = struct.unpack("=HHI4Q", self._take(_HEADER.size + 32))
+        return role, *facts
+
+    def serve(self) -> int:
+        """Serve calls until the host replies to a request, and return the reply."""
+        signature, args = SIGNATURES[0], tuple[int, ...]()
+        while True:
+            kind, slot, message = self.receive()
+            if kind == CALL:
+                signature, layout = SIGNATURES[slot], _ARGUMENTS[slot]
+                args = layout.unpack_from(message, _HEADER.size)
+                self._attached = _attachments(message, _HEADER.size + layout.size)
+                self.finish(self.client.handle(self, signature, args))
+                continue
+            word: int = _WORD.unpack_from(message, _HEADER.size)[0]
+            if kind != FAULT:
+                return word
+            self.finish(self.client.unwritable(self, signature, args, BadPointer(word, "written")))
+
+    def finish(self, result: int) -> None:
+        """Let the host return from its call."""
+        self._attached = {}
+        self._outgoing += _REQUEST.pack(_RETURN, result & _WORD_MASK, 0)
+        self._flush()
+
+    def _copy_directly(self, address: int, ours: memoryview, *, to_host: bool) -> bool:
+        try:
+            return len(ours) >= direct.WORTHWHILE and direct.copy(self._pid, address, ours, to_host=to_host)
+        except OSError:
+            raise BadPointer(address, "written" if to_host else "read") from None
+
+    def _ask(self, request: int, address: int = 0, size: int = 0, content: bytes = b"") -> int:
+        self._queue(request, address, size, content)
+        self._flush()
+        return self.serve()
+
+    def _ask_text(self, request: int) -> str:
+        self._queue(request, 0, 0)
+        self._flush()
+        return os.fsdecode(self._take(_TEXT).partition(b"\0")[0])
+
+    def _queue(self, request: int, address: int, size: int, content: Bytes = b"") -> None:
+        self._outgoing += _REQUEST.pack(request, address & _WORD_MASK, size)
+        if len(self._outgoing) + len(content) < _BATCH:
+            self._outgoing += content
+        else:
+            self._flush(content)
+
+    def _flush(self, then: Bytes = b"") -> None:
+        try:
+            self._socket.sendall(self._outgoing)
+            if then:
+                self._socket.sendall(then)
+        except OSError as error:
+            raise Disconnected from error
+        self._outgoing.clear()
+
+    def _take(self, size: int) -> bytes:
+        result = bytearray(size)
+        self._fill(memoryview(result))
+        return bytes(result)
+
+    def _fill(self, rest: memoryview) -> None:
+        while rest:
+            try:
+                count = self._socket.recv_into(rest, 0, socket.MSG_WAITALL)
+            except OSError as error:
+                raise Disconnected from error
+            if not count:
+                raise Disconnected
+            rest = rest[count:]
+
+
+def _attachments(message: bytes, start: int) -> dict[int, bytes]:
+    result = {}
+    while start < len(message):
+        address, size = _LABEL.unpack_from(message, start)
+        start += _LABEL.size + size
+        result[address] = message[start - size : start]
+    return result

@@ -1,0 +1,1 @@
+"""A running device: it joins the settings, an engine, the debugger and the reports."""

@@ -1,0 +1,1 @@
+"""What is built on the device or beside it: the tracer, the hardener, launch files and batches."""

@@ -1,0 +1,85 @@
+"""Runs a batch from the command line to its exit status."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from typing import NamedTuple
+
+from clscope._base.errors import UserError
+from clscope._base.settings import Settings
+from clscope._findings.reports.reporter import UNUSABLE_INPUT
+from clscope._session.device import usable_cores
+from clscope._session.session import INTERRUPTED, Session
+from clscope._tools.batch.cases import Case, Job, find_cases
+from clscope._tools.batch.lines import Results, encode
+from clscope._tools.batch.pool import run_here
+from clscope._tools.batch.tally import Tally
+
+DEFAULT_TIMEOUT = 60.0
+MOST_JOBS = 4096
+
+
+class Batch(NamedTuple):
+    """The options that only `clscope kernel` has."""
+
+    paths: Sequence[str]
+    jobs: int | None = None
+    results: str | None = None
+    scheduler: str | None = None
+    seed: int = 0
+    dump_memory: bool = False
+
+
+def run_batch(batch: Batch, settings: Settings) -> int:
+    if settings.debugging:
+        raise UserError("a batch cannot be debugged; name one file, without --jobs, --results or --scheduler")
+    if batch.jobs is not None and not 1 <= batch.jobs <= MOST_JOBS:
+        raise UserError(f"--jobs: `{batch.jobs}` is not a whole number from 1 to {MOST_JOBS:,}")
+    job = Job(_for_each_case(settings), batch.seed, batch.dump_memory, os.getcwd())
+    Session(job.settings, io.StringIO())  # refuses a bad plugin or suppressions file now, and only once
+    cases = find_cases(batch.paths, job)
+    with ExitStack() as stack:
+        results = stack.enter_context(closing(Results(batch.results))) if batch.results else None
+        tally, waiting = Tally(settings, len(cases)), {(case.path, case.digest): case for case in cases}
+        for line in results.earlier() if results else ():
+            if waiting.pop((line["case"], line["digest"]), None):
+                tally.add(line)
+        status = 0
+        try:
+            _run(list(waiting.values()), job, batch, results, tally)
+        except KeyboardInterrupt:
+            status = INTERRUPTED
+        except UserError as error:
+            print(f"clscope: error: {error}", file=sys.stderr)
+            status = UNUSABLE_INPUT
+    return tally.close(len(cases) - len(waiting), status)
+
+
+def _for_each_case(settings: Settings) -> Settings:
+    """One thread makes a case repeat exactly, and a time limit keeps it from holding up the batch."""
+    plain = {
+        name: getattr(Settings(), name) for name in ("reports", "log", "color", "quiet", "error_exitcode")
+    }
+    return settings._replace(
+        threads=settings.threads or 1, timeout=settings.timeout or DEFAULT_TIMEOUT, **plain
+    )
+
+
+def _run(cases: Sequence[Case], job: Job, batch: Batch, results: Results | None, tally: Tally) -> None:
+    if batch.scheduler is not None:
+        from clscope._tools.batch.cluster import run_on_cluster
+
+        lines = run_on_cluster(cases, job, batch.jobs, batch.scheduler, tally.warn)
+    else:
+        lines = run_here(cases, job, batch.jobs or max(usable_cores() // job.settings.threads, 1))
+    with closing(lines), tally.showing_progress():
+        for line in lines:
+            if results:
+                results.append(line)
+            else:
+                print(encode(line).decode(), end="", flush=True)
+            tally.add(line)

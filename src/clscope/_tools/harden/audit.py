@@ -1,0 +1,94 @@
+"""Checks the compiled output, with no trust in the rewriter's idea of what needed checking.
+
+Outside the generated helpers, each access must be to a variable, at a constant offset that lies inside it;
+each divisor must be a harmless constant; and no builtin may be handed a pointer. Whatever is left over is a
+construct that the rewriter has missed, and the program is refused.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from clscope._base.errors import BuildError
+from clscope._compiler.passes.addresses import Addresses
+from clscope._ir.code import Instruction
+from clscope._ir.module import Function, Module
+from clscope._ir.values import Constant, Operand, Variable
+from clscope._tools.harden.builtins import wrapper_for
+from clscope._tools.harden.provenance import reachable
+from clscope._tools.harden.text import Origin
+
+
+def audit(module: Module, origins: Sequence[Origin]) -> None:
+    """`origins` has the original line for each line of the output."""
+    complaints: dict[str, None] = {}
+    for function in module.functions.values():
+        if _is_helper(function):
+            continue
+        addresses = Addresses(function)
+        for block in function.blocks:
+            for instruction in block:
+                for reason in _faults(instruction, function, addresses):
+                    line = instruction.at.line or function.declared.line or 1
+                    file, number = origins[min(line, len(origins)) - 1]
+                    complaints[f"{file}:{number}: error: {reason} cannot be shown to be safe\n"] = None
+    if complaints:
+        raise BuildError("".join(complaints))
+
+
+def _is_helper(function: Function) -> bool:
+    return function.pure or (function.name.startswith("_cls_") and not function.name.startswith("_cls_own_"))
+
+
+def _faults(instruction: Instruction, function: Function, addresses: Addresses) -> Iterator[str]:
+    op, args, detail = instruction.op, instruction.args, instruction.detail
+    touched: list[tuple[Operand, int | None]] = []
+    if op in ("load", "store"):
+        lanes = instruction.results or args[1:]
+        touched = [(args[0], detail.offsets[-1] + lanes[-1].type.size)] if lanes else []
+    elif op in ("copy", "fill"):
+        size = args[2].bits if isinstance(args[2], Constant) else None
+        touched = [(pointer, size) for pointer in args[: 2 if op == "copy" else 1]]
+    elif op in ("sdiv", "udiv", "srem", "urem"):
+        divisor = args[1]
+        if (
+            not isinstance(divisor, Constant)
+            or divisor.signed == 0
+            or (op[0] == "s" and divisor.signed == -1)
+        ):
+            yield "this division"
+    elif op == "builtin":
+        sampled = any(shape.scalar == "sampler_t" for shape in detail.parameters)
+        if any(shape.space for shape in detail.parameters) or (wrapper_for(detail.name) and not sampled):
+            yield f"this call to `{detail.name}`"
+    elif op in ("atomic", "async_copy", "wait", "load_texel", "store_texel"):
+        yield "this access"
+    if not all(_is_inside(pointer, size, function, addresses) for pointer, size in touched):
+        yield "this access"
+
+
+def _is_inside(pointer: Operand, size: int | None, function: Function, addresses: Addresses) -> bool:
+    offset = 0
+    for step in addresses.chain(pointer):
+        pointer, index = step.args
+        if not isinstance(index, Constant) or not index.defined:
+            return False
+        offset += index.signed * step.detail.scale
+    if size is None or offset < 0:
+        return False
+    if isinstance(pointer, Variable):
+        return offset + size <= (pointer.size or 0)
+    # The author's pointers are always loaded from their variables first. So a parameter that is used directly
+    # is the compiler's own, a struct passed or returned by value; and so is a pointer that a loop advances,
+    # which fills the rest of an array's initialiser.
+    return pointer in function.parameters or _advances_itself(pointer, function)
+
+
+def _advances_itself(pointer: Operand, function: Function) -> bool:
+    sources: dict[Operand, set[Operand]] = defaultdict(set)
+    for block in function.blocks:
+        for instruction in block:
+            if instruction.op in ("move", "offset"):
+                sources[instruction.results[0]].add(instruction.args[0])
+    return pointer in reachable(sources, pointer)

@@ -1,0 +1,146 @@
+"""The builtins that touch memory, and the helper that stands in for each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from clscope._tools.harden.c_types import CType
+from clscope._tools.harden.helpers import Guard, Helpers
+
+_VECTOR_ACCESS = re.compile(r"v(load|store)(a?)(?:_half)?(2|3|4|8|16)?(?:_rt[ezpn])?")
+_IMAGE_LIMITS = {
+    "image1d_t": ("width",),
+    "image1d_buffer_t": ("width",),
+    "image1d_array_t": ("width", "array_size"),
+    "image2d_t": ("width", "height"),
+    "image2d_array_t": ("width", "height", "array_size"),
+    "image3d_t": ("width", "height", "depth"),
+}
+
+
+class Call(NamedTuple):
+    """One overload. Its helper takes the bounds of each pointer, and then the builtin's own arguments."""
+
+    name: str
+    types: Sequence[CType]
+    result: CType
+
+    def parameters(self, names: Sequence[str], bounds: Sequence[str] = ("bounds",)) -> list[str]:
+        own = (type.value().spelled(name) for type, name in zip(self.types, names, strict=True))
+        return [*(f"_cls_bounds {name}" for name in bounds), *own]
+
+    def hint(self) -> str:
+        return next(
+            f"{self.name} {t.target.space} {t.target.name}" for t in self.types if t.kind == "pointer"
+        )
+
+
+class Wrapper(NamedTuple):
+    """How to define the helper, and what a report calls the access. Without `access` it takes no site."""
+
+    define: Callable[[Helpers, Call], str]
+    access: str = ""
+
+
+def _vector_access(helpers: Helpers, call: Call) -> str:
+    match = _VECTOR_ACCESS.fullmatch(call.name)
+    assert match
+    lanes = int(match[3] or 1)
+    stride = 4 if lanes == 3 and match[2] else lanes
+    element = "2" if "_half" in call.name else "sizeof *p"
+    address, size = f"(size_t)p + i * {stride} * {element}", f"{lanes} * {element}"
+    conditions = [f"_cls_inside(bounds, {address}, {size})", "_cls_near(i)"]
+    guard = Guard(conditions, address, size, alignment=f"{stride} * {element}" if match[2] else element)
+    names = ["value", "i", "p"][-len(call.types) :]
+    access = f"{call.name}({', '.join(names)})"
+    return helpers.guarded(call.hint(), call.result, call.parameters(names), guard, access)
+
+
+def _one_element() -> Guard:
+    return Guard(
+        ["_cls_inside(bounds, (size_t)p, sizeof *p)"], "(size_t)p", "sizeof *p", alignment="sizeof *p"
+    )
+
+
+def _atomic(helpers: Helpers, call: Call) -> str:
+    names = ["p", "a", "b"][: len(call.types)]
+    name = call.name.replace("atomic_", "atom_") if call.result.name.endswith("long") else call.name
+    access = f"{name}({', '.join(names)})"
+    return helpers.guarded(call.hint(), call.result, call.parameters(names), _one_element(), access)
+
+
+def _second_result(helpers: Helpers, call: Call) -> str:
+    names = ["x", "y"][: len(call.types) - 1]
+    opening = f"{call.name}({', '.join(names)}"
+    instead = f"{call.types[-1].target.value().spelled('unwanted')};\n  return {opening}, &unwanted);"
+    parameters = call.parameters([*names, "p"])
+    return helpers.guarded(call.hint(), call.result, parameters, _one_element(), f"{opening}, p)", instead)
+
+
+def _async_copy(helpers: Helpers, call: Call) -> str:
+    """The group copies at once, element by element, so no driver sees a wild range or a forged event."""
+    strided = len(call.types) == 5
+    element = call.types[0].target.value().spelled()
+    body = [
+        "size_t most = (to_bounds.size + from_bounds.size) / sizeof *to + 1;",
+        "for (size_t n = _cls_item(); n < count && n < most; n += _cls_items()) {",
+        f"  {element} value = 0;",
+    ]
+    for name, type, statement in (
+        ("from", call.types[1], "value = from[{}];"),
+        ("to", call.types[0], "to[{}] = value;"),
+    ):
+        index = "n * stride" if strided and type.target.space == "global" else "n"
+        guard = Guard([], f"(size_t){name} + {index} * sizeof value", "sizeof value", f"{name}_bounds")
+        inside = f"_cls_inside({guard.bounds}, {guard.address}, {guard.size})"
+        body.append(f"  if ({inside} & ((size_t){name} % sizeof value == 0)) {statement.format(index)}")
+        body += [f"  else {line}" for line in helpers.stray(guard)]
+    names = ["to", "from", "count", *(["stride"] if strided else []), "event"]
+    parameters = helpers.with_site(call.parameters(names, ("to_bounds", "from_bounds")))
+    return helpers.define(call.hint(), call.result, parameters, [*body, "}", "return event;"])
+
+
+def _wait(helpers: Helpers, call: Call) -> str:
+    body = ["barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"]
+    parameters = ["_cls_bounds bounds", "int count", "const event_t *events"]
+    return helpers.define(call.name, call.result, parameters, body)
+
+
+def _prefetch(helpers: Helpers, call: Call) -> str:
+    return helpers.define(call.hint(), call.result, call.parameters(["p", "count"]), [])
+
+
+def _pixel_access(helpers: Helpers, call: Call) -> str:
+    limits = _IMAGE_LIMITS[call.types[0].name]
+    lanes = ["at"] if len(limits) == 1 else ["at.x", "at.y", "at.z"]
+    conditions = [f"(uint){c} < get_image_{limit}(image)" for c, limit in zip(lanes, limits, strict=False)]
+    names = ["image", "at", "colour"][: len(call.types)]
+    guard, access = Guard(conditions, "0", "0", "_CLS_NOTHING"), f"{call.name}({', '.join(names)})"
+    hint = f"{call.name} {call.types[0].name}"
+    return helpers.guarded(hint, call.result, call.parameters(names, ()), guard, access)
+
+
+_WRAPPERS = {
+    r"vloada?(_half)?\d*": Wrapper(_vector_access, "read"),
+    r"vstorea?(_half)?\d*(_rt[ezpn])?": Wrapper(_vector_access, "write"),
+    r"atom(ic)?_(add|sub|xchg|inc|dec|cmpxchg|min|max|and|or|xor)": Wrapper(_atomic, "atomic"),
+    r"fract|frexp|modf|lgamma_r|remquo|sincos": Wrapper(_second_result, "write"),
+    r"async_work_group(_strided)?_copy": Wrapper(_async_copy, "copy"),
+    r"wait_group_events": Wrapper(_wait),
+    r"prefetch": Wrapper(_prefetch),
+    r"write_image(f|i|ui|h)": Wrapper(_pixel_access, "pixel write"),
+    r"read_image(f|i|ui|h)": Wrapper(_pixel_access, "pixel read"),
+}
+_CALLED_BY_HELPERS = re.compile(r"barrier|get_(local|global)_(id|size)|get_image_\w+|printf")
+
+
+def wrapper_for(name: str) -> Wrapper | None:
+    return next((wrapper for names, wrapper in _WRAPPERS.items() if re.fullmatch(names, name)), None)
+
+
+def is_relied_on(name: str) -> bool:
+    """Say whether the checks would be undone by a function of the program's that had this name."""
+    wrapper = wrapper_for(name)
+    return bool(wrapper and wrapper.access not in ("", "copy")) or bool(_CALLED_BY_HELPERS.fullmatch(name))

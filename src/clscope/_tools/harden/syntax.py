@@ -1,0 +1,227 @@
+"""clang's syntax tree of the preprocessed text, with declarations and types resolved."""
+
+from __future__ import annotations
+
+import json
+import operator
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from clscope._base.errors import BuildError
+from clscope._compiler.frontend.options import Options
+from clscope._tools.harden.c_types import CType, UnknownType, read_type
+from clscope._tools.harden.preprocess import BOUNDARY, declarations, run_with_header
+from clscope._tools.harden.text import Text
+
+_FOLDED: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "&": operator.and_, "|": operator.or_,
+    "/": lambda a, b: a // b if b else -1, "<<": lambda a, b: a << b if b < 31 else -1,
+}  # fmt: skip
+
+
+class Node:
+    """A declaration, statement, expression or attribute. It covers `start` to `end` of the text."""
+
+    __slots__ = ("children", "data", "end", "kind", "parent", "start", "typedefs")
+
+    def __init__(self, data: dict[str, Any], parent: Node | None, typedefs: dict[str, CType]) -> None:
+        self.kind: str = data["kind"]
+        self.data, self.parent, self.typedefs = data, parent, typedefs
+        self.children: list[Node] = []
+        begin, end = (data.get("range", {}).get(side, {}) for side in ("begin", "end"))
+        self.start: int = begin.get("offset", -1)
+        self.end: int = end.get("offset", -1) + end.get("tokLen", 0)
+
+    @property
+    def name(self) -> str:
+        return str(self.data.get("name") or self.data.get("referencedDecl", {}).get("name", ""))
+
+    @property
+    def op(self) -> str:
+        """An operator, or the kind of a cast."""
+        return str(self.data.get("opcode") or self.data.get("castKind", ""))
+
+    @property
+    def at(self) -> int:
+        """Where a declaration's name is; where anything else starts."""
+        return int(self.data.get("loc", {}).get("offset", self.start))
+
+    @property
+    def is_expression(self) -> bool:
+        return "valueCategory" in self.data
+
+    @property
+    def initialiser(self) -> Node | None:
+        return next((child for child in self.children if child.is_expression), None)
+
+    def of_kind(self, *kinds: str) -> list[Node]:
+        return [child for child in self.children if child.kind in kinds]
+
+    def walk(self, *, evaluated: bool = False) -> Iterator[Node]:
+        """Yield this node and those below it, in order. `evaluated` leaves out the operands of `sizeof`."""
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node
+            if not evaluated or node.kind != "UnaryExprOrTypeTraitExpr":
+                waiting += reversed(node.children)
+
+    def ancestors(self) -> Iterator[Node]:
+        node = self.parent
+        while node:
+            yield node
+            node = node.parent
+
+    def enclosing(self, *kinds: str) -> Node | None:
+        return next((node for node in self.ancestors() if node.kind in kinds), None)
+
+    def bare(self) -> Node:
+        """Return the expression inside any parentheses."""
+        node = self
+        while node.kind == "ParenExpr":
+            node = node.children[0]
+        return node
+
+    def written(self) -> Node:
+        """Return the expression inside any parentheses and implicit conversions."""
+        node = self
+        while node.kind in ("ParenExpr", "ImplicitCastExpr", "ConstantExpr"):
+            node = node.children[0]
+        return node
+
+
+class Syntax:
+    """A program's declarations, `top`, and answers to questions about their nodes."""
+
+    def __init__(self, text: Text, options: Options, name: str, header: str = "") -> None:
+        self.text = text
+        dialect = Options(tuple(word for word in options.arguments if word.startswith("-cl-")))
+        source = text.characters.encode("latin-1")
+        dump = run_with_header(
+            source, header + declarations(text), ["-w", "-ast-dump=json"], dialect, name
+        ).data
+        everything = json.loads(dump.decode(errors="replace"))["inner"]
+        first = next(place for place, data in enumerate(everything) if data.get("name") == BOUNDARY) + 1
+        self._declared: dict[str, Node] = {}
+        self._types: dict[Node, CType] = {}
+        self._typedefs: dict[str, CType] = {}
+        self.records: dict[str, Node] = {}
+        self.top = [self._build(data, None) for data in everything[first:] if not data.get("isImplicit")]
+
+    def _build(self, data: dict[str, Any], parent: Node | None) -> Node:
+        while data["kind"] in ("ExprWithCleanups", "MaterializeTemporaryExpr"):  # these have no text
+            (data,) = data["inner"]
+        node = Node(data, parent, self._typedefs)
+        if node.kind.endswith("Decl"):
+            self._declared[data["id"]] = node
+        if any("expansionLoc" in side for side in data.get("range", {}).values()):
+            raise self.refusal(parent or node, "a macro of OpenCL C is undefined and its name used here")
+        for inner in (*data.pop("inner", ()), *data.pop("array_filler", ())):
+            if inner and not inner["kind"].endswith(("Type", "Comment")):
+                node.children.append(self._build(inner, node))
+        self._mend_range(node)
+        if node.kind in ("CompoundStmt", "ForStmt"):
+            self._typedefs = node.typedefs
+        elif node.kind == "TypedefDecl":
+            with suppress(BuildError):  # only a use of the type is a fault
+                alias = {"alias": node.name} if node.of_kind("AlignedAttr") and not parent else {}
+                self._typedefs = self._typedefs | {node.name: self.type(node)._replace(**alias)}  # type: ignore[arg-type]
+        elif node.kind == "EnumDecl":
+            signed = any(str(part.data.get("value")).startswith("-") for part in node.walk())
+            self._typedefs = self._typedefs | {
+                f"enum {node.name}": CType("scalar", "int" if signed else "uint")
+            }
+        elif node.kind == "RecordDecl" and data.get("completeDefinition"):
+            self.records[f"{data['tagUsed']} {node.name}"] = node
+        return node
+
+    def _mend_range(self, node: Node) -> None:
+        """clang ends `(int2)(0)` at the zero, and puts a constant sampler's value in place of its name."""
+        text = self.text
+        if node.kind == "CStyleCastExpr":
+            operand = text.closing(text.index_at(node.start)) + 1
+            if text.word(operand) == "(":
+                node.end = max(node.end, text.tokens[text.closing(operand)].end)
+        for place, child in enumerate(node.children):
+            if node.kind == "CallExpr" and child.op == "IntToOCLSampler" and child.start < node.start:
+                child.start, child.end = text.listed(text.index_at(node.children[0].end) + 1)[place - 1]
+                child.kind, child.children = "SamplerName", []
+                del child.data["castKind"]
+        node.end = max([node.end, *(child.end for child in node.children if child.is_expression)])
+
+    def refusal(self, node: Node, reason: str) -> BuildError:
+        return self.text.refusal(max(node.at, 0), reason)
+
+    def source(self, node: Node) -> str:
+        return self.text.characters[node.start : node.end]
+
+    def declaration(self, node: Node) -> Node | None:
+        """Return the first declaration of what a node names or declares, unless that is OpenCL's own."""
+        data = node.data
+        found = self._declared.get(data.get("referencedMemberDecl") or data.get("referencedDecl", data)["id"])
+        while found and found.data.get("previousDecl") in self._declared:
+            found = self._declared[found.data["previousDecl"]]
+        return found
+
+    def type(self, node: Node) -> CType:
+        if node not in self._types:
+            self._types[node] = self._derived_type(node) or self.printed_type(node, "type")
+        return self._types[node]
+
+    def printed_type(self, node: Node, field: str) -> CType:
+        printed = node.data[field]
+        for spelling in filter(None, (printed["qualType"], printed.get("desugaredQualType"))):
+            with suppress(UnknownType):
+                return read_type(spelling, node.typedefs)
+        if re.search(r"\((anonymous|unnamed)", printed["qualType"]):
+            return CType("record")
+        raise self.refusal(node, f"the type `{printed['qualType']}` is not supported")
+
+    def _derived_type(self, node: Node) -> CType | None:
+        """Follow a pointer back to its declaration: a typedef in its printed type may be hidden here."""
+        if node.kind == "DeclRefExpr":
+            declared = self._declared.get(node.data["referencedDecl"]["id"])
+            return self.type(declared) if declared and declared.kind.endswith("VarDecl") else None
+        if node.kind == "ParenExpr":
+            return self.type(node.children[0])
+        if node.op == "LValueToRValue":
+            return self.type(node.children[0]).value()
+        if node.op == "ArrayToPointerDecay":
+            return self.type(node.children[0]).target.pointer()
+        if node.kind == "UnaryOperator" and node.op == "&":
+            return self.type(node.children[0]).pointer()
+        if node.kind == "MemberExpr" and (member := self.declaration(node)):
+            base = self.type(node.children[0])
+            whole = base.target if base.kind == "pointer" else base
+            return self.type(member).qualified(whole.space, whole.qualifiers)
+        if node.kind == "CallExpr" and (callee := self._callee(node)):
+            return self.type(callee).target
+        if node.op in ("+", "-", "++", "--", "+=", "-=", "=") and node.data["type"]["qualType"].endswith("*"):
+            return next((t.value() for t in map(self.type, node.children) if t.kind == "pointer"), None)
+        if node.kind == "ArraySubscriptExpr" or (node.kind == "UnaryOperator" and node.op == "*"):
+            return next((t.target for t in map(self.type, node.children) if t.kind == "pointer"), None)
+        return None
+
+    def _callee(self, call: Node) -> Node | None:
+        named = call.children[0].written()
+        return self.declaration(named) if named.kind == "DeclRefExpr" else None
+
+    def is_pointer(self, node: Node) -> bool:
+        return self.type(node).kind == "pointer"
+
+    def constant(self, node: Node) -> int | None:
+        """Return the value of an expression that is plainly a small number, the same on every driver."""
+        value: int | None = None
+        if node.kind == "IntegerLiteral":
+            value = int(node.data["value"])
+        elif node.kind in ("ParenExpr", "ConstantExpr") or node.op in ("IntegralCast", "VectorSplat", "NoOp"):
+            value = self.constant(node.children[0])
+            if value and value > 127 and self.type(node).name.endswith(("char", "short")):
+                return None
+        elif node.kind == "BinaryOperator" and node.op in _FOLDED and self.type(node).kind == "scalar":
+            right = self.constant(node.children[1])
+            left = None if right is None else self.constant(node.children[0])
+            value = None if left is None or right is None else _FOLDED[node.op](left, right)
+        return value if value is not None and 0 <= value < 1 << 31 else None

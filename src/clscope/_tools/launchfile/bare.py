@@ -1,0 +1,153 @@
+"""Makes up a launch for each kernel of bare source.
+
+Nothing says what the host would pass, so the arguments are those that most kernels can use without fault: an
+integer is the launch's width, buffers are much longer than that, and the integers in them index it safely.
+"""
+
+from __future__ import annotations
+
+import struct
+from fnmatch import fnmatchcase
+from math import prod
+from random import Random
+from typing import BinaryIO
+
+from clscope._base.errors import UserError
+from clscope._base.indices import Index
+from clscope._base.settings import Settings
+from clscope._device import fitting
+from clscope._device.launch import Image, LocalMemory, Range
+from clscope._device.program import Program
+from clscope._ir.code import SAMPLER_ADDRESSING, SAMPLER_FILTERS
+from clscope._ir.module import Kernel, Parameter
+from clscope._ir.types import SourceType, Space
+from clscope._ir.values import Constant
+from clscope._session.device import Device
+from clscope._tools.launchfile.elements import element_of
+from clscope._tools.launchfile.plan import Contents, Plan, perform
+
+# The local size and the number of groups, by how many dimensions the kernel asks about.
+_SHAPES: dict[int, tuple[Index, Index]] = {
+    1: ((16, 1, 1), (4, 1, 1)),
+    2: ((4, 4, 1), (4, 4, 1)),
+    3: ((4, 4, 4), (2, 2, 2)),
+}
+_ELEMENTS, _LOCAL_ELEMENTS_PER_ITEM = 1 << 14, 16
+_RANDOM_BYTES = 1 << 14  # after so many, the contents repeat
+_MOST_BYTES = 64 << 20
+_RGBA, _UNORM_INT8 = 0x10B5, 0x10D2
+_FLOAT_CODES = {2: "<e", 4: "<f", 8: "<d"}
+
+
+def run_bare(
+    path: str, program: Program, device: Device, output: BinaryIO, seed: int, *, dump_memory: bool
+) -> None:
+    """Launch each kernel, or each that `--kernel` names, until one is stopped."""
+    patterns = device.settings.kernels or ("*",)
+    names = [name for name in program.module.kernels if any(fnmatchcase(name, each) for each in patterns)]
+    if not names:
+        raise UserError(f"{path} has no kernel" + " that --kernel names" * bool(program.module.kernels))
+    while names:
+        plan = _invent_plan(program, names.pop(0), device.settings, seed)
+        whole, group = ("x".join(map(str, size[: plan.range.dimensions])) for size in plan.range[1:3])
+        output.write(
+            f"Kernel '{plan.kernel}': {whole} work-items in groups of {group}, seed {seed}\n".encode()
+        )
+        output.flush()
+        if perform(plan, device, output, dump_memory=dump_memory).failure and names:
+            device.notice(f"{path}: `{plan.kernel}` did not finish, so these did not run: {', '.join(names)}")
+            return
+
+
+def _invent_plan(program: Program, name: str, settings: Settings, seed: int) -> Plan:
+    kernel = program.kernel(name)
+    range = _range_for(kernel, settings)
+    fitting.check_range(range, kernel.signature, settings)
+    parameters = kernel.signature.parameters
+    local_share = settings.local_mem_size // (1 + sum(each.kind == "local" for each in parameters))
+    arguments = (
+        _argument(each, range, settings, local_share, Random(f"{seed} {name} {index}"))
+        for index, each in enumerate(parameters)
+    )
+    return Plan(program, name, range, tuple(arguments))
+
+
+def _range_for(kernel: Kernel, settings: Settings) -> Range:
+    asked = [
+        each.args[0].bits
+        for each in kernel.instructions()
+        if each.op == "work_item" and each.detail.endswith("_id") and isinstance(each.args[0], Constant)
+    ]
+    required = kernel.signature.required_group_size
+    asked += [axis for axis, size in enumerate(required or ()) if size > 1]
+    dimensions = 1 + max((axis for axis in asked if axis < 3), default=0)
+    local, groups = _SHAPES[dimensions]
+    local = required or (local if prod(local) <= settings.max_wgsize else (settings.max_wgsize, 1, 1))
+    x, y, z = (size * count for size, count in zip(local, groups, strict=True))
+    return Range(dimensions, (x, y, z), local)
+
+
+def _argument(
+    parameter: Parameter, range: Range, settings: Settings, local_share: int, random: Random
+) -> Contents | LocalMemory | bytes:
+    width, type = range.global_size[0], _type_of(parameter)
+    match parameter.kind:
+        case "sampler":
+            return (SAMPLER_ADDRESSING["clamp_to_edge"] + SAMPLER_FILTERS["nearest"]).to_bytes(8, "little")
+        case "image":
+            return _image(parameter, range, random)
+        case "local":
+            wanted = prod(range.local_size) * _LOCAL_ELEMENTS_PER_ITEM * type.size
+            return LocalMemory(max(min(wanted, local_share), 1))
+        case "buffer":
+            is_constant = parameter.space is Space.CONSTANT
+            room = settings.constant_mem_size if is_constant else min(settings.global_mem_size, _MOST_BYTES)
+            count = max(min(max(_ELEMENTS, 16 * prod(range.global_size)), room // type.size), 1)
+            fitting.check_size(parameter, count * type.size, settings)
+            drawn = min(count, _RANDOM_BYTES // type.size + 1)
+            data = _values(SourceType("array", "", drawn * type.size, type, drawn), (0, width), random)
+            return Contents(
+                count * type.size, data, checksum=not is_constant and "const" not in parameter.qualifiers
+            )
+    return _values(type, (width, width + 1), random)[: parameter.size].ljust(parameter.size, b"\0")
+
+
+def _type_of(parameter: Parameter) -> SourceType:
+    """Return the type of a value or of a buffer's element, as well as the program tells it."""
+    if parameter.source_type and parameter.source_type.size:
+        return parameter.source_type
+    element = element_of(parameter)
+    lane = SourceType(
+        "float" if element and element.is_float else "unsigned", "", element.size if element else 4
+    )
+    lanes = parameter.size // lane.size if parameter.kind in ("value", "struct") else 1
+    return SourceType("array", "", lanes * lane.size, lane, lanes)
+
+
+def _values(type: SourceType, integers: tuple[int, int], random: Random, room: int = _RANDOM_BYTES) -> bytes:
+    """Return one value: integers from a range, floats from -1 to 1, null pointers, and zeros past `room`."""
+    content = bytearray()
+    if type.kind == "float":
+        content += struct.pack(_FLOAT_CODES[type.size], random.uniform(-1, 1))
+    elif type.kind in ("signed", "unsigned", "bool"):
+        low, high = (0, 2) if type.kind == "bool" else integers
+        number = min(low + int(random.random() * (high - low)), (1 << 8 * type.size - 1) - 1)
+        content += number.to_bytes(type.size, "little")
+    elif type.kind in ("vector", "array") and type.element and type.element.size:
+        count = min(type.count, room // type.element.size + 1)
+        content += b"".join([_values(type.element, integers, random, room) for _ in range(count)])
+    for member in type.members[:1] if type.kind == "union" else type.members:
+        if member.offset <= room:
+            content = content.ljust(member.offset, b"\0")
+            content += _values(member.type, integers, random, room - member.offset)
+    return bytes(content[: type.size].ljust(type.size, b"\0"))
+
+
+def _image(parameter: Parameter, range: Range, random: Random) -> Contents:
+    name, (width, height, depth) = parameter.type_name, (max(size, 16) for size in range.global_size)
+    height = 1 if "1d" in name else height
+    depth = depth if "3d" in name or "array" in name else 1
+    image = Image(width, height, depth, _RGBA, _UNORM_INT8, 4, 4 * width, 4 * width * height)
+    size = image.slice_pitch * depth
+    data = random.randbytes(min(size, _RANDOM_BYTES))
+    return Contents(size, data, checksum=parameter.access != "read_only", image=image)

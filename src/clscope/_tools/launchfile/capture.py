@@ -1,0 +1,201 @@
+"""Runs a captured launch, and compares its results with those of the device that it was captured on."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import BinaryIO, NamedTuple
+
+from clscope._base.errors import UserError
+from clscope._base.words import counted
+from clscope._compiler.builtins.image_formats import PIXEL_SIZES
+from clscope._compiler.frontend import build
+from clscope._device import building, fitting
+from clscope._device.launch import Argument, Buffer, Image, Launch, LocalMemory, Range
+from clscope._device.memory import Allocation
+from clscope._device.program import Program
+from clscope._ir.code import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
+from clscope._ir.module import Parameter, Signature
+from clscope._session.device import Device
+from clscope._tools.launchfile.capture_files import Folder, Placement, Unit
+from clscope._tools.launchfile.capture_results import compare
+
+# Options that only one vendor's compiler knows, and newer dialects, of which most kernels use nothing.
+_FOREIGN_OPTION = re.compile(r"(?<!\S)(?:-cl-(?:nv|intel|arm|qcom|amd)-\S+|-cl-std=CL[23]\.\d)(?!\S)")
+
+
+class _Memory(NamedTuple):
+    """An argument's bytes before the launch. The kernel's pointer is `skipped` bytes into them."""
+
+    content: bytes
+    placement: Placement
+    skipped: int
+    image: Image | None
+
+
+def run_capture(
+    path: str, device: Device, output: BinaryIO, show_log: Callable[[str], object] | None
+) -> None:
+    folder = Folder(path)
+    program = _build(folder, device, show_log)
+    try:
+        signature = fitting.find_kernel(program.module, folder.text("kernelName.txt"))
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+    launch_range = _range(folder, signature, device)
+    planned = [_argument(folder, index, each, device) for index, each in enumerate(signature.parameters)]
+    memory = {index: each for index, each in enumerate(planned) if isinstance(each, _Memory)}
+    buffers = _create(memory, device)
+    arguments: list[Argument] = [buffers[i] if isinstance(a, _Memory) else a for i, a in enumerate(planned)]
+    outcome = device.run(Launch(program, signature.name, launch_range, tuple(arguments)))
+    output.write(outcome.output)
+    for index, buffer in buffers.items() if outcome.failure is None else ():
+        parameter, skipped = signature.parameters[index], memory[index].skipped
+        if name := folder.memory_file("Post", index):
+            expected = folder.content(name)[skipped:]
+            if len(expected) != buffer.size:
+                raise folder.error(name, "this is not the size of the same argument in Pre")
+            actual = buffer.allocation.read(buffer.offset, buffer.size)
+            verdict = compare(parameter, buffer.image, actual, expected, folder.device)
+        else:
+            verdict = "not compared, as the capture has no result for it"
+        output.write(f"Argument '{parameter.name or index}': {verdict}\n".encode(errors="replace"))
+    output.flush()
+
+
+def _build(folder: Folder, device: Device, show_log: Callable[[str], object] | None) -> Program:
+    built = [_compile(folder, unit, device) for unit in folder.units]
+    for each in built:
+        if show_log and each.log.strip():
+            show_log(each.log)
+    return building.load(build.link(built), device.settings, device.notice)
+
+
+def _compile(folder: Folder, unit: Unit, device: Device) -> build.Built:
+    code, settings = folder.content(unit.file), device.settings
+    if not unit.file.endswith(".cl"):
+        try:
+            return build.read_binary(code)
+        except UserError as error:
+            if unit.file.endswith(".spv"):
+                raise folder.error(unit.file, str(error)) from None
+            advice = (
+                "capture again with CLI_RejectProgramBinaries=1, or save the source beside it as kernel.cl"
+            )
+            raise folder.error(unit.file, f"only {folder.device} can run this binary; {advice}") from None
+    for option in _FOREIGN_OPTION.findall(unit.options):
+        device.notice(f"the build option `{option}` is not for an OpenCL 1.2 device, and is left out")
+    return build.compile_source(
+        code.rstrip(b"\0"),
+        f"{_FOREIGN_OPTION.sub('', unit.options)} {settings.build_options}",
+        name=str(folder.path / unit.file),
+        headers=unit.headers,
+        via_spirv=building.translator(settings),
+    )
+
+
+def _range(folder: Folder, signature: Signature, device: Device) -> Range:
+    numbers = folder.numbers("worksizes.txt", 3, 6, 9)
+    used = len(numbers) // 3
+    gx, gy, gz, lx, ly, lz, ox, oy, oz = (
+        size
+        for row, unused in enumerate((1, 1, 0))
+        for size in (*numbers[row * used : (row + 1) * used], unused, unused)[:3]
+    )
+    group = lx, ly, lz
+    if not lx:
+        group = signature.required_group_size or fitting.usual_group((gx, gy, gz), device.settings.max_wgsize)
+    launch_range = Range(used, (gx, gy, gz), group, (ox, oy, oz))
+    try:
+        fitting.check_range(launch_range, signature, device.settings)
+    except UserError as error:
+        raise folder.error("worksizes.txt", str(error)) from None
+    return launch_range
+
+
+def _argument(
+    folder: Folder, index: int, parameter: Parameter, device: Device
+) -> _Memory | LocalMemory | bytes | None:
+    name = f"Argument{index}.bin"
+    records = (name, f"Local{index}.txt", f"Sampler{index}.txt")
+    if not (any(map(folder.has, records)) or folder.memory_file("Pre", index)):
+        raise folder.error(name, f"No such file; was argument {index} (`{parameter.name}`) never set?")
+    if parameter.kind == "sampler":
+        return _sampler(folder.text(f"Sampler{index}.txt")).to_bytes(8, "little")
+    if parameter.kind == "local":
+        (size,) = folder.numbers(name := f"Local{index}.txt", 1)
+        _check_size(folder, name, parameter, size, device)
+        return LocalMemory(size)
+    if parameter.kind in ("value", "struct"):
+        if len(value := folder.content(name)) != parameter.size:
+            raise folder.error(
+                name, f"`{parameter.type_name}` has {counted(parameter.size, 'byte')}, not {len(value):,}"
+            )
+        return value
+    if file := folder.memory_file("Pre", index):
+        content = folder.content(file)
+        _check_size(folder, str(file), parameter, len(content), device)
+        # With no manifest, arguments are the same buffer if their files bear the same number.
+        placement = folder.placements.get(index) or Placement(
+            int(re.findall(r"(?:Buffer|Image)_(\d+)", file.name)[-1])
+        )
+        (skipped,) = folder.numbers(name, 1) if folder.has(name := f"SVM_Arg_Offset_{index}.txt") else (0,)
+        if skipped >= len(content) or placement.origin > device.settings.global_mem_size:
+            raise folder.error(file, "the argument points outside this buffer")
+        image = _image(folder, index, parameter, len(content)) if parameter.kind == "image" else None
+        return _Memory(content, placement, skipped, image)
+    if parameter.kind == "image" or (not folder.has(f"Local{index}.txt") and any(folder.content(name))):
+        raise folder.error("Pre", f"nothing here holds argument {index} (`{parameter.name}`)")
+    return None
+
+
+def _check_size(folder: Folder, name: str, parameter: Parameter, size: int, device: Device) -> None:
+    try:
+        fitting.check_size(parameter, size, device.settings)
+    except UserError as error:
+        raise folder.error(name, str(error)) from None
+
+
+def _sampler(text: str) -> int:
+    words = set(re.findall(r"\w+", text))
+    modes = [bits for mode, bits in SAMPLER_ADDRESSING.items() if f"CL_ADDRESS_{mode.upper()}" in words]
+    addressing = modes[0] if modes else SAMPLER_ADDRESSING["clamp"]  # what is left out has OpenCL's default
+    filtering = SAMPLER_FILTERS["linear" if "CL_FILTER_LINEAR" in words else "nearest"]
+    return addressing | filtering | (0 if "CL_FALSE" in words else SAMPLER_NORMALIZED)
+
+
+def _image(folder: Folder, index: int, parameter: Parameter, size: int) -> Image:
+    width, height, depth, _, _, _, data_type, order, _ = folder.numbers(
+        name := f"Image_MetaData_{index}.txt", 9
+    )
+    if not (pixel := PIXEL_SIZES.get((order, data_type))):
+        raise folder.error(name, f"images of order {order:#x} and data type {data_type:#x} are not supported")
+    if width * height * depth * pixel != size:
+        raise folder.error(
+            name, f"this image has {width * height * depth * pixel:,} bytes, and its file {size:,}"
+        )
+    if parameter.type_name == "image1d_array_t":
+        height, depth = 1, height
+    return Image(width, height, depth, order, data_type, pixel, width * pixel, width * height * pixel)
+
+
+def _create(memory: dict[int, _Memory], device: Device) -> dict[int, Buffer]:
+    allocations: dict[int, Allocation] = {}
+    buffers = {}
+    for index, (content, placement, skipped, image) in memory.items():
+        number, origin = placement.allocation, placement.origin
+        if number not in allocations:
+            ends = (
+                m.placement.origin + len(m.content)
+                for m in memory.values()
+                if m.placement.allocation == number
+            )
+            allocations[number] = device.allocate(max(ends))
+        allocation = allocations[number]
+        allocation.data.view(origin, len(content))[:] = content
+        if placement.initialised:
+            allocation.define(origin, len(content))
+            device.events.host_wrote(allocation, origin, len(content))
+        start, size = origin + skipped, len(content) - skipped
+        buffers[index] = Buffer(allocation, start, size, placement.readable, placement.writable, image=image)
+    return buffers

@@ -1,0 +1,102 @@
+"""A launch that is described in full, and how it is carried out."""
+
+from __future__ import annotations
+
+import ctypes
+import hashlib
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+from clscope._base.errors import UserError
+from clscope._device import fitting
+from clscope._device.launch import Argument, Buffer, Image, Launch, LocalMemory, Range
+from clscope._device.program import Program
+from clscope._session.device import Device, Outcome
+from clscope._tools.launchfile.elements import Element
+
+_BUFFER_NUMBER_SHIFT = 48  # where Oclgrind's addresses keep it
+
+
+class Contents(NamedTuple):
+    """A buffer to be made. `data` is repeated to fill it, and None leaves it uninitialised.
+
+    With `checksum`, a hash of what the launch leaves in it is written, as a short form of `dump`.
+    """
+
+    size: int
+    data: bytes | None
+    readable: bool = True
+    writable: bool = True
+    dump: Element | None = None
+    checksum: bool = False
+    image: Image | None = None
+
+
+class Plan(NamedTuple):
+    program: Program
+    kernel: str
+    range: Range
+    arguments: tuple[Contents | LocalMemory | bytes | None, ...]
+
+
+def perform(plan: Plan, device: Device, output: BinaryIO, *, dump_memory: bool = False) -> Outcome:
+    """Run a launch, and write what it prints and, if it finishes, the dumps."""
+    arguments: list[Argument] = [_create(a, device) if isinstance(a, Contents) else a for a in plan.arguments]
+    launch = Launch(plan.program, plan.kernel, plan.range, tuple(arguments))
+    fitting.check_local_memory(launch, device.settings)
+    outcome = device.run(launch)
+    output.write(outcome.output)
+    if outcome.failure is None:
+        parameters = plan.program.module.kernels[plan.kernel].parameters
+        for index, (planned, buffer) in enumerate(zip(plan.arguments, arguments, strict=True)):
+            if (
+                isinstance(planned, Contents)
+                and (planned.dump or planned.checksum)
+                and isinstance(buffer, Buffer)
+            ):
+                device.events.host_read(buffer.allocation, 0, buffer.size)
+                name = parameters[index].name or f"arg{index}"
+                output.writelines(map(str.encode, _dump(name, planned.dump, buffer)))
+        if dump_memory:
+            output.writelines(map(str.encode, _dump_memory([a for a in arguments if isinstance(a, Buffer)])))
+    output.flush()
+    return outcome
+
+
+def _create(contents: Contents, device: Device) -> Buffer:
+    size, data = contents.size, contents.data
+    try:
+        allocation = device.allocate(size)
+    except OSError as error:
+        raise UserError(f"cannot allocate a buffer of {size:,} bytes: {error.strerror}") from None
+    if data is not None:
+        if size and any(data):  # or the pages can stay untouched
+            allocation.data.view(0, len(data))[:] = data
+            filled, start = len(data), allocation.data.address
+            while filled < size:
+                ctypes.memmove(start + filled, start, min(filled, size - filled))
+                filled *= 2
+        allocation.define(0, size)
+        device.events.host_wrote(allocation, 0, size)
+    return Buffer(allocation, 0, size, contents.readable, contents.writable, image=contents.image)
+
+
+def _dump(name: str, element: Element | None, buffer: Buffer) -> Iterator[str]:
+    if element is None:
+        checksum = hashlib.sha256(buffer.allocation.read(0, buffer.size)).hexdigest()[:16]
+        yield f"  {name}: {buffer.size} bytes, checksum {checksum}\n"
+        return
+    yield f"\nArgument '{name}': {buffer.size} bytes\n"
+    for index, text in enumerate(element.show(buffer.allocation.read(0, buffer.size))):
+        yield f"  {name}[{index}] = {text}\n"
+    yield "\n"
+
+
+def _dump_memory(buffers: list[Buffer]) -> Iterator[str]:
+    yield "\nGlobal Memory:\n"
+    for number, buffer in enumerate(buffers, 1):
+        content = buffer.allocation.read(0, buffer.size)
+        for offset in range(0, buffer.size, 4):
+            address = number << _BUFFER_NUMBER_SHIFT | offset
+            yield f"\n{address:16X}: {content[offset : offset + 4].hex(' ').upper()}"
+    yield "\n"

@@ -1,0 +1,145 @@
+"""What is known of the traced program's objects.
+
+An object is remembered after its last release, until its handle is used again: the driver may keep it alive
+for others that need it, and if it does not, the program's mistake can be named.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections import deque
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from clscope._base.constants import DeviceInfo
+from clscope._tools.trace.driver import Driver
+
+_RELEASED_EVENTS = 4096  # how many are remembered
+
+
+@dataclass(eq=False)
+class Object:
+    """`kind` is the handle's type in the table of signatures. `references` counts the program's own."""
+
+    kind: str
+    handle: int
+    made_by: str
+    context: int = 0
+    references: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.handle:#x}"
+
+
+@dataclass(eq=False)
+class Queue(Object):
+    number: int = 0
+    device: int = 0
+    properties: int = 0
+
+
+@dataclass(eq=False)
+class Memory(Object):
+    """A buffer, an image or shared virtual memory. A `parent` holds this one's bytes, from `origin`."""
+
+    number: int = 0
+    size: int = 0
+    flags: int = 0
+    is_image: bool = False
+    parent: Memory | None = None
+    origin: int = 0
+    maps: int = 0
+
+    @property
+    def root(self) -> Memory:
+        return self.parent.root if self.parent else self
+
+    def __str__(self) -> str:
+        return f"{'image' if self.is_image else 'buffer'} {self.handle:#x} ({self.size} bytes)"
+
+
+@dataclass(eq=False)
+class Program(Object):
+    """`hash` is of what the program gave; `code` is what the driver got, in `language`."""
+
+    number: int = 0
+    hash: int = 0
+    language: str = "binary"
+    code: bytes = b""
+    builds: int = 0
+    options: bytes = b""
+    headers: dict[bytes, bytes] = field(default_factory=dict)
+    inputs: tuple[Program, ...] = ()
+
+    def units(self) -> list[Program]:
+        """Return the programs that were linked to make this one, or else itself."""
+        return (
+            [unit for each in self.inputs for unit in each.units()] if self.language == "linked" else [self]
+        )
+
+
+class Argument(NamedTuple):
+    """`value` is None for local memory. `target` is the object that it names, or points `offset` into."""
+
+    size: int
+    value: bytes | None
+    target: Object | None = None
+    offset: int = 0
+
+
+@dataclass(eq=False)
+class Kernel(Object):
+    """`title` is the name to show."""
+
+    name: str = ""
+    title: str = ""
+    program: Program | None = None
+    arguments: dict[int, Argument] = field(default_factory=dict)
+
+    def memory(self) -> list[tuple[int, Memory]]:
+        """Return the living buffers and images among the arguments, with their indices."""
+        targets = [(index, self.arguments[index].target) for index in sorted(self.arguments)]
+        return [(index, each) for index, each in targets if isinstance(each, Memory) and each.references > 0]
+
+    def __str__(self) -> str:
+        return f"kernel `{self.title}`"
+
+
+_Kind = TypeVar("_Kind", bound=Object)
+
+
+class Objects:
+    def __init__(self) -> None:
+        self.by_handle: dict[int, Object] = {}
+        self.shared_memory: dict[int, Memory] = {}  # by address
+        self.names: dict[int, str] = {}  # of platforms and devices
+        self.open_user_events: set[int] = set()
+        self.memory_numbers, self.program_numbers = itertools.count(), itertools.count()
+        self.queue_numbers = itertools.count(1)
+        self._released_events: deque[Object] = deque()
+
+    def add(self, made: _Kind) -> _Kind:
+        self.by_handle[made.handle] = made
+        return made
+
+    def find(self, handle: int, kind: type[_Kind]) -> _Kind | None:
+        found = self.by_handle.get(handle)
+        return found if isinstance(found, kind) else None
+
+    def release(self, released: Object) -> None:
+        released.references -= 1
+        if released.kind == "event" and not released.references:
+            self._released_events.append(released)
+            if len(self._released_events) > _RELEASED_EVENTS:
+                oldest = self._released_events.popleft()
+                if self.by_handle.get(oldest.handle) is oldest and not oldest.references:
+                    del self.by_handle[oldest.handle]
+
+    def kernel_title(self, handle: int) -> str:
+        kernel = self.find(handle, Kernel)
+        return kernel.title if kernel else ""
+
+    def device_name(self, driver: Driver, device: int) -> str:
+        if device not in self.names:
+            self.names[device] = driver.text(DeviceInfo.DEVICE_NAME, device)
+        return self.names[device]

@@ -1,9 +1,0 @@
-"""Says why a call failed. A driver gives only a code, so each rule here looks for a cause that fits the code.
-
-A rule speaks only if it finds its cause. None hands the driver a handle that the driver has just refused.
-"""
-
-from clscope._trace.reasons import general, kernels, memory  # noqa: F401 (they add their rules)
-from clscope._trace.reasons.rules import reason_for, wait_list
-
-__all__ = ["reason_for", "wait_list"]

@@ -1,0 +1,87 @@
+import ctypes
+
+import numpy as np
+import pytest
+
+from clscope._device.launch import Buffer, Footprint
+from clscope._engines.compiled import code, engine, jit, native
+from tests.engines.compiled.launching import buffer_of, contents, engine_with, launch
+from tests.support import build
+
+SUMS = """
+    kernel void k(global int* out, int rounds) {
+      local int tile[4];
+      int sum = 0;
+      for (int i = 0; i < rounds; i++) {
+        tile[get_local_id(0)] = i;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        sum += tile[3 - get_local_id(0)] & 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+      }
+      out[get_global_id(0)] = sum;
+    }"""
+
+
+@pytest.fixture
+def compilations(monkeypatch, tmp_path):
+    """Whether each compilation optimised, starting from an empty cache."""
+    monkeypatch.setenv("CLSCOPE_CACHE_DIR", str(tmp_path))
+    seen, compile_text = [], jit.compile_text
+
+    def noting(text, *, optimise):
+        seen.append(optimise)
+        return compile_text(text, optimise=optimise)
+
+    monkeypatch.setattr(jit, "compile_text", noting)
+    return seen
+
+
+def sums(rounds, checks="all"):
+    out = buffer_of([0] * 4)
+    run = launch(engine_with(checks), build(SUMS), out, np.int32(rounds).tobytes(), size=4, local=4)
+    assert not run.faults
+    return contents(out)
+
+
+def test_python_and_c_agree_on_the_shared_structs():
+    mirrors = (native.Object, native.Item, native.Fault, native.Plan, native.Worker)
+    assert [ctypes.sizeof(each) for each in mirrors] == native.STRUCT_SIZES
+    assert len(native.KINDS) == native.KIND_COUNT
+
+
+def test_code_is_compiled_once_for_each_set_of_checks(compilations, monkeypatch):
+    monkeypatch.setattr(code, "_OPTIMISING_SECONDS", 1e9)
+    assert [sums(6), sums(8), sums(8, "mem"), sums(8)] == [[3] * 4, [4] * 4, [4] * 4, [4] * 4]
+    assert compilations == [False, False]
+
+
+def test_damaged_code_in_the_cache_is_compiled_again(compilations, tmp_path):
+    sums(6)
+    for entry in tmp_path.glob("*/code-*"):
+        entry.write_bytes(entry.read_bytes()[:-9])
+    assert sums(6) == [3] * 4
+    assert compilations.count(False) == 2
+
+
+def test_optimised_code_takes_over_in_the_middle_of_a_group(compilations, monkeypatch):
+    monkeypatch.setattr(engine, "_FIRST_SLICE", 0)
+    monkeypatch.setattr(code.Code, "prepare_to_run_again", lambda self: None)
+    monkeypatch.setattr(code, "_OPTIMISING_SECONDS", -1e9)
+    assert sums(1000) == [500] * 4
+    assert compilations == [False, True]
+
+
+def test_footprints_are_exact_and_count_from_the_allocation():
+    source = "kernel void k(global int* a) { a[2 * get_global_id(0)] = a[40] + a[41]; }"
+    part = Buffer(buffer_of([0] * 128).allocation, 128, 256)
+    run = launch(engine_with(), build(source), part, size=2, footprints=True)
+    assert run.footprints == {0: Footprint(read=((288, 296),), written=((128, 132), (136, 140)))}
+
+
+def test_faults_past_the_limit_are_said_to_be_missing():
+    stores = "".join(f"a[{1 + index}] = 0;\n" for index in range(4100))
+    run = launch(
+        engine_with("mem"), build(f"kernel void k(global int* a) {{ {stores} }}"), buffer_of([0]), size=1
+    )
+    assert len(run.faults) == 4096
+    assert "the rest are not reported" in run.unchecked[0]

@@ -1,0 +1,84 @@
+from xml.etree import ElementTree
+
+import pytest
+
+from clscope._base.settings import ALL
+from clscope._findings.reports import as_html
+from clscope._findings.reports.summary import Summary
+from tests.findings.kinds import CASES
+from tests.findings.reports.samples import racy
+from tests.findings.test_wording import launch
+
+
+def page(summary):
+    """Return the page's body, which parses as XML only if every tag is closed and all text is escaped."""
+    text = as_html.render(summary)
+    return ElementTree.fromstring(text[text.index("<body>") : text.index("</html>")])
+
+
+def cells(body, role):
+    return [cell.findtext("title") for cell in body.find(".//svg").findall(f"rect[@class='{role}']")]
+
+
+def test_source_stays_text_and_the_page_fetches_nothing():
+    body = page(racy().summary)
+    assert '<script>alert("é")</script>' in "".join(body.itertext())
+    assert not [each for each in body.iter() if each.tag == "script" or "src" in each.attrib]
+
+
+def test_the_picture_colours_readers_and_writers_as_the_text_does():
+    source = """
+        kernel void k(global int *v) {
+          if (get_global_id(0) == 5) v[2] = 1;
+          if (get_global_id(0) == 1) v[7] = v[2];
+        }"""
+    body = page(racy(source=source, local=4).summary)
+    assert cells(body, "primary") == ["work-item (1), in group (0)", "element 2 of v"]
+    assert cells(body, "secondary") == ["work-item (5), in group (1)"]
+    assert [key.text for key in body.findall(".//figcaption/span")] == ["read on line 3", "written on line 2"]
+
+
+def test_a_huge_launch_gets_a_small_picture_that_holds_the_culprit():
+    source = "kernel void k(global int *v) { if (get_global_id(0) == 700001) v[123456] = 1; }"
+    body = page(racy(1 << 20, 64, source, elements=100_000).summary)
+    assert cells(body, "primary") == ["work-item (700001), in group (10937)"]
+    assert cells(body, "outside") == ["element 123,456 of v"]
+    assert len(body.findall(".//rect")) <= 128
+
+
+def test_a_launch_in_two_dimensions_is_also_drawn_as_a_plane():
+    source = (
+        "kernel void k(global int *v) { if (get_global_id(0) == 90 && get_global_id(1) == 37) v[8] = 1; }"
+    )
+    _, plane = page(racy((128, 64), (8, 8), source).summary).findall(".//svg")
+    assert [title.text for title in plane.iter("title")] == ["work-item (90, 37)"]
+
+
+def test_the_heat_map_is_hottest_on_the_loops_body():
+    source = (
+        "kernel void k(global int *v) {\n  for (int n = 0; n < 99; n++)\n    v[n % 8] += n * n + v[0] / 3;\n}"
+    )
+    rows = page(racy(1, 1, source, inst_counts=True).summary).findall(".//table[@class='heat']/tr")
+    assert [row[0].text for row in rows if row.get("style") == "--heat:1.00"] == ["3"]
+
+
+def test_silenced_findings_are_listed_with_the_reason():
+    assert "silenced by test.cl:5: kept on purpose" in "".join(
+        page(racy().summary).find("details").itertext()
+    )
+
+
+def test_a_bypassed_run_does_not_look_clean():
+    assert (
+        page(Summary(ALL, used=False))
+        .find(".//p[@class='verdict bad']")
+        .text.startswith("Nothing was checked")
+    )
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_kind_of_finding_has_its_message_and_a_picture(name):
+    summary = launch(CASES[name]).summary
+    card = page(summary).find("section")
+    assert summary.findings[0].message.replace("`", "") in "".join(card.find("h3").itertext())
+    assert card.findall("figure/svg/rect[@class]")
