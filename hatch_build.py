@@ -82,12 +82,21 @@ def build_shim(target: str, root: Path, *, in_place: bool) -> list[Path]:
     return built
 
 
+def build_runtime(target: str, root: Path) -> Path:
+    """Build the compiled engine's runtime, with headers generated from the structs that Python defines."""
+    sources = sorted((PACKAGE / COMPILED_ENGINE / "runtime").glob("*.c"))
+    with tempfile.TemporaryDirectory() as folder:
+        # Run from `src`, because clscope is not installed yet while its wheel is being built.
+        generate = [sys.executable, "-B", "-m", "clscope._engines.compiled.runtime.header", folder]
+        subprocess.run(generate, cwd=PACKAGE.parent, check=True)
+        return link(sources, root / COMPILED_ENGINE / "libruntime.so", target, "-pthread", f"-I{folder}")
+
+
 def build(parts: tuple[str, ...], target: str, root: Path, *, in_place: bool) -> list[Path]:
     """Build the libraries under `root`, each in its place in the package."""
     built = build_shim(target, root, in_place=in_place) if "shim" in parts else []
-    sources = sorted((PACKAGE / COMPILED_ENGINE / "runtime").glob("*.c"))
-    if "runtime" in parts and sources:
-        built.append(link(sources, root / COMPILED_ENGINE / "libruntime.so", target, "-pthread"))
+    if "runtime" in parts:
+        built.append(build_runtime(target, root))
     return built
 
 

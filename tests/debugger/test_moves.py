@@ -12,7 +12,7 @@ from clscope._device.launch import Buffer, Image
 from clscope._device.memory import Allocation
 from clscope._device.program import Program
 from clscope._engines.compiled.stepping.points import LISTING
-from clscope._engines.compiled.stepping.state import Status, Touch
+from clscope._engines.compiled.stepping.state import Touch, TrackStatus
 from clscope._ir.types import NOWHERE
 from tests.debugger.replaying import buffers, everything, ints, line, lines, replay, value
 from tests.support import Local, Uninitialized, build
@@ -96,7 +96,7 @@ def test_one_work_item_moves_alone_until_it_needs_the_others_at_a_barrier():
     for _ in range(3):
         launch.step("over", singly=True)
     assert lines(launch) == [6, 6, 8, 6]
-    assert launch.stepper.tracks["status"][2] == Status.WAITING
+    assert launch.stepper.tracks["status"][2] == TrackStatus.WAITING
     launch.step("over", singly=True)
     assert lines(launch) == [9] * 4
 
@@ -266,10 +266,10 @@ def test_a_divergence_shows_where_the_rest_of_the_group_went():
     launch = replay(source, size=4)
     launch.resume(singly=False)
     assert launch.stepper.tracks["status"].tolist() == [
-        Status.READY,
-        Status.WAITING,
-        Status.ENDED,
-        Status.ENDED,
+        TrackStatus.READY,
+        TrackStatus.WAITING,
+        TrackStatus.ENDED,
+        TrackStatus.ENDED,
     ]
 
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from clscope._debugger.expressions.values import Array
 from clscope._engines.compiled.stepping.points import Point
-from clscope._engines.compiled.stepping.state import Status
+from clscope._engines.compiled.stepping.state import TrackStatus
 from clscope._engines.compiled.stepping.stepper import Stepper
 
 
 class Path(NamedTuple):
     number: int
     point: Point
-    status: Status
+    status: TrackStatus
     items: Array
 
 
@@ -30,7 +30,7 @@ class Paths:
         members: dict[object, list[int]] = {}
         for item, (point, status) in enumerate(stepper.tracks[["point", "status"]].tolist()):
             members.setdefault(
-                status if status == Status.ENDED else (stepper.points[point].line, status), []
+                status if status == TrackStatus.ENDED else (stepper.points[point].line, status), []
             ).append(item)
         before = np.zeros(len(stepper.tracks), int) if self.numbers is None else self.numbers
         self.numbers = np.zeros_like(before)
@@ -40,6 +40,6 @@ class Paths:
             if number in paths or len(members) == 1:
                 number = next(free for free in count() if free not in paths)
             self.numbers[items] = number
-            status = Status(stepper.tracks["status"][items[0]])
+            status = TrackStatus(stepper.tracks["status"][items[0]])
             paths[number] = Path(number, stepper.point_of(items[0]), status, np.array(items))
         return sorted(paths.values(), key=lambda path: path.number)

@@ -30,7 +30,7 @@ from clscope._debugger.stops import Stop
 from clscope._debugger.timeline import Moment, Paused, Timeline
 from clscope._debugger.writes import go_to_last_write, traps_on
 from clscope._engines.compiled.stepping.points import frames_of
-from clscope._engines.compiled.stepping.state import Orders, Spot, Status, Touch
+from clscope._engines.compiled.stepping.state import Orders, Spot, Touch, TrackStatus
 from clscope._engines.compiled.stepping.stepper import Stepper
 
 _STEPS_REMEMBERED, _JUMPS_REMEMBERED = 10_000, 100
@@ -205,7 +205,7 @@ class Replay:
         try:
             self.stop = action()
         except Paused:
-            running = self.stepper.tracks["status"][self.stop.item] == Status.READY
+            running = self.stepper.tracks["status"][self.stop.item] == TrackStatus.READY
             moved = self.stepper.ticks[self.stop.item] > 0
             self.stop = Stop("pause", self.stop.item if running and moved else self.stepper.turn, "Paused")
         finally:
@@ -235,7 +235,7 @@ class Replay:
         status = stepper.tracks["status"]
         if stepper.group_ended:
             return self._enter(stepper.group + stepper.groups.step, item)
-        if singly and status[item] == Status.ENDED:
+        if singly and status[item] == TrackStatus.ENDED:
             raise UserError(f"There is nothing to step: {self.name_item(item)} has ended. Choose another.")
         spots, seen = self.spots_here(), self.stop.incidents if self.stop.side == 0 else ()
         phase, ticks = stepper.phase, stepper.ticks.copy()

@@ -21,7 +21,7 @@ from clscope._debugger.expressions.values import Array
 from clscope._debugger.incidents import Incident
 from clscope._debugger.scope import ItemScope
 from clscope._debugger.stops import Stop
-from clscope._engines.compiled.stepping.state import ANY, NEVER, Halt, Orders, Spot, Status, Touch
+from clscope._engines.compiled.stepping.state import ANY, NEVER, Halt, Orders, Spot, Touch, TrackStatus
 
 if TYPE_CHECKING:
     from clscope._debugger.replay import Replay
@@ -150,7 +150,7 @@ class Search:
                 limits[spot.item] = min(limits[spot.item], spot.tick)
             urgent = Halt.LIMIT | Halt.TRAP | (Halt.BREAK if singly else Halt.NONE)
             last_phase = min((spot.phase for spot in ahead.values()), default=NEVER)
-            leaving &= tracks["status"] == Status.READY
+            leaving &= tracks["status"] == TrackStatus.READY
             orders = Orders(limits, leaving=leaving, breaks=self._arm(), traps=self._traps, urgent=urgent)
             self._timeline.run(orders._replace(last_phase=last_phase, first=first))
             halted = np.flatnonzero(tracks["halt"] & Halt.BREAK)

@@ -8,7 +8,7 @@ import numpy as np
 
 from clscope._debugger.expressions.values import Array
 from clscope._debugger.timeline import Timeline
-from clscope._engines.compiled.stepping.state import NEVER, Orders, Status
+from clscope._engines.compiled.stepping.state import NEVER, Orders, TrackStatus
 
 Step = Literal["into", "over", "out"]
 
@@ -22,15 +22,15 @@ def step_forward(timeline: Timeline, step: Step, movers: Array, frame: int = 0) 
     stepper = timeline.stepper
     status = stepper.tracks["status"]
     depths = np.array([stepper.points[point].depth for point in stepper.tracks["point"]]) - frame
-    if not (status[movers] == Status.READY).any():
+    if not (status[movers] == TrackStatus.READY).any():
         timeline.run(Orders(last_phase=stepper.phase))
     origins = [stepper.points[point] for point in stepper.tracks["point"]]
     depths = {"into": np.full_like(depths, NEVER), "over": np.maximum(depths, 0), "out": depths - 1}[step]
     while movers.any():
-        leaving = movers & (status == Status.READY)
+        leaving = movers & (status == TrackStatus.READY)
         timeline.run(Orders(depths=depths, leaving=leaving, held=~movers))
         # Stepping over a line does not stop on the same line again as a call returns to it.
-        movers = movers & (status == Status.READY) & (step == "over")
+        movers = movers & (status == TrackStatus.READY) & (step == "over")
         for item in np.flatnonzero(movers).tolist():
             point, origin = stepper.point_of(item), origins[item]
             movers[item] = point.resumes and point.line == origin.line

@@ -1,4 +1,4 @@
-"""Faults: what an engine saw go wrong, as numbers and IR. `explain` words them as findings."""
+"""Faults: what an engine saw go wrong, as numbers and IR. `_findings` words them as findings."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from clscope._base.indices import Index
 
 # Each kind with its check. The comment says what `other` and `values` hold, where they hold anything.
+# The compiled engine's C constants, such as OUT_OF_BOUNDS, are generated from this table by the build.
 CHECK_OF_KIND = {
     "out-of-bounds": "mem",  # values: the pixel's x, y and z, if the object is an image
     "null-pointer": "mem",

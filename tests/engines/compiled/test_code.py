@@ -1,10 +1,8 @@
-import ctypes
-
 import numpy as np
 import pytest
 
 from clscope._device.launch import Buffer, Footprint
-from clscope._engines.compiled import code, engine, jit, native
+from clscope._engines.compiled import code, engine, jit
 from tests.engines.compiled.launching import buffer_of, contents, engine_with, launch
 from tests.support import build
 
@@ -43,12 +41,6 @@ def sums(rounds, checks="all"):
     return contents(out)
 
 
-def test_python_and_c_agree_on_the_shared_structs():
-    mirrors = (native.Object, native.Item, native.Fault, native.Plan, native.Worker)
-    assert [ctypes.sizeof(each) for each in mirrors] == native.STRUCT_SIZES
-    assert len(native.KINDS) == native.KIND_COUNT
-
-
 def test_code_is_compiled_once_for_each_set_of_checks(compilations, monkeypatch):
     monkeypatch.setattr(code, "_OPTIMISING_SECONDS", 1e9)
     assert [sums(6), sums(8), sums(8, "mem"), sums(8)] == [[3] * 4, [4] * 4, [4] * 4, [4] * 4]
@@ -65,7 +57,7 @@ def test_damaged_code_in_the_cache_is_compiled_again(compilations, tmp_path):
 
 def test_optimised_code_takes_over_in_the_middle_of_a_group(compilations, monkeypatch):
     monkeypatch.setattr(engine, "_FIRST_SLICE", 0)
-    monkeypatch.setattr(code.Code, "prepare_to_run_again", lambda self: None)
+    monkeypatch.setattr(code.CompiledKernel, "prepare_to_run_again", lambda self: None)
     monkeypatch.setattr(code, "_OPTIMISING_SECONDS", -1e9)
     assert sums(1000) == [500] * 4
     assert compilations == [False, True]

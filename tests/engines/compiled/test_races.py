@@ -5,7 +5,7 @@ import pytest
 
 from clscope._base.errors import UserError
 from clscope._device.launch import Control, Launch, Range
-from clscope._engines.compiled.codegen import cells
+from clscope._engines.compiled import race_shadow
 from tests.engines.compiled.launching import buffer_of, engine_with, launch
 from tests.support import Local, build, run
 
@@ -66,7 +66,7 @@ def test_the_own_id_is_shared_between_arguments_that_overlap():
 
 
 def test_a_buffer_that_work_items_keep_to_their_own_elements_of_has_no_shadow(monkeypatch):
-    monkeypatch.delattr(cells.Cells, "lend")
+    monkeypatch.delattr(race_shadow.ShadowPool, "lend")
     assert kinds("global Pair* p = (global Pair*)data + id; p->a += p->b;") == set()
 
 
@@ -124,7 +124,7 @@ MIRROR = """
 
 @pytest.mark.parametrize("last_stamp", [1 << 63, (1 << 32) + (1 << 17)])
 def test_launches_that_use_one_shadow_in_turn_do_not_race(monkeypatch, last_stamp):
-    monkeypatch.setattr(cells, "_LAST_STAMP", last_stamp)
+    monkeypatch.setattr(race_shadow, "_LAST_STAMP", last_stamp)
     engine, program, data = engine_with(), build(MIRROR), buffer_of([0] * 64)
     for flip in range(16):
         assert not launch(engine, program, data, np.int32(flip % 8).tobytes(), size=64, local=8).faults

@@ -18,7 +18,7 @@ from clscope._debugger.expressions.values import Place
 from clscope._debugger.paths import Paths
 from clscope._debugger.replay import Replay
 from clscope._debugger.scope import ItemScope, name_of, shared_objects, split_pointer
-from clscope._engines.compiled.stepping.state import Status
+from clscope._engines.compiled.stepping.state import TrackStatus
 from clscope._ir.types import Space
 from clscope._ir.values import OFFSET_BITS
 
@@ -47,10 +47,10 @@ def work_item(replay: Replay) -> str:
 
 def position(replay: Replay) -> str:
     status, at = replay.stepper.tracks["status"][replay.stop.item], replay.scope().at
-    if status == Status.ENDED:
+    if status == TrackStatus.ENDED:
         return "Work-item has finished."
     line = source(replay, at.file, range(at.line, at.line + 1)) or [f"{at.line}\tin {at.file}"]
-    return "Work-item is at a barrier.\n" * bool(status == Status.WAITING) + line[0]
+    return "Work-item is at a barrier.\n" * bool(status == TrackStatus.WAITING) + line[0]
 
 
 def source(replay: Replay, file: str, numbers: range) -> list[str]:
@@ -118,7 +118,11 @@ def _locals(replay: Replay) -> list[str]:
 
 
 def _paths(replay: Replay) -> list[str]:
-    doing = {Status.READY: "at line {}", Status.WAITING: "at the barrier on line {}", Status.ENDED: "ended"}
+    doing = {
+        TrackStatus.READY: "at line {}",
+        TrackStatus.WAITING: "at the barrier on line {}",
+        TrackStatus.ENDED: "ended",
+    }
     return [
         f"{counted(len(path.items), 'work-item')} {doing[path.status].format(path.point.at.line)}, "
         f"from {replay.name_item(int(path.items[0]))}"

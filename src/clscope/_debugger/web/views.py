@@ -11,7 +11,7 @@ from clscope._debugger.replay import Replay
 from clscope._debugger.stops import ASTRAY
 from clscope._debugger.web.tab import Tab
 from clscope._debugger.web.values import Values
-from clscope._engines.compiled.stepping.state import Status
+from clscope._engines.compiled.stepping.state import TrackStatus
 from clscope._findings.record import Finding, Location, identity
 from clscope._findings.reports.spans import span_at
 
@@ -84,7 +84,7 @@ def launch_view(tab: Tab, expressions: Sequence[str], opened: Container[str]) ->
             {"function": each.at.function, "file": each.at.file, "line": each.at.line} for each in frames
         ],
         "span": span_at(_line(replay, at.file, at.line), at.column)
-        if is_mid_line and at.column and own_path.status is Status.READY
+        if is_mid_line and at.column and own_path.status is TrackStatus.READY
         else None,
         "file": tab.file or at.file,
         "files": sorted({point.at.file for point in stepper.points} | {each.at.file for each in frames}),

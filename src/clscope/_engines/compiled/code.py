@@ -13,7 +13,7 @@ from functools import cache
 from clscope._base import disk_cache
 from clscope._device.launch import Launch
 from clscope._engines.compiled import jit
-from clscope._engines.compiled.layout import Layout
+from clscope._engines.compiled.layout import KernelLayout
 from clscope._engines.compiled.objects import blank_rows
 from clscope._engines.compiled.variant import Variant
 
@@ -23,17 +23,17 @@ _OPTIMISING_SECONDS = 0.01
 _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS = 16, 0.5
 
 
-class Code:
+class CompiledKernel:
     """One variant of a kernel, ready to run. `seconds_per_item` is from its latest launch, if it had one."""
 
     def __init__(self, launch: Launch, variant: Variant) -> None:
         self._program, self._name, self.variant = launch.program, launch.kernel, variant
         self._key = repr((launch.program.digest, launch.kernel, variant, _toolchain()))
         self._text: str | None = None
-        self._versions: list[jit.Loaded] = []  # another thread may still be running an earlier one
+        self._versions: list[jit.LoadedCode] = []  # another thread may still be running an earlier one
         self._seconds = 0.0
         self.seconds_per_item: float | None = None
-        self.layout: Layout
+        self.layout: KernelLayout
         if stored := disk_cache.load("code", self._key):
             self.is_optimised, self._lines, self.layout, compiled = pickle.loads(stored)
             self._versions.append(jit.load(compiled))
@@ -72,15 +72,15 @@ class Code:
             self._text = None
 
 
-class Library:
+class KernelCache:
     """The code that was used most recently."""
 
     def __init__(self) -> None:
-        self._codes: dict[tuple[str, str, Variant], Code] = {}
+        self._codes: dict[tuple[str, str, Variant], CompiledKernel] = {}
 
-    def code_for(self, launch: Launch, variant: Variant) -> Code:
+    def code_for(self, launch: Launch, variant: Variant) -> CompiledKernel:
         key = launch.program.digest, launch.kernel, variant
-        code = self._codes.pop(key) if key in self._codes else Code(launch, variant)
+        code = self._codes.pop(key) if key in self._codes else CompiledKernel(launch, variant)
         self._codes[key] = code
         if len(self._codes) > _KEPT_IN_MEMORY:
             del self._codes[next(iter(self._codes))]

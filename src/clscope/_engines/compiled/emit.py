@@ -13,7 +13,7 @@ from clscope._engines.compiled.codegen.body import Body
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.routine import write_helper
 from clscope._engines.compiled.codegen.text import METADATA
-from clscope._engines.compiled.layout import Layout, gather_constants
+from clscope._engines.compiled.layout import KernelLayout, gather_constants
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.module import Kernel
 from clscope._ir.types import Space
@@ -28,7 +28,7 @@ def emit(
     variant: Variant,
     extra_probe: Callable[[Body], Probe] | None = None,
     probe_pauses: Container[int] = (),
-) -> tuple[str, Layout]:
+) -> tuple[str, KernelLayout]:
     """Return the module's text and its layout. The extra probe is asked whether to pause at those sites."""
     declarations: dict[str, str] = {}
     body = Body(kernel, variant, declarations, probe_pauses)
@@ -49,9 +49,9 @@ def emit(
     addresses: dict[object, int] = {
         variable: number << OFFSET_BITS for variable, number in body.facts.numbers.items()
     }
-    return text, Layout(
-        homes=body.homes,
-        constants=gather_constants(kernel, body.homes, body.bytes_used[Space.CONSTANT], addresses),
+    return text, KernelLayout(
+        placements=body.placements,
+        constants=gather_constants(kernel, body.placements, body.bytes_used[Space.CONSTANT], addresses),
         local_bytes=body.bytes_used[Space.LOCAL],
         frame_size=body.pauses.frame_size,
         site_count=sum(map(len, kernel.blocks)),

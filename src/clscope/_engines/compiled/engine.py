@@ -8,11 +8,11 @@ from time import perf_counter
 from typing import TYPE_CHECKING
 
 from clscope._device.launch import Control, Launch, Options, Run
-from clscope._engines.compiled import native
-from clscope._engines.compiled.code import Code, Library
-from clscope._engines.compiled.execution import Execution, Resources
-from clscope._engines.compiled.native import Progress
+from clscope._engines.compiled.code import CompiledKernel, KernelCache
+from clscope._engines.compiled.execution import Execution, ReusedMemory
 from clscope._engines.compiled.results import results
+from clscope._engines.compiled.runtime import library
+from clscope._engines.compiled.runtime.structs import Progress
 from clscope._engines.compiled.variant import variant_for
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class CompiledEngine:
 
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._library, self._resources = Library(), Resources()
+        self._library, self._resources = KernelCache(), ReusedMemory()
 
     def run(
         self, launch: Launch, control: Control, on_start: Callable[[Execution], None] | None = None
@@ -46,7 +46,7 @@ class CompiledEngine:
         execution.dismiss(keep=self._options.threads)
         return run
 
-    def _run(self, code: Code, execution: Execution) -> bool:
+    def _run(self, code: CompiledKernel, execution: Execution) -> bool:
         plan, began = execution.plan, perf_counter()
         threads = 1 if code.layout.hands_off else min(self._options.threads, plan.turns)
         plan.body, items = code.address, plan.turns * plan.items
@@ -95,7 +95,7 @@ def _work(execution: Execution, after_slice: Callable[[], None] | None = None) -
     """
     plan, workers, length = execution.plan, [execution.hire()], _FIRST_SLICE
     while workers:
-        outcomes = [native.run_groups(worker.address, length * (len(workers) == 1)) for worker in workers]
+        outcomes = [library.run_groups(worker.address, length * (len(workers) == 1)) for worker in workers]
         if Progress.STOPPED in outcomes:
             return True
         workers = [

@@ -9,22 +9,22 @@ from math import prod
 from clscope._device.faults import CHECK_OF_KIND
 from clscope._device.launch import Control, Launch
 from clscope._device.memory import Pages
-from clscope._engines.compiled import native
-from clscope._engines.compiled.codegen.cells import Cells
-from clscope._engines.compiled.layout import Layout
-from clscope._engines.compiled.objects import Objects
+from clscope._engines.compiled.layout import KernelLayout
+from clscope._engines.compiled.objects import ObjectTable
+from clscope._engines.compiled.race_shadow import ShadowPool
+from clscope._engines.compiled.runtime import library, structs
 from clscope._engines.compiled.variant import Variant
-from clscope._engines.compiled.workers import Needs, Worker
+from clscope._engines.compiled.workers import PooledWorker, WorkerNeeds
 
 _RACE_CHECKS = ("races", "uniform-writes")
 
 
-class Resources:
+class ReusedMemory:
     """What launches hand on to each other, so that they do not pay for fresh pages."""
 
     def __init__(self) -> None:
-        self.cells = Cells()
-        self.idle: list[Worker] = []
+        self.cells = ShadowPool()
+        self.idle: list[PooledWorker] = []
 
 
 class Execution:
@@ -37,16 +37,16 @@ class Execution:
         self,
         launch: Launch,
         variant: Variant,
-        layout: Layout,
+        layout: KernelLayout,
         blank: bytes,
         control: Control,
-        resources: Resources,
+        resources: ReusedMemory,
         *,
         quick: bool = False,
     ) -> None:
         self.launch, self.layout, self.control, self._resources = launch, layout, control, resources
-        self.workers: list[Worker] = []
-        self.plan = plan = native.Plan()
+        self.workers: list[PooledWorker] = []
+        self.plan = plan = structs.LaunchPlan()
         plan.dimensions, plan.global_size, plan.local_size, plan.global_offset = launch.range
         plan.num_groups = groups = launch.range.groups
         plan.items, count = prod(launch.range.local_size), prod(groups)
@@ -59,22 +59,22 @@ class Execution:
         if layout.watches:
             resources.cells.begin_launch(plan, layout, count)
         if layout.hands_off:
-            self.hand_offs = Pages(native.hand_offs_size(count, plan.items))
+            self.hand_offs = Pages(library.hand_offs_size(count, plan.items))
             plan.hand_offs = self.hand_offs.address
 
-        self.objects = objects = Objects(launch, variant, layout, blank, resources.cells)
-        plan.objects, plan.object_count = ctypes.addressof(objects.rows), len(layout.homes) + 1
+        self.objects = objects = ObjectTable(launch, variant, layout, blank, resources.cells)
+        plan.objects, plan.object_count = ctypes.addressof(objects.rows), len(layout.placements) + 1
         plan.local_bytes = objects.local_bytes
         memory = objects.local_bytes + layout.frame_size * (plan.items if layout.yields else 1)
         counters = len(layout.counted_sites)
-        self._needs = Needs(memory, objects.cell_bytes, plan.items, counters, resources.cells.era)
+        self._needs = WorkerNeeds(memory, objects.cell_bytes, plan.items, counters, resources.cells.era)
 
-    def hire(self) -> Worker:
+    def hire(self) -> PooledWorker:
         """Return one more worker. Any thread may call."""
         try:
             worker = self._resources.idle.pop()
         except IndexError:
-            worker = Worker()
+            worker = PooledWorker()
         worker.equip(self.plan, self._needs)
         self.workers.append(worker)
         return worker

@@ -11,20 +11,20 @@ from typing import Any, NamedTuple
 import llvmlite
 import llvmlite.binding as llvm
 
-from clscope._engines.compiled import native
+from clscope._engines.compiled.runtime import library
 
 _library_numbers = itertools.count()
 _linking = threading.Lock()  # or two threads could each make the first linker, and one be freed while in use
 
 
 class ObjectCode(NamedTuple):
-    """Code with no addresses in it, and the functions of the runtime that it calls."""
+    """CompiledKernel with no addresses in it, and the functions of the runtime that it calls."""
 
     image: bytes
     imports: Sequence[str]
 
 
-class Loaded(NamedTuple):
+class LoadedCode(NamedTuple):
     """The address of a kernel's body, which stays valid while `keeper` lives."""
 
     address: int
@@ -50,16 +50,16 @@ def compile_text(text: str, *, optimise: bool) -> ObjectCode:
             with builder, builder.getModulePassManager() as passes:
                 passes.run(module, builder)
         imports = [each.name for each in module.functions if each.is_declaration]
-        return ObjectCode(machine.emit_object(module), [n for n in imports if hasattr(native.library, n)])
+        return ObjectCode(machine.emit_object(module), [n for n in imports if library.exports(n)])
 
 
-def load(code: ObjectCode) -> Loaded:
+def load(code: ObjectCode) -> LoadedCode:
     builder = llvm.JITLibraryBuilder().add_object_img(code.image).add_current_process().export_symbol("body")
     for name in code.imports:
-        builder.import_symbol(name, native.address_of(name))
+        builder.import_symbol(name, library.address_of(name))
     with _linking:
         tracker = builder.link(_linker(), f"kernel{next(_library_numbers)}")
-    return Loaded(tracker["body"], tracker)
+    return LoadedCode(tracker["body"], tracker)
 
 
 @cache

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from clscope._engines.compiled.native import SPACES
+from clscope._engines.compiled.runtime.structs import SPACES
 from clscope._ir.module import Kernel
 from clscope._ir.types import Space
 
 
-class Home(NamedTuple):
+class ObjectPlacement(NamedTuple):
     """One object's place.
 
     `distance` is into the frame, the group's local memory or the launch's constants, by space. It means
@@ -23,17 +23,17 @@ class Home(NamedTuple):
     alive: int = 0
 
 
-class Watch(NamedTuple):
+class RaceWatch(NamedTuple):
     """How an object is watched for races: a bit for each class of access, and the bytes for each cell."""
 
     classes: int
     granule: int
 
 
-class Layout(NamedTuple):
-    """`homes` follows `Kernel.objects`. `watches` is by object number; aliases have equal ones."""
+class KernelLayout(NamedTuple):
+    """`placements` follows `Kernel.objects`. `watches` is by object number; aliases have equal ones."""
 
-    homes: Sequence[Home]
+    placements: Sequence[ObjectPlacement]
     constants: bytes
     local_bytes: int
     frame_size: int
@@ -41,7 +41,7 @@ class Layout(NamedTuple):
     yields: bool
     polls: bool
     has_copies: bool
-    watches: Mapping[int, Watch]
+    watches: Mapping[int, RaceWatch]
     hands_off: bool
     objects_by_site: Mapping[int, int]  # for accesses to aliased buffers, to name the other party of a race
     counted_sites: Sequence[Sequence[int]]  # for each counter
@@ -51,28 +51,28 @@ def round_up(size: int, alignment: int) -> int:
     return -(-size // alignment) * alignment
 
 
-def place_objects(kernel: Kernel) -> tuple[list[Home], dict[Space, int]]:
-    """Return each object's home, and the bytes that each space's objects take."""
+def place_objects(kernel: Kernel) -> tuple[list[ObjectPlacement], dict[Space, int]]:
+    """Return each object's placement, and the bytes that each space's objects take."""
     used = dict.fromkeys(Space, 0)
-    homes = []
+    placements = []
     for variable in kernel.objects:
         space, size = variable.space, variable.size
         distance = round_up(used[space], min(variable.align, 16))
         if size is not None:
             used[space] = distance + size + (space is Space.PRIVATE)
-        homes.append(Home(SPACES[space], size, distance, distance + (size or 0)))
-    return homes, used
+        placements.append(ObjectPlacement(SPACES[space], size, distance, distance + (size or 0)))
+    return placements, used
 
 
 def gather_constants(
-    kernel: Kernel, homes: Sequence[Home], size: int, addresses: Mapping[object, int]
+    kernel: Kernel, placements: Sequence[ObjectPlacement], size: int, addresses: Mapping[object, int]
 ) -> bytes:
     """Return the launch's constant memory, with room for the arguments that are passed by value."""
     memory = bytearray(size)
-    for variable, home in zip(kernel.objects, homes, strict=True):
+    for variable, placement in zip(kernel.objects, placements, strict=True):
         if variable.space is Space.CONSTANT and variable.initial is not None:
-            memory[home.distance : home.distance + len(variable.initial)] = variable.initial
+            memory[placement.distance : placement.distance + len(variable.initial)] = variable.initial
             for offset, target, addend in variable.pointers:
-                start = home.distance + offset
+                start = placement.distance + offset
                 memory[start : start + 8] = ((addresses[target] + addend) % (1 << 64)).to_bytes(8, "little")
     return bytes(memory)

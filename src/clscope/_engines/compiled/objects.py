@@ -8,10 +8,10 @@ from math import prod
 
 from clscope._device.launch import Buffer, Footprint, Launch, LocalMemory, Span
 from clscope._device.memory import Allocation, Pages
-from clscope._engines.compiled import native
-from clscope._engines.compiled.codegen.cells import CELL_BYTES, Cells, Shadow, plane_for
-from clscope._engines.compiled.layout import Layout, round_up
-from clscope._engines.compiled.native import CELL_PLANES, NONE, SPACES, Object
+from clscope._engines.compiled.layout import KernelLayout, round_up
+from clscope._engines.compiled.race_shadow import CELL_BYTES, ShadowPlanes, ShadowPool, plane_for
+from clscope._engines.compiled.runtime import library
+from clscope._engines.compiled.runtime.structs import ALL_ONES, CELL_PLANES, SPACES, ObjectRow
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.types import Space
 
@@ -21,44 +21,46 @@ _ALL_KNOWN = ctypes.create_string_buffer(b"\xff" * _WIDEST_ACCESS)
 _DENSE_GRANULES_PER_ITEM = 16
 
 
-def blank_rows(layout: Layout) -> bytes:
+def blank_rows(layout: KernelLayout) -> bytes:
     """Return the rows as far as they are the same in every launch."""
-    rows = (Object * (len(layout.homes) + 2))()
-    for row, home in zip(rows[1:], layout.homes, strict=False):
+    rows = (ObjectRow * (len(layout.placements) + 2))()
+    for row, placement in zip(rows[1:], layout.placements, strict=False):
         row.known = ctypes.addressof(_ALL_KNOWN)
-        if home.size is not None:
-            row.space, row.data, row.alive = home.space, home.distance, home.alive
-            row.size = row.read_limit = home.size
-            row.write_limit = 0 if home.space == _CONSTANT else home.size
+        if placement.size is not None:
+            row.space, row.data, row.alive = placement.space, placement.distance, placement.alive
+            row.size = row.read_limit = placement.size
+            row.write_limit = 0 if placement.space == _CONSTANT else placement.size
     return bytes(rows)
 
 
-class Objects:
+class ObjectTable:
     """One launch's table. Each group needs `local_bytes` of memory, and `cell_bytes` of shadow for it."""
 
-    def __init__(self, launch: Launch, variant: Variant, layout: Layout, blank: bytes, cells: Cells) -> None:
+    def __init__(
+        self, launch: Launch, variant: Variant, layout: KernelLayout, blank: bytes, cells: ShadowPool
+    ) -> None:
         self._launch, self._variant = launch, variant
-        self.rows = (Object * (len(layout.homes) + 2)).from_buffer_copy(blank)
+        self.rows = (ObjectRow * (len(layout.placements) + 2)).from_buffer_copy(blank)
         self.local_bytes, self.cell_bytes = layout.local_bytes, 0
         self._kept: list[object] = []
         constants = bytearray(layout.constants or b"\0")
         for index, argument in enumerate(launch.arguments):
-            row, home = self.rows[index + 1], layout.homes[index]
+            row, placement = self.rows[index + 1], layout.placements[index]
             if isinstance(argument, Buffer):
-                row.space = home.space
+                row.space = placement.space
                 self._describe_buffer(row, argument, index in variant.undefined)
             elif isinstance(argument, LocalMemory):
                 row.space, row.data = _LOCAL, round_up(self.local_bytes, 16)
                 row.size = row.read_limit = row.write_limit = argument.size
                 self.local_bytes = row.data + argument.size
             elif argument is not None:
-                value = argument[: home.size]
-                constants[home.distance : home.distance + len(value)] = value
+                value = argument[: placement.size]
+                constants[placement.distance : placement.distance + len(value)] = value
         self.local_bytes = round_up(self.local_bytes, 64)
 
         self._constants = ctypes.c_char.from_buffer(constants)
-        for number, home in enumerate(layout.homes, 1):
-            if home.space == _CONSTANT and home.size is not None:
+        for number, placement in enumerate(layout.placements, 1):
+            if placement.space == _CONSTANT and placement.size is not None:
                 self.rows[number].data += ctypes.addressof(self._constants)
         if layout.watches:
             self._give_cells(layout, cells)
@@ -71,7 +73,7 @@ class Objects:
                 found[index] = Footprint(*(tuple(_spans(row, bits, argument.offset)) for bits in row.touched))
         return found
 
-    def _describe_buffer(self, row: Object, buffer: Buffer, has_undefined_bits: bool) -> None:
+    def _describe_buffer(self, row: ObjectRow, buffer: Buffer, has_undefined_bits: bool) -> None:
         allocation, start, size = buffer.allocation, buffer.offset, buffer.size
         row.data, row.size = allocation.data.address + start, size
         can_read, can_write = True, row.space != _CONSTANT
@@ -88,14 +90,14 @@ class Objects:
         row.read_limit, row.write_limit = size * can_read, size * can_write
         if has_undefined_bits and allocation.known:
             self._kept.append(allocation.known)
-            row.known, row.known_mask = allocation.known.address + start, NONE
+            row.known, row.known_mask = allocation.known.address + start, ALL_ONES
         if buffer.image:
             for name, value in buffer.image._asdict().items():
                 setattr(row, name, value)
         if self._variant.footprints:
             plane = round_up(size, 64) // 8
             self._kept.append(bits := Pages(2 * plane))
-            row.touched[:], row.touched_start = (bits.address, bits.address + plane), NONE
+            row.touched[:], row.touched_start = (bits.address, bits.address + plane), ALL_ONES
         if size > Pages.HUGE and self._is_dense(size, 4):
             allocation.expect_dense_use(start, size)
 
@@ -103,8 +105,8 @@ class Objects:
         """Guess whether the launch touches so much of a buffer that huge pages waste nothing."""
         return prod(self._launch.range.global_size) * granule * _DENSE_GRANULES_PER_ITEM >= size
 
-    def _give_cells(self, layout: Layout, cells: Cells) -> None:
-        shadows: dict[Allocation, tuple[Shadow, int]] = {}
+    def _give_cells(self, layout: KernelLayout, cells: ShadowPool) -> None:
+        shadows: dict[Allocation, tuple[ShadowPlanes, int]] = {}
         arguments = self._launch.arguments
         for number, (classes, granule) in layout.watches.items():
             row, buffer = self.rows[number], arguments[number - 1] if number <= len(arguments) else None
@@ -137,8 +139,8 @@ class Objects:
         return granule & -granule
 
 
-def _spans(row: Object, bits: int, base: int) -> Iterator[Span]:
+def _spans(row: ObjectRow, bits: int, base: int) -> Iterator[Span]:
     end, limit = row.touched_start, row.touched_end
-    while (start := native.find_bit(bits, end, limit, 1)) < limit:
-        end = native.find_bit(bits, start, limit, 0)
+    while (start := library.find_bit(bits, end, limit, 1)) < limit:
+        end = library.find_bit(bits, start, limit, 0)
         yield base + start, base + end

@@ -8,19 +8,34 @@ from collections.abc import Iterator
 from clscope._base.indices import Index
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault, Party, Sample
 from clscope._device.launch import Printed, Run
-from clscope._engines.compiled import native
 from clscope._engines.compiled.execution import Execution
-from clscope._engines.compiled.native import ACTIONS, KINDS, NONE, Status
-from clscope._engines.compiled.workers import Worker
-
-# In the order of the bits of `Unchecked` in runtime.h.
-_UNCHECKED = (
-    "there were faults at more than 4,096 places, and the rest are not reported",
-    "a group passed too many barriers, and races after that were not checked",
-    "there were too many hand-offs to follow, and races after that were not checked",
-    "a group had more than 65,536 async copies in flight, and the rest were not made",
-    "more than 128 MiB was printed, and the rest was dropped",
+from clscope._engines.compiled.runtime import structs
+from clscope._engines.compiled.runtime.structs import (
+    ACTIONS,
+    KINDS,
+    MOST_COPIES,
+    MOST_FAULTS,
+    NO_ITEM,
+    NO_SITE,
+    PRINTED_BYTES,
+    ItemStatus,
+    Unchecked,
 )
+from clscope._engines.compiled.workers import PooledWorker
+
+_NOTICES = {
+    Unchecked.TOO_MANY_FAULTS: (
+        f"there were faults at more than {MOST_FAULTS:,} places, and the rest are not reported"
+    ),
+    Unchecked.TOO_MANY_BARRIERS: "a group passed too many barriers, and races after that were not checked",
+    Unchecked.TOO_MANY_HAND_OFFS: (
+        "there were too many hand-offs to follow, and races after that were not checked"
+    ),
+    Unchecked.TOO_MANY_COPIES: (
+        f"a group had more than {MOST_COPIES:,} async copies in flight, and the rest were not made"
+    ),
+    Unchecked.TOO_MUCH_PRINTED: f"more than {PRINTED_BYTES >> 20} MiB was printed, and the rest was dropped",
+}
 
 
 def results(execution: Execution, *, stopped: bool) -> Run:
@@ -31,7 +46,7 @@ def results(execution: Execution, *, stopped: bool) -> Run:
         tuple(_unfinished(execution)) if stopped else None,
         execution.objects.footprints() if execution.launch.footprints else {},
         _counts(execution) if execution.layout.counted_sites else {},
-        tuple(text for bit, text in enumerate(_UNCHECKED) if unchecked >> bit & 1) if unchecked else (),
+        tuple(_NOTICES[limit] for limit in Unchecked if unchecked & limit) if unchecked else (),
     )
 
 
@@ -40,7 +55,7 @@ def faults(execution: Execution) -> tuple[Fault, ...]:
     records = [
         record
         for worker in execution.workers
-        for record in (native.Fault * worker.state.fault_count).from_address(worker.state.ledger)
+        for record in (structs.RawFault * worker.state.fault_count).from_address(worker.state.records)
     ]
     merged: dict[tuple[int, int, int], Fault] = {}
     for record in sorted(records, key=lambda record: record.party.group):
@@ -57,12 +72,12 @@ def printed(execution: Execution) -> tuple[Printed, ...]:
     return tuple(call for _, call in sorted(calls, key=lambda call: call[0]))
 
 
-def _fault(execution: Execution, record: native.Fault) -> Fault:
+def _fault(execution: Execution, record: structs.RawFault) -> Fault:
     def work_item(group: int, item: int) -> Index | None:
-        return None if item == NONE else execution.launch.range.global_id(group, item)
+        return None if item == NO_ITEM else execution.launch.range.global_id(group, item)
 
-    def party(raw: native.Party) -> Party:
-        site, where = None if raw.site == NONE else raw.site, work_item(raw.group, raw.item)
+    def party(raw: structs.RawParty) -> Party:
+        site, where = None if raw.site == NO_SITE else raw.site, work_item(raw.group, raw.item)
         return Party(site, where, ACTIONS[raw.action], raw.object, _signed(raw.offset), raw.size)
 
     kind, other = KINDS[record.kind], party(record.other) if record.has_other else None
@@ -88,7 +103,7 @@ def _through_own_argument(execution: Execution, other: Party) -> Party:
     return other._replace(object=number, offset=other.offset + rows[other.object].data - rows[number].data)
 
 
-def _printf_calls(worker: Worker) -> Iterator[tuple[int, Printed]]:
+def _printf_calls(worker: PooledWorker) -> Iterator[tuple[int, Printed]]:
     words, place = worker.pages["printed"].view(0, 8 * worker.state.printed_words).cast("Q"), 0
     while place < len(words):
         group, site, count = words[place : place + 3]
@@ -99,8 +114,8 @@ def _printf_calls(worker: Worker) -> Iterator[tuple[int, Printed]]:
 def _unfinished(execution: Execution) -> Iterator[Party]:
     running = [worker.state for worker in execution.workers if worker.state.running]
     for state in sorted(running, key=lambda state: state.group):
-        for number, item in enumerate((native.Item * execution.plan.items).from_address(state.items)):
-            if item.status != Status.ENDED:
+        for number, item in enumerate((structs.ItemState * execution.plan.items).from_address(state.items)):
+            if item.status != ItemStatus.ENDED:
                 yield Party(item.site, execution.launch.range.global_id(state.group, number))
 
 

@@ -6,17 +6,17 @@ import ctypes
 from typing import NamedTuple
 
 from clscope._device.memory import Pages
-from clscope._engines.compiled import native
 from clscope._engines.compiled.layout import round_up
+from clscope._engines.compiled.runtime import library, structs
 
-_VIEW_BYTES = 32
+_VIEW_BYTES = 2 * ctypes.sizeof(structs.HandOffView)  # one view for each space that a fence can name
 _ORIGIN_BYTES = 8
 _SKEW = 1088  # keeps a byte and its known bits out of each other's cache set
 _LEAST = 1 << 20
 _KEPT_BETWEEN_LAUNCHES = 64 << 20
 
 
-class Needs(NamedTuple):
+class WorkerNeeds(NamedTuple):
     """What one group takes. `memory` is its local memory and its frames."""
 
     memory: int
@@ -26,23 +26,23 @@ class Needs(NamedTuple):
     era: int
 
 
-class Worker:
+class PooledWorker:
     """`pages` has the memory behind each of the state's pointers, by the field's name."""
 
     def __init__(self) -> None:
-        self.state = native.Worker()
+        self.state = structs.WorkerState()
         self.address = ctypes.addressof(self.state)
         self.pages: dict[str, Pages] = {}
-        self._needs: Needs | None = None
-        self._provide("ledger", native.LEDGER_BYTES)
-        self._provide("printed", native.PRINTED_BYTES)
+        self._needs: WorkerNeeds | None = None
+        self._provide("records", library.WORKER_RECORDS_BYTES)
+        self._provide("printed", structs.PRINTED_BYTES)
 
-    def equip(self, plan: native.Plan, needs: Needs) -> None:
+    def equip(self, plan: structs.LaunchPlan, needs: WorkerNeeds) -> None:
         """Make ready for a launch."""
         state = self.state
-        if state.stained:
+        if state.has_origins:
             del self.pages["origins"]
-            state.stained, self._needs = False, self._needs and self._needs._replace(memory=-1)
+            state.has_origins, self._needs = False, self._needs and self._needs._replace(memory=-1)
         if needs != self._needs:
             if self._needs and self._needs.era != needs.era:
                 del self.pages["cells"]
@@ -51,14 +51,14 @@ class Worker:
             state.known = state.memory + distance
             self._provide("origins", _ORIGIN_BYTES * needs.memory)
             self._provide("cells", needs.cells)
-            self._provide("items", ctypes.sizeof(native.Item) * needs.items)
+            self._provide("items", ctypes.sizeof(structs.ItemState) * needs.items)
             self._provide("views", _VIEW_BYTES * needs.items)
             self._provide("counts", 8 * needs.counters)
             self._needs = needs
         if needs.counters:
             ctypes.memset(state.counts, 0, 8 * needs.counters)
         if state.fault_count:
-            native.forget_faults(self.address)
+            library.forget_faults(self.address)
         state.plan = ctypes.addressof(plan)
         state.turn = state.end_turn = state.running = state.printed_words = state.occurrences = 0
 

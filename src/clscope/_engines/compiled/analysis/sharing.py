@@ -9,8 +9,8 @@ from typing import NamedTuple
 from clscope._engines.compiled.analysis.facts import Facts
 from clscope._engines.compiled.analysis.flow import Flow, Segment
 from clscope._engines.compiled.analysis.ownership import Elements, own_element
-from clscope._engines.compiled.layout import Watch
-from clscope._engines.compiled.native import AccessClass
+from clscope._engines.compiled.layout import RaceWatch
+from clscope._engines.compiled.runtime.structs import AccessClass
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Instruction
 from clscope._ir.types import Space
@@ -23,7 +23,7 @@ _RIVALS = {WRITE: WRITE | READ | CMPXCHG, READ: WRITE | ATOMIC, ATOMIC: WRITE | 
 _WIDEST = 64
 
 
-class Touch(NamedTuple):
+class PossibleAccess(NamedTuple):
     """One access of an instruction. Its bytes begin and end at multiples of `granule`.
 
     `extent` is how far from the pointer they end, if that is known and a work-item makes the access.
@@ -45,32 +45,32 @@ class Sharing:
         self.objects_by_site: dict[int, int] = {}
         leaders = {index + 1: alias + 1 for index, alias in enumerate(variant.aliases)}
         aliased = {n for pair in leaders.items() if pair[0] != pair[1] for n in pair}
-        touches: list[tuple[int, Touch, int, frozenset[int]]] = []
+        accesses: list[tuple[int, PossibleAccess, int, frozenset[int]]] = []
         for segment, phases in zip(flow.segments, _phases(flow), strict=True):
             for site, instruction in segment.code:
-                for touch in _touches(instruction):
+                for access in _accesses_of(instruction):
                     numbers = (
-                        () if touch.space is Space.PRIVATE else facts.reaches(touch.pointer, touch.space)
+                        () if access.space is Space.PRIVATE else facts.reaches(access.pointer, access.space)
                     )
-                    touches += [(site, touch, leaders.get(number, number), phases) for number in numbers]
+                    accesses += [(site, access, leaders.get(number, number), phases) for number in numbers]
                     if instruction.op == "async_copy":
                         self.copied.update(numbers)
                     if len(numbers) == 1 and aliased.issuperset(numbers):
                         self.objects_by_site[site] = min(numbers)
 
-        def scopes(touch: Touch, number: int, phases: frozenset[int]) -> list[tuple[int, int]]:
+        def scopes(access: PossibleAccess, number: int, phases: frozenset[int]) -> list[tuple[int, int]]:
             """Accesses to local memory meet only if the same barrier can lead to both."""
-            is_phased = touch.space is Space.LOCAL and number not in self.copied
+            is_phased = access.space is Space.LOCAL and number not in self.copied
             return [(number, phase) for phase in (phases if is_phased else [-1])]
 
         present: dict[tuple[int, int], int] = defaultdict(int)
         cuts: dict[tuple[int, int], set[Elements | None]] = defaultdict(set)
-        for _, touch, number, phases in touches:
+        for _, access, number, phases in accesses:
             cut = None
-            if variant.has_plain_ids and touch.extent:
-                cut = own_element(facts, touch.pointer, touch.space, touch.extent)
-            for scope in scopes(touch, number, phases):
-                present[scope] |= touch.classes
+            if variant.has_plain_ids and access.extent:
+                cut = own_element(facts, access.pointer, access.space, access.extent)
+            for scope in scopes(access, number, phases):
+                present[scope] |= access.classes
                 cuts[scope].add(cut)
         for scope, ways in cuts.items():
             if len(ways) == 1 and None not in ways:  # each work-item keeps to its own element
@@ -79,16 +79,16 @@ class Sharing:
         self.watched: set[int] = set()
         classes: dict[int, int] = defaultdict(int)
         granules: dict[int, int] = defaultdict(lambda: _WIDEST)
-        for site, touch, number, phases in touches:
-            granules[number] = min(granules[number], touch.granule)
+        for site, access, number, phases in accesses:
+            granules[number] = min(granules[number], access.granule)
             has_rival = any(
-                present[scope] & _RIVALS[touch.classes] for scope in scopes(touch, number, phases)
+                present[scope] & _RIVALS[access.classes] for scope in scopes(access, number, phases)
             )
-            if has_rival or (self.hands_off and touch.classes & ATOMIC):
+            if has_rival or (self.hands_off and access.classes & ATOMIC):
                 self.watched.add(site)
-                classes[number] |= touch.classes
+                classes[number] |= access.classes
         self.watches = {
-            number: Watch(classes[leader], granules[leader])
+            number: RaceWatch(classes[leader], granules[leader])
             for number in range(1, len(facts.kernel.objects) + 1)
             if (leader := leaders.get(number, number)) in classes
         }
@@ -135,30 +135,30 @@ def _granule(*sizes: int) -> int:
     return bits & -bits
 
 
-def _touches(instruction: Instruction) -> Iterator[Touch]:
+def _accesses_of(instruction: Instruction) -> Iterator[PossibleAccess]:
     op, results, args, detail, _ = instruction
     match op:
         case "load" | "store":
             lanes = zip(detail.offsets, results or args[1:], strict=True)
             edges = set(detail.offsets) ^ {offset + lane.type.size for offset, lane in lanes}
-            yield Touch(
+            yield PossibleAccess(
                 args[0], detail.space, READ if results else WRITE, _granule(detail.align, *edges), max(edges)
             )
         case "atomic":
-            yield Touch(
+            yield PossibleAccess(
                 args[0], detail.space, CMPXCHG if detail.operation == "cmpxchg" else ATOMIC, args[1].type.size
             )
         case "copy" | "fill":
             size = args[2].bits if isinstance(args[2], Constant) else None
             to = detail.to if op == "copy" else detail
-            yield Touch(args[0], to.space, WRITE, _granule(to.align, size or 1), size)
+            yield PossibleAccess(args[0], to.space, WRITE, _granule(to.align, size or 1), size)
             if op == "copy":
-                yield Touch(
+                yield PossibleAccess(
                     args[1], detail.source.space, READ, _granule(detail.source.align, size or 1), size
                 )
         case "async_copy":
-            yield Touch(args[0], detail.to, WRITE, _granule(detail.element_size))
+            yield PossibleAccess(args[0], detail.to, WRITE, _granule(detail.element_size))
             source = Space.GLOBAL if detail.to is Space.LOCAL else Space.LOCAL
-            yield Touch(args[1], source, READ, _granule(detail.element_size))
+            yield PossibleAccess(args[1], source, READ, _granule(detail.element_size))
         case "load_texel" | "store_texel":  # the launch narrows this to the size of a pixel
-            yield Touch(args[0], Space.GLOBAL, READ if results else WRITE, _WIDEST)
+            yield PossibleAccess(args[0], Space.GLOBAL, READ if results else WRITE, _WIDEST)

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from clscope._engines.compiled.codegen.arithmetic import as_word, division_faults
 from clscope._engines.compiled.codegen.body import DIVISIONS
 from clscope._engines.compiled.codegen.probe import Probe
-from clscope._engines.compiled.codegen.text import LLVM_TYPE, Value, literal
+from clscope._engines.compiled.codegen.text import LLVM_TYPE, LlvmValue, literal
 from clscope._ir.code import Instruction
 
 
 class Division(Probe):
-    def executing(self, instruction: Instruction, args: Sequence[Value]) -> None:
+    def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         if instruction.op in DIVISIONS and literal(args[1].bits) in (None, 0, -1):
             by_zero, overflows = division_faults(self.write, instruction.op, *args)
             for kind, happens in (("divide-by-zero", by_zero), ("divide-overflow", overflows)):
@@ -22,7 +22,7 @@ class Division(Probe):
 
 
 class Overflow(Probe):
-    def executing(self, instruction: Instruction, args: Sequence[Value]) -> None:
+    def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         if instruction.op in ("add", "sub", "mul") and instruction.detail:
             write, type = self.write, LLVM_TYPE[args[0].type]
             pair, name = f"{{{type}, i1}}", f"llvm.s{instruction.op}.with.overflow.{type}"

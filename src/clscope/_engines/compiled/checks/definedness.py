@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from clscope._engines.compiled.codegen.arithmetic import as_integer, on_integers
 from clscope._engines.compiled.codegen.body import Body
-from clscope._engines.compiled.codegen.text import BITS_TYPE, Value
+from clscope._engines.compiled.codegen.text import BITS_TYPE, LlvmValue
 from clscope._ir.types import INTEGERS, PTR, Type
 
 _BIT_FOR_BIT = frozenset({"move", "bitcast", "ptrtoint", "fneg", "fabs"})
@@ -16,7 +16,7 @@ class Rules:
     def __init__(self, body: Body) -> None:
         self.body, self.write = body, body.write
 
-    def shadow(self, op: str, type: Type, args: Sequence[Value]) -> str:
+    def shadow(self, op: str, type: Type, args: Sequence[LlvmValue]) -> str:
         """Return the shadow of a result of this type."""
         write, name, first = self.write, BITS_TYPE[type], args[0]
         if op in _BIT_FOR_BIT:
@@ -45,7 +45,7 @@ class Rules:
             return self._equality(*args)
         return self.whole(type, *args)
 
-    def whole(self, type: Type, *args: Value) -> str:
+    def whole(self, type: Type, *args: LlvmValue) -> str:
         """Every bit is undefined if any bit of an argument is."""
         return self.write.select(self.body.any_undefined(*args), BITS_TYPE[type], "-1", "0")
 
@@ -58,7 +58,7 @@ class Rules:
             else self.write(f"or {name} {left}, {right}")
         )
 
-    def _masked(self, op: str, left: Value, right: Value) -> str:
+    def _masked(self, op: str, left: LlvmValue, right: LlvmValue) -> str:
         name = BITS_TYPE[left.type]
         shadow = self._either(name, left.shadow, right.shadow)
         for side, other in ((left, right), (right, left)):
@@ -71,35 +71,35 @@ class Rules:
         either = self._either(name, left, right)
         return self.write(f"or {name} {either}, {self.write(f'sub {name} 0, {either}')}")
 
-    def _scaled(self, value: Value, factor: Value) -> str:
+    def _scaled(self, value: LlvmValue, factor: LlvmValue) -> str:
         if value.shadow == "0":
             return "0"
         name = BITS_TYPE[value.type]
         return self.write(f"mul {name} {value.shadow}, {self._either(name, factor.bits, factor.shadow)}")
 
-    def _divided(self, op: str, dividend: Value, divisor: Value) -> str:
+    def _divided(self, op: str, dividend: LlvmValue, divisor: LlvmValue) -> str:
         write, type, name = self.write, dividend.type, BITS_TYPE[dividend.type]
         is_power = write(f"icmp eq {name} {on_integers(write, 'popcount', type, divisor)}, 1")
         below = write(f"sub {divisor.typed}, 1")
         if op == "urem":
             moved = write(f"and {name} {dividend.shadow}, {below}")
         else:
-            count = Value(type, write.intrinsic("ctpop", name, below))
+            count = LlvmValue(type, write.intrinsic("ctpop", name, below))
             moved = on_integers(write, "lshr", type, _shadow_of(dividend), count)
         is_exact = write.all(is_power, self.body.all_defined(divisor))
         return write.select(is_exact, name, moved, self.whole(type, dividend, divisor))
 
-    def _difference(self, left: Value, right: Value) -> str:
+    def _difference(self, left: LlvmValue, right: LlvmValue) -> str:
         write = self.write
         return write(f"xor {BITS_TYPE[left.type]} {as_integer(write, left)}, {as_integer(write, right)}")
 
-    def _equality(self, left: Value, right: Value) -> str:
+    def _equality(self, left: LlvmValue, right: LlvmValue) -> str:
         write, name = self.write, BITS_TYPE[left.type]
         either = self._either(name, left.shadow, right.shadow)
         covered = write(f"or {name} {self._difference(left, right)}, {either}")
         return write.all(write(f"icmp ne {name} {either}, 0"), write(f"icmp eq {name} {covered}, {either}"))
 
-    def _select(self, type: Type, condition: Value, then: Value, otherwise: Value) -> str:
+    def _select(self, type: Type, condition: LlvmValue, then: LlvmValue, otherwise: LlvmValue) -> str:
         write, name = self.write, BITS_TYPE[type]
         chosen = write.select(condition.bits, name, then.shadow, otherwise.shadow)
         if condition.shadow == "0":
@@ -112,5 +112,5 @@ class Rules:
         return write.select(condition.shadow, name, doubt, chosen)
 
 
-def _shadow_of(value: Value) -> Value:
-    return Value(INTEGERS[value.type.bits], value.shadow)
+def _shadow_of(value: LlvmValue) -> LlvmValue:
+    return LlvmValue(INTEGERS[value.type.bits], value.shadow)

@@ -11,10 +11,10 @@ from contextlib import contextmanager
 
 from clscope._engines.compiled.analysis.sharing import READ, WRITE, Sharing
 from clscope._engines.compiled.codegen.body import Body
-from clscope._engines.compiled.codegen.cells import CELL_BYTES
-from clscope._engines.compiled.codegen.probe import Place, Probe
-from clscope._engines.compiled.codegen.text import ASIDE, TAG, THROUGH_ARGUMENTS, Value
-from clscope._engines.compiled.native import HAS_SECOND, SITE_SHIFT, AccessClass
+from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
+from clscope._engines.compiled.codegen.text import ASIDE, TAG, THROUGH_ARGUMENTS, LlvmValue
+from clscope._engines.compiled.race_shadow import CELL_BYTES
+from clscope._engines.compiled.runtime.structs import HAS_SECOND, SITE_SHIFT, AccessClass
 from clscope._ir.code import Instruction
 from clscope._ir.types import Space
 
@@ -78,7 +78,7 @@ class Races(Probe):
         super().__init__(body)
         self.sharing = Sharing(body.flow, body.facts, body.variant)
 
-    def loaded(self, place: Place, lanes: Sequence[Value]) -> Sequence[Value]:
+    def loaded(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         if self.body.site in self.sharing.watched:
             for distance, size in place.runs():
                 with self._unless_settled(place, distance, size):
@@ -86,7 +86,7 @@ class Races(Probe):
                     self.write.do(self.body.calling("void", "watch_read", ASIDE, *span))
         return lanes
 
-    def storing(self, place: Place, lanes: Sequence[Value]) -> None:
+    def storing(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> None:
         if self.body.site not in self.sharing.watched:
             return
         write, value = self.write, self.write.entry(f"alloca [{max(place.size, 16)} x i8], align 16")
@@ -100,8 +100,13 @@ class Races(Probe):
                 write.do(self.body.calling("void", "watch_write", THROUGH_ARGUMENTS, *arguments))
 
     def updated(
-        self, place: Place, instruction: Instruction, args: Sequence[Value], old: Value, wrote: str
-    ) -> Value:
+        self,
+        place: AccessedBytes,
+        instruction: Instruction,
+        args: Sequence[LlvmValue],
+        old: LlvmValue,
+        wrote: str,
+    ) -> LlvmValue:
         if self.body.site in self.sharing.watched:
             writes = self.write.select(wrote, "i64", "1", "0")
             span = place.pointer.object, place.offset, str(place.size)
@@ -109,9 +114,9 @@ class Races(Probe):
         return old
 
     @contextmanager
-    def _unless_settled(self, place: Place, distance: int, size: int) -> Iterator[None]:
+    def _unless_settled(self, place: AccessedBytes, distance: int, size: int) -> Iterator[None]:
         body, write, pointer, sharing = self.body, self.write, place.pointer, self.sharing
-        is_local = place.space is Space.LOCAL and body.home_of(pointer, Space.LOCAL)
+        is_local = place.space is Space.LOCAL and body.placement_of(pointer, Space.LOCAL)
         watch = sharing.watches.get(int(pointer.object)) if is_local else None
         is_plain = watch and not (watch.classes & ~(READ | WRITE) or sharing.hands_off or sharing.copied)
         if not (watch and is_plain and size // watch.granule <= _MOST_CELLS_INLINE):

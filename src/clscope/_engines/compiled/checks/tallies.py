@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from clscope._engines.compiled.analysis.flow import Segment
 from clscope._engines.compiled.codegen.body import Body
-from clscope._engines.compiled.codegen.probe import Place, Probe
-from clscope._engines.compiled.codegen.text import ASIDE, TAG, Value
+from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
+from clscope._engines.compiled.codegen.text import ASIDE, TAG, LlvmValue
 from clscope._ir.code import Instruction
 from clscope._ir.types import Space
 
@@ -29,23 +29,28 @@ class Counts(Probe):
 class Footprints(Probe):
     """Marks the bytes of buffers that are read and written, for races between commands."""
 
-    def loaded(self, place: Place, lanes: Sequence[Value]) -> Sequence[Value]:
+    def loaded(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         self._touch(place, "0")
         return lanes
 
-    def storing(self, place: Place, lanes: Sequence[Value]) -> None:
+    def storing(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> None:
         self._touch(place, "1")
 
     def updated(
-        self, place: Place, instruction: Instruction, args: Sequence[Value], old: Value, wrote: str
-    ) -> Value:
+        self,
+        place: AccessedBytes,
+        instruction: Instruction,
+        args: Sequence[LlvmValue],
+        old: LlvmValue,
+        wrote: str,
+    ) -> LlvmValue:
         self._touch(place, "0")
         self._touch(place, self.write.select(wrote, "i64", "1", "0"))
         return old
 
-    def _touch(self, place: Place, writes: str) -> None:
-        home = self.body.home_of(place.pointer, place.space)
-        if place.space in (Space.GLOBAL, Space.CONSTANT) and not (home and home.size is not None):
+    def _touch(self, place: AccessedBytes, writes: str) -> None:
+        placement = self.body.placement_of(place.pointer, place.space)
+        if place.space in (Space.GLOBAL, Space.CONSTANT) and not (placement and placement.size is not None):
             for distance, size in place.runs():
                 span = place.pointer.object, self.write.add(place.offset, distance), str(size)
                 self.write.do(self.write.calling("void", "touch", ASIDE, "ptr %worker", *span, writes))

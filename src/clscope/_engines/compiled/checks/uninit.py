@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._device.faults import Action
-from clscope._engines.compiled import native
 from clscope._engines.compiled.checks.definedness import Rules
 from clscope._engines.compiled.codegen.body import Body
-from clscope._engines.compiled.codegen.probe import Place, Probe
-from clscope._engines.compiled.codegen.text import BITS_TYPE, RARE, TAG, Value
+from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
+from clscope._engines.compiled.codegen.text import BITS_TYPE, RARE, TAG, LlvmValue
+from clscope._engines.compiled.runtime import structs
 from clscope._ir.code import Instruction
 from clscope._ir.types import I1, I8, PTR, Space
 
@@ -45,7 +45,7 @@ class Uninit(Probe):
         super().__init__(body)
         self._rules = Rules(body)
 
-    def executing(self, instruction: Instruction, args: Sequence[Value]) -> None:
+    def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         body, write, op = self.body, self.write, instruction.op
         if op in _USES:
             kind, used = _USES[op][0], args[_USES[op][1]]
@@ -61,7 +61,7 @@ class Uninit(Probe):
                         "undefined-address", origin, action, pointer, pointer.bits, _size_of(instruction)
                     )
 
-    def computed(self, instruction: Instruction, args: Sequence[Value], result: Value) -> Value:
+    def computed(self, instruction: Instruction, args: Sequence[LlvmValue], result: LlvmValue) -> LlvmValue:
         if all(arg.shadow == "0" for arg in args):
             return result
         write, op = self.write, instruction.op
@@ -72,7 +72,7 @@ class Uninit(Probe):
             origin = self.body.origin_of(*args)
         if op == "move" and instruction.detail:
             here = write.add(
-                "%item", (self.body.site + 1) << native.ORIGIN_SITE_SHIFT | native.ORIGIN_IN_REGISTERS
+                "%item", (self.body.site + 1) << structs.ORIGIN_SITE_SHIFT | structs.ORIGIN_IN_REGISTERS
             )
             origin = (
                 here
@@ -81,7 +81,7 @@ class Uninit(Probe):
             )
         return result._replace(shadow=self._rules.shadow(op, result.type, args), origin=origin)
 
-    def loaded(self, place: Place, lanes: Sequence[Value]) -> Sequence[Value]:
+    def loaded(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         if not self.body.facts.may_be_undefined(place.operand, place.space):
             return lanes
         body, write, known = self.body, self.write, self._known(place)
@@ -90,9 +90,9 @@ class Uninit(Probe):
         undefined, before = body.any_undefined(*lanes), write.label
         with write.when(undefined):
             span = place.pointer.object, place.offset, str(place.size)
-            stained = f"ptr {known if place.space in _OWN else 'null'}"
+            own_known = f"ptr {known if place.space in _OWN else 'null'}"
             origins = [
-                write(body.calling("i64", "origin_of_lane", RARE, stained, str(distance), str(size), *span))
+                write(body.calling("i64", "origin_of_lane", RARE, own_known, str(distance), str(size), *span))
                 for distance, size in place.lanes
             ]
             found = write.label
@@ -101,7 +101,7 @@ class Uninit(Probe):
             for lane, origin in zip(lanes, origins, strict=True)
         ]
 
-    def storing(self, place: Place, lanes: Sequence[Value]) -> None:
+    def storing(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> None:
         body, write, is_own = self.body, self.write, place.space in _OWN
         spots = []
         if body.facts.may_be_undefined(place.operand, place.space):
@@ -130,8 +130,13 @@ class Uninit(Probe):
                     self._set_origin(spot, lane.type.size, lane.origin)
 
     def updated(
-        self, place: Place, instruction: Instruction, args: Sequence[Value], old: Value, wrote: str
-    ) -> Value:
+        self,
+        place: AccessedBytes,
+        instruction: Instruction,
+        args: Sequence[LlvmValue],
+        old: LlvmValue,
+        wrote: str,
+    ) -> LlvmValue:
         (old,), operation = self.loaded(place, [old]), instruction.detail.operation
         if operation == "xchg":
             new = args[1]
@@ -149,11 +154,11 @@ class Uninit(Probe):
     def beginning(self, address: str, size: int) -> None:
         write, known = self.write, self._beside(address)
         self.body.clear(known, size, _KNOWN)
-        stained = write(f"load volatile i64, ptr {self.body.worker_field('stained')}, {TAG['state']}")
-        with write.when(write(f"icmp ne i64 {stained}, 0")):
+        has_origins = write(f"load volatile i64, ptr {self.body.worker_field('has_origins')}, {TAG['state']}")
+        with write.when(write(f"icmp ne i64 {has_origins}, 0")):
             self._set_origin(known, size, "0")
 
-    def _with_shadow(self, lane: Value, spot: str) -> Value:
+    def _with_shadow(self, lane: LlvmValue, spot: str) -> LlvmValue:
         write, type = self.write, BITS_TYPE[I8 if lane.type is I1 else lane.type]
         shadow = write(f"xor {type} {write(f'load {type}, ptr {spot}, align 1, {_KNOWN}')}, -1")
         if lane.type is I1:
@@ -161,11 +166,11 @@ class Uninit(Probe):
         lane = lane._replace(shadow=shadow)
         return lane._replace(shadow=self._rules.whole(PTR, lane)) if lane.type is PTR else lane
 
-    def _known(self, place: Place) -> str:
+    def _known(self, place: AccessedBytes) -> str:
         if place.space in _OWN:
             return self._beside(place.address)
         field, offset = self.body.accesses.field, place.offset
-        if not self.body.home_of(place.pointer, place.space):
+        if not self.body.placement_of(place.pointer, place.space):
             offset = self.write(f"and i64 {offset}, {field(place.pointer, 'known_mask')}")
         return self.write.past(field(place.pointer, "known", "ptr"), offset)
 
@@ -179,13 +184,15 @@ class Uninit(Probe):
             self.write.calling("void", "set_origin", RARE, "ptr %worker", f"ptr {known}", str(size), origin)
         )
 
-    def _report(self, kind: str, origin: str, action: Action, pointer: Value, offset: str, size: int) -> None:
-        access = str(native.ACTIONS.index(action)), pointer.object, offset, str(size)
+    def _report(
+        self, kind: str, origin: str, action: Action, pointer: LlvmValue, offset: str, size: int
+    ) -> None:
+        access = str(structs.ACTIONS.index(action)), pointer.object, offset, str(size)
         self.write.do(self.body.calling("void", "report_access", RARE, _kind(kind), origin, *access))
 
 
 def _kind(name: str) -> str:
-    return str(native.KINDS.index(name))
+    return str(structs.KINDS.index(name))
 
 
 def _size_of(instruction: Instruction) -> int:

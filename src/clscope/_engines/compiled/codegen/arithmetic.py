@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clscope._engines.compiled.codegen.text import BITS_TYPE, LLVM_TYPE, PURE, Value, Writer, literal, signed
+from clscope._engines.compiled.codegen.text import (
+    BITS_TYPE,
+    LLVM_TYPE,
+    PURE,
+    LlvmValue,
+    Writer,
+    literal,
+    signed,
+)
 from clscope._ir.code import Instruction
 from clscope._ir.types import F16, F32, F64, I1, PTR, Type
 from clscope._ir.values import OFFSET_BITS, OFFSET_LIMIT, Constant
@@ -19,17 +27,17 @@ _INTEGER_COMPARISONS = frozenset({"eq", "ne", "slt", "sle", "ult", "ule"})
 _HIGH_BITS = 64 - OFFSET_BITS
 
 
-def constant_value(constant: Constant) -> Value:
+def constant_value(constant: Constant) -> LlvmValue:
     type = constant.type
     if type is PTR:
         offset = (constant.bits + OFFSET_LIMIT) % (2 * OFFSET_LIMIT) - OFFSET_LIMIT
-        return Value(PTR, str(offset), str((constant.bits - offset) % (1 << 64) >> OFFSET_BITS))
+        return LlvmValue(PTR, str(offset), str((constant.bits - offset) % (1 << 64) >> OFFSET_BITS))
     if type in (F32, F64):
-        return Value(type, f"bitcast ({BITS_TYPE[type]} {constant.signed} to {type})")
-    return Value(type, str(constant.bits if type is I1 else constant.signed))
+        return LlvmValue(type, f"bitcast ({BITS_TYPE[type]} {constant.signed} to {type})")
+    return LlvmValue(type, str(constant.bits if type is I1 else constant.signed))
 
 
-def as_integer(write: Writer, value: Value) -> str:
+def as_integer(write: Writer, value: LlvmValue) -> str:
     """Return a value's bits as they lie in memory."""
     if value.type in (F32, F64):
         return write(f"bitcast {value.typed} to {BITS_TYPE[value.type]}")
@@ -47,58 +55,58 @@ def as_integer(write: Writer, value: Value) -> str:
     return write.add(high, offset)
 
 
-def from_integer(write: Writer, type: Type, bits: str) -> Value:
+def from_integer(write: Writer, type: Type, bits: str) -> LlvmValue:
     if type in (F32, F64):
-        return Value(type, write(f"bitcast {BITS_TYPE[type]} {bits} to {type}"))
+        return LlvmValue(type, write(f"bitcast {BITS_TYPE[type]} {bits} to {type}"))
     if type is not PTR:
-        return Value(type, bits)
+        return LlvmValue(type, bits)
     offset = write(f"ashr i64 {write(f'shl i64 {bits}, {_HIGH_BITS}')}, {_HIGH_BITS}")
-    return Value(PTR, offset, write(f"lshr i64 {write(f'sub i64 {bits}, {offset}')}, {OFFSET_BITS}"))
+    return LlvmValue(PTR, offset, write(f"lshr i64 {write(f'sub i64 {bits}, {offset}')}, {OFFSET_BITS}"))
 
 
-def as_word(write: Writer, value: Value, extension: str = "zext") -> str:
+def as_word(write: Writer, value: LlvmValue, extension: str = "zext") -> str:
     """Return a value's bits in an i64."""
     bits = as_integer(write, value)
     return bits if value.type.bits == 64 else write(f"{extension} {BITS_TYPE[value.type]} {bits} to i64")
 
 
-def compute(write: Writer, instruction: Instruction, args: Sequence[Value]) -> Value:
+def compute(write: Writer, instruction: Instruction, args: Sequence[LlvmValue]) -> LlvmValue:
     """Write an instruction that has one result and touches no memory. Its result has no shadow yet."""
     op, type = instruction.op, instruction.results[0].type
     first = args[0]
     if op == "move":
         return first
     if op in _WRAPPING:
-        return Value(type, write(f"{op} {first.typed}, {args[1].bits}"))
+        return LlvmValue(type, write(f"{op} {first.typed}, {args[1].bits}"))
     if op == "offset":
         steps, scale = literal(args[1].bits), instruction.detail.scale
         if steps is not None:
             distance = signed(steps * scale)
         else:
             distance = args[1].bits if scale == 1 else write(f"mul i64 {args[1].bits}, {scale}")
-        return Value(PTR, write.add(first.bits, distance), first.object, variable=first.variable)
+        return LlvmValue(PTR, write.add(first.bits, distance), first.object, variable=first.variable)
     if op == "select":
         _, then, otherwise = args
         bits = write.select(first.bits, LLVM_TYPE[type], then.bits, otherwise.bits)
-        return Value(type, bits, write.select(first.bits, "i64", then.object, otherwise.object))
+        return LlvmValue(type, bits, write.select(first.bits, "i64", then.object, otherwise.object))
     if op == "inttoptr":
         return from_integer(write, PTR, first.bits)
     if op in ("bitcast", "ptrtoint"):
         return from_integer(write, type, as_integer(write, first))
     if op in _INTEGER_COMPARISONS:
-        return Value(I1, _compare(write, op, first, args[1]))
+        return LlvmValue(I1, _compare(write, op, first, args[1]))
     if first.type.is_float or type.is_float:
-        return Value(type, _on_floats(write, instruction, args))
-    return Value(type, on_integers(write, op, type, *args))
+        return LlvmValue(type, _on_floats(write, instruction, args))
+    return LlvmValue(type, on_integers(write, op, type, *args))
 
 
-def _compare(write: Writer, op: str, left: Value, right: Value) -> str:
+def _compare(write: Writer, op: str, left: LlvmValue, right: LlvmValue) -> str:
     if left.type is PTR and left.object == right.object != "0" and literal(left.object):
         return write(f"icmp {op.replace('u', 's')} i64 {left.bits}, {right.bits}")
     return write(f"icmp {op} {BITS_TYPE[left.type]} {as_integer(write, left)}, {as_integer(write, right)}")
 
 
-def on_integers(write: Writer, op: str, type: Type, first: Value, second: Value | None = None) -> str:
+def on_integers(write: Writer, op: str, type: Type, first: LlvmValue, second: LlvmValue | None = None) -> str:
     name = LLVM_TYPE[type]
     if second is None:
         if op == "clz":
@@ -126,7 +134,7 @@ def on_integers(write: Writer, op: str, type: Type, first: Value, second: Value 
     return write.select(by_zero, name, "0", result)
 
 
-def division_faults(write: Writer, op: str, dividend: Value, divisor: Value) -> tuple[str, str]:
+def division_faults(write: Writer, op: str, dividend: LlvmValue, divisor: LlvmValue) -> tuple[str, str]:
     """Return whether the divisor is zero, and whether the quotient overflows."""
     by_zero = write(f"icmp eq {divisor.typed}, 0")
     if op[0] == "u":
@@ -135,7 +143,7 @@ def division_faults(write: Writer, op: str, dividend: Value, divisor: Value) -> 
     return by_zero, write.all(is_least, write(f"icmp eq {divisor.typed}, -1"))
 
 
-def _on_floats(write: Writer, instruction: Instruction, args: Sequence[Value]) -> str:
+def _on_floats(write: Writer, instruction: Instruction, args: Sequence[LlvmValue]) -> str:
     """A half is computed as a double, which is wide enough to round correctly afterwards."""
     op, type = instruction.op, instruction.results[0].type
     if type is F16 and op in ("fneg", "fabs"):
@@ -148,11 +156,11 @@ def _on_floats(write: Writer, instruction: Instruction, args: Sequence[Value]) -
     return write(f"trunc i64 {word} to i16")
 
 
-def _widened(write: Writer, half: Value) -> Value:
-    return Value(F64, write(write.calling("double", "half_to_double", PURE, as_word(write, half))))
+def _widened(write: Writer, half: LlvmValue) -> LlvmValue:
+    return LlvmValue(F64, write(write.calling("double", "half_to_double", PURE, as_word(write, half))))
 
 
-def _on_native_floats(write: Writer, op: str, type: Type, args: Sequence[Value], function: str) -> str:
+def _on_native_floats(write: Writer, op: str, type: Type, args: Sequence[LlvmValue], function: str) -> str:
     first, name = args[0], LLVM_TYPE[type]
     if op in _FLOAT_INSTRUCTIONS:
         return write(f"{op} {first.typed}, {args[1].bits}")

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Sequence
 from typing import Any
 
-from clscope._engines.compiled import native
 from clscope._engines.compiled.analysis.facts import Facts, is_argument_load
 from clscope._engines.compiled.analysis.flow import Flow, Segment
 from clscope._engines.compiled.codegen.accesses import DATA_TAG, Accesses
@@ -18,9 +17,10 @@ from clscope._engines.compiled.codegen.pauses import Pauses
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.routine import TERMINATORS, Routine
 from clscope._engines.compiled.codegen.services import Services
-from clscope._engines.compiled.codegen.text import BITS_TYPE, LLVM_TYPE, RARE, Section, Value, literal
+from clscope._engines.compiled.codegen.text import BITS_TYPE, LLVM_TYPE, RARE, LlvmValue, Section, literal
 from clscope._engines.compiled.codegen.work_items import WorkItems
-from clscope._engines.compiled.layout import Home, place_objects
+from clscope._engines.compiled.layout import ObjectPlacement, place_objects
+from clscope._engines.compiled.runtime import structs
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.code import Instruction
 from clscope._ir.module import Kernel
@@ -43,7 +43,7 @@ _SERVICES = (
     "store_texel",
     "printf",
 )
-Handler = Callable[[Instruction, Sequence[Value]], Sequence[Value]]
+Handler = Callable[[Instruction, Sequence[LlvmValue]], Sequence[LlvmValue]]
 
 
 class Body(Routine):
@@ -59,7 +59,7 @@ class Body(Routine):
         self.kernel, self.variant = kernel, variant
         super().__init__(Flow(kernel.blocks, self._has_effect, probe_pauses), declarations)
         self.facts = Facts(kernel, self.flow, variant)
-        self.homes, self.bytes_used = place_objects(kernel)
+        self.placements, self.bytes_used = place_objects(kernel)
         self.per_item = Section("i")
         self.probes: list[Probe] = []
         self.site = 0
@@ -67,7 +67,7 @@ class Body(Routine):
         self.frame = "%frame"
         self.accesses, self.work_items = Accesses(self), WorkItems(self)
         self.services, self.pauses = Services(self), Pauses(self)
-        self._steady_values: dict[Operand, Value] = {}
+        self._steady_values: dict[Operand, LlvmValue] = {}
         self._handlers: dict[str, Handler] = {
             **{op: getattr(self.accesses, op) for op in ("load", "store", "atomic")},
             **{op: getattr(self.services, op) for op in _SERVICES},
@@ -97,10 +97,10 @@ class Body(Routine):
         return self.write.entry(f"load {type}, ptr {self.worker_field(name, index)}")
 
     def worker_field(self, name: str, index: int = 0) -> str:
-        return self._field("%worker", native.Worker, name, index)
+        return self._field("%worker", structs.WorkerState, name, index)
 
     def plan(self, name: str, type: str = "i64", index: int = 0) -> str:
-        place = self._field(self.worker("plan", "ptr"), native.Plan, name, index)
+        place = self._field(self.worker("plan", "ptr"), structs.LaunchPlan, name, index)
         return self.write.entry(f"load {type}, ptr {place}")
 
     def _field(self, pointer: str, struct: Any, name: str, index: int) -> str:
@@ -117,17 +117,17 @@ class Body(Routine):
         padded = [*values, "0", "0"][:2]
         self.write.do(
             self.calling(
-                "void", "report_values", RARE, str(native.KINDS.index(kind)), str(len(values)), *padded
+                "void", "report_values", RARE, str(structs.KINDS.index(kind)), str(len(values)), *padded
             )
         )
 
-    def home_of(self, pointer: Value, space: Space) -> Home | None:
-        """Return the home of the object that a pointer is sure to point to, if that is in this space."""
+    def placement_of(self, pointer: LlvmValue, space: Space) -> ObjectPlacement | None:
+        """Return the placement of the object that a pointer is sure to point to, if that is in this space."""
         number = literal(pointer.object) or 0
-        home = self.homes[number - 1] if 0 < number <= len(self.homes) else None
-        return home if home and home.space == native.SPACES[space] else None
+        placement = self.placements[number - 1] if 0 < number <= len(self.placements) else None
+        return placement if placement and placement.space == structs.SPACES[space] else None
 
-    def any_undefined(self, *values: Value) -> str:
+    def any_undefined(self, *values: LlvmValue) -> str:
         def test(type: Type, shadow: str) -> str:
             if literal(shadow):
                 return "true"
@@ -136,11 +136,11 @@ class Body(Routine):
         suspects = dict.fromkeys((value.type, value.shadow) for value in values if value.shadow != "0")
         return self.write.any(*(test(*suspect) for suspect in suspects))
 
-    def all_defined(self, *values: Value) -> str:
+    def all_defined(self, *values: LlvmValue) -> str:
         undefined = self.any_undefined(*values)
         return "true" if undefined == "false" else self.write(f"xor i1 {undefined}, true")
 
-    def origin_of(self, *values: Value) -> str:
+    def origin_of(self, *values: LlvmValue) -> str:
         """Return the origin of the first of these values that is undefined."""
         *others, last = [value for value in values if value.shadow != "0"] or values
         origin = last.origin
@@ -159,12 +159,12 @@ class Body(Routine):
             parts |= {"shadow": BITS_TYPE[register.type], "origin": "i64"}
         return parts
 
-    def blank(self, register: Register) -> Value:
-        return Value(register.type, "0", str(self.facts.only_target(register) or 0))
+    def blank(self, register: Register) -> LlvmValue:
+        return LlvmValue(register.type, "0", str(self.facts.only_target(register) or 0))
 
-    def fetch(self, operand: Operand) -> Value:
+    def fetch(self, operand: Operand) -> LlvmValue:
         if isinstance(operand, Variable):
-            return Value(PTR, "0", str(self.facts.numbers[operand]), variable=operand)
+            return LlvmValue(PTR, "0", str(self.facts.numbers[operand]), variable=operand)
         if isinstance(operand, Constant):
             is_undefined = not operand.defined and "uninit" in self.variant.checks
             return constant_value(operand)._replace(shadow="-1" if is_undefined else "0")
@@ -211,28 +211,28 @@ class Body(Routine):
         self._announce(site, instruction)
         super().terminate(site, instruction, targets)
 
-    def finish(self, instruction: Instruction, args: Sequence[Value]) -> None:
+    def finish(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         if instruction.op == "unreachable":
             self.report("unreachable")
         self.pauses.end()
 
-    def _announce(self, site: int, instruction: Instruction) -> list[Value]:
+    def _announce(self, site: int, instruction: Instruction) -> list[LlvmValue]:
         self.site, args = site, [self.read(arg) for arg in instruction.args]
         for probe in self.probes:
             probe.executing(instruction, args)
         return args
 
-    def _mark_life(self, instruction: Instruction, args: Sequence[Value]) -> Sequence[Value]:
-        write, variable, home = self.write, args[0].variable, self.home_of(args[0], Space.PRIVATE)
-        assert home is not None and home.size is not None and variable is not None
+    def _mark_life(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
+        write, variable, placement = self.write, args[0].variable, self.placement_of(args[0], Space.PRIVATE)
+        assert placement is not None and placement.size is not None and variable is not None
         tag, begins = DATA_TAG[Space.PRIVATE], instruction.op == "begin"
-        write.do(f"store i8 {int(begins)}, ptr {write.past(self.frame, home.alive)}, {tag}")
+        write.do(f"store i8 {int(begins)}, ptr {write.past(self.frame, placement.alive)}, {tag}")
         if begins:
             self.ended.discard(variable)
-            address = write.past(self.frame, home.distance)
-            self.clear(address, home.size, tag)
+            address = write.past(self.frame, placement.distance)
+            self.clear(address, placement.size, tag)
             for probe in self.probes:
-                probe.beginning(address, home.size)
+                probe.beginning(address, placement.size)
         else:
             self.ended.add(variable)
         return ()

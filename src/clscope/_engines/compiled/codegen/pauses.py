@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from clscope._engines.compiled.analysis.flow import Pause, Segment
 from clscope._engines.compiled.codegen.arithmetic import as_word, constant_value
-from clscope._engines.compiled.codegen.text import TAG, UNLIKELY, Value
+from clscope._engines.compiled.codegen.text import TAG, UNLIKELY, LlvmValue
 from clscope._engines.compiled.layout import round_up
-from clscope._engines.compiled.native import Item, Status
+from clscope._engines.compiled.runtime.structs import ItemState, ItemStatus
 from clscope._ir.code import Instruction
 from clscope._ir.types import Space
 from clscope._ir.values import Constant, Register
@@ -44,10 +44,10 @@ class Pauses:
             return [f"%frame = getelementptr i8, ptr {self._frames}, i64 0"]
         return [
             f"%frame = getelementptr [{self.frame_size} x i8], ptr {self._frames}, i64 %item",
-            f"%record = getelementptr [{sizeof(Item)} x i8], ptr {self._items}, i64 %item",
-            f"%status.place = getelementptr i8, ptr %record, i64 {Item.status.offset}",
+            f"%record = getelementptr [{sizeof(ItemState)} x i8], ptr {self._items}, i64 %item",
+            f"%status.place = getelementptr i8, ptr %record, i64 {ItemState.status.offset}",
             f"%status = load i32, ptr %status.place, {_STATE}",
-            f"%is.ready = icmp eq i32 %status, {Status.READY}",
+            f"%is.ready = icmp eq i32 %status, {ItemStatus.READY}",
             "br i1 %is.ready, label %resume, label %next",
             "resume:",
         ]
@@ -89,17 +89,17 @@ class Pauses:
         write.do("br label %leave")
         write.begin(going)
 
-    def arrive(self, instruction: Instruction, args: Sequence[Value]) -> Sequence[Value]:
+    def arrive(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         is_wait = instruction.op == "wait"
         self._set("flags", f"i32 {self.body.services.note_wait(args)}" if is_wait else args[0].typed)
         self._set("iteration", args[-1].typed)
-        self._set("status", f"i32 {Status.AT_WAIT if is_wait else Status.AT_BARRIER}")
+        self._set("status", f"i32 {ItemStatus.AT_WAIT if is_wait else ItemStatus.AT_BARRIER}")
         return ()
 
     def end(self) -> None:
         if self.flow.yields:
-            self.body.clear("%record", sizeof(Item), _STATE)
-            self._set("status", f"i32 {Status.ENDED}")
+            self.body.clear("%record", sizeof(ItemState), _STATE)
+            self._set("status", f"i32 {ItemStatus.ENDED}")
         self.write.do("br label %next")
 
     def pause(self, segment: Segment, pause: Pause) -> None:
@@ -119,7 +119,7 @@ class Pauses:
         write.do("br label %next")
         self._points.append(point)
 
-    def _is_out_of_patience(self, answer: Value) -> str:
+    def _is_out_of_patience(self, answer: LlvmValue) -> str:
         write, word = self.write, as_word(self.write, answer)
         last, spent = (write.past(self.body.frame, self._polling + distance) for distance in (0, 8))
         is_repeat = write(f"icmp eq i64 {word}, {write(f'load i64, ptr {last}, {_STATE}')}")
@@ -137,7 +137,7 @@ class Pauses:
 
     def _set(self, field: str, typed: str) -> None:
         self.write.do(
-            f"store {typed}, ptr {self.write.past('%record', getattr(Item, field).offset)}, {_STATE}"
+            f"store {typed}, ptr {self.write.past('%record', getattr(ItemState, field).offset)}, {_STATE}"
         )
 
     def _places(self, registers: int) -> Iterator[tuple[str, str, str]]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from clscope._device.faults import Action
 from clscope._engines.compiled.analysis.flow import Segment
-from clscope._engines.compiled.codegen.text import Value
+from clscope._engines.compiled.codegen.text import LlvmValue
 from clscope._ir.code import Instruction
 from clscope._ir.types import Space
 from clscope._ir.values import Operand
@@ -16,14 +16,14 @@ if TYPE_CHECKING:
     from clscope._engines.compiled.codegen.body import Body
 
 
-class Place(NamedTuple):
+class AccessedBytes(NamedTuple):
     """The bytes of a load, a store or an atomic: `size` of them, from `offset` in the pointer's object.
 
     Each of `lanes` is a distance from the first byte and a size. `address` is that of the first byte.
     """
 
     operand: Operand
-    pointer: Value
+    pointer: LlvmValue
     space: Space
     action: Action
     offset: str
@@ -55,23 +55,28 @@ class Probe:
     def entering(self, segment: Segment) -> None:
         """A segment begins."""
 
-    def executing(self, instruction: Instruction, args: Sequence[Value]) -> None:
+    def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         """An instruction is about to run. Those whose results are unused or steady may be left out."""
 
-    def computed(self, instruction: Instruction, args: Sequence[Value], result: Value) -> Value:
+    def computed(self, instruction: Instruction, args: Sequence[LlvmValue], result: LlvmValue) -> LlvmValue:
         """Return a result of an instruction that works on registers, with whatever is to be added to it."""
         return result
 
-    def loaded(self, place: Place, lanes: Sequence[Value]) -> Sequence[Value]:
+    def loaded(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         """Return the lanes of a load that was inside its object, with whatever is to be added to them."""
         return lanes
 
-    def storing(self, place: Place, lanes: Sequence[Value]) -> None:
+    def storing(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> None:
         """A store is inside its object, and about to be made."""
 
     def updated(
-        self, place: Place, instruction: Instruction, args: Sequence[Value], old: Value, wrote: str
-    ) -> Value:
+        self,
+        place: AccessedBytes,
+        instruction: Instruction,
+        args: Sequence[LlvmValue],
+        old: LlvmValue,
+        wrote: str,
+    ) -> LlvmValue:
         """Return the result of an atomic that has been made. `wrote` is false if a cmpxchg failed."""
         return old
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from clscope._engines.compiled.analysis.flow import Flow, Segment
 from clscope._engines.compiled.codegen.arithmetic import as_integer, compute, constant_value, from_integer
-from clscope._engines.compiled.codegen.text import BITS_TYPE, LLVM_TYPE, Value, Writer
+from clscope._engines.compiled.codegen.text import BITS_TYPE, LLVM_TYPE, LlvmValue, Writer
 from clscope._ir.code import Instruction
 from clscope._ir.module import Function
 from clscope._ir.types import Type
@@ -20,17 +20,17 @@ class Routine:
 
     def __init__(self, flow: Flow, declarations: dict[str, str]) -> None:
         self.flow, self.write = flow, Writer(declarations)
-        self.values: dict[Operand, Value] = {}
+        self.values: dict[Operand, LlvmValue] = {}
         self._assigned: dict[Register, None] = {}
         self._slots: dict[Register, dict[str, str]] = {}
 
     def parts(self, register: Register) -> dict[str, str]:
-        """Return the LLVM type of each field of a register's `Value` that varies."""
+        """Return the LLVM type of each field of a register's `LlvmValue` that varies."""
         return {"bits": LLVM_TYPE[register.type]}
 
-    def blank(self, register: Register) -> Value:
-        """Return a `Value` with the fields that do not vary."""
-        return Value(register.type, "0")
+    def blank(self, register: Register) -> LlvmValue:
+        """Return a `LlvmValue` with the fields that do not vary."""
+        return LlvmValue(register.type, "0")
 
     def slots(self, register: Register) -> dict[str, str]:
         if register not in self._slots:
@@ -38,12 +38,12 @@ class Routine:
             self._slots[register] = {part: self.write.entry.fresh(f"alloca {type}") for part, type in parts}
         return self._slots[register]
 
-    def read(self, operand: Operand) -> Value:
+    def read(self, operand: Operand) -> LlvmValue:
         if operand not in self.values:
             self.values[operand] = self.fetch(operand)
         return self.values[operand]
 
-    def fetch(self, operand: Operand) -> Value:
+    def fetch(self, operand: Operand) -> LlvmValue:
         """Return the value of an operand that this segment has not met yet."""
         if isinstance(operand, Constant):
             return constant_value(operand)
@@ -52,11 +52,11 @@ class Routine:
         loaded = {part: self.write(f"load {type}, ptr {slots[part]}") for part, type in parts}
         return self.blank(operand)._replace(**loaded)  # type: ignore[arg-type]
 
-    def assign(self, register: Register, value: Value) -> None:
+    def assign(self, register: Register, value: LlvmValue) -> None:
         self.values[register] = value
         self._assigned[register] = None
 
-    def store(self, register: Register, value: Value) -> None:
+    def store(self, register: Register, value: LlvmValue) -> None:
         for part, type in self.parts(register).items():
             self.write.do(f"store {type} {getattr(value, part)}, ptr {self.slots(register)[part]}")
 
@@ -84,7 +84,7 @@ class Routine:
         for register, value in zip(instruction.results, results, strict=True):
             self.assign(register, value)
 
-    def evaluate(self, instruction: Instruction, args: Sequence[Value]) -> list[Value]:
+    def evaluate(self, instruction: Instruction, args: Sequence[LlvmValue]) -> list[LlvmValue]:
         if instruction.op != "call":
             return [compute(self.write, instruction, args)]
         types = [result.type for result in instruction.results]
@@ -106,7 +106,7 @@ class Routine:
         else:
             self.finish(instruction, args)
 
-    def finish(self, instruction: Instruction, args: Sequence[Value]) -> None:
+    def finish(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         lanes, returned = _aggregate([arg.type for arg in args]), "zeroinitializer"
         for place, arg in enumerate(args):
             word = f"{BITS_TYPE[arg.type]} {as_integer(self.write, arg)}"
@@ -121,7 +121,9 @@ def _aggregate(types: Sequence[Type]) -> str:
 
 def write_helper(function: Function, declarations: dict[str, str]) -> str:
     routine = Routine(Flow(function.blocks, lambda instruction: instruction.op in TERMINATORS), declarations)
-    parameters = {register: Value(register.type, f"%p{n}") for n, register in enumerate(function.parameters)}
+    parameters = {
+        register: LlvmValue(register.type, f"%p{n}") for n, register in enumerate(function.parameters)
+    }
     for register in routine.flow.registers(routine.flow.segments[0].live_in):
         routine.store(register, parameters.get(register) or constant_value(Constant(register.type, 0)))
     routine.write.do("br label %s0")

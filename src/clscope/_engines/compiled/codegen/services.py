@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from clscope._engines.compiled.codegen.arithmetic import as_word
-from clscope._engines.compiled.codegen.text import ANYTHING, ASIDE, RARE, THROUGH_ARGUMENTS, Value
-from clscope._engines.compiled.native import SPACES
+from clscope._engines.compiled.codegen.text import ANYTHING, ASIDE, RARE, THROUGH_ARGUMENTS, LlvmValue
+from clscope._engines.compiled.runtime.structs import SPACES
 from clscope._ir.code import Instruction
 from clscope._ir.types import I32, I64, Space
 
 if TYPE_CHECKING:
     from clscope._engines.compiled.codegen.body import Body
 
-Results = Sequence[Value]
+Results = Sequence[LlvmValue]
 
 
 class Services:
@@ -24,7 +24,7 @@ class Services:
         self.body, self.write, self.how = body, body.write, body.accesses.how
         self.globals: list[str] = []
 
-    def copy(self, instruction: Instruction, args: Sequence[Value]) -> Results:
+    def copy(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
         (to, source, size), (to_access, source_access, padding) = args, instruction.detail
         mask = "null"
         if any(padding) and to_access.space is Space.GLOBAL:
@@ -39,14 +39,14 @@ class Services:
         self._call("copy_bytes", ANYTHING, *to_side, *source_side, size.bits, f"ptr {mask}")
         return ()
 
-    def fill(self, instruction: Instruction, args: Sequence[Value]) -> Results:
+    def fill(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
         (pointer, byte, size), access = args, instruction.detail
         how = self.how(access.space, "write", access.align, pointer, size)
         content = as_word(self.write, byte), as_word(self.write, byte._replace(bits=byte.shadow)), byte.origin
         self._call("fill_bytes", ANYTHING, pointer.object, pointer.bits, size.bits, how, *content)
         return ()
 
-    def subscript(self, instruction: Instruction, args: Sequence[Value]) -> Results:
+    def subscript(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
         (pointer, index), (space, bound, size), write = args, instruction.detail, self.write
         is_past = write(f"icmp uge i64 {index.bits}, {bound}")
         with write.when(write.all(is_past, self.body.all_defined(*args))):
@@ -58,14 +58,14 @@ class Services:
             )
         return ()
 
-    def fence(self, instruction: Instruction, args: Sequence[Value]) -> Results:
+    def fence(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
         self.write.do("fence seq_cst")
         self._call(
             "fence", ASIDE, as_word(self.write, args[0]), *(str(int(side)) for side in instruction.detail)
         )
         return ()
 
-    def async_copy(self, instruction: Instruction, args: Sequence[Value]) -> Results:
+    def async_copy(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
         to, source, count, to_stride, source_stride, event, iteration = args
         space, element_size, used = instruction.detail
         sides = to.object, to.bits, to_stride.bits, source.object, source.bits, source_stride.bits
@@ -73,12 +73,12 @@ class Services:
         quiet = self.write.select(self.body.any_undefined(*args[:5]), "i64", "1", "0")
         details = iteration.bits, str(SPACES[space]), str(element_size), str(used), quiet
         return [
-            Value(
+            LlvmValue(
                 I64, self.write(self.body.calling("i64", "issue_copy", ANYTHING, f"ptr {request}", *details))
             )
         ]
 
-    def note_wait(self, args: Sequence[Value]) -> str:
+    def note_wait(self, args: Sequence[LlvmValue]) -> str:
         """Return an I32 that stands for the set of events that this work-item waits for."""
         count, events, _ = args
         how, many = self.how(Space.PRIVATE, "read", 8, count, events), as_word(self.write, count, "sext")
@@ -87,14 +87,14 @@ class Services:
         )
         return self.write(f"trunc i64 {digest} to i32")
 
-    def image_info(self, instruction: Instruction, args: Sequence[Value]) -> Results:
+    def image_info(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
         return [
-            Value(
+            LlvmValue(
                 I32, self.write(f"trunc i64 {self.body.accesses.field(args[0], instruction.detail)} to i32")
             )
         ]
 
-    def load_texel(self, instruction: Instruction, args: Sequence[Value]) -> Results:
+    def load_texel(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
         texel = self._words([as_word(self.write, each, "sext") for each in args[1:]], room=8)
         self._call(
             "load_texel", ANYTHING, args[0].object, self.how(Space.GLOBAL, "read", 1, *args), f"ptr {texel}"
@@ -104,10 +104,10 @@ class Services:
             return self.write(f"load i64, ptr {self.write.past(texel, 8 * place)}")
 
         if not self.body.facts.maybe_undefined.intersection(instruction.results):
-            return [Value(I64, word(3)), Value(I64, word(4))]
-        return [Value(I64, word(3 + half), shadow=word(5 + half), origin=word(7)) for half in (0, 1)]
+            return [LlvmValue(I64, word(3)), LlvmValue(I64, word(4))]
+        return [LlvmValue(I64, word(3 + half), shadow=word(5 + half), origin=word(7)) for half in (0, 1)]
 
-    def store_texel(self, instruction: Instruction, args: Sequence[Value]) -> Results:
+    def store_texel(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
         image, *position, low, high = args
         coordinates = [as_word(self.write, each, "sext") for each in position]
         texel = self._words(
@@ -122,10 +122,10 @@ class Services:
         )
         return ()
 
-    def printf(self, instruction: Instruction, args: Sequence[Value]) -> Results:
+    def printf(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
         words = self._words([as_word(self.write, arg) for arg in args])
         self._call("log_printf", THROUGH_ARGUMENTS, str(len(args)), f"ptr {words}")
-        return [Value(result.type, "0") for result in instruction.results]
+        return [LlvmValue(result.type, "0") for result in instruction.results]
 
     def _call(self, name: str, attributes: str, *arguments: str) -> None:
         self.write.do(self.body.calling("void", name, attributes, *arguments))

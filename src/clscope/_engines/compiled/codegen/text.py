@@ -37,7 +37,7 @@ METADATA = "\n".join([
 ])  # fmt: skip
 
 
-class Value(NamedTuple):
+class LlvmValue(NamedTuple):
     """A register's value, as LLVM operands.
 
     A pointer's `bits` are its offset. `shadow` has a bit set for each undefined bit, and `origin` says where

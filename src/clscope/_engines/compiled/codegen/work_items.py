@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from clscope._engines.compiled.codegen.text import LLVM_TYPE, Value, literal
+from clscope._engines.compiled.codegen.text import LLVM_TYPE, LlvmValue, literal
 from clscope._ir.code import Instruction
 from clscope._ir.types import I64
 
@@ -56,7 +56,7 @@ class WorkItems:
             ret void"""
         return [before], [after]
 
-    def steady(self, instruction: Instruction, args: Sequence[Value]) -> Sequence[Value]:
+    def steady(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         """Return the results of an instruction that gives a work-item the same ones wherever it stands."""
         op, results, _, detail, _ = instruction
         entry, per_item = self.body.write.entry, self.body.per_item
@@ -64,24 +64,26 @@ class WorkItems:
             start = self.body.accesses.field(args[0], "data", "ptr")
             places = [entry(f"getelementptr i8, ptr {start}, i64 {offset}") for offset in detail.offsets]
             return [
-                Value(lane.type, entry(f"load {LLVM_TYPE[lane.type]}, ptr {place}, align 1"))
+                LlvmValue(lane.type, entry(f"load {LLVM_TYPE[lane.type]}, ptr {place}, align 1"))
                 for lane, place in zip(results, places, strict=True)
             ]
         if op == "work_item":
             return [self.query(detail, args[0], per_item)]
         type = results[0].type
-        return args if args[0].type is type else [Value(type, per_item(f"{op} {args[0].typed} to {type}"))]
+        return (
+            args if args[0].type is type else [LlvmValue(type, per_item(f"{op} {args[0].typed} to {type}"))]
+        )
 
-    def query(self, name: str, dimension: Value, write: Callable[[str], str]) -> Value:
+    def query(self, name: str, dimension: LlvmValue, write: Callable[[str], str]) -> LlvmValue:
         if name == "work_dim":
-            return Value(I64, self.body.plan("dimensions"))
+            return LlvmValue(I64, self.body.plan("dimensions"))
         answer, known = str(int(name in _SIZES)), literal(dimension.bits)
         if known is not None:
-            return Value(I64, self._along(name, known) if 0 <= known < 3 else answer)
+            return LlvmValue(I64, self._along(name, known) if 0 <= known < 3 else answer)
         for axis in range(3):
             is_axis = write(f"icmp eq {dimension.typed}, {axis}")
             answer = write(f"select i1 {is_axis}, i64 {self._along(name, axis)}, i64 {answer}")
-        return Value(I64, answer)
+        return LlvmValue(I64, answer)
 
     def _along(self, name: str, axis: int) -> str:
         if name == "local_id":

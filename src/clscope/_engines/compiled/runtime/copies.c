@@ -10,11 +10,11 @@ static u64 span_of(const Copy *copy, CopySide side) {
   return span;
 }
 
-static Place element_of(const Worker *worker, const Copy *copy, CopySide side, u64 index) {
-  Object *object = &worker->plan->objects[side.object];
+static ObjectAddress element_of(const WorkerState *worker, const Copy *copy, CopySide side, u64 index) {
+  ObjectRow *object = &worker->plan->objects[side.object];
   u64 offset = side.offset + index * side.stride * copy->element_size;
   uintptr_t base = object->space == LOCAL ? (uintptr_t)worker->memory : 0;
-  return (Place){side.object, object, offset, (u8 *)(base + object->data + offset)};
+  return (ObjectAddress){side.object, object, offset, (u8 *)(base + object->data + offset)};
 }
 
 /* With a stride of 0, every element is the same one. */
@@ -22,16 +22,16 @@ static u64 count_of(const Copy *copy, CopySide side) { return side.stride ? copy
 
 static const u8 ZEROS[128];
 
-static void begin_copy(Worker *worker, Copy *copy, bool quiet) {
+static void begin_copy(WorkerState *worker, Copy *copy, bool quiet) {
   CopySide to = copy->request.to, source = copy->request.source;
   u64 size = copy->element_size;
-  At at = make_at(copy->site, 0);
+  SiteAndItem at = make_at(copy->site, 0);
   if (!copy->request.count) return;
-  Place place;
-  How how = {.space = copy->to_space == LOCAL ? GLOBAL : LOCAL, READS, __builtin_ctzll(size), .quiet = quiet};
-  copy->can_read = locate(worker, at, source.object, source.offset, span_of(copy, source), how, &place);
-  how.space = copy->to_space, how.action = WRITES;
-  copy->can_write = locate(worker, at, to.object, to.offset, span_of(copy, to), how, &place);
+  ObjectAddress place;
+  AccessMode mode = {.space = copy->to_space == LOCAL ? GLOBAL : LOCAL, .action = ACTION_READ, .align_shift = __builtin_ctzll(size), .quiet = quiet};
+  copy->can_read = locate(worker, at, source.object, source.offset, span_of(copy, source), mode, &place);
+  mode.space = copy->to_space, mode.action = ACTION_WRITE;
+  copy->can_write = locate(worker, at, to.object, to.offset, span_of(copy, to), mode, &place);
   for (u64 i = 0; copy->can_read && i < count_of(copy, source); i++) {
     place = element_of(worker, copy, source, i);
     touch(worker, place.number, place.offset, size, false);
@@ -48,25 +48,25 @@ static void begin_copy(Worker *worker, Copy *copy, bool quiet) {
   }
 }
 
-static void end_copy(Worker *worker, const Copy *copy, bool waited) {
+static void end_copy(WorkerState *worker, const Copy *copy, bool waited) {
   CopySide to = copy->request.to, source = copy->request.source;
   u64 size = copy->element_size;
   for (u64 i = 0; copy->can_write && i < count_of(copy, to); i++) {
-    Place place = element_of(worker, copy, to, i), from = copy->can_read ? element_of(worker, copy, source, i) : place;
+    ObjectAddress place = element_of(worker, copy, to, i), from = copy->can_read ? element_of(worker, copy, source, i) : place;
     memcpy(place.address, copy->can_read ? from.address : ZEROS, size);
     move_definedness(worker, make_at(copy->site, 0), place, copy->can_read ? &from : NULL, size, NULL, copy->used);
     settle_copy(worker, copy->site, place, size, WRITE);
   }
   for (u64 i = 0; copy->can_read && i < count_of(copy, source); i++)
     settle_copy(worker, copy->site, element_of(worker, copy, source, i), size, READ);
-  Party first = party_at(worker, make_at(copy->site, copy->first_item));
+  RawParty first = party_at(worker, make_at(copy->site, copy->first_item));
   if (copy->issued < worker->plan->items) report(worker, COPY_MISSED, first, NULL, 1, &copy->issued);
   if (!waited) report(worker, WAIT_MISSING, first, NULL, 0, NULL);
 }
 
 /* Ends the copies that the group has waited for or, at the group's end, all that are left. */
-void end_copies(Worker *worker, bool waited) {
-  Copy *copies = worker->ledger->copies;
+void end_copies(WorkerState *worker, bool waited) {
+  Copy *copies = worker->records->copies;
   u64 kept = 0;
   for (u64 i = 0; i < worker->copy_count; i++) {
     if (waited && !copies[i].awaited) copies[kept++] = copies[i];
@@ -77,20 +77,20 @@ void end_copies(Worker *worker, bool waited) {
 }
 
 /* Joins the copy that another work-item began here, in this iteration, or else begins it. Returns its event. */
-EXPORT u64 issue_copy(Worker *worker, At at, const CopyRequest *request, u64 iteration, u64 to_space,
+EXPORT u64 issue_copy(WorkerState *worker, SiteAndItem at, const CopyRequest *request, u64 iteration, u64 to_space,
                       u64 element_size, u64 used, u64 quiet) {
-  Copy *copies = worker->ledger->copies;
+  Copy *copies = worker->records->copies;
   u64 item = item_of(at), count = worker->copy_count;
   for (u64 i = 0; i < count; i++) {
     Copy *copy = &copies[(worker->copy_cursor + i) % count];
     if (copy->site != site_of(at) || copy->iteration != iteration || copy->last_item == item) continue;
     worker->copy_cursor = copy - copies + 1;
     copy->issued++, copy->last_item = item;
-    Party first = party_at(worker, make_at(copy->site, copy->first_item));
+    RawParty first = party_at(worker, make_at(copy->site, copy->first_item));
     if (memcmp(request, &copy->request, sizeof *request)) report(worker, COPY_MISMATCH, party_at(worker, at), &first, 0, NULL);
     return copy->event;
   }
-  if (count == MOST_COPIES) return give_up(worker->plan, TOO_MANY_COPIES), request->event;
+  if (count == MOST_COPIES) return note_unchecked(worker->plan, TOO_MANY_COPIES), request->event;
   worker->last_event++;
   Copy *copy = &copies[worker->copy_count++];
   *copy = (Copy){*request, site_of(at), iteration, request->event ? request->event : worker->last_event,
@@ -100,12 +100,12 @@ EXPORT u64 issue_copy(Worker *worker, At at, const CopyRequest *request, u64 ite
 }
 
 /* The first work-item to arrive chooses the copies. Returns a hash of the set of events, for the others. */
-EXPORT u64 note_wait(Worker *worker, At at, int64_t count, u64 number, u64 offset, How how) {
-  Place place;
-  Copy *copies = worker->ledger->copies;
+EXPORT u64 note_wait(WorkerState *worker, SiteAndItem at, int64_t count, u64 number, u64 offset, AccessMode mode) {
+  ObjectAddress place;
+  Copy *copies = worker->records->copies;
   bool is_first = !worker->wait_seen;
   worker->wait_seen = true;
-  if (count > 0 && !locate(worker, at, number, offset, count * sizeof(u64), how, &place)) {
+  if (count > 0 && !locate(worker, at, number, offset, count * sizeof(u64), mode, &place)) {
     for (u64 i = 0; is_first && i < worker->copy_count; i++) copies[i].awaited = true;
     return 0;
   }
@@ -113,7 +113,7 @@ EXPORT u64 note_wait(Worker *worker, At at, int64_t count, u64 number, u64 offse
   for (int64_t index = 0; index < count; index++) {
     u64 event;
     memcpy(&event, place.address + index * sizeof event, sizeof event);
-    hash += (event * 0x9E3779B97F4A7C15 >> 32) * (event | 1);
+    hash += (event * HASH_MULTIPLIER >> 32) * (event | 1);
     bool known = !event;
     for (u64 i = 0; is_first && i < worker->copy_count; i++)
       if (copies[i].event == event) copies[i].awaited = known = true;

@@ -5,13 +5,10 @@
  * Origins stay inside their group, because a value that reaches global memory is reported there. */
 #include "runtime.h"
 
-enum { ORIGIN_SITE_SHIFT = 40 };
-#define IN_REGISTERS ((u64)1 << 39)
-
-static bool is_own(const Object *object) { return object->space == PRIVATE || object->space == LOCAL; }
+static bool is_own(const ObjectRow *object) { return object->space == PRIVATE || object->space == LOCAL; }
 
 /* Returns NULL for memory that is always defined. */
-static u8 *known_at(const Worker *worker, Place place) {
+static u8 *known_at(const WorkerState *worker, ObjectAddress place) {
   if (!worker->plan->tracks_definedness) return NULL;
   if (is_own(place.object)) return worker->known + (place.address - worker->memory);
   return place.object->known_mask ? (u8 *)place.object->known + place.offset : NULL;
@@ -24,68 +21,68 @@ static u64 first_undefined(const u8 *known, u64 size) {
   return i;
 }
 
-void define(Worker *worker, Place place, u64 size) {
+void define(WorkerState *worker, ObjectAddress place, u64 size) {
   u8 *known = known_at(worker, place);
   if (known) memset(known, 0xFF, size);
 }
 
 /* The lane is `width` bytes at `distance` into the access. `known` is NULL for a buffer, which keeps no origins. */
-EXPORT u64 origin_of_lane(Worker *worker, At at, const u8 *known, u64 distance, u64 width, u64 object, u64 offset,
+EXPORT u64 origin_of_lane(WorkerState *worker, SiteAndItem at, const u8 *known, u64 distance, u64 width, u64 object, u64 offset,
                           u64 size) {
-  for (u64 i = distance; known && worker->stained && i < distance + width; i++)
+  for (u64 i = distance; known && worker->has_origins && i < distance + width; i++)
     if (known[i] != 0xFF && worker->origins[known + i - worker->known])
       return worker->origins[known + i - worker->known];
-  u64 serial = worker->reads_made++ % IN_REGISTERS;
-  worker->ledger->reads[serial % READS_KEPT] = (UndefinedRead){item_of(at), object, offset, size};
+  u64 serial = worker->reads_made++ % ORIGIN_IN_REGISTERS;
+  worker->records->reads[serial % READS_KEPT] = (UndefinedRead){item_of(at), object, offset, size};
   return (site_of(at) + 1) << ORIGIN_SITE_SHIFT | serial;
 }
 
-EXPORT void set_origin(Worker *worker, const u8 *known, u64 size, u64 origin) {
-  if (!origin && !worker->stained) return;
-  worker->stained = true;
+EXPORT void set_origin(WorkerState *worker, const u8 *known, u64 size, u64 origin) {
+  if (!origin && !worker->has_origins) return;
+  worker->has_origins = true;
   u64 *origins = worker->origins + (known - worker->known);
   for (u64 i = 0; i < size; i++) origins[i] = origin;
 }
 
-void report_undefined(Worker *worker, u64 kind, Party party, u64 origin) {
+void report_undefined(WorkerState *worker, u64 kind, RawParty party, u64 origin) {
   if (!origin) return report(worker, kind, party, NULL, 0, NULL);
-  u64 rest = origin % IN_REGISTERS;
-  Party read = {.site = (origin >> ORIGIN_SITE_SHIFT) - 1, .group = worker->group, .action = READS};
-  if (origin & IN_REGISTERS) {
+  u64 rest = origin % ORIGIN_IN_REGISTERS;
+  RawParty read = {.site = (origin >> ORIGIN_SITE_SHIFT) - 1, .group = worker->group, .action = ACTION_READ};
+  if (origin & ORIGIN_IN_REGISTERS) {
     read.item = rest;
-  } else if ((worker->reads_made - rest) % IN_REGISTERS <= READS_KEPT) {
-    UndefinedRead kept = worker->ledger->reads[rest % READS_KEPT];
+  } else if ((worker->reads_made - rest) % ORIGIN_IN_REGISTERS <= READS_KEPT) {
+    UndefinedRead kept = worker->records->reads[rest % READS_KEPT];
     read.item = kept.item, read.object = kept.object, read.offset = kept.offset, read.size = kept.size;
   } else {
-    read.item = UINT64_MAX;
+    read.item = NO_ITEM;
   }
   report(worker, kind, party, &read, 0, NULL);
 }
 
-EXPORT void report_use(Worker *worker, At at, u64 kind, u64 origin) {
+EXPORT void report_use(WorkerState *worker, SiteAndItem at, u64 kind, u64 origin) {
   report_undefined(worker, kind, party_at(worker, at), origin);
 }
 
-EXPORT void report_access(Worker *worker, At at, u64 kind, u64 origin, u64 action, u64 object, u64 offset, u64 size) {
+EXPORT void report_access(WorkerState *worker, SiteAndItem at, u64 kind, u64 origin, u64 action, u64 object, u64 offset, u64 size) {
   report_undefined(worker, kind, party_accessing(worker, at, action, object, offset, size), origin);
 }
 
 /* Undefined bits are no bug in `padding`, or past the first `used` bytes. No source stands for defined bytes. */
-void move_definedness(Worker *worker, At at, Place to, const Place *source, u64 size, const u8 *padding, u64 used) {
+void move_definedness(WorkerState *worker, SiteAndItem at, ObjectAddress to, const ObjectAddress *source, u64 size, const u8 *padding, u64 used) {
   const u8 *from = source ? known_at(worker, *source) : NULL;
   if (!from || first_undefined(from, size) == size) return define(worker, to, size);
-  bool has_origins = is_own(source->object) && worker->stained;
+  bool keeps_origins = is_own(source->object) && worker->has_origins;
   if (is_own(to.object)) {
     u8 *known = known_at(worker, to);
     memmove(known, from, size);
-    if (!has_origins) return set_origin(worker, known, size, 0);
+    if (!keeps_origins) return set_origin(worker, known, size, 0);
     memmove(worker->origins + (known - worker->known), worker->origins + (from - worker->known), size * sizeof(u64));
     return;
   }
   for (u64 i = 0; i < used; i++) {
     if (from[i] == 0xFF || (padding && padding[i])) continue;
-    u64 origin = origin_of_lane(worker, at, has_origins ? from + i : NULL, 0, 1, source->number, source->offset + i, 1);
-    report_undefined(worker, UNDEFINED_STORE, party_accessing(worker, at, WRITES, to.number, to.offset, size), origin);
+    u64 origin = origin_of_lane(worker, at, keeps_origins ? from + i : NULL, 0, 1, source->number, source->offset + i, 1);
+    report_undefined(worker, UNDEFINED_STORE, party_accessing(worker, at, ACTION_WRITE, to.number, to.offset, size), origin);
     break;
   }
   define(worker, to, size);

@@ -1,59 +1,58 @@
 /* Counts faults by kind and sites, and keeps the first few occurrences of each. Also logs printf. */
 #include "runtime.h"
 
-static u64 slot_for(const Worker *worker, u64 kind, u64 site, u64 other_site) {
-  const Ledger *ledger = worker->ledger;
-  u64 slot = ((site * KINDS + kind) * 0x9E3779B97F4A7C15 + other_site) * 0x9E3779B97F4A7C15 >> 40;
+static u64 slot_for(const WorkerState *worker, u64 kind, u64 site, u64 other_site) {
+  const WorkerRecords *records = worker->records;
+  u64 slot = ((site * KIND_COUNT + kind) * HASH_MULTIPLIER + other_site) * HASH_MULTIPLIER >> 40;
   for (;; slot++) {
     slot %= 2 * MOST_FAULTS;
-    if (!ledger->fault_slots[slot]) return slot;
-    const Fault *fault = &ledger->faults[ledger->fault_slots[slot] - 1];
+    if (!records->fault_slots[slot]) return slot;
+    const RawFault *fault = &records->faults[records->fault_slots[slot] - 1];
     if (fault->kind == kind && fault->party.site == site && fault->other.site == other_site) return slot;
   }
 }
 
-bool was_reported(Worker *worker, u64 kind, u64 site, u64 other_site) {
-  return worker->ledger->fault_slots[slot_for(worker, kind, site, other_site)];
+bool was_reported(WorkerState *worker, u64 kind, u64 site, u64 other_site) {
+  return worker->records->fault_slots[slot_for(worker, kind, site, other_site)];
 }
 
-void report(Worker *worker, u64 kind, Party party, const Party *other, u64 value_count, const u64 *values) {
+void report(WorkerState *worker, u64 kind, RawParty party, const RawParty *other, u64 value_count, const u64 *values) {
   if (!(worker->plan->reported >> kind & 1)) return;
-  Ledger *ledger = worker->ledger;
-  Party second = other ? *other : (Party){.site = NO_SITE};
+  WorkerRecords *records = worker->records;
+  RawParty second = other ? *other : (RawParty){.site = NO_SITE};
   u64 slot = slot_for(worker, kind, party.site, second.site);
-  if (!ledger->fault_slots[slot]) {
-    if (worker->fault_count == MOST_FAULTS) return give_up(worker->plan, TOO_MANY_FAULTS);
-    Fault *first = &ledger->faults[worker->fault_count];
-    ledger->fault_slots[slot] = worker->fault_count + 1;
+  if (!records->fault_slots[slot]) {
+    if (worker->fault_count == MOST_FAULTS) return note_unchecked(worker->plan, TOO_MANY_FAULTS);
+    RawFault *first = &records->faults[worker->fault_count];
+    records->fault_slots[slot] = worker->fault_count + 1;
     first->kind = kind, first->happened = 0, first->slot = slot, first->has_other = other != NULL;
     first->party = party, first->other = second, first->value_count = value_count;
     for (u64 i = 0; i < value_count; i++) first->values[i] = values[i];
     __atomic_store_n(&worker->fault_count, worker->fault_count + 1, __ATOMIC_RELEASE); /* the debugger may be reading */
   }
-  Fault *fault = &ledger->faults[ledger->fault_slots[slot] - 1];
+  RawFault *fault = &records->faults[records->fault_slots[slot] - 1];
   if (fault->happened < SAMPLES)
-    fault->samples[fault->happened] = (Sample){party.group, party.item, second.group, second.item, party.offset};
+    fault->samples[fault->happened] = (RawSample){party.group, party.item, second.group, second.item, party.offset};
   fault->happened++, worker->occurrences++;
 }
 
-EXPORT void report_values(Worker *worker, At at, u64 kind, u64 value_count, u64 first, u64 second) {
+EXPORT void report_values(WorkerState *worker, SiteAndItem at, u64 kind, u64 value_count, u64 first, u64 second) {
   report(worker, kind, party_at(worker, at), NULL, value_count, (u64[]){first, second});
 }
 
-EXPORT void forget_faults(Worker *worker) {
-  for (u64 i = 0; i < worker->fault_count; i++) worker->ledger->fault_slots[worker->ledger->faults[i].slot] = 0;
+EXPORT void forget_faults(WorkerState *worker) {
+  for (u64 i = 0; i < worker->fault_count; i++) worker->records->fault_slots[worker->records->faults[i].slot] = 0;
   worker->fault_count = 0;
 }
 
 /* Each record is the group, the site, the number of arguments, and the arguments. */
-EXPORT void log_printf(Worker *worker, At at, u64 count, const u64 *arguments) {
-  if (worker->printed_words + count + 3 > PRINTED_WORDS) return give_up(worker->plan, TOO_MUCH_PRINTED);
+EXPORT void log_printf(WorkerState *worker, SiteAndItem at, u64 count, const u64 *arguments) {
+  if (worker->printed_words + count + 3 > PRINTED_BYTES / sizeof(u64)) return note_unchecked(worker->plan, TOO_MUCH_PRINTED);
   u64 *record = worker->printed + worker->printed_words;
   record[0] = worker->group, record[1] = site_of(at), record[2] = count;
   memcpy(record + 3, arguments, count * sizeof(u64));
   worker->printed_words += count + 3;
 }
 
-EXPORT const u64 layout_sizes[] = {
-    sizeof(Object), sizeof(Item), sizeof(Fault), sizeof(Plan), sizeof(Worker), KINDS, sizeof(Ledger),
-};
+EXPORT const u64 worker_records_size = sizeof(WorkerRecords);
+EXPORT const char structs_signature[] = STRUCTS_SIGNATURE;

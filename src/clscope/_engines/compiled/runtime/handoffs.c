@@ -29,23 +29,23 @@ EXPORT u64 hand_offs_size(u64 groups, u64 items) {
   return sizeof(HandOffs) + groups * (2 * items + 2) * 2 * sizeof(Finding);
 }
 
-Link *link_at(Plan *plan, u64 number) { return &plan->hand_offs->links[number]; }
+Link *link_at(LaunchPlan *plan, u64 number) { return &plan->hand_offs->links[number]; }
 
-u64 push_link(Plan *plan, u64 cell, u64 next) {
+u64 push_link(LaunchPlan *plan, u64 cell, u64 next) {
   HandOffs *all = plan->hand_offs;
-  if (all->link_count + 1 == MOST_LINKS) return give_up(plan, TOO_MANY_HAND_OFFS), next;
+  if (all->link_count + 1 == MOST_LINKS) return note_unchecked(plan, TOO_MANY_HAND_OFFS), next;
   all->links[++all->link_count] = (Link){cell, next};
   return all->link_count;
 }
 
-static u32 add_node(Plan *plan, u32 actor, u64 stamp, u32 first, u32 second) {
+static u32 add_node(LaunchPlan *plan, u32 actor, u64 stamp, u32 first, u32 second) {
   HandOffs *all = plan->hand_offs;
-  if (all->node_count + 1 == MOST_NODES) return give_up(plan, TOO_MANY_HAND_OFFS), first;
+  if (all->node_count + 1 == MOST_NODES) return note_unchecked(plan, TOO_MANY_HAND_OFFS), first;
   all->nodes[++all->node_count] = (Node){stamp, actor, 0, {first, second}};
   return all->node_count;
 }
 
-static u32 join(Plan *plan, u32 older, u32 newer) {
+static u32 join(LaunchPlan *plan, u32 older, u32 newer) {
   if (!older || !newer || older == newer) return older ? older : newer;
   const Node *nodes = plan->hand_offs->nodes;
   if (nodes[older].parents[0] == newer || nodes[older].parents[1] == newer) return older;
@@ -53,7 +53,7 @@ static u32 join(Plan *plan, u32 older, u32 newer) {
   return add_node(plan, JOIN, 0, newer, older);
 }
 
-static Finding *finding_for(Plan *plan, u64 fenced, u64 stamp, u64 actor) {
+static Finding *finding_for(LaunchPlan *plan, u64 fenced, u64 stamp, u64 actor) {
   u64 group = (stamp - plan->base) >> plan->group_shift;
   u64 item = (stamp & (((u64)1 << plan->time_shift) - 1)) >> plan->item_shift;
   u64 slot = 2 * (actor >= GROUP ? plan->items : item) + actor % 2;
@@ -66,11 +66,11 @@ static void enqueue(HandOffs *all, Search *search, u32 node) {
   search->queue[search->tail++] = node;
 }
 
-u64 ask_hand_offs(Worker *worker, u64 item, u64 fenced, u64 cell, bool is_atomic, u64 budget) {
-  Plan *plan = worker->plan;
+u64 ask_hand_offs(WorkerState *worker, u64 item, u64 fenced, u64 cell, bool is_atomic, u64 budget) {
+  LaunchPlan *plan = worker->plan;
   HandOffs *all = plan->hand_offs;
   Search *search = &all->search[fenced];
-  View *view = &worker->views[item][fenced];
+  HandOffView *view = view_of(worker, item, fenced);
   u32 shared = worker->group_views[fenced].ordered;
   if (!view->ordered && !shared) return UNORDERED;
   if (search->roots[0] != view->ordered || search->roots[1] != shared) {
@@ -100,26 +100,26 @@ u64 ask_hand_offs(Worker *worker, u64 item, u64 fenced, u64 cell, bool is_atomic
   }
 }
 
-static u64 item_stamp(const Worker *worker, u64 item) { return worker->now + (item << worker->plan->item_shift); }
+static u64 item_stamp(const WorkerState *worker, u64 item) { return worker->now + (item << worker->plan->item_shift); }
 
-EXPORT void fence(Worker *worker, At at, u64 flags, u64 releases, u64 acquires) {
-  Plan *plan = worker->plan;
+EXPORT void fence(WorkerState *worker, SiteAndItem at, u64 flags, u64 releases, u64 acquires) {
+  LaunchPlan *plan = worker->plan;
   if (!plan->hand_offs) return;
   if (releases) tick(worker);
   for (u64 fenced = 0; fenced < 2; fenced++) {
     if (!(flags >> fenced & 1)) continue;
-    View *view = &worker->views[item_of(at)][fenced], *group = &worker->group_views[fenced];
+    HandOffView *view = view_of(worker, item_of(at), fenced), *group = &worker->group_views[fenced];
     if (acquires) view->ordered = join(plan, view->ordered, join(plan, group->offered, view->offered));
     if (releases) view->released = add_node(plan, ITEM, item_stamp(worker, item_of(at)), view->ordered, group->ordered);
   }
 }
 
 /* `handed` holds what an atomic location hands on, for each space, one plane apart. */
-void exchange_hand_offs(Worker *worker, u64 item, u64 *handed, u64 plane, bool writes) {
-  Plan *plan = worker->plan;
+void exchange_hand_offs(WorkerState *worker, u64 item, u64 *handed, u64 plane, bool writes) {
+  LaunchPlan *plan = worker->plan;
   if (writes) tick(worker);
   for (u64 fenced = 0; fenced < 2; fenced++, handed += plane) {
-    View *view = &worker->views[item][fenced];
+    HandOffView *view = view_of(worker, item, fenced);
     u32 released = join(plan, worker->group_views[fenced].released, view->released);
     if (writes && released) *handed = add_node(plan, ATOMICS, item_stamp(worker, item), released, *handed);
     view->offered = join(plan, view->offered, *handed); /* its own part too, for the rest of its group */
@@ -127,24 +127,24 @@ void exchange_hand_offs(Worker *worker, u64 item, u64 *handed, u64 plane, bool w
 }
 
 /* The copies that have been waited for come before all that the group does next. */
-void wait_for_hand_offs(Worker *worker) {
+void wait_for_hand_offs(WorkerState *worker) {
   tick(worker);
-  for (View *group = worker->group_views; group < worker->group_views + 2; group++)
+  for (HandOffView *group = worker->group_views; group < worker->group_views + 2; group++)
     group->ordered = add_node(worker->plan, COPIES, worker->now, group->ordered, 0);
 }
 
 /* Any barrier lets one work-item's fence pair with another's atomic. One that names a space is a fence too. */
-void meet_for_hand_offs(Worker *worker, u64 flags) {
-  Plan *plan = worker->plan;
+void meet_for_hand_offs(WorkerState *worker, u64 flags) {
+  LaunchPlan *plan = worker->plan;
   for (u64 fenced = 0; fenced < 2; fenced++) {
-    View *group = &worker->group_views[fenced];
+    HandOffView *group = &worker->group_views[fenced];
     bool named = flags >> fenced & 1;
     for (u64 item = 0; item < plan->items; item++) {
-      View *view = &worker->views[item][fenced];
+      HandOffView *view = view_of(worker, item, fenced);
       group->offered = join(plan, group->offered, view->offered);
       if (named) group->ordered = join(plan, group->ordered, view->ordered);
       else group->released = join(plan, group->released, view->released);
-      *view = (View){.ordered = named ? 0 : view->ordered};
+      *view = (HandOffView){.ordered = named ? 0 : view->ordered};
     }
     if (named) {
       group->released = group->ordered = add_node(plan, GROUP, worker->now, group->ordered, group->offered);

@@ -1,69 +1,69 @@
 /* Judges the accesses that fail a kernel's quick test, and makes those that are too wide to inline. */
 #include "runtime.h"
 
-static Object *object_numbered(const Worker *worker, u64 number) {
-  const Plan *plan = worker->plan;
+static ObjectRow *object_numbered(const WorkerState *worker, u64 number) {
+  const LaunchPlan *plan = worker->plan;
   return &plan->objects[number < plan->object_count ? number : plan->object_count];
 }
 
-static u8 *frame_of(const Worker *worker, At at) {
-  const Plan *plan = worker->plan;
+static u8 *frame_of(const WorkerState *worker, SiteAndItem at) {
+  const LaunchPlan *plan = worker->plan;
   return worker->memory + plan->local_bytes + (plan->yields ? item_of(at) * plan->frame_size : 0);
 }
 
-/* Returns the reason that there is no such memory, or KINDS if there is. */
-static u64 find_problem(const Object *object, u64 number, u64 offset, u64 size, How how) {
+/* Returns the reason that there is no such memory, or KIND_COUNT if there is. */
+static u64 find_problem(const ObjectRow *object, u64 number, u64 offset, u64 size, AccessMode mode) {
   if (number == 0) return NULL_POINTER;
-  if (object->space != how.space) return WILD_POINTER;
-  if (how.dead) return DEAD_POINTER;
-  return offset > object->size || size > object->size - offset ? OUT_OF_BOUNDS : KINDS;
+  if (object->space != mode.space) return WILD_POINTER;
+  if (mode.dead) return DEAD_POINTER;
+  return offset > object->size || size > object->size - offset ? OUT_OF_BOUNDS : KIND_COUNT;
 }
 
-static bool is_mapped(const Object *object, u64 offset, u64 size, bool writes) {
-  for (const Mapped *held = object->mapped; held < object->mapped + object->mapped_count; held++)
+static bool is_mapped(const ObjectRow *object, u64 offset, u64 size, bool writes) {
+  for (const MappedRange *held = object->mapped; held < object->mapped + object->mapped_count; held++)
     if ((writes || held->for_writing) && offset < held->end && held->start < offset + size) return true;
   return false;
 }
 
 /* Reports all that is wrong with an access, and returns whether it is to be made. */
-EXPORT u64 judge(Worker *worker, At at, u64 number, u64 offset, u64 size, How how) {
-  const Object *object = object_numbered(worker, number);
-  u64 align = (u64)1 << how.align_shift, problem = find_problem(object, number, offset, size, how);
-  bool misaligned = (offset - how.lead) & (align - 1), reads = how.action != WRITES, writes = how.action != READS;
-  if (!how.quiet) {
-    Party party = party_accessing(worker, at, how.action, number, offset, size);
-    if (problem != KINDS) {
+EXPORT u64 judge(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode) {
+  const ObjectRow *object = object_numbered(worker, number);
+  u64 align = (u64)1 << mode.align_shift, problem = find_problem(object, number, offset, size, mode);
+  bool misaligned = (offset - mode.lead) & (align - 1), reads = mode.action != ACTION_WRITE, writes = mode.action != ACTION_READ;
+  if (!mode.quiet) {
+    RawParty party = party_accessing(worker, at, mode.action, number, offset, size);
+    if (problem != KIND_COUNT) {
       report(worker, problem, party, NULL, 0, NULL);
       return false;
     }
     if (misaligned) report(worker, MISALIGNED, party, NULL, 1, &align);
-    if (writes && (how.space == CONSTANT || object->unwritable)) report(worker, READ_ONLY, party, NULL, 0, NULL);
+    if (writes && (mode.space == CONSTANT || object->unwritable)) report(worker, READ_ONLY, party, NULL, 0, NULL);
     if (reads && object->unreadable) report(worker, WRITE_ONLY, party, NULL, 0, NULL);
     if (is_mapped(object, offset, size, writes)) report(worker, MAPPED, party, NULL, 0, NULL);
   }
-  return problem == KINDS && !(writes && how.space == CONSTANT) && !(misaligned && how.action == UPDATES);
+  return problem == KIND_COUNT && !(writes && mode.space == CONSTANT) && !(misaligned && mode.action == ACTION_ATOMIC);
 }
 
-bool locate(Worker *worker, At at, u64 number, u64 offset, u64 size, How how, Place *place) {
-  Object *object = object_numbered(worker, number);
-  u8 *base = how.space == PRIVATE ? frame_of(worker, at) : how.space == LOCAL ? worker->memory : NULL;
-  how.dead = object->space == PRIVATE && how.space == PRIVATE && !base[object->alive];
-  *place = (Place){number, object, offset, (u8 *)((uintptr_t)base + object->data + offset)};
-  u64 limit = how.action == READS ? object->read_limit : object->write_limit;
-  bool fits = object->space == how.space && offset < limit && size <= limit - offset;
-  if (LIKELY(fits && !how.dead && !(offset & (((u64)1 << how.align_shift) - 1)))) return true;
-  return judge(worker, at, number, offset, size, how);
+bool locate(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode, ObjectAddress *place) {
+  ObjectRow *object = object_numbered(worker, number);
+  u8 *base = mode.space == PRIVATE ? frame_of(worker, at) : mode.space == LOCAL ? worker->memory : NULL;
+  mode.dead = object->space == PRIVATE && mode.space == PRIVATE && !base[object->alive];
+  *place = (ObjectAddress){number, object, offset, (u8 *)((uintptr_t)base + object->data + offset)};
+  u64 limit = mode.action == ACTION_READ ? object->read_limit : object->write_limit;
+  bool fits = object->space == mode.space && offset < limit && size <= limit - offset;
+  if (LIKELY(fits && !mode.dead && !(offset & (((u64)1 << mode.align_shift) - 1)))) return true;
+  return judge(worker, at, number, offset, size, mode);
 }
 
 /* An index past a declared bound is the `type` check's only if the access stays inside its object. */
-EXPORT void judge_subscript(Worker *worker, At at, u64 number, u64 offset, u64 size, How how, u64 index, u64 bound) {
-  if (find_problem(object_numbered(worker, number), number, offset, size, how) != KINDS) return;
-  Party party = party_accessing(worker, at, NO_ACTION, number, offset, size);
+EXPORT void judge_subscript(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode, u64 index, u64 bound) {
+  if (find_problem(object_numbered(worker, number), number, offset, size, mode) != KIND_COUNT) return;
+  RawParty party = party_accessing(worker, at, ACTION_NONE, number, offset, size);
   report(worker, ARRAY_INDEX, party, NULL, 2, (u64[]){index, bound});
 }
 
-EXPORT void touch(Worker *worker, u64 number, u64 offset, u64 size, u64 writes) {
-  Object *object = object_numbered(worker, number);
+EXPORT void touch(WorkerState *worker, u64 number, u64 offset, u64 size, u64 writes) {
+  ObjectRow *object = object_numbered(worker, number);
   u64 *bits = object->touched[writes], end = offset + size;
   if (!bits) return;
   while (offset < end) {
@@ -88,25 +88,25 @@ EXPORT u64 find_bit(const u64 *bits, u64 start, u64 end, u64 value) {
   return end;
 }
 
-static void note_read(Worker *worker, At at, Place place, u64 size) {
+static void note_read(WorkerState *worker, SiteAndItem at, ObjectAddress place, u64 size) {
   touch(worker, place.number, place.offset, size, false);
   watch_place(worker, at, place, size, READ, NULL, false);
 }
 
 /* Writes `size` bytes, which must not overlap the place. */
-static void write_bytes(Worker *worker, At at, Place place, u64 size, const u8 *bytes) {
+static void write_bytes(WorkerState *worker, SiteAndItem at, ObjectAddress place, u64 size, const u8 *bytes) {
   touch(worker, place.number, place.offset, size, true);
   watch_place(worker, at, place, size, WRITE, bytes, false);
   memcpy(place.address, bytes, size);
 }
 
-static Place advanced(Place place, u64 distance) {
-  return (Place){place.number, place.object, place.offset + distance, place.address + distance};
+static ObjectAddress advanced(ObjectAddress place, u64 distance) {
+  return (ObjectAddress){place.number, place.object, place.offset + distance, place.address + distance};
 }
 
 enum { PIECE = 512 };
 
-static void write_repeated(Worker *worker, At at, Place place, u64 size, u8 byte) {
+static void write_repeated(WorkerState *worker, SiteAndItem at, ObjectAddress place, u64 size, u8 byte) {
   if (!place.object->classes && !place.object->touched[1]) return (void)memset(place.address, byte, size);
   u8 piece[PIECE];
   memset(piece, byte, PIECE);
@@ -114,26 +114,26 @@ static void write_repeated(Worker *worker, At at, Place place, u64 size, u8 byte
     write_bytes(worker, at, advanced(place, done), size - done < PIECE ? size - done : PIECE, piece);
 }
 
-EXPORT void fill_bytes(Worker *worker, At at, u64 number, u64 offset, u64 size, How how, u64 byte, u64 shadow,
+EXPORT void fill_bytes(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode, u64 byte, u64 shadow,
                        u64 origin) {
-  Place place;
-  if (!size || !locate(worker, at, number, offset, size, how, &place)) return;
+  ObjectAddress place;
+  if (!size || !locate(worker, at, number, offset, size, mode, &place)) return;
   write_repeated(worker, at, place, size, byte);
   define(worker, place, size);
   if (!shadow) return;
-  if (how.space == GLOBAL)
-    return report_undefined(worker, UNDEFINED_STORE, party_accessing(worker, at, WRITES, number, offset, size), origin);
+  if (mode.space == GLOBAL)
+    return report_undefined(worker, UNDEFINED_STORE, party_accessing(worker, at, ACTION_WRITE, number, offset, size), origin);
   u8 *known = worker->known + (place.address - worker->memory);
   memset(known, ~shadow, size);
   set_origin(worker, known, size, origin);
 }
 
-EXPORT void copy_bytes(Worker *worker, At at, u64 to_number, u64 to_offset, How to_how, u64 source_number,
-                       u64 source_offset, How source_how, u64 size, const u8 *padding) {
+EXPORT void copy_bytes(WorkerState *worker, SiteAndItem at, u64 to_number, u64 to_offset, AccessMode to_mode, u64 source_number,
+                       u64 source_offset, AccessMode source_mode, u64 size, const u8 *padding) {
   if (!size) return;
-  Place to, source;
-  bool can_read = locate(worker, at, source_number, source_offset, size, source_how, &source);
-  bool can_write = locate(worker, at, to_number, to_offset, size, to_how, &to);
+  ObjectAddress to, source;
+  bool can_read = locate(worker, at, source_number, source_offset, size, source_mode, &source);
+  bool can_write = locate(worker, at, to_number, to_offset, size, to_mode, &to);
   if (can_read) note_read(worker, at, source, size);
   if (!can_write) return;
   move_definedness(worker, at, to, can_read ? &source : NULL, size, padding, size);
@@ -149,21 +149,21 @@ EXPORT void copy_bytes(Worker *worker, At at, u64 to_number, u64 to_offset, How 
 }
 
 /* `texel` holds x, y and z, and then two words of pixel, two of its undefined bits, and their origin. */
-static bool locate_texel(Worker *worker, At at, u64 number, const u64 *texel, How how, Place *place) {
-  const Object *image = object_numbered(worker, number);
-  if (!image->pixel_size) return locate(worker, at, 0, 0, 1, how, place);
+static bool locate_texel(WorkerState *worker, SiteAndItem at, u64 number, const u64 *texel, AccessMode mode, ObjectAddress *place) {
+  const ObjectRow *image = object_numbered(worker, number);
+  if (!image->pixel_size) return locate(worker, at, 0, 0, 1, mode, place);
   u64 offset = texel[0] * image->pixel_size + texel[1] * image->row_pitch + texel[2] * image->slice_pitch;
   if (texel[0] < image->width && texel[1] < image->height && texel[2] < image->depth)
-    return locate(worker, at, number, offset, image->pixel_size, how, place);
-  Party party = party_accessing(worker, at, how.action, number, offset, image->pixel_size);
-  if (!how.quiet) report(worker, OUT_OF_BOUNDS, party, NULL, 3, texel);
+    return locate(worker, at, number, offset, image->pixel_size, mode, place);
+  RawParty party = party_accessing(worker, at, mode.action, number, offset, image->pixel_size);
+  if (!mode.quiet) report(worker, OUT_OF_BOUNDS, party, NULL, 3, texel);
   return false;
 }
 
-EXPORT void load_texel(Worker *worker, At at, u64 number, How how, u64 *texel) {
-  Place place;
+EXPORT void load_texel(WorkerState *worker, SiteAndItem at, u64 number, AccessMode mode, u64 *texel) {
+  ObjectAddress place;
   memset(texel + 3, 0, 5 * sizeof(u64));
-  if (!locate_texel(worker, at, number, texel, how, &place)) return;
+  if (!locate_texel(worker, at, number, texel, mode, &place)) return;
   u64 size = place.object->pixel_size;
   note_read(worker, at, place, size);
   memcpy(texel + 3, place.address, size);
@@ -173,14 +173,14 @@ EXPORT void load_texel(Worker *worker, At at, u64 number, How how, u64 *texel) {
   if (texel[5] | texel[6]) texel[7] = origin_of_lane(worker, at, NULL, 0, size, number, place.offset, size);
 }
 
-EXPORT void store_texel(Worker *worker, At at, u64 number, How how, u64 *texel) {
-  Place place;
-  if (!locate_texel(worker, at, number, texel, how, &place)) return;
+EXPORT void store_texel(WorkerState *worker, SiteAndItem at, u64 number, AccessMode mode, u64 *texel) {
+  ObjectAddress place;
+  if (!locate_texel(worker, at, number, texel, mode, &place)) return;
   u64 size = place.object->pixel_size;
   write_bytes(worker, at, place, size, (const u8 *)(texel + 3));
   define(worker, place, size);
   if (memcmp(texel + 5, (u64[2]){0}, size)) {
-    Party party = party_accessing(worker, at, WRITES, number, place.offset, size);
+    RawParty party = party_accessing(worker, at, ACTION_WRITE, number, place.offset, size);
     report_undefined(worker, UNDEFINED_STORE, party, texel[7]);
   }
 }

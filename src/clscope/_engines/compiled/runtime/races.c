@@ -16,12 +16,11 @@
 #include <sched.h>
 
 enum { KEPT = 8 };
-enum { REPLACED = 8, HANDED = 9 }; /* planes; class c has 2c and 2c + 1 */
 #define LOCKED ((u64)1 << 63)      /* in a granule's first cell, it guards them all */
 
 typedef struct {
-  Worker *worker;
-  At at;
+  WorkerState *worker;
+  SiteAndItem at;
   u64 stamp, fenced, class;
   u64 number, offset, size;
   u64 granule_offset, granule;
@@ -30,28 +29,28 @@ typedef struct {
   u64 alike_count;
 } Access;
 
-static const u8 ACTION_OF[] = {WRITES, READS, UPDATES, UPDATES};
+static const u8 ACTION_OF[] = {ACTION_WRITE, ACTION_READ, ACTION_ATOMIC, ACTION_ATOMIC};
 
-INLINE u64 time_mask(const Plan *plan) { return ((u64)1 << plan->group_shift) - ((u64)1 << plan->time_shift); }
-INLINE u64 site_in(const Plan *plan, u64 cell) { return (cell & (((u64)1 << plan->folded_shift) - 1)) >> SITE_SHIFT; }
-INLINE u64 folded_mask(const Plan *plan) { return ((u64)1 << plan->item_shift) - ((u64)1 << plan->folded_shift); }
-INLINE bool same_group(const Worker *worker, u64 cell) {
+INLINE u64 time_mask(const LaunchPlan *plan) { return ((u64)1 << plan->group_shift) - ((u64)1 << plan->time_shift); }
+INLINE u64 site_in(const LaunchPlan *plan, u64 cell) { return (cell & (((u64)1 << plan->folded_shift) - 1)) >> SITE_SHIFT; }
+INLINE u64 folded_mask(const LaunchPlan *plan) { return ((u64)1 << plan->item_shift) - ((u64)1 << plan->folded_shift); }
+INLINE bool same_group(const WorkerState *worker, u64 cell) {
   return !((cell - worker->group_stamp) >> worker->plan->group_shift);
 }
 
 /* A copy in flight has the last time of all, and one that is complete has time 0, before every epoch. Among
  * hand-offs it has the time of its wait instead, as an earlier one must not cover it. */
-void tick(Worker *worker) {
-  Plan *plan = worker->plan;
+void tick(WorkerState *worker) {
+  LaunchPlan *plan = worker->plan;
   u64 next = worker->now + ((u64)1 << plan->time_shift);
   if (LIKELY((next & time_mask(plan)) != time_mask(plan))) {
     worker->now = next;
   } else if (plan->reported >> READ_WRITE & 1) {
-    give_up(plan, TOO_MANY_BARRIERS);
+    note_unchecked(plan, TOO_MANY_BARRIERS);
   }
 }
 
-INLINE bool plainly_ordered(const Worker *worker, u64 fenced, u64 stamp, u64 cell) {
+INLINE bool plainly_ordered(const WorkerState *worker, u64 fenced, u64 stamp, u64 cell) {
   if (cell < worker->floor[fenced]) return true;
   if (cell - worker->group_stamp < worker->epoch[fenced] - worker->group_stamp) return true;
   if (UNLIKELY(stamp & BY_COPY)) return worker->plan->items == 1 && !(cell & BY_COPY) && same_group(worker, cell);
@@ -60,24 +59,24 @@ INLINE bool plainly_ordered(const Worker *worker, u64 fenced, u64 stamp, u64 cel
 
 static bool has_reported(const Access *access, u64 cell, u64 kind) {
   for (u64 i = 0; i < access->report_count; i++)
-    if (access->reported[i] == site_in(access->worker->plan, cell) * KINDS + kind) return true;
+    if (access->reported[i] == site_in(access->worker->plan, cell) * KIND_COUNT + kind) return true;
   return false;
 }
 
 static void report_race(Access *access, u64 cell, u64 offset, u64 class, u64 kind) {
-  Worker *worker = access->worker;
-  Plan *plan = worker->plan;
+  WorkerState *worker = access->worker;
+  LaunchPlan *plan = worker->plan;
   u64 item = (cell & (((u64)1 << plan->time_shift) - 1)) >> plan->item_shift;
-  Party ours = party_accessing(worker, access->at, ACTION_OF[access->class], access->number, access->offset, access->size);
-  Party theirs = {site_in(plan, cell), (cell - plan->base) >> plan->group_shift, item, ACTION_OF[class],
+  RawParty ours = party_accessing(worker, access->at, ACTION_OF[access->class], access->number, access->offset, access->size);
+  RawParty theirs = {site_in(plan, cell), (cell - plan->base) >> plan->group_shift, item, ACTION_OF[class],
                   access->number, offset, access->granule};
   u64 barrier_between = same_group(worker, cell) && cell < worker->last_barrier;
   report(worker, kind, ours, &theirs, 1, &barrier_between);
 }
 
 static bool conflicts(Access *access, u64 cell, u64 class, u64 kind) {
-  Worker *worker = access->worker;
-  Plan *plan = worker->plan;
+  WorkerState *worker = access->worker;
+  LaunchPlan *plan = worker->plan;
   if (plainly_ordered(worker, access->fenced, access->stamp, cell)) return false;
   if (plan->unchecked & (TOO_MANY_BARRIERS | TOO_MANY_HAND_OFFS)) return false;
   u64 site = site_in(plan, cell);
@@ -88,7 +87,7 @@ static bool conflicts(Access *access, u64 cell, u64 class, u64 kind) {
     if (answer != UNORDERED) return false;
   }
   if (has_reported(access, cell, kind)) return true;
-  if (access->report_count < KEPT) access->reported[access->report_count++] = site * KINDS + kind;
+  if (access->report_count < KEPT) access->reported[access->report_count++] = site * KIND_COUNT + kind;
   if (kind == SAME_VALUE && access->alike_count < KEPT) {
     access->alike[access->alike_count].cell = cell;
     access->alike[access->alike_count++].offset = access->granule_offset;
@@ -99,12 +98,12 @@ static bool conflicts(Access *access, u64 cell, u64 class, u64 kind) {
 }
 
 /* Says whether every access that a cell stands for is certain to be ordered before the running ones. */
-INLINE bool is_history(const Worker *worker, u64 fenced, u64 cell) {
+INLINE bool is_history(const WorkerState *worker, u64 fenced, u64 cell) {
   return cell < (fenced == FENCED_LOCAL && !worker->plan->has_copies ? worker->epoch[fenced] : worker->floor[fenced]);
 }
 
 static bool check(Access *access, const u64 *cells, u64 plane, u64 class, u64 kind) {
-  Plan *plan = access->worker->plan;
+  LaunchPlan *plan = access->worker->plan;
   u64 latest = cells[2 * class * plane] & ~LOCKED;
   if (is_history(access->worker, access->fenced, latest)) return false;
   bool found = conflicts(access, latest, class, kind);
@@ -118,8 +117,8 @@ static bool check(Access *access, const u64 *cells, u64 plane, u64 class, u64 ki
 
 /* Returns the cell that takes the place of `latest`, and keeps `latest` as the second if it must. */
 static u64 remember(Access *access, u64 latest, u64 *second) {
-  Worker *worker = access->worker;
-  Plan *plan = worker->plan;
+  WorkerState *worker = access->worker;
+  LaunchPlan *plan = worker->plan;
   if (is_history(worker, access->fenced, latest)) return access->stamp;
   u64 flags = latest & (HAS_SECOND | SPANS_GROUPS);
   bool ordered = plainly_ordered(worker, access->fenced, access->stamp, latest);
@@ -140,7 +139,7 @@ static u64 remember(Access *access, u64 latest, u64 *second) {
   return access->stamp | flags | HAS_SECOND;
 }
 
-INLINE u64 lock(const Worker *worker, u64 fenced, u64 *cell) {
+INLINE u64 lock(const WorkerState *worker, u64 fenced, u64 *cell) {
   if (fenced == FENCED_LOCAL || !worker->plan->threaded) return *cell;
   for (u64 tries = 1;; tries++) {
     u64 before = __atomic_exchange_n(cell, LOCKED, __ATOMIC_ACQUIRE);
@@ -152,8 +151,8 @@ INLINE u64 lock(const Worker *worker, u64 fenced, u64 *cell) {
 INLINE void unlock(u64 *cell, u64 value) { __atomic_store_n(cell, value, __ATOMIC_RELEASE); }
 
 /* Moves a replaced write that is folded into a cell to its own plane, and returns the cell without it. */
-INLINE u64 unfold(const Worker *worker, u64 fenced, u64 written, u64 *replaced) {
-  const Plan *plan = worker->plan;
+INLINE u64 unfold(const WorkerState *worker, u64 fenced, u64 written, u64 *replaced) {
+  const LaunchPlan *plan = worker->plan;
   u64 folded = (written & folded_mask(plan)) >> plan->folded_shift;
   if (!folded || is_history(worker, fenced, written)) return written;
   *replaced = (written >> plan->item_shift << plan->item_shift) | (folded - 1) << SITE_SHIFT;
@@ -161,17 +160,17 @@ INLINE u64 unfold(const Worker *worker, u64 fenced, u64 written, u64 *replaced) 
 }
 
 /* Checks and records an access to one granule. `written` is its first cell, which is locked meanwhile. */
-static u64 watch_granule(Access *access, u64 *cells, u64 written, const Object *object, u8 *address, const u8 *value) {
-  Worker *worker = access->worker;
+static u64 watch_granule(Access *access, u64 *cells, u64 written, const ObjectRow *object, u8 *address, const u8 *value) {
+  WorkerState *worker = access->worker;
   u64 plane = object->plane, class = access->class, others = object->classes;
-  if (class == WRITE) written = unfold(worker, access->fenced, written, cells + REPLACED * plane);
+  if (class == WRITE) written = unfold(worker, access->fenced, written, cells + REPLACED_PLANE * plane);
   u64 writes[2] = {written, written & HAS_SECOND && written >= worker->floor[access->fenced] ? cells[plane] : 0};
   u64 *latest = cells + 2 * class * plane;
   bool changes = class == WRITE && memcmp(address, value, access->granule);
   u64 kind = class == READ ? READ_WRITE : class != WRITE ? ATOMIC_PLAIN : changes ? WRITE_WRITE : SAME_VALUE;
 
   if (check(access, writes, 1, WRITE, kind) && kind == SAME_VALUE)
-    conflicts(access, cells[REPLACED * plane], WRITE, WRITE_WRITE);
+    conflicts(access, cells[REPLACED_PLANE * plane], WRITE, WRITE_WRITE);
   if (others >> READ & 1 && (class == WRITE || class == ATOMIC_WRITE))
     check(access, cells, plane, READ, class == WRITE ? READ_WRITE : ATOMIC_PLAIN);
   if (others >> ATOMIC_WRITE & 1 && class <= READ) check(access, cells, plane, ATOMIC_WRITE, ATOMIC_PLAIN);
@@ -183,25 +182,25 @@ static u64 watch_granule(Access *access, u64 *cells, u64 written, const Object *
   }
   if (!changes) return remember(access, written, cells + plane);
   memcpy(address, value, access->granule);
-  if (!is_history(worker, access->fenced, written)) cells[REPLACED * plane] = written;
+  if (!is_history(worker, access->fenced, written)) cells[REPLACED_PLANE * plane] = written;
   if (worker->plan->hand_offs && others >> READ & 1) cells[2 * READ * plane] &= ~(u64)HAS_SECOND;
   return access->stamp;
 }
 
-INLINE u64 fenced_of(const Object *object) { return object->space == LOCAL ? FENCED_LOCAL : FENCED_GLOBAL; }
+INLINE u64 fenced_of(const ObjectRow *object) { return object->space == LOCAL ? FENCED_LOCAL : FENCED_GLOBAL; }
 
-INLINE u64 *cells_at(const Worker *worker, const Object *object, u64 offset) {
+INLINE u64 *cells_at(const WorkerState *worker, const ObjectRow *object, u64 offset) {
   uintptr_t base = object->space == LOCAL ? (uintptr_t)worker->cells : 0;
   return (u64 *)(base + object->cells) + (offset >> object->granule_shift);
 }
 
-INLINE u64 stamp_at(const Worker *worker, At at) {
+INLINE u64 stamp_at(const WorkerState *worker, SiteAndItem at) {
   return worker->now + (item_of(at) << worker->plan->item_shift) + (site_of(at) << SITE_SHIFT);
 }
 
 /* A write's bytes are stored here, under the lock, so that the next writer compares its own with them. */
-static void watch_from(Worker *worker, At at, Place place, u64 size, u64 done, u64 class, const u8 *value, bool by_copy) {
-  const Object *object = place.object;
+static void watch_from(WorkerState *worker, SiteAndItem at, ObjectAddress place, u64 size, u64 done, u64 class, const u8 *value, bool by_copy) {
+  const ObjectRow *object = place.object;
   u64 stamp = stamp_at(worker, at) | (by_copy ? time_mask(worker->plan) | BY_COPY : 0);
   u64 granule = (u64)1 << object->granule_shift, *cells = cells_at(worker, object, place.offset + done);
   Access access; /* its lists are long, and need no clearing */
@@ -219,13 +218,13 @@ static void watch_from(Worker *worker, At at, Place place, u64 size, u64 done, u
       report_race(&access, access.alike[i].cell, access.alike[i].offset, WRITE, SAME_VALUE);
 }
 
-void watch_place(Worker *worker, At at, Place place, u64 size, u64 class, const u8 *value, bool by_copy) {
+void watch_place(WorkerState *worker, SiteAndItem at, ObjectAddress place, u64 size, u64 class, const u8 *value, bool by_copy) {
   if (place.object->classes) watch_from(worker, at, place, size, 0, class, value, by_copy);
 }
 
-void settle_copy(Worker *worker, u64 site, Place place, u64 size, u64 class) {
-  const Object *object = place.object;
-  Plan *plan = worker->plan;
+void settle_copy(WorkerState *worker, u64 site, ObjectAddress place, u64 size, u64 class) {
+  const ObjectRow *object = place.object;
+  LaunchPlan *plan = worker->plan;
   if (!object->classes) return;
   u64 in_flight = worker->group_stamp | time_mask(plan) | site << SITE_SHIFT | BY_COPY;
   u64 *cells = cells_at(worker, object, place.offset), plane = object->plane;
@@ -239,20 +238,20 @@ void settle_copy(Worker *worker, u64 site, Place place, u64 size, u64 class) {
     for (u64 link = *latest & HAS_SECOND && plan->hand_offs ? *second : 0; link; link = link_at(plan, link)->next)
       SETTLE(link_at(plan, link)->cell);
     if (class == WRITE && (written & ~(u64)(HAS_SECOND | SPANS_GROUPS)) != (in_flight & settled))
-      SETTLE(cells[REPLACED * plane]);
+      SETTLE(cells[REPLACED_PLANE * plane]);
     unlock(cells, written);
   }
 }
 
 /* The entry points settle the commonest cases, on granules that nobody else is using, before all that. */
 
-INLINE bool is_alone(const Worker *worker, u64 fenced, u64 stamp, u64 cell) {
+INLINE bool is_alone(const WorkerState *worker, u64 fenced, u64 stamp, u64 cell) {
   return is_history(worker, fenced, cell) || (!(cell & HAS_SECOND) && plainly_ordered(worker, fenced, stamp, cell));
 }
 
-INLINE bool has_only_plain_accesses(const Object *object) { return object->classes < 1 << ATOMIC_WRITE; }
+INLINE bool has_only_plain_accesses(const ObjectRow *object) { return object->classes < 1 << ATOMIC_WRITE; }
 
-INLINE bool settle_read(Worker *worker, u64 fenced, u64 stamp, u64 *cells, u64 plane) {
+INLINE bool settle_read(WorkerState *worker, u64 fenced, u64 stamp, u64 *cells, u64 plane) {
   u64 *read = cells + 2 * READ * plane, earlier = __atomic_load_n(read, __ATOMIC_RELAXED);
   /* Two groups' reads already conflict with any write, so a much-read granule needs no lock. */
   if (earlier & SPANS_GROUPS && earlier >= worker->floor[fenced] &&
@@ -265,19 +264,19 @@ INLINE bool settle_read(Worker *worker, u64 fenced, u64 stamp, u64 *cells, u64 p
   return settled;
 }
 
-INLINE bool settle_write(Worker *worker, u64 fenced, u64 stamp, u64 *cells, const Object *object, u8 *address,
+INLINE bool settle_write(WorkerState *worker, u64 fenced, u64 stamp, u64 *cells, const ObjectRow *object, u8 *address,
                          const u8 *value, u64 granule) {
   u64 written = lock(worker, fenced, cells);
   bool unread = !(object->classes >> READ & 1) || is_alone(worker, fenced, stamp, cells[2 * READ * object->plane]);
   if (UNLIKELY(!unread || !is_alone(worker, fenced, stamp, written))) return unlock(cells, written), false;
   if (!is_history(worker, fenced, written)) {
-    const Plan *plan = worker->plan;
+    const LaunchPlan *plan = worker->plan;
     bool changes = memcmp(address, value, granule);
     if (folded_mask(plan) && !((written ^ stamp) >> plan->item_shift) && !(written & BY_COPY)) {
       stamp |= changes ? (site_in(plan, written) + 1) << plan->folded_shift : written & folded_mask(plan);
     } else {
-      written = unfold(worker, fenced, written, cells + REPLACED * object->plane);
-      if (changes) cells[REPLACED * object->plane] = written;
+      written = unfold(worker, fenced, written, cells + REPLACED_PLANE * object->plane);
+      if (changes) cells[REPLACED_PLANE * object->plane] = written;
     }
   }
   memcpy(address, value, granule);
@@ -285,14 +284,14 @@ INLINE bool settle_write(Worker *worker, u64 fenced, u64 stamp, u64 *cells, cons
 }
 
 /* The part of an access that is settled conflicts with nothing, so the rest can be watched on its own. */
-static __attribute__((noinline)) void watch_rest(Worker *worker, At at, u64 number, u64 offset, u64 size, u64 done,
+static __attribute__((noinline)) void watch_rest(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, u64 done,
                                                  u8 *address, const u8 *value) {
-  Place place = {number, &worker->plan->objects[number], offset, address};
+  ObjectAddress place = {number, &worker->plan->objects[number], offset, address};
   watch_from(worker, at, place, size, done, value ? WRITE : READ, value, false);
 }
 
-EXPORT void watch_read(Worker *worker, At at, u64 number, u64 offset, u64 size) {
-  const Object *object = &worker->plan->objects[number];
+EXPORT void watch_read(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size) {
+  const ObjectRow *object = &worker->plan->objects[number];
   if (!object->classes) return;
   u64 done = 0, granule = (u64)1 << object->granule_shift;
   if (LIKELY(has_only_plain_accesses(object))) {
@@ -302,8 +301,8 @@ EXPORT void watch_read(Worker *worker, At at, u64 number, u64 offset, u64 size) 
   if (UNLIKELY(done < size)) watch_rest(worker, at, number, offset, size, done, NULL, NULL);
 }
 
-EXPORT void watch_write(Worker *worker, At at, u64 number, u8 *address, u64 size, const u8 *value) {
-  const Object *object = &worker->plan->objects[number];
+EXPORT void watch_write(WorkerState *worker, SiteAndItem at, u64 number, u8 *address, u64 size, const u8 *value) {
+  const ObjectRow *object = &worker->plan->objects[number];
   if (!object->classes) return;
   u64 done = 0, granule = (u64)1 << object->granule_shift, fenced = fenced_of(object);
   u64 offset = (uintptr_t)address - object->data - (fenced == FENCED_LOCAL ? (uintptr_t)worker->memory : 0);
@@ -320,14 +319,14 @@ EXPORT void watch_write(Worker *worker, At at, u64 number, u8 *address, u64 size
   if (UNLIKELY(done < size)) watch_rest(worker, at, number, offset, size, done, address, value);
 }
 
-EXPORT void watch_atomic(Worker *worker, At at, u64 number, u64 offset, u64 size, u64 writes) {
-  Object *object = &worker->plan->objects[number];
+EXPORT void watch_atomic(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, u64 writes) {
+  ObjectRow *object = &worker->plan->objects[number];
   if (!object->classes) return;
-  u64 *cells = cells_at(worker, object, offset), *handed = cells + HANDED * object->plane;
+  u64 *cells = cells_at(worker, object, offset), *handed = cells + HAND_OFF_PLANE * object->plane;
   if (worker->plan->hand_offs && cells[2 * ATOMIC_WRITE * object->plane] < worker->floor[fenced_of(object)])
     handed[0] = handed[object->plane] = 0;
   if (object->classes & (1 << WRITE | 1 << READ))
-    watch_place(worker, at, (Place){number, object, offset, NULL}, size, writes ? ATOMIC_WRITE : ATOMIC_READ, NULL, false);
+    watch_place(worker, at, (ObjectAddress){number, object, offset, NULL}, size, writes ? ATOMIC_WRITE : ATOMIC_READ, NULL, false);
   else if (writes)
     cells[2 * ATOMIC_WRITE * object->plane] = worker->now;
   if (worker->plan->hand_offs) exchange_hand_offs(worker, item_of(at), handed, object->plane, writes);

@@ -6,8 +6,8 @@
 enum { PATIENCE = 8 }; /* rounds in which work-items only spin, before their group makes way for others */
 enum { ROUNDS_PER_LOOK = 256 }; /* at the clock */
 
-EXPORT void begin_group(Worker *worker, u64 group) {
-  const Plan *plan = worker->plan;
+EXPORT void begin_group(WorkerState *worker, u64 group) {
+  const LaunchPlan *plan = worker->plan;
   worker->group = group, worker->running = true, worker->cut_short = false;
   for (u64 axis = 0; axis < 3; axis++) {
     u64 count = plan->num_groups[axis], rest = group < count ? 0 : group / count;
@@ -24,28 +24,28 @@ EXPORT void begin_group(Worker *worker, u64 group) {
     memset(worker->known, 0, plan->local_bytes);
     set_origin(worker, worker->known, plan->local_bytes, 0);
   }
-  if (plan->yields) memset(worker->items, 0, plan->items * sizeof(Item));
+  if (plan->yields) memset(worker->items, 0, plan->items * sizeof(ItemState));
   if (plan->hand_offs) {
-    memset(worker->views, 0, plan->items * sizeof *worker->views);
+    memset(worker->views, 0, plan->items * sizeof worker->group_views);
     memset(worker->group_views, 0, sizeof worker->group_views);
   }
 }
 
-static Party party_of(const Worker *worker, const Item *item) {
+static RawParty party_of(const WorkerState *worker, const ItemState *item) {
   return party_at(worker, make_at(item->site, item - worker->items));
 }
 
-static void report_divergence(Worker *worker, const Item *first) {
-  const Item *absent = NULL;
-  Party leader = party_of(worker, first);
+static void report_divergence(WorkerState *worker, const ItemState *first) {
+  const ItemState *absent = NULL;
+  RawParty leader = party_of(worker, first);
   u64 arrived = 0;
-  for (const Item *item = worker->items; item < worker->items + worker->plan->items; item++) {
+  for (const ItemState *item = worker->items; item < worker->items + worker->plan->items; item++) {
     if (item->status == ENDED) {
       absent = absent ? absent : item;
       continue;
     }
     arrived++;
-    Party party = party_of(worker, item);
+    RawParty party = party_of(worker, item);
     if (item->site != first->site) report(worker, BARRIER_MISMATCH, party, &leader, 0, NULL);
     else if (item->iteration != first->iteration) report(worker, BARRIER_ITERATION, party, &leader, 0, NULL);
     else if (item->flags == first->flags) continue;
@@ -53,12 +53,12 @@ static void report_divergence(Worker *worker, const Item *first) {
     else report(worker, BARRIER_FLAGS, party, &leader, 2, (u64[]){item->flags, first->flags});
   }
   if (absent) {
-    Party other = {.site = NO_SITE, .group = worker->group, .item = absent - worker->items};
+    RawParty other = {.site = NO_SITE, .group = worker->group, .item = absent - worker->items};
     report(worker, BARRIER_MISSED, leader, &other, 1, &arrived);
   }
 }
 
-static void pass_barrier(Worker *worker, u64 flags) {
+static void pass_barrier(WorkerState *worker, u64 flags) {
   tick(worker);
   worker->last_barrier = worker->now;
   for (u64 fenced = 0; fenced < 2; fenced++)
@@ -66,19 +66,19 @@ static void pass_barrier(Worker *worker, u64 flags) {
   if (worker->plan->hand_offs) meet_for_hand_offs(worker, flags);
 }
 
-static u64 end_group(Worker *worker) {
+static u64 end_group(WorkerState *worker) {
   if (worker->copy_count) end_copies(worker, false);
   worker->running = false;
   return DONE;
 }
 
 /* Returns STALLED if a work-item can still run, RELEASED if those that waited can now go on, or DONE. */
-EXPORT u64 meet(Worker *worker) {
-  Item *items = worker->items, *end = items + worker->plan->items, *first = items;
+EXPORT u64 meet(WorkerState *worker) {
+  ItemState *items = worker->items, *end = items + worker->plan->items, *first = items;
   u64 differences = 0, (*words)[3] = (u64(*)[3])items;
   for (u64 i = 1; i < worker->plan->items; i++)
     differences |= (words[i][0] ^ words[0][0]) | (words[i][1] ^ words[0][1]) | (words[i][2] ^ words[0][2]);
-  for (const Item *item = items; item < (differences ? end : items + 1); item++)
+  for (const ItemState *item = items; item < (differences ? end : items + 1); item++)
     if (item->status == READY) return STALLED;
   while (first->status == ENDED)
     if (!differences || ++first == end) return end_group(worker);
@@ -89,14 +89,14 @@ EXPORT u64 meet(Worker *worker) {
     end_copies(worker, true);
     worker->wait_seen = worker->wait_invalid = false;
   }
-  for (Item *item = first; item < end; item++) item->status = item->status == ENDED ? ENDED : READY;
+  for (ItemState *item = first; item < end; item++) item->status = item->status == ENDED ? ENDED : READY;
   return RELEASED;
 }
 
 /* A kernel that never yields keeps no records, so those of a stopped one are made up here. */
-EXPORT void note_stop(Worker *worker, u64 item, u64 site) {
+EXPORT void note_stop(WorkerState *worker, u64 item, u64 site) {
   for (u64 other = 0; !worker->plan->yields && other < worker->plan->items; other++)
-    worker->items[other] = (Item){.status = other < item ? ENDED : READY};
+    worker->items[other] = (ItemState){.status = other < item ? ENDED : READY};
   worker->items[item].site = site;
   worker->cut_short = true;
 }
@@ -107,8 +107,8 @@ static u64 nanoseconds(void) {
   return time.tv_sec * (u64)1000000000 + time.tv_nsec;
 }
 
-static u64 advance_group(Worker *worker, u64 deadline) {
-  const Plan *plan = worker->plan;
+static u64 advance_group(WorkerState *worker, u64 deadline) {
+  const LaunchPlan *plan = worker->plan;
   for (u64 patience = PATIENCE, rounds = 1; patience; rounds++) {
     __atomic_load_n(&plan->body, __ATOMIC_ACQUIRE)(worker, 0, plan->items);
     if (worker->cut_short) return STOPPED;
@@ -123,8 +123,8 @@ static u64 advance_group(Worker *worker, u64 deadline) {
   return STALLED;
 }
 
-static bool take_turns(Worker *worker) {
-  Plan *plan = worker->plan;
+static bool take_turns(WorkerState *worker) {
+  LaunchPlan *plan = worker->plan;
   u64 turn = __atomic_load_n(&plan->next_turn, __ATOMIC_RELAXED), end;
   do {
     if (turn >= plan->turns) return false;
@@ -136,8 +136,8 @@ static bool take_turns(Worker *worker) {
 }
 
 /* Goes on with the worker's group, and then takes more, until none is left or `slice` nanoseconds are over. */
-EXPORT u64 run_groups(Worker *worker, u64 slice) {
-  Plan *plan = worker->plan;
+EXPORT u64 run_groups(WorkerState *worker, u64 slice) {
+  LaunchPlan *plan = worker->plan;
   for (u64 deadline = nanoseconds() + slice;;) {
     if (!worker->running) {
       if (worker->turn == worker->end_turn && !take_turns(worker)) return DONE;

@@ -12,7 +12,7 @@ from clscope._device.launch import Buffer, Launch
 from clscope._device.memory import Allocation, Pages
 
 
-class _Copy(Allocation):
+class _AllocationCopy(Allocation):
     def __init__(self, original: Allocation) -> None:
         original.settle()
         super().__init__(original.size, track_definedness=original.known is not None)
@@ -26,7 +26,7 @@ class _Copy(Allocation):
 
 
 def with_copied_buffers(launch: Launch) -> Launch:
-    copies = {allocation: _Copy(allocation) for allocation in allocations_of(launch)}
+    copies = {allocation: _AllocationCopy(allocation) for allocation in allocations_of(launch)}
     arguments = (
         a._replace(allocation=copies[a.allocation]) if isinstance(a, Buffer) else a for a in launch.arguments
     )

@@ -10,11 +10,11 @@ from clscope._device.program import Program
 from clscope._engines.compiled import jit
 from clscope._engines.compiled.codegen.arithmetic import as_word
 from clscope._engines.compiled.codegen.body import Body
-from clscope._engines.compiled.codegen.probe import Place, Probe, runs_of
-from clscope._engines.compiled.codegen.text import ANYTHING, Value
+from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe, runs_of
+from clscope._engines.compiled.codegen.text import ANYTHING, LlvmValue
 from clscope._engines.compiled.emit import emit
-from clscope._engines.compiled.layout import Layout
-from clscope._engines.compiled.native import SPACES
+from clscope._engines.compiled.layout import KernelLayout
+from clscope._engines.compiled.runtime.structs import SPACES
 from clscope._engines.compiled.stepping.points import Point, find_points
 from clscope._engines.compiled.stepping.state import Touch
 from clscope._engines.compiled.variant import Variant
@@ -25,8 +25,8 @@ from clscope._ir.types import Space
 class SteppingCode(NamedTuple):
     points: list[Point]
     sources: Mapping[str, str]
-    layout: Layout
-    loaded: jit.Loaded
+    layout: KernelLayout
+    loaded: jit.LoadedCode
 
 
 @lru_cache(maxsize=32)
@@ -49,7 +49,7 @@ class _Stepping(Probe):
         answer = self.write(self.body.calling("i64", "reach_point", ANYTHING, str(self._points[site])))
         return self.write(f"icmp ne i64 {answer}, 0")
 
-    def executing(self, instruction: Instruction, args: Sequence[Value]) -> None:
+    def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         op, results, _, detail, _ = instruction
         if op in ("load", "store"):
             sizes = [lane.type.size for lane in results or args[1:]]
@@ -78,12 +78,17 @@ class _Stepping(Probe):
             )
 
     def updated(
-        self, place: Place, instruction: Instruction, args: Sequence[Value], old: Value, wrote: str
-    ) -> Value:
+        self,
+        place: AccessedBytes,
+        instruction: Instruction,
+        args: Sequence[LlvmValue],
+        old: LlvmValue,
+        wrote: str,
+    ) -> LlvmValue:
         with self.write.when(wrote, weight=""):
             self._note("note_access", place.space, place.pointer, str(place.size), Touch.WRITE | Touch.ATOMIC)
         return old
 
-    def _note(self, name: str, space: Space, pointer: Value, size: str, touch: Touch, *rest: str) -> None:
+    def _note(self, name: str, space: Space, pointer: LlvmValue, size: str, touch: Touch, *rest: str) -> None:
         where = str(SPACES[space]), pointer.object, pointer.bits
         self.write.do(self.body.calling("void", name, ANYTHING, *where, size, str(touch.value), *rest))

@@ -1,48 +1,16 @@
-"""What the debugger tells the stepping scheduler, and what it reads back.
-
-The records here mirror the structs in runtime/stepping.c.
-"""
+"""What the debugger tells the stepping scheduler, and what it reads back."""
 
 from __future__ import annotations
 
-import ctypes
-from enum import IntEnum, IntFlag
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
-from clscope._engines.compiled.native import words
+from clscope._engines.compiled.runtime.stepping_structs import ANY, LOGGED, Halt, Touch, TrackStatus
 
-NEVER = (1 << 62) - 1
-ANY = -1
-BLOCK, SAVED_BYTES = 256, 272  # buffers are saved in blocks, each with two addresses
-LOGGED = 1 << 18
+__all__ = ["ANY", "LOGGED", "NEVER", "Halt", "Orders", "Spot", "Touch", "TrackStatus", "Trap"]
 
-
-class Status(IntEnum):
-    READY = 0
-    WAITING = 1  # at a barrier, or at a wait for async copies
-    ENDED = 2
-
-
-class Halt(IntFlag):
-    """Why a work-item goes no further under the present orders."""
-
-    NONE = 0
-    LIMIT = 1
-    STEP = 2
-    BREAK = 4
-    TRAP = 8
-    FAULT = 16
-
-
-class Touch(IntFlag):
-    """What an access does. An atomic one also reads and writes."""
-
-    READ = 1
-    WRITE = 2
-    ATOMIC = 4
+NEVER = (1 << 62) - 1  # a count that is never reached, and that can be added to without overflowing
 
 
 class Trap(NamedTuple):
@@ -91,25 +59,3 @@ class Orders(NamedTuple):
     until_group: int = 0
     first: int = 0
     sliced: bool = True
-
-
-def _record(names: str) -> np.dtype[Any]:
-    return np.dtype([(name, np.int64) for name in names.split()])
-
-
-# `statement` is the tick at which the work-item last began a statement, and `statement_phase` its phase.
-TRACK = _record("ticks phase statement statement_phase point status limit depth leaving halt pending")
-ACCESS = np.dtype(
-    [("offset", np.int64), *((n, np.uint32) for n in ("size", "point", "object", "item", "touch", "_"))]
-)
-
-
-class Stepping(ctypes.Structure):
-    _fields_ = words(
-        """
-        tracks points breaks fault_sites traps flags saved logs*2
-        trap_count fault_item urgent until_item until_tick last_phase until_group budget
-        saved_count turn settling standing fault*5 phase logged*2
-    """,
-        ctypes.c_int64,
-    )

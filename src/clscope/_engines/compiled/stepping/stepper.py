@@ -12,33 +12,38 @@ from numpy.typing import NDArray
 
 from clscope._device.launch import Buffer, Control, Launch, Options
 from clscope._device.memory import Pages
-from clscope._engines.compiled import native
-from clscope._engines.compiled.execution import Execution, Resources
+from clscope._engines.compiled.execution import Execution, ReusedMemory
 from clscope._engines.compiled.objects import blank_rows
+from clscope._engines.compiled.runtime import library
+from clscope._engines.compiled.runtime.stepping_structs import (
+    ANY,
+    BLOCK,
+    DEFINITIONS,
+    LOGGED,
+    ItemTrack,
+    LoggedAccess,
+    RawPoint,
+    RawSpot,
+    RawTrap,
+    SavedBlock,
+    SteppingState,
+)
 from clscope._engines.compiled.stepping.memory import Planes, allocations_of, bytes_at, pages_of
 from clscope._engines.compiled.stepping.points import Point
 from clscope._engines.compiled.stepping.probe import stepping_code
 from clscope._engines.compiled.stepping.skipping import Skipper
-from clscope._engines.compiled.stepping.state import (
-    ACCESS,
-    ANY,
-    BLOCK,
-    LOGGED,
-    NEVER,
-    SAVED_BYTES,
-    TRACK,
-    Orders,
-    Spot,
-    Stepping,
-)
+from clscope._engines.compiled.stepping.state import NEVER, Orders, Spot
 from clscope._engines.compiled.variant import variant_for
 from clscope._ir.types import Space
 
 Stored = NDArray[np.uint8]
 
 _SLICE = 1 << 18  # ticks
-_enter_group, _run_orders = native.function("enter_group", 2), native.function("run_orders", 1)
-_rewind_buffers, _transfer = native.function("rewind_buffers", 1), native.function("transfer_group", 3)
+_TRACK, _LOGGED_ACCESS = np.dtype(ItemTrack), np.dtype(LoggedAccess)
+
+library.require_built_with(DEFINITIONS)
+_enter_group, _run_orders = library.function("enter_group", 2), library.function("run_orders", 1)
+_rewind_buffers, _transfer = library.function("rewind_buffers", 1), library.function("transfer_group", 3)
 
 
 class Stepper:
@@ -54,13 +59,19 @@ class Stepper:
         self._code = code = stepping_code(launch.program, launch.kernel, variant)
         self.points, self.sources = code.points, code.sources
         self._execution = execution = Execution(
-            launch, variant, code.layout, blank_rows(code.layout), Control(), Resources(), quick=options.quick
+            launch,
+            variant,
+            code.layout,
+            blank_rows(code.layout),
+            Control(),
+            ReusedMemory(),
+            quick=options.quick,
         )
-        self._plan, self._worker, self._state = execution.plan, execution.hire(), Stepping()
+        self._plan, self._worker, self._state = execution.plan, execution.hire(), SteppingState()
         plan = self._plan
-        plan.body, self._worker.state.extra = code.loaded.address, ctypes.addressof(self._state)
+        plan.body, self._worker.state.stepping = code.loaded.address, ctypes.addressof(self._state)
         self.groups = range(0, plan.turns * plan.turn_stride, plan.turn_stride)
-        self.tracks = np.zeros(plan.items, TRACK)
+        self.tracks = np.zeros(plan.items, _TRACK)
         self.ticks = self.tracks["ticks"]
         self._reportable, self._skipper = plan.reported, Skipper(launch, options.checks, ending)
         self._skips: bool | None = None  # None until it has been decided for these orders
@@ -70,7 +81,9 @@ class Stepper:
 
     def _provide_memory(self) -> None:
         state = self._state
-        self._table = np.array([(point.starts, point.depth) for point in self.points], np.int64)
+        self._points = (RawPoint * len(self.points))(
+            *(RawPoint(starts=each.starts, depth=each.depth) for each in self.points)
+        )
         self._breaks, self._sites = (
             np.zeros(len(self.points), np.uint8),
             np.zeros(self._code.layout.site_count, np.uint8),
@@ -82,12 +95,15 @@ class Stepper:
                 self._flag_bases[number] = (
                     self._flags[each.allocation].address - each.allocation.data.address // BLOCK
                 )
-        self._saved = Pages(sum(pages.size // BLOCK + 1 for pages in pages_of(self.launch)) * SAVED_BYTES)
-        self._logs = np.empty((2, LOGGED), ACCESS)
-        state.tracks, state.points, state.breaks, state.fault_sites, state.flags = (
-            each.ctypes.data
-            for each in (self.tracks, self._table, self._breaks, self._sites, self._flag_bases)
+        self._saved = Pages(
+            sum(pages.size // BLOCK + 1 for pages in pages_of(self.launch)) * ctypes.sizeof(SavedBlock)
         )
+        self._logs = np.empty((2, LOGGED), _LOGGED_ACCESS)
+        state.tracks = self.tracks.ctypes.data
+        state.points = ctypes.addressof(self._points)
+        state.breaks = self._breaks.ctypes.data
+        state.fault_sites = self._sites.ctypes.data
+        state.flags = self._flag_bases.ctypes.data
         state.saved, state.logs[:] = self._saved.address, [log.ctypes.data for log in self._logs]
 
     @property
@@ -128,11 +144,12 @@ class Stepper:
         self._breaks[:] = 0 if orders.breaks is None else orders.breaks
         self._sites[list(orders.fault_sites)] = 1
         self._plan.reported = self._reportable if orders.fault_sites else 0
-        self._traps = np.array([(*trap, *[ANY] * len(Spot._fields)) for trap in orders.traps], np.int64)
-        state.traps, state.trap_count = self._traps.ctypes.data, len(orders.traps)
+        traps = [RawTrap(**trap._asdict(), hit=RawSpot(group=ANY)) for trap in orders.traps]
+        self._traps = (RawTrap * len(traps))(*traps)
+        state.traps, state.trap_count = ctypes.addressof(self._traps), len(orders.traps)
         state.until_item, state.until_tick = orders.until[1:3] if orders.until else (ANY, 0)
         state.fault_item, state.urgent, state.turn = orders.fault_item, orders.urgent, orders.first
-        state.last_phase, state.until_group, state.fault[-1] = orders.last_phase, orders.until_group, ANY
+        state.last_phase, state.until_group, state.fault.point = orders.last_phase, orders.until_group, ANY
 
     def run(self) -> bool:
         """Carry out the orders, or a slice of them, and return whether they are done."""
@@ -149,11 +166,10 @@ class Stepper:
 
     def hits(self) -> list[Spot | None]:
         """Return where each of the orders' traps was last sprung."""
-        spots = (Spot(*row[-len(Spot._fields) :]) for row in self._traps.tolist())
-        return [None if spot.group == ANY else spot for spot in spots]
+        return [None if trap.hit.group == ANY else _spot(trap.hit) for trap in self._traps]
 
     def fault_spot(self) -> Spot | None:
-        return None if self._state.fault[-1] == ANY else Spot(*self._state.fault)
+        return None if self._state.fault.point == ANY else _spot(self._state.fault)
 
     def restart(self) -> None:
         """Go back to the start of the group."""
@@ -218,3 +234,7 @@ class Stepper:
         """Return the number here of one of the ordinary kernel's buffers or local arrays."""
         wanted = self.launch.program.kernel(self.launch.kernel).objects[number - 1]
         return number if wanted.argument is not None else self.kernel.objects.index(wanted) + 1
+
+
+def _spot(raw: RawSpot) -> Spot:
+    return Spot(*(getattr(raw, name) for name in Spot._fields))

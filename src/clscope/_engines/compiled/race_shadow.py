@@ -6,8 +6,14 @@ from typing import NamedTuple
 
 from clscope._base.errors import UserError
 from clscope._device.memory import Pages
-from clscope._engines.compiled.layout import Layout, round_up
-from clscope._engines.compiled.native import BY_COPY, CELL_PLANES, SITE_SHIFT, AccessClass, Plan
+from clscope._engines.compiled.layout import KernelLayout, round_up
+from clscope._engines.compiled.runtime.structs import (
+    BY_COPY,
+    CELL_PLANES,
+    SITE_SHIFT,
+    AccessClass,
+    LaunchPlan,
+)
 
 CELL_BYTES = 8
 _FIRST_BASE, _LAST_STAMP = 1 << 32, 1 << 63  # a cell below the first is a number in a list, or unused
@@ -16,7 +22,7 @@ _SKEW = 40  # cells; it keeps the planes of one granule out of each other's cach
 _IDLE_CELLS = 1 << 26
 
 
-class Shadow(NamedTuple):
+class ShadowPlanes(NamedTuple):
     """`CELL_PLANES` planes, each `plane` cells long."""
 
     pages: Pages
@@ -28,16 +34,16 @@ def plane_for(cells: int) -> int:
     return round_up(cells, 8) + _SKEW
 
 
-class Cells:
+class ShadowPool:
     """Lends shadows to one launch at a time. `era` changes when stamps start again, and old cells must go."""
 
     def __init__(self) -> None:
         self.era = 0
         self._next_stamp = _FIRST_BASE
-        self._idle: list[Shadow] = []
-        self._lent: list[Shadow] = []
+        self._idle: list[ShadowPlanes] = []
+        self._lent: list[ShadowPlanes] = []
 
-    def begin_launch(self, plan: Plan, layout: Layout, groups: int) -> None:
+    def begin_launch(self, plan: LaunchPlan, layout: KernelLayout, groups: int) -> None:
         """Take back the previous launch's shadows, and lay out this one's stamps."""
         self._idle += self._lent
         while len(self._idle) > len(self._lent) and sum(each.plane for each in self._idle) > _IDLE_CELLS:
@@ -65,14 +71,14 @@ class Cells:
         plan.time_shift, plan.group_shift = time_shift, group_shift
         plan.actor_mask = (1 << 64) - (1 << group_shift) | (1 << time_shift) - (1 << item_shift) | BY_COPY
 
-    def lend(self, cells: int, *, is_dense: bool) -> Shadow:
+    def lend(self, cells: int, *, is_dense: bool) -> ShadowPlanes:
         plane = plane_for(1 << (max(cells, 512) - 1).bit_length())
         for place in reversed(range(len(self._idle))):
             if self._idle[place][1:] == (plane, is_dense):
                 shadow = self._idle.pop(place)
                 break
         else:
-            shadow = Shadow(Pages(CELL_PLANES * plane * CELL_BYTES), plane, is_dense)
+            shadow = ShadowPlanes(Pages(CELL_PLANES * plane * CELL_BYTES), plane, is_dense)
             for common in (AccessClass.WRITE, AccessClass.READ) if is_dense else ():
                 shadow.pages.expect_dense_use(2 * common * plane * CELL_BYTES, plane * CELL_BYTES)
         self._lent.append(shadow)

@@ -1,0 +1,242 @@
+"""The one definition of the data that Python, the C runtime and generated code share during a launch."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Action
+from clscope._engines.compiled.runtime.declarations import CFields, SharedDefinitions, SharedStruct
+from clscope._ir.types import Space
+
+# C knows each of these by its name in capitals, such as OUT_OF_BOUNDS or GLOBAL.
+KINDS = tuple(CHECK_OF_KIND)
+SPACES = {Space.PRIVATE: 1, Space.GLOBAL: 2, Space.CONSTANT: 3, Space.LOCAL: 4}  # 0 is no object's
+ACTIONS: tuple[Action | None, ...] = (None, "read", "write", "atomic")  # in C, ACTION_READ and so on
+
+ALL_ONES = (1 << 64) - 1
+NO_SITE = NO_ITEM = ALL_ONES
+
+# What one worker has room for. Going past any of these is noted as `Unchecked`.
+MOST_FAULTS = 4096
+MOST_COPIES = 65536
+PRINTED_BYTES = 128 << 20
+
+# The origin of an undefined value is one word, so that it can travel beside the value in a register. The
+# site of the first read, plus one so that 0 can mean none, is on top. definedness.c explains the rest.
+ORIGIN_SITE_SHIFT = 40
+ORIGIN_IN_REGISTERS = 1 << (ORIGIN_SITE_SHIFT - 1)
+
+# A race cell is one word, so that one store records an access. Its flags are lowest, where masks are cheap.
+BY_COPY = 1  # an async copy made the access, and not a work-item
+HAS_SECOND = 2  # the next plane holds another access of this class, not ordered before this one
+SPANS_GROUPS = 4  # the two accesses are from different groups
+SITE_SHIFT = 3  # the site lies just above the flags
+
+
+class AccessClass(IntEnum):
+    """The kinds of access that the race check records apart. A cmpxchg that fails is an atomic read."""
+
+    WRITE = 0
+    READ = 1
+    ATOMIC_WRITE = 2
+    ATOMIC_READ = 3
+
+
+# A plane is an array with one cell for each granule. Class c has planes 2c (latest) and 2c + 1 (second).
+REPLACED_PLANE = 2 * len(AccessClass)  # the latest write whose value has since been changed
+HAND_OFF_PLANE = REPLACED_PLANE + 1  # what an atomic location hands on: one plane for each fenced space
+CELL_PLANES = HAND_OFF_PLANE + 2
+
+
+class ItemStatus(IntEnum):
+    """Whether a work-item can run. READY is 0, so that clearing the states starts a group."""
+
+    READY = 0
+    AT_BARRIER = 1
+    AT_WAIT = 2
+    ENDED = 3
+
+
+class Progress(IntEnum):
+    """Why the scheduler returned."""
+
+    DONE = 0
+    STOPPED = 1  # the launch was told to stop
+    STALLED = 2  # some work-items are only spinning
+    SLICE_OVER = 3  # its time is up
+    RELEASED = 4  # the work-items that waited at a barrier can go on
+
+
+class Unchecked(IntEnum):
+    """The limits that a launch can reach, as bits of `LaunchPlan.unchecked`."""
+
+    TOO_MANY_FAULTS = 1
+    TOO_MANY_BARRIERS = 2
+    TOO_MANY_HAND_OFFS = 4
+    TOO_MANY_COPIES = 8
+    TOO_MUCH_PRINTED = 16
+
+
+class AccessMode(SharedStruct):
+    """How an access is made. It fills one word, so that generated code passes it as an integer constant."""
+
+    _fields_ = CFields(
+        "u8 space, action",
+        "u8 align_shift",  # the pointer must be a multiple of 1 << align_shift
+        "u8 dead",  # the private variable's life has ended
+        "u8 quiet",  # the address is undefined, so only that is reported
+        "u8 unused",
+        "u16 lead",  # the distance from the pointer to the first byte
+    )
+
+
+class MappedRange(SharedStruct):
+    """Bytes of a buffer that the host has mapped."""
+
+    _fields_ = CFields("u64 start, end, for_writing")
+
+
+class ObjectRow(SharedStruct):
+    """One object's row in a launch's table: where the object is, and what may be done to it."""
+
+    _fields_ = CFields(
+        "u64 space",
+        "u64 data",  # an address; for local and private memory, a distance into the group's or the frame
+        "u64 size",
+        "u64 read_limit, write_limit",  # the size, or 0 if the runtime must judge every such access
+        "u64 known, known_mask",  # a buffer's defined bits are at known + (offset & known_mask)
+        "u64 alive",  # the distance into the frame of the flag that says a private variable is alive
+        "u64 unreadable, unwritable",
+        "const MappedRange *mapped",
+        "u64 mapped_count",
+        "u64 classes",  # a bit for each AccessClass that is watched for races
+        "u64 cells",  # an address; for local memory, a distance into the worker's cells
+        "u64 plane",  # the number of cells from one plane to the next
+        "u64 granule_shift",  # a cell stands for 1 << granule_shift bytes
+        "u64 *touched[2]",  # a bit for each byte read, and one for each byte written
+        "u64 touched_start, touched_end",  # no bit is set outside these
+        "u64 width, height, depth, order, data_type, pixel_size, row_pitch, slice_pitch",  # of an image
+    )
+
+
+class ItemState(SharedStruct):
+    """Where a paused work-item is. It has no padding, because the scheduler compares states word by word."""
+
+    _fields_ = CFields(
+        "u32 point",  # the segment to resume at
+        "u32 site, status",
+        "u32 flags",  # a barrier's fence flags, or a hash of a wait's events
+        "u64 iteration",  # identifies the iteration of the loops around the barrier
+    )
+
+
+class RawParty(SharedStruct):
+    """A `Party` as the runtime records it: the work-item is a group's number and a number in that group."""
+
+    _fields_ = CFields("u64 site, group, item, action, object, offset, size")
+
+
+class RawSample(SharedStruct):
+    """A `Sample` as the runtime records it."""
+
+    _fields_ = CFields("u64 group, item, other_group, other_item, offset")
+
+
+class RawFault(SharedStruct):
+    """A `Fault` as the runtime records it. `slot` is its place in the worker's hash table."""
+
+    _fields_ = CFields(
+        "u64 kind, happened, slot, has_other, value_count, values[3]",
+        "RawParty party, other",
+        f"RawSample samples[{SAMPLES}]",
+    )
+
+
+class HandOffView(SharedStruct):
+    """A work-item's or a group's part in hand-offs, in one space. Each field is a node's number, or 0."""
+
+    _fields_ = CFields(
+        "u32 ordered",  # the accesses that are ordered before its own
+        "u32 released",  # what its latest fence released, which its next atomic write hands on
+        "u32 offered",  # what its atomics have read, which its next fence acquires
+        "u32 unused",
+    )
+
+
+class LaunchPlan(SharedStruct):
+    """What all the workers of one launch share."""
+
+    _fields_ = CFields(
+        "KernelBody *body",
+        "ObjectRow *objects",  # by object number, with one more of no space at the end for wild pointers
+        "u64 object_count",
+        "u64 dimensions, global_size[3], local_size[3], global_offset[3], num_groups[3]",
+        "u64 items",  # in each group
+        "u64 turns, turn_stride",  # one group runs in each turn: in turn t, group t * turn_stride
+        "u64 chunk",  # how many turns a worker takes at once
+        "volatile const int32_t *stop",
+        "i64 *groups_started",
+        "u64 reported",  # a bit for each kind of fault that is wanted
+        "u64 threaded, yields, tracks_definedness, has_copies",
+        "u64 local_bytes, frame_size",  # frames follow local memory; a kernel that never pauses has only one
+        "u64 base, folded_shift, item_shift, time_shift, group_shift",  # a cell's layout; see races.c
+        "u64 actor_mask",  # the bits of a cell that say who made the access
+        "struct HandOffs *hand_offs",
+        "u64 unchecked",
+        "u64 padding[8]",  # keeps the contended counter below off the cache lines that every access reads
+        "u64 next_turn",
+    )
+
+
+class WorkerState(SharedStruct):
+    """The state of a worker, which runs one group at a time. Pairs are for local and global memory."""
+
+    _fields_ = CFields(
+        "LaunchPlan *plan",
+        "u8 *memory, *known",  # local memory and frames, and a set bit for each defined bit of them
+        "u64 *origins",  # one for each byte of `memory`
+        "u64 *cells",  # the race shadow of local memory
+        "ItemState *items",
+        "HandOffView *views",  # a pair for each work-item
+        "u64 *counts, *printed",
+        "struct WorkerRecords *records",
+        "struct SteppingState *stepping",  # only under the debugger
+        "u64 turn, end_turn",  # the turns that it has taken and not yet begun
+        "u64 running, cut_short",
+        "u64 group, group_id[3], first_id[3]",
+        "u64 group_stamp, now, last_barrier",  # the group's stamp at time 0, now, and at its latest barrier
+        "u64 floor[2]",  # cells below this are left over from an earlier group or launch
+        "u64 epoch[2]",  # the stamp of the latest barrier that named the space
+        "u64 has_origins",  # whether anything has been written to `origins`
+        "u64 reads_made, fault_count, occurrences, printed_words",
+        "u64 copy_count, copy_cursor, last_event, wait_seen, wait_invalid",
+        "HandOffView group_views[2]",
+        "u64 copy_caller, copies_of_caller",  # who last called an async copy, and how many it has joined
+    )
+
+
+DEFINITIONS = SharedDefinitions(
+    "structs",
+    constants={
+        **{kind.upper().replace("-", "_"): number for number, kind in enumerate(KINDS)},
+        **{space.name: number for space, number in SPACES.items()},
+        **{f"ACTION_{str(action).upper()}": number for number, action in enumerate(ACTIONS)},
+        "KIND_COUNT": len(KINDS),
+        "SAMPLES": SAMPLES,
+        "NO_SITE": NO_SITE,
+        "NO_ITEM": NO_ITEM,
+        "MOST_FAULTS": MOST_FAULTS,
+        "MOST_COPIES": MOST_COPIES,
+        "PRINTED_BYTES": PRINTED_BYTES,
+        "ORIGIN_SITE_SHIFT": ORIGIN_SITE_SHIFT,
+        "ORIGIN_IN_REGISTERS": ORIGIN_IN_REGISTERS,
+        "BY_COPY": BY_COPY,
+        "HAS_SECOND": HAS_SECOND,
+        "SPANS_GROUPS": SPANS_GROUPS,
+        "SITE_SHIFT": SITE_SHIFT,
+        "REPLACED_PLANE": REPLACED_PLANE,
+        "HAND_OFF_PLANE": HAND_OFF_PLANE,
+    },
+    enums={AccessClass: "", ItemStatus: "", Progress: "", Unchecked: ""},
+    structs=tuple(each for each in SharedStruct.__subclasses__() if each.__module__ == __name__),
+)
