@@ -47,12 +47,16 @@ class Launch:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Group:
+    """One group of a launch. `id` is what `get_group_id` gives in each dimension."""
+
     launch: Launch
     id: tuple[int, int, int]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class WorkItem:
+    """One work-item of a group, with its ids in each dimension."""
+
     group: Group
     global_id: tuple[int, int, int]
     local_id: tuple[int, int, int]
@@ -60,7 +64,7 @@ class WorkItem:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Buffer:
-    """The storage of a buffer or an image, which its sub-buffers share. They are numbered from 1."""
+    """The storage of a buffer or an image, which its sub-buffers share. `number` counts from 1."""
 
     number: int
     size: int
@@ -70,7 +74,7 @@ class Buffer:
 class Instruction:
     """An operation on scalars, as one work-item ran it.
 
-    `site` tells the instructions of one kernel apart. Integers are unsigned, and so are pointers.
+    `site` is the instruction's number within its kernel. Integers and pointers are given as unsigned.
     """
 
     item: WorkItem
@@ -133,14 +137,17 @@ class Finding:
 
 
 class Plugin:
-    """Override the events that you want. One instance, made with no arguments, sees the whole run."""
+    """The base class of a plugin, with a method for each event. Override those that you need.
+
+    One instance, made with no arguments, sees the whole run.
+    """
 
     _reporter: Callable[[str, str, Position | None, WorkItem | None], None] | None = None
 
     def report(
         self, kind: str, message: str, position: Position | None = None, item: WorkItem | None = None
     ) -> None:
-        """Raise a finding. Those of one kind at one position are counted, and shown once."""
+        """Report a finding. Those of one kind at one position are counted, and shown once."""
         if self._reporter is None:
             raise RuntimeError("A plugin can report only from one of its events.")
         self._reporter(kind, message, position, item)
@@ -167,7 +174,7 @@ class Plugin:
         """A group has gathered at a barrier, and now goes on."""
 
     def executed(self, instruction: Instruction) -> None:
-        """A work-item has run an instruction. Any accesses that it made have been told of already."""
+        """A work-item has run an instruction. The events for its accesses come before this one."""
 
     def loaded(self, access: Access) -> None:
         """A kernel has read memory."""

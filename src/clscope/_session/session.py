@@ -17,7 +17,7 @@ from clscope._findings.reports.reporter import Reporter
 from clscope._session.device import Device, HostEvents, options_for
 
 if TYPE_CHECKING:
-    from clscope._engines.interpreter.hosting import PluginHost
+    from clscope._engines.interpreter.plugins.hosting import PluginHost
 
 INTERRUPTED = 128 + signal.SIGINT
 
@@ -43,7 +43,7 @@ class Session:
             self.reporter.listeners.append(self._debugger.report)
         self._plugins: PluginHost | None = None
         if settings.plugins:
-            from clscope._engines.interpreter import hosting, loading
+            from clscope._engines.interpreter.plugins import hosting, loading
 
             self._plugins = hosting.PluginHost(loading.load_plugins(settings.plugins), self.reporter.take)
             self.device.events = cast(HostEvents, self._plugins)

@@ -57,7 +57,7 @@ class Trial:
 
     def interpreted(self):
         """Also note each raced byte's races, and the kinds of fault that excuse a race's being missed."""
-        name_of, objects = races._name, self.program.kernel("run").objects
+        name_of, objects = races._race_kind, self.program.kernel("run").objects
 
         def noting(kind, touch, other_kind, other):
             name, variable = name_of(kind, touch, other_kind, other), objects[touch.party.object - 1]
@@ -66,7 +66,7 @@ class Trial:
                 self.races_by_byte[variable.name, owner, byte].add(self._race(name, touch.party, other.party))
             return name
 
-        with patch.object(races, "_name", noting):
+        with patch.object(races, "_race_kind", noting):
             return self._run(Interpreter(self.options._replace(checks=self.options.checks | _EXCUSING)))
 
     def unreal(self, reported):

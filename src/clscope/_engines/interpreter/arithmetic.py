@@ -1,7 +1,9 @@
 """What each instruction on registers computes.
 
-Every value is its unsigned bit pattern. A pointer in a register has 64 bits more, above those: the part of
-its offset that saturation has cut off. So an offset can go far out and come back, and masking packs it.
+Every value is its unsigned bit pattern. A pointer's 64 bits hold an object's number above an offset, and an
+offset that does not fit is clamped, so that it cannot spill into the number. In a register, a pointer has a
+further 64 bits above those, which hold what the clamping took off. So `p + huge - huge` is `p` again, and
+masking to 64 bits gives the form that is stored in memory.
 """
 
 from __future__ import annotations
@@ -22,6 +24,7 @@ _PRECISION = {F16: 11, F32: 24, F64: 53}
 
 
 def signed(type: Type, bits: int) -> int:
+    """Read bits as two's complement: if the top bit is set, subtract 2 to the power of the width."""
     return bits - (bits >> (type.bits - 1) << type.bits)
 
 
@@ -40,11 +43,13 @@ def from_float(type: Type, number: float) -> int:
 
 def split_pointer(pointer: int) -> tuple[int, int]:
     """Return a pointer's object number and its signed offset."""
+    # A negative offset borrows from the number. Adding the limit first makes every offset positive.
     number, biased = divmod((pointer + OFFSET_LIMIT) & I64.mask, 1 << OFFSET_BITS)
     return number, signed(I64, (biased - OFFSET_LIMIT + (pointer >> 64)) & I64.mask)
 
 
-def _advance(pointer: int, distance: int) -> int:
+def _add_offset(pointer: int, distance: int) -> int:
+    """Move a pointer by some bytes. What its offset cannot hold goes above bit 63."""
     number, offset = split_pointer(pointer)
     offset = signed(I64, (offset + distance) & I64.mask)
     kept = max(-OFFSET_LIMIT, min(offset, OFFSET_LIMIT - 1))
@@ -60,7 +65,8 @@ def _integer_to_float(type: Type, number: int) -> int:
     """Round in whole numbers first, because going through a double would round twice."""
     unit = 1 << max(abs(number).bit_length() - _PRECISION[type], 0)
     kept, lost = divmod(number, unit)
-    return from_float(type, float((kept + (2 * lost + (kept & 1) > unit)) * unit))
+    rounds_up = 2 * lost + (kept & 1) > unit  # a tie goes to the even neighbour
+    return from_float(type, float((kept + rounds_up) * unit))
 
 
 def _float_to_integer(number: float, lowest: int, highest: int) -> int:
@@ -121,7 +127,8 @@ _CONVERSIONS: dict[str, Callable[[Type, Type, int], int]] = {
     "fptosi": lambda old, new, a: _float_to_integer(to_float(old, a), ~(new.mask >> 1), new.mask >> 1),
     "fptoui": lambda old, new, a: _float_to_integer(to_float(old, a), 0, new.mask),
 }
-# A double is so much wider than a float that rounding these to one and then to the other is harmless.
+# These are computed as doubles and then rounded again. That is exact, because a double has more than twice
+# a float's precision.
 _ON_DOUBLES: dict[str, Callable[..., float]] = {
     "fadd": operator.add,
     "fsub": operator.sub,
@@ -137,7 +144,7 @@ def on_bits(op: str, type: Type, *args: int) -> int:
 
 
 def function_of(instruction: Instruction) -> Callable[..., int] | None:
-    """Return the function from an instruction's arguments to its result, if it needs nothing else."""
+    """Return the function from an instruction's arguments to its result, or None if it has effects."""
     op, results, args, detail, _ = instruction
     if not (results and args):
         return None
@@ -152,7 +159,7 @@ def function_of(instruction: Instruction) -> Callable[..., int] | None:
     if op in _CONVERSIONS:
         return lambda bits: _CONVERSIONS[op](old, new, bits) & new.mask
     if op == "offset":
-        return lambda pointer, index: _advance(pointer, signed(I64, index) * detail.scale)
+        return lambda pointer, index: _add_offset(pointer, signed(I64, index) * detail.scale)
     if op in _ON_DOUBLES:
         maths = _ON_DOUBLES[op]
     elif op in _IN_LIBM:

@@ -1,4 +1,4 @@
-"""Numbers a body's operands, so that a work-item's registers are a list."""
+"""Prepares a kernel to be run: each operand gets a number, so that a work-item's registers are a list."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from clscope._ir.code import Block, Instruction
 from clscope._ir.values import Constant, Operand, Register, Variable
 
 
-class Operation(NamedTuple):
+class DecodedOperation(NamedTuple):
     """An instruction, with its arguments and results as places in the list of registers."""
 
     site: int
@@ -21,8 +21,11 @@ class Operation(NamedTuple):
     function: Callable[..., int] | None
 
 
-class Code:
-    """A body, ready to run. Constants and addresses get registers too, and parameters come first."""
+class DecodedBody:
+    """A function's instructions, ready to run.
+
+    `registers` has each register's initial value. Parameters come first; constants and addresses get one too.
+    """
 
     def __init__(
         self, blocks: Sequence[Block], addresses: Mapping[Variable, int], parameters: Sequence[Register] = ()
@@ -31,17 +34,17 @@ class Code:
         self._places(parameters)
         sites = count()
         self.blocks = [[self._decode(next(sites), instruction) for instruction in block] for block in blocks]
-        self.registers = [_first_value(operand, addresses) for operand in self.operands]
+        self.registers = [_initial_value(operand, addresses) for operand in self.operands]
 
-    def _decode(self, site: int, instruction: Instruction) -> Operation:
+    def _decode(self, site: int, instruction: Instruction) -> DecodedOperation:
         args, results = self._places(instruction.args), self._places(instruction.results)
-        return Operation(site, instruction, args, results, function_of(instruction))
+        return DecodedOperation(site, instruction, args, results, function_of(instruction))
 
     def _places(self, operands: Sequence[Operand]) -> tuple[int, ...]:
         return tuple(self.operands.setdefault(operand, len(self.operands)) for operand in operands)
 
 
-def _first_value(operand: Operand, addresses: Mapping[Variable, int]) -> int:
+def _initial_value(operand: Operand, addresses: Mapping[Variable, int]) -> int:
     if isinstance(operand, Variable):
         return addresses[operand]
     return operand.bits if isinstance(operand, Constant) and operand.defined else 0

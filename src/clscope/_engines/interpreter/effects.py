@@ -1,4 +1,4 @@
-"""What the instructions that reach beyond a work-item's registers do."""
+"""The instructions that use more than registers: accesses, barriers, async copies, images and `printf`."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from clscope._device.faults import Action
 from clscope._device.launch import Image, Launch, Printed
 from clscope._engines.interpreter.arithmetic import on_bits, signed, split_pointer
 from clscope._engines.interpreter.memory import Transfer, zeroed
-from clscope._engines.interpreter.state import GroupCopy, Step
+from clscope._engines.interpreter.state import GroupCopy, ItemStep
 from clscope._ir.code import Access, Instruction
 from clscope._ir.module import Kernel
 from clscope._ir.types import I32, I64, Space, Type
@@ -22,7 +22,7 @@ _ATOMICS: dict[str, Callable[[Type, int, int], int]] = {
     "smin": lambda type, old, value: old if on_bits("slt", type, old, value) else value,
     "smax": lambda type, old, value: value if on_bits("slt", type, old, value) else old,
 }
-_BYTES = Access(Space.GLOBAL, 1)
+_TEXEL_ACCESS = Access(Space.GLOBAL, 1)
 
 
 def lane_types(instruction: Instruction) -> list[Type]:
@@ -49,13 +49,13 @@ def unpack(types: Sequence[Type], content: bytes) -> list[int]:
 
 
 class Effects:
-    """Has a method for each such instruction, which fills in the step's results and transfers."""
+    """Runs those instructions: `do_<op>` carries one out, and fills in its step's results and transfers."""
 
     def __init__(self, kernel: Kernel, launch: Launch) -> None:
         self._kernel, self._range = kernel, launch.range
         self.printed: list[Printed] = []
 
-    def do_work_item(self, step: Step) -> None:
+    def do_work_item(self, step: ItemStep) -> None:
         query, (dimension,), item = step.operation.instruction.detail, step.args, step.item
         answers = {
             "global_id": item.global_id,
@@ -73,29 +73,30 @@ class Effects:
         else:
             step.results = [int(query in ("global_size", "local_size", "num_groups"))]
 
-    def do_begin(self, step: Step) -> None:
+    def do_begin(self, step: ItemStep) -> None:
+        """Begin a private variable's lifetime."""
         number, _ = split_pointer(step.args[0])
         step.item.regions[number] = zeroed(Space.PRIVATE, self._kernel.objects[number - 1].size or 0)
 
-    def do_end(self, step: Step) -> None:
+    def do_end(self, step: ItemStep) -> None:
         step.item.regions.pop(split_pointer(step.args[0])[0], None)
 
-    def do_subscript(self, step: Step) -> None:
-        """Touch nothing, but work out where the next access will land."""
+    def do_subscript(self, step: ItemStep) -> None:
+        """Work out which bytes an array subscript names, for the bounds check. Nothing is read."""
         detail = step.operation.instruction.detail
         step.transfers = [self._locate(step, "read", step.args[0], Access(detail.space, 1), detail.size)]
 
-    def do_load(self, step: Step) -> None:
+    def do_load(self, step: ItemStep) -> None:
         types = lane_types(step.operation.instruction)
         step.transfers = [self._locate_lanes(step, "read", types)]
         step.results = unpack(types, step.transfers[0].load())
 
-    def do_store(self, step: Step) -> None:
+    def do_store(self, step: ItemStep) -> None:
         types = lane_types(step.operation.instruction)
         step.transfers = [self._locate_lanes(step, "write", types)]
         step.transfers[0].store(pack(types, step.args[1:]))
 
-    def do_copy(self, step: Step) -> None:
+    def do_copy(self, step: ItemStep) -> None:
         (to, source, size), detail = step.args, step.operation.instruction.detail
         if size:
             read = self._locate(step, "read", source, detail.source, size)
@@ -103,14 +104,14 @@ class Effects:
             write.store(read.load())
             step.transfers = [read, write]
 
-    def do_fill(self, step: Step) -> None:
+    def do_fill(self, step: ItemStep) -> None:
         pointer, byte, size = step.args
         if size:
             write = self._locate(step, "write", pointer, step.operation.instruction.detail, size)
             write.store(bytes([byte]) * (size if write.region else 0))
             step.transfers = [write]
 
-    def do_atomic(self, step: Step) -> None:
+    def do_atomic(self, step: ItemStep) -> None:
         space, operation = step.operation.instruction.detail
         (type,) = lane_types(step.operation.instruction)
         transfer = self._locate(step, "atomic", step.args[0], Access(space, type.size), type.size)
@@ -123,7 +124,7 @@ class Effects:
             transfer.store(pack([type], [new]))
         step.results, step.transfers = [old], [transfer]
 
-    def do_async_copy(self, step: Step) -> None:
+    def do_async_copy(self, step: ItemStep) -> None:
         """Join the copy that another work-item began here, in this iteration, or else begin it."""
         group = step.item.group
         for copy in group.copies:
@@ -137,45 +138,45 @@ class Effects:
         copy.issues[step.item] = step
         step.results = [copy.event]
 
-    def do_barrier(self, step: Step) -> None:
+    def do_barrier(self, step: ItemStep) -> None:
         step.item.waiting = step
 
-    def do_wait(self, step: Step) -> None:
+    def do_wait(self, step: ItemStep) -> None:
         count, pointer = step.args[:2]
         if signed(I32, count) > 0:
             step.transfers = [self._locate(step, "read", pointer, Access(Space.PRIVATE, 8), 8 * count)]
             step.transfers[0].load()
         step.item.waiting = step
 
-    def do_image_info(self, step: Step) -> None:
+    def do_image_info(self, step: ItemStep) -> None:
         image = _image(step)
         step.results = [getattr(image, step.operation.instruction.detail) if image else 0]
 
-    def do_load_texel(self, step: Step) -> None:
+    def do_load_texel(self, step: ItemStep) -> None:
         step.transfers = [self._locate_texel(step, "read")]
         step.results = unpack([I64, I64], step.transfers[0].load())
 
-    def do_store_texel(self, step: Step) -> None:
+    def do_store_texel(self, step: ItemStep) -> None:
         write = self._locate_texel(step, "write")
         write.store(pack([I64, I64], step.args[4:])[: write.width])
         step.transfers = [write]
 
-    def do_printf(self, step: Step) -> None:
+    def do_printf(self, step: ItemStep) -> None:
         self.printed.append(Printed(step.operation.site, tuple(bits & I64.mask for bits in step.args)))
         step.results = [0] * len(step.operation.results)
 
     def _locate(
         self,
-        step: Step,
+        step: ItemStep,
         action: Action,
         pointer: int,
         access: Access,
         width: int,
         offsets: Sequence[int] = (0,),
     ) -> Transfer:
-        """Find the memory that an access means, or the reason that there is none."""
+        """Find the memory that an access refers to, or record why it refers to none."""
         number, offset = split_pointer(pointer)
-        if isinstance(offsets, range):  # a wild count must not be spelt out
+        if isinstance(offsets, range):  # it stays a range, as a bad count could make a huge list
             starts: Sequence[int] = range(offset, offset + offsets.stop, offsets.step)
         else:
             starts = [offset + each for each in offsets]
@@ -195,7 +196,7 @@ class Effects:
             transfer.misaligned_for = access.align if offset % access.align else 0
         return transfer
 
-    def _locate_lanes(self, step: Step, action: Action, types: Sequence[Type]) -> Transfer:
+    def _locate_lanes(self, step: ItemStep, action: Action, types: Sequence[Type]) -> Transfer:
         access = step.operation.instruction.detail
         if len(types) == 1:
             return self._locate(step, action, step.args[0], access, types[0].size, access.offsets)
@@ -203,13 +204,14 @@ class Effects:
         each_byte = [offset + byte for offset, type in lanes for byte in range(type.size)]
         return self._locate(step, action, step.args[0], access, 1, each_byte)
 
-    def _locate_elements(self, step: Step) -> list[Transfer]:
+    def _locate_elements(self, step: ItemStep) -> list[Transfer]:
         """Locate an async copy's source and its destination, for the group's first work-item."""
         to, source, count, to_stride, source_stride = step.args[:5]
         to_space, size, _ = step.operation.instruction.detail
         source_space = Space.GLOBAL if to_space is Space.LOCAL else Space.LOCAL
 
         def side(action: Action, pointer: int, space: Space, stride: int) -> Transfer:
+            # With no stride every element is at one place, so a huge count can be cut short.
             offsets = range(0, count * stride * size, stride * size) if stride else [0] * min(count, 1 << 20)
             transfer = self._locate(step, action, pointer, Access(space, size), size, offsets)
             transfer.work_item = step.item.group.items[0].global_id
@@ -219,18 +221,19 @@ class Effects:
             return []
         return [side("read", source, source_space, source_stride), side("write", to, to_space, to_stride)]
 
-    def _locate_texel(self, step: Step, action: Action) -> Transfer:
+    def _locate_texel(self, step: ItemStep, action: Action) -> Transfer:
         x, y, z = texel = tuple(signed(I32, coordinate) for coordinate in step.args[1:4])
         image = _image(step)
         if image is None:
-            return self._locate(step, action, 0, _BYTES, 1)
+            return self._locate(step, action, 0, _TEXEL_ACCESS, 1)
         offset = x * image.pixel_size + y * image.row_pitch + z * image.slice_pitch
-        transfer = self._locate(step, action, step.args[0], _BYTES, image.pixel_size, [offset])
+        transfer = self._locate(step, action, step.args[0], _TEXEL_ACCESS, image.pixel_size, [offset])
         if not (0 <= x < image.width and 0 <= y < image.height and 0 <= z < image.depth):
             transfer.region, transfer.problem, transfer.texel = None, "out-of-bounds", texel
         return transfer
 
 
-def _image(step: Step) -> Image | None:
+def _image(step: ItemStep) -> Image | None:
+    """Return the image that an instruction's first argument points to, if it points to one."""
     region = step.item.regions.get(split_pointer(step.args[0])[0])
     return region.buffer.image if region and region.buffer else None

@@ -1,4 +1,4 @@
-"""The interpreter as an engine: a machine, and an observer for each thing that is asked for."""
+"""The interpreter as an engine: a `Machine` runs the launch, and each check that is on observes it."""
 
 from __future__ import annotations
 
@@ -13,11 +13,11 @@ from clscope._engines.interpreter.checks.divergence import DivergenceCheck
 from clscope._engines.interpreter.checks.races import RaceCheck
 from clscope._engines.interpreter.checks.uninit import UninitCheck
 from clscope._engines.interpreter.machine import Machine
+from clscope._engines.interpreter.recorders import FootprintRecorder, InstructionCounter
 from clscope._engines.interpreter.state import FaultLog, Observer
-from clscope._engines.interpreter.tallies import FootprintRecorder, InstructionCounter
 
 if TYPE_CHECKING:
-    from clscope._engines.interpreter.hosting import PluginHost
+    from clscope._engines.interpreter.plugins.hosting import PluginHost
 
 _CHECKS = {
     AccessCheck: {"mem", "type"},
@@ -29,7 +29,7 @@ _CHECKS = {
 
 
 class Interpreter:
-    """Runs launches on one thread, whatever the options say, so that a run repeats exactly."""
+    """The engine that interprets kernels. It always uses one thread, so that a run repeats exactly."""
 
     def __init__(self, options: Options, host: PluginHost | None = None) -> None:
         self._options, self._host = options, host
@@ -54,6 +54,6 @@ class Interpreter:
         groups = range(prod(launch.range.groups))
         with ExitStack() as stack:
             if self._host:
-                observers.append(stack.enter_context(self._host.following(launch, kernel)))
+                observers.append(stack.enter_context(self._host.observing(launch, kernel)))
             stopped = machine.run(sorted({*groups[:1], *groups[-1:]}) if options.quick else groups, observers)
         return Run(log.faults, tuple(machine.effects.printed), stopped, recorder.footprints, counter.counts)

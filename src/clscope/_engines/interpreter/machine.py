@@ -2,8 +2,8 @@
 
 Groups run in order, and a group's work-items run in order, each up to its next barrier or wait. The one
 exception is for a work-item that seems to be waiting for another, because an atomic or a volatile load
-keeps giving it the same answer. It pauses, so that the rest of its group runs. A group whose work-items keep
-pausing makes way for the other running groups, and one more group starts.
+(a *poll*) keeps giving it the same value. It pauses, so that the rest of its group runs. If a group's
+work-items keep pausing, its turn ends: one more group starts, and each running group gets another turn.
 """
 
 from __future__ import annotations
@@ -12,39 +12,41 @@ from collections.abc import Callable, Iterable, Sequence
 
 from clscope._device.faults import Party
 from clscope._device.launch import Control, Launch, unflatten
-from clscope._engines.interpreter.decode import Code, Operation
+from clscope._engines.interpreter.decode import DecodedBody, DecodedOperation
 from clscope._engines.interpreter.effects import Effects
 from clscope._engines.interpreter.memory import addresses_of, group_regions, launch_regions
-from clscope._engines.interpreter.state import Group, GroupCopy, Item, Observer, Step
+from clscope._engines.interpreter.state import GroupCopy, ItemStep, Observer, RunningGroup, RunningItem
 from clscope._ir.module import Kernel
 from clscope._ir.types import Space
 
-_REPEATS = 16  # polls with one answer, before a work-item pauses
-_ANSWERS = 1024  # different answers, before it pauses anyway
-_GROUP_PATIENCE = 4  # rounds with pauses, before a group makes way
+_SAME_POLLS = 16  # a work-item pauses when this many polls have given one value
+_DIFFERENT_POLLS = 1024  # it also pauses when its polls have given this many different values
+_ROUNDS_PER_TURN = 4  # a group's turn ends after this many rounds in which a work-item paused
 
 
 class Machine:
+    """The scheduler and the instruction loop of one launch."""
+
     def __init__(self, kernel: Kernel, launch: Launch, control: Control) -> None:
         self._kernel, self._launch, self._control = kernel, launch, control
         addresses = addresses_of(kernel, launch)
-        self.code = Code(kernel.blocks, addresses)
+        self.code = DecodedBody(kernel.blocks, addresses)
         self.effects = Effects(kernel, launch)
         self._regions = launch_regions(kernel, launch, addresses)
-        self._helpers: dict[str, Code] = {}
+        self._helpers: dict[str, DecodedBody] = {}
         self._observers: Sequence[Observer] = ()
-        self._watchers: dict[str, list[Callable[[Step], None]]] = {}
-        self._actions: dict[str, Callable[[Step], None] | None] = {}
+        self._callbacks: dict[str, list[Callable[[ItemStep], None]]] = {}
+        self._actions: dict[str, Callable[[ItemStep], None] | None] = {}
 
     def run(self, groups: Iterable[int], observers: Sequence[Observer]) -> tuple[Party, ...] | None:
-        """Run the groups with these numbers. If that is stopped, return where the work-items were."""
+        """Run the groups with these numbers. If the launch is stopped, return where each work-item was."""
         self._observers = observers
         for op in {instruction.op for instruction in self._kernel.instructions()}:
-            self._watchers[op] = [each.executed for each in observers if each.ops is None or op in each.ops]
+            self._callbacks[op] = [each.executed for each in observers if each.ops is None or op in each.ops]
             self._actions[op] = self._do_call if op == "call" else getattr(self.effects, f"do_{op}", None)
 
         unstarted = iter(groups)
-        running: list[Group] = []
+        running: list[RunningGroup] = []
         while True:
             if (number := next(unstarted, None)) is not None:
                 running.append(self._start(number))
@@ -54,13 +56,17 @@ class Machine:
             if running and self._control.stop.value:
                 return tuple(self._where(item) for group in running for item in group.items if not item.ended)
 
-    def _start(self, number: int) -> Group:
+    def _start(self, number: int) -> RunningGroup:
         nd_range = self._launch.range
-        group = Group(number, unflatten(number, nd_range.groups), group_regions(self._kernel, self._launch))
+        group = RunningGroup(
+            number, unflatten(number, nd_range.groups), group_regions(self._kernel, self._launch)
+        )
         x, y, z = nd_range.local_size
         for index in range(x * y * z):
             ids = nd_range.global_id(number, index), unflatten(index, nd_range.local_size)
-            group.items.append(Item(group, *ids, self._regions | group.regions, self.code.registers.copy()))
+            group.items.append(
+                RunningItem(group, *ids, self._regions | group.regions, self.code.registers.copy())
+            )
         self._control.groups_started.value += 1
         for observer in self._observers:
             observer.group_began(group)
@@ -68,16 +74,16 @@ class Machine:
                 observer.item_began(item)
         return group
 
-    def _run_group(self, group: Group) -> bool:
+    def _run_group(self, group: RunningGroup) -> bool:
         """Give a group its turn, and return whether it has ended."""
-        patience = _GROUP_PATIENCE
-        while patience:
+        rounds_left = _ROUNDS_PER_TURN
+        while rounds_left:
             for item in group.items:
                 if not (item.ended or item.waiting):
                     self._run_item(item)
             arrivals = [item.waiting for item in group.items if item.waiting]
             if not all(item.ended or item.waiting for item in group.items):
-                patience -= 1
+                rounds_left -= 1
             elif arrivals:
                 self._release(group, arrivals)
             else:
@@ -87,7 +93,8 @@ class Machine:
                 return True
         return False
 
-    def _release(self, group: Group, arrivals: Sequence[Step]) -> None:
+    def _release(self, group: RunningGroup, arrivals: Sequence[ItemStep]) -> None:
+        """Let the work-items that have arrived at a barrier or a wait go on."""
         for observer in self._observers:
             observer.met(group, arrivals)
         if waits := [step for step in arrivals if step.operation.instruction.op == "wait"]:
@@ -97,28 +104,28 @@ class Machine:
         for step in arrivals:
             step.item.waiting = None
 
-    def _end_copies(self, group: Group, copies: Sequence[GroupCopy], *, waited: bool) -> None:
+    def _end_copies(self, group: RunningGroup, copies: Sequence[GroupCopy], *, waited: bool) -> None:
         for copy in copies:
             copy.move()
             for observer in self._observers:
                 observer.copy_ended(copy, waited)
         group.copies = [copy for copy in group.copies if copy not in copies]
 
-    def _run_item(self, item: Item) -> None:
+    def _run_item(self, item: RunningItem) -> None:
         """Run a work-item until it ends, waits or pauses."""
         registers, stop = item.registers, self._control.stop
         while not stop.value:
             operation = self.code.blocks[item.block][item.index]
             op = operation.instruction.op
-            step = Step(item, operation, [registers[place] for place in operation.args])
+            step = ItemStep(item, operation, [registers[place] for place in operation.args])
             if operation.function:
                 step.results = [operation.function(*step.args)]
             elif action := self._actions[op]:
                 action(step)
             for place, result in zip(operation.results, step.results, strict=True):
                 registers[place] = result
-            for watcher in self._watchers[op]:
-                watcher(step)
+            for callback in self._callbacks[op]:
+                callback(step)
 
             item.index += 1
             if op in ("jump", "branch", "switch"):
@@ -133,21 +140,22 @@ class Machine:
             elif item.waiting or (step.transfers and _is_spinning(step)):
                 return
 
-    def _announce_copy(self, step: Step) -> None:
+    def _announce_copy(self, step: ItemStep) -> None:
+        """Start the async copy that this step asked for, unless another work-item has started it."""
         newest = step.item.group.copies[-1]
         if newest.first is step:
             newest.move()
             for observer in self._observers:
                 observer.copy_began(newest)
 
-    def _do_call(self, step: Step) -> None:
+    def _do_call(self, step: ItemStep) -> None:
         step.results = self._call(step.operation.instruction.detail, step.args)
 
     def _call(self, name: str, args: list[int]) -> list[int]:
-        """Run a pure function, which nothing observes."""
+        """Run a function that only computes on registers. Observers do not see its instructions."""
         if name not in self._helpers:
             helper = self._kernel.helpers[name]
-            self._helpers[name] = Code(helper.blocks, {}, helper.parameters)
+            self._helpers[name] = DecodedBody(helper.blocks, {}, helper.parameters)
         code = self._helpers[name]
         registers, block = args + code.registers[len(args) :], 0
         while True:
@@ -164,13 +172,14 @@ class Machine:
                 else:
                     block = _target(operation, args)
 
-    def _where(self, item: Item) -> Party:
+    def _where(self, item: RunningItem) -> Party:
         if item.waiting:
             return item.waiting.party
         return Party(self.code.blocks[item.block][item.index].site, item.global_id)
 
 
-def _target(operation: Operation, args: list[int]) -> int:
+def _target(operation: DecodedOperation, args: list[int]) -> int:
+    """Return the block that a jump, a branch or a switch goes to."""
     targets: tuple[int, ...] = operation.instruction.detail
     if operation.instruction.op == "branch":
         return targets[0 if args[0] else 1]
@@ -179,14 +188,14 @@ def _target(operation: Operation, args: list[int]) -> int:
     return targets[0]
 
 
-def _is_spinning(step: Step) -> bool:
+def _is_spinning(step: ItemStep) -> bool:
     """Note a poll of shared memory, and return whether the work-item should pause."""
     op, _, _, detail, _ = step.operation.instruction
     if not (op == "atomic" or (op == "load" and detail.volatile and detail.space is not Space.PRIVATE)):
         return False
     poll, polls = (step.operation.site, step.args[0], *step.results), step.item.polls
     polls[poll] = polls.get(poll, 0) + 1
-    if polls[poll] == _REPEATS or len(polls) == _ANSWERS:
+    if polls[poll] == _SAME_POLLS or len(polls) == _DIFFERENT_POLLS:
         polls.clear()
         return True
     return False

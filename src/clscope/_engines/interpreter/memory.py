@@ -15,7 +15,7 @@ from clscope._ir.values import OFFSET_BITS, Variable
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
-class Region:
+class ObjectRegion:
     """One object's bytes. A local object has a region in each group, and a private one in each lifetime."""
 
     space: Space
@@ -23,7 +23,7 @@ class Region:
     buffer: Buffer | None = None
 
     @property
-    def storage(self) -> Allocation | Region:
+    def storage(self) -> Allocation | ObjectRegion:
         """What holds the bytes. Aliased arguments and sub-buffers have the same storage."""
         return self.buffer.allocation if self.buffer else self
 
@@ -47,13 +47,13 @@ class Transfer:
     object: int
     starts: Sequence[int]  # of the pieces, ascending, in bytes from the object's start
     width: int
-    region: Region | None = None
+    region: ObjectRegion | None = None
     problem: str | None = None
     misaligned_for: int = 0  # the alignment that the pointer needs, if it lacks it
-    texel: tuple[int, ...] = ()
+    texel: tuple[int, ...] = ()  # the coordinates, if they lie outside an image
     read: bytes | None = None
     written: bytes | None = None
-    undefined_address: bool = False
+    undefined_address: bool = False  # set by the `uninit` check, which has then reported the access
 
     @property
     def size(self) -> int:
@@ -69,10 +69,11 @@ class Transfer:
         return self.region is not None and self.region.space is not Space.CONSTANT
 
     def gather(self, memory: memoryview) -> bytes:
-        """Return the pieces of a region's data, or of a shadow of it, end to end."""
+        """Return the pieces of a region's data, or of its shadow, joined together."""
         return b"".join([memory[start : start + self.width] for start in self.starts])
 
     def scatter(self, memory: memoryview, content: bytes) -> None:
+        """Write content to the pieces: the reverse of `gather`."""
         for index, start in enumerate(self.starts):
             memory[start : start + self.width] = content[index * self.width : (index + 1) * self.width]
 
@@ -89,8 +90,8 @@ class Transfer:
             self.scatter(self.region.data, self.written)
 
 
-def zeroed(space: Space, size: int) -> Region:
-    return Region(space, memoryview(bytearray(size)))
+def zeroed(space: Space, size: int) -> ObjectRegion:
+    return ObjectRegion(space, memoryview(bytearray(size)))
 
 
 def addresses_of(kernel: Kernel, launch: Launch) -> dict[Variable, int]:
@@ -102,23 +103,25 @@ def addresses_of(kernel: Kernel, launch: Launch) -> dict[Variable, int]:
     }
 
 
-def launch_regions(kernel: Kernel, launch: Launch, addresses: Mapping[Variable, int]) -> dict[int, Region]:
+def launch_regions(
+    kernel: Kernel, launch: Launch, addresses: Mapping[Variable, int]
+) -> dict[int, ObjectRegion]:
     """Return the regions that all groups share, by object number."""
     regions = {}
     for number, variable in enumerate(kernel.objects, 1):
         content = variable.initial if variable.argument is None else launch.arguments[variable.argument]
         if isinstance(content, Buffer):
             data = content.allocation.data.view(content.offset, content.size)
-            regions[number] = Region(variable.space, data, content)
+            regions[number] = ObjectRegion(variable.space, data, content)
         elif isinstance(content, bytes):
             data = memoryview(bytearray(content.ljust(variable.size or 0, b"\0")))
             for offset, target, addend in variable.pointers:
                 data[offset : offset + 8] = ((addresses[target] + addend) & I64.mask).to_bytes(8, "little")
-            regions[number] = Region(variable.space, data)
+            regions[number] = ObjectRegion(variable.space, data)
     return regions
 
 
-def group_regions(kernel: Kernel, launch: Launch) -> dict[int, Region]:
+def group_regions(kernel: Kernel, launch: Launch) -> dict[int, ObjectRegion]:
     """Return fresh local memory, by object number."""
     regions = {}
     for number, variable in enumerate(kernel.objects, 1):

@@ -7,42 +7,47 @@ from dataclasses import dataclass, field
 
 from clscope._base.indices import Index
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault, Party, Sample
-from clscope._engines.interpreter.decode import Operation
-from clscope._engines.interpreter.memory import Region, Transfer
+from clscope._engines.interpreter.decode import DecodedOperation
+from clscope._engines.interpreter.memory import ObjectRegion, Transfer
 
 
 @dataclass(eq=False, slots=True)
-class Group:
+class RunningGroup:
+    """A group that has started. `regions` holds its local memory, by object number."""
+
     number: int
     id: Index
-    regions: dict[int, Region]
-    items: list[Item] = field(default_factory=list)
-    copies: list[GroupCopy] = field(default_factory=list)  # those in flight
-    last_event: int = 0
+    regions: dict[int, ObjectRegion]
+    items: list[RunningItem] = field(default_factory=list)
+    copies: list[GroupCopy] = field(default_factory=list)  # the async copies that have not ended
+    last_event: int = 0  # the number of the event that its latest async copy made
 
 
 @dataclass(eq=False, slots=True)
-class Item:
-    """A work-item. `regions` holds every object that it can reach, and so only live private ones."""
+class RunningItem:
+    """A work-item that has started.
 
-    group: Group
+    `regions` holds every object that it can reach, by number. A private one is there only in its lifetime.
+    """
+
+    group: RunningGroup
     global_id: Index
     local_id: Index
-    regions: dict[int, Region]
+    regions: dict[int, ObjectRegion]
     registers: list[int]
     block: int = 0
-    index: int = 0
-    waiting: Step | None = None  # the barrier or wait that it has reached
+    index: int = 0  # of its next instruction, within the block
+    waiting: ItemStep | None = None  # the barrier or wait that it has reached
     ended: bool = False
-    polls: dict[tuple[int, ...], int] = field(default_factory=dict)
+    polls: dict[tuple[int, ...], int] = field(default_factory=dict)  # counts by site, address and result
 
 
 @dataclass(eq=False, slots=True)
-class Step:
+class ItemStep:
     """One instruction, as one work-item ran it."""
 
-    item: Item
-    operation: Operation
+    item: RunningItem
+    operation: DecodedOperation
     args: list[int]
     results: Sequence[int] = ()
     transfers: Sequence[Transfer] = ()  # a read comes before a write
@@ -63,14 +68,14 @@ class Step:
 
 @dataclass(eq=False, slots=True)
 class GroupCopy:
-    """An async copy, as the first work-item to reach it asked for it. One of nothing has no transfers."""
+    """An async copy, with the arguments of the first work-item that reached it."""
 
     event: int
-    transfers: Sequence[Transfer]
-    issues: dict[Item, Step]
+    transfers: Sequence[Transfer]  # the source and the destination, or neither if the count is 0
+    issues: dict[RunningItem, ItemStep]  # the call that each work-item has made
 
     @property
-    def first(self) -> Step:
+    def first(self) -> ItemStep:
         return next(iter(self.issues.values()))
 
     def move(self) -> None:
@@ -81,26 +86,29 @@ class GroupCopy:
 
 
 class Observer:
-    """Follows one launch. Each event comes after the thing that it tells of."""
+    """The base of checks and recorders, which follow one launch. Each method is called after its event."""
 
     ops: Container[str] | None = ()  # the instructions that `executed` is called for; None is all
 
-    def group_began(self, group: Group) -> None: ...
+    def group_began(self, group: RunningGroup) -> None: ...
 
-    def item_began(self, item: Item) -> None: ...
+    def item_began(self, item: RunningItem) -> None: ...
 
-    def executed(self, step: Step) -> None: ...
+    def executed(self, step: ItemStep) -> None: ...
 
     def copy_began(self, copy: GroupCopy) -> None: ...
 
-    def met(self, group: Group, arrivals: Sequence[Step]) -> None:
-        """Every work-item has ended or is among the arrivals, which now go on as the first of them asks."""
+    def met(self, group: RunningGroup, arrivals: Sequence[ItemStep]) -> None:
+        """A group has met: each work-item has ended, or has arrived at a barrier or a wait.
+
+        If the arrivals disagree, the first one's instruction and arguments are used for them all.
+        """
 
     def copy_ended(self, copy: GroupCopy, waited: bool) -> None: ...
 
-    def item_ended(self, item: Item) -> None: ...
+    def item_ended(self, item: RunningItem) -> None: ...
 
-    def group_ended(self, group: Group) -> None: ...
+    def group_ended(self, group: RunningGroup) -> None: ...
 
 
 class FaultLog:

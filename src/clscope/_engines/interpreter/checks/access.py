@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from clscope._engines.interpreter.arithmetic import signed
 from clscope._engines.interpreter.memory import Transfer
-from clscope._engines.interpreter.state import FaultLog, GroupCopy, Observer, Step
+from clscope._engines.interpreter.state import FaultLog, GroupCopy, ItemStep, Observer
 from clscope._ir.types import I64, Space
 
 ACCESSES = frozenset({"load", "store", "copy", "fill", "atomic", "load_texel", "store_texel"})
 
 
 class AccessCheck(Observer):
+    """Reports bad pointers and indices, misaligned accesses, and those that a buffer does not allow."""
+
     ops = ACCESSES | {"wait", "subscript", "unreachable"}
 
     def __init__(self, log: FaultLog) -> None:
         self._log = log
 
-    def executed(self, step: Step) -> None:
+    def executed(self, step: ItemStep) -> None:
         op = step.operation.instruction.op
         if op == "unreachable":
             self._log.add("unreachable", step.party)
@@ -30,7 +32,7 @@ class AccessCheck(Observer):
         for transfer in copy.transfers:
             self._check(transfer)
 
-    def _check_subscript(self, step: Step) -> None:
+    def _check_subscript(self, step: ItemStep) -> None:
         index, bound, (transfer,) = step.args[1], step.operation.instruction.detail.bound, step.transfers
         if index >= bound and transfer.region and not step.undefined:
             party = transfer.party._replace(action=None)
@@ -52,6 +54,6 @@ class AccessCheck(Observer):
             if reads and not buffer.readable:
                 self._log.add("write-only", transfer.party)
             start = buffer.offset + transfer.starts[0]
-            held = (each for each in buffer.mapped if writes or each.for_writing)
-            if any(start < each.end and each.start < start + transfer.size for each in held):
+            mappings = (each for each in buffer.mapped if writes or each.for_writing)
+            if any(start < each.end and each.start < start + transfer.size for each in mappings):
                 self._log.add("mapped", transfer.party)

@@ -5,18 +5,20 @@ from __future__ import annotations
 import operator
 
 from clscope._engines.interpreter.arithmetic import signed
-from clscope._engines.interpreter.state import FaultLog, Observer, Step
+from clscope._engines.interpreter.state import FaultLog, ItemStep, Observer
 
 _EXACT = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
 
 
 class DivisionCheck(Observer):
+    """Reports division by zero, and of the lowest signed integer by -1."""
+
     ops = frozenset({"sdiv", "udiv", "srem", "urem"})
 
     def __init__(self, log: FaultLog) -> None:
         self._log = log
 
-    def executed(self, step: Step) -> None:
+    def executed(self, step: ItemStep) -> None:
         op, (result,), *_ = step.operation.instruction
         dividend, divisor = step.args
         if step.undefined:
@@ -28,12 +30,14 @@ class DivisionCheck(Observer):
 
 
 class OverflowCheck(Observer):
+    """Reports signed arithmetic whose exact result does not fit its type."""
+
     ops = frozenset(_EXACT)
 
     def __init__(self, log: FaultLog) -> None:
         self._log = log
 
-    def executed(self, step: Step) -> None:
+    def executed(self, step: ItemStep) -> None:
         op, (result,), _, must_fit, _ = step.operation.instruction
         if must_fit and not step.undefined:
             operands = [signed(result.type, bits) for bits in step.args]

@@ -1,7 +1,7 @@
 """Which bits of a result are undefined, given which bits of its arguments are.
 
 A shadow has a bit set for each undefined bit. Each rule takes the type of the first argument, the arguments
-and their shadows, of which at least one is not zero. An instruction with no rule is wholly undefined.
+and their shadows, of which at least one is not zero. With no rule, the whole result is undefined.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from functools import partial
 from clscope._engines.interpreter.arithmetic import on_bits, signed
 from clscope._ir.types import PTR, Type
 
-_ALL = -1
+_ALL_UNDEFINED = -1
 Rule = Callable[[Type, Sequence[int], Sequence[int]], int]
 
 
@@ -27,28 +27,30 @@ def _or(type: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
 
 
 def _shift(op: str, type: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
-    return _ALL if shadows[1] % type.bits else on_bits(op, type, shadows[0], args[1])
+    return _ALL_UNDEFINED if shadows[1] % type.bits else on_bits(op, type, shadows[0], args[1])
 
 
 def _carry(_: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
     """A carry can spread from the lowest undefined bit to every bit above it."""
     either = shadows[0] | shadows[1]
-    return either | -either
+    return either | -either  # negating keeps the lowest set bit, and flips every bit above it
 
 
 def _multiply(type: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
-    """The low zeros of one factor move the undefined bits of the other up, and zero leaves none."""
+    """A factor's trailing zeros shift the other's undefined bits up. A defined zero defines the product."""
     return _carry(type, args, [shadows[0] * (args[1] | shadows[1]), shadows[1] * (args[0] | shadows[0])])
 
 
 def _divide(op: str, type: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
     """By a power of two, a quotient is a shift and a remainder is a mask."""
-    return _ALL if shadows[1] or args[1].bit_count() != 1 else on_bits(op, type, shadows[0], args[1])
+    return (
+        _ALL_UNDEFINED if shadows[1] or args[1].bit_count() != 1 else on_bits(op, type, shadows[0], args[1])
+    )
 
 
 def _equality(_: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
-    """One defined bit that differs settles it."""
-    return 0 if (args[0] ^ args[1]) & ~(shadows[0] | shadows[1]) else _ALL
+    """The result is defined if the two sides differ in a bit that is defined in both."""
+    return 0 if (args[0] ^ args[1]) & ~(shadows[0] | shadows[1]) else _ALL_UNDEFINED
 
 
 def _select(_: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
@@ -83,10 +85,10 @@ def fitted(type: Type, shadow: int) -> int:
 
 
 def result_shadow(op: str, type: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
-    """Return the shadow of an instruction's result, yet to be fitted."""
+    """Return the shadow of an instruction's result. The caller cuts it to the result's type with `fitted`."""
     if not any(shadows):
         return 0
-    return _RULES[op](type, args, shadows) if op in _RULES else _ALL
+    return _RULES[op](type, args, shadows) if op in _RULES else _ALL_UNDEFINED
 
 
 def atomic_shadow(operation: str, type: Type, args: Sequence[int], shadows: Sequence[int]) -> int:

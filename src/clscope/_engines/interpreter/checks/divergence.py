@@ -5,14 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._device.faults import Party
-from clscope._engines.interpreter.state import FaultLog, Group, GroupCopy, Observer, Step
+from clscope._engines.interpreter.state import FaultLog, GroupCopy, ItemStep, Observer, RunningGroup
 
 
 class DivergenceCheck(Observer):
+    """Compares each work-item's barrier, async copy or wait with that of the first to arrive.
+
+    The last argument of each of these instructions says which iteration of the enclosing loops it is in.
+    """
+
     def __init__(self, log: FaultLog) -> None:
         self._log = log
 
-    def met(self, group: Group, arrivals: Sequence[Step]) -> None:
+    def met(self, group: RunningGroup, arrivals: Sequence[ItemStep]) -> None:
         first = arrivals[0]
         is_wait = first.operation.instruction.op == "wait"
         for step in arrivals[1:]:

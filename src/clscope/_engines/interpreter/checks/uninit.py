@@ -1,8 +1,9 @@
 """The `uninit` check: a shadow bit for every bit of every register and of all memory.
 
 Undefined bits may be read, computed with and kept in private or local memory. They are a fault when they
-decide a branch or an address, are printed, or reach global memory. With them travels their origin, the first
-read that fetched them. This observer goes first, and tells the others what is undefined.
+decide a branch or an address, are printed, or reach global memory. They carry their *origin*, the first read
+that fetched them. This observer runs before the others, and marks the steps and transfers that use undefined
+bits, so that the other checks do not report those as well.
 """
 
 from __future__ import annotations
@@ -14,23 +15,23 @@ from weakref import WeakKeyDictionary
 
 from clscope._device.faults import Party
 from clscope._engines.interpreter.checks.definedness import atomic_shadow, fitted, result_shadow
-from clscope._engines.interpreter.decode import Code
+from clscope._engines.interpreter.decode import DecodedBody
 from clscope._engines.interpreter.effects import lane_types, pack, unpack
-from clscope._engines.interpreter.memory import Region, Transfer
-from clscope._engines.interpreter.state import FaultLog, GroupCopy, Item, Observer, Step
+from clscope._engines.interpreter.memory import ObjectRegion, Transfer
+from clscope._engines.interpreter.state import FaultLog, GroupCopy, ItemStep, Observer, RunningItem
 from clscope._ir.types import Space
 from clscope._ir.values import Constant, Operand, Register
 
 
-class Shadow(NamedTuple):
+class UninitShadow(NamedTuple):
     """The undefined bits of a register or of a byte, and where they came from."""
 
     bits: int
     origin: Party | None = None
 
 
-_DEFINED = Shadow(0)
-_UNTOUCHED = Shadow(0xFF)
+_DEFINED = UninitShadow(0)
+_NEVER_WRITTEN = UninitShadow(0xFF)
 
 # For each of an instruction's transfers, the arguments that decide which bytes it touches.
 _ADDRESSES: dict[str, list[tuple[int, ...]]] = {
@@ -47,25 +48,29 @@ _ADDRESSES: dict[str, list[tuple[int, ...]]] = {
 
 
 class UninitCheck(Observer):
+    """Keeps a shadow beside every value, and reports the uses of undefined bits that matter."""
+
     ops = None
 
-    def __init__(self, log: FaultLog, code: Code) -> None:
+    def __init__(self, log: FaultLog, code: DecodedBody) -> None:
         self._log = log
-        self._at_start = [_first_shadow(operand) for operand in code.operands]
-        self._registers: dict[Item, list[Shadow]] = {}
-        self._bytes = WeakKeyDictionary[Region, dict[int, Shadow]]()  # of private and local memory
+        self._at_start = [_initial_shadow(operand) for operand in code.operands]
+        self._registers: dict[RunningItem, list[UninitShadow]] = {}
+        self._bytes = WeakKeyDictionary[
+            ObjectRegion, dict[int, UninitShadow]
+        ]()  # of private and local memory
 
-    def item_began(self, item: Item) -> None:
+    def item_began(self, item: RunningItem) -> None:
         self._registers[item] = self._at_start.copy()
 
-    def item_ended(self, item: Item) -> None:
+    def item_ended(self, item: RunningItem) -> None:
         del self._registers[item]
 
-    def executed(self, step: Step) -> None:
+    def executed(self, step: ItemStep) -> None:
         operation, registers = step.operation, self._registers[step.item]
         op, shadows = operation.instruction.op, [registers[place] for place in operation.args]
         step.undefined = any(shadow.bits for shadow in shadows)
-        results: Sequence[Shadow] = ()
+        results: Sequence[UninitShadow] = ()
         if op in _ADDRESSES:
             if step.undefined:
                 self._check_addresses(step, shadows)
@@ -90,7 +95,8 @@ class UninitCheck(Observer):
                     replace(destination, starts=[start]), content[index * size : (index + 1) * size], padding
                 )
 
-    def _compute(self, step: Step, shadows: Sequence[Shadow]) -> list[Shadow]:
+    def _compute(self, step: ItemStep, shadows: Sequence[UninitShadow]) -> list[UninitShadow]:
+        """Return the results' shadows for an instruction that has an undefined argument and no access."""
         op, results, args, detail, _ = step.operation.instruction
         chosen = op == "select" and not shadows[0].bits
         origin = shadows[1 if step.args[0] else 2].origin if chosen else _origin(shadows)
@@ -102,9 +108,9 @@ class UninitCheck(Observer):
         elif op == "move" and detail:
             origin = origin or step.party._replace(action="read")
         bits = result_shadow(op, args[0].type, step.args, [shadow.bits for shadow in shadows])
-        return [Shadow(fitted(result.type, bits), origin) for result in results]
+        return [UninitShadow(fitted(result.type, bits), origin) for result in results]
 
-    def _check_addresses(self, step: Step, shadows: Sequence[Shadow]) -> None:
+    def _check_addresses(self, step: ItemStep, shadows: Sequence[UninitShadow]) -> None:
         op, transfers = step.operation.instruction.op, step.transfers
         if op == "async_copy":
             if shadows[5].bits:
@@ -119,7 +125,7 @@ class UninitCheck(Observer):
                 if transfers:
                     transfers[index].undefined_address = True
 
-    def _access(self, step: Step, shadows: Sequence[Shadow]) -> Sequence[Shadow]:
+    def _access(self, step: ItemStep, shadows: Sequence[UninitShadow]) -> Sequence[UninitShadow]:
         """Move shadows as the instruction moved data, and return those of its results."""
         instruction, transfer = step.operation.instruction, step.transfers[0]
         op, types = instruction.op, lane_types(instruction)
@@ -130,42 +136,47 @@ class UninitCheck(Observer):
         elif op in ("store", "store_texel"):
             lanes = shadows[-len(types) :]
             origins = [lane.origin for lane, type in zip(lanes, types, strict=True) for _ in range(type.size)]
-            content = map(Shadow, pack(types, [lane.bits for lane in lanes]), origins)
+            content = map(UninitShadow, pack(types, [lane.bits for lane in lanes]), origins)
             self._write(transfer, list(content)[: len(transfer.written or b"")])
         elif op in ("load", "load_texel", "atomic"):
-            results = self._fetch(step, transfer)
+            results = self._load_shadows(step, transfer)
             if op == "atomic" and transfer.written is not None:
-                self._update(step, transfer, [*results, *shadows[1:]])
+                self._store_atomic_shadow(step, transfer, [*results, *shadows[1:]])
             return results
         return ()
 
-    def _fetch(self, step: Step, transfer: Transfer) -> list[Shadow]:
+    def _load_shadows(self, step: ItemStep, transfer: Transfer) -> list[UninitShadow]:
         content, types = self._read(transfer), lane_types(step.operation.instruction)
         results, start = [], 0
         for type, bits in zip(types, unpack(types, bytes([byte.bits for byte in content])), strict=True):
             origin = _origin(content[start : start + type.size]) or transfer.party if bits else None
-            results.append(Shadow(fitted(type, bits), origin))
+            results.append(UninitShadow(fitted(type, bits), origin))
             start += type.size
         return results
 
-    def _update(self, step: Step, transfer: Transfer, shadows: Sequence[Shadow]) -> None:
+    def _store_atomic_shadow(
+        self, step: ItemStep, transfer: Transfer, shadows: Sequence[UninitShadow]
+    ) -> None:
         _, (result,), _, (_, operation), _ = step.operation.instruction
         args = [*step.results, *step.args[1:]]
         bits = atomic_shadow(operation, result.type, args, [shadow.bits for shadow in shadows])
         origin = shadows[1].origin if operation == "xchg" else _origin(shadows)
-        self._write(transfer, [Shadow(byte, origin) for byte in pack([result.type], [bits])])
+        self._write(transfer, [UninitShadow(byte, origin) for byte in pack([result.type], [bits])])
 
-    def _read(self, transfer: Transfer) -> list[Shadow]:
-        """Return the shadow of each byte that is read. No shadows at all stand for defined bytes."""
+    def _read(self, transfer: Transfer) -> list[UninitShadow]:
+        """Return the shadow of each byte that is read. An empty list means that all are defined."""
         region = transfer.region
         if region and region.buffer and (known := region.buffer.allocation.known):
-            return [Shadow(byte ^ 0xFF) for byte in transfer.gather(known.view(region.start))]
+            return [UninitShadow(byte ^ 0xFF) for byte in transfer.gather(known.view(region.start))]
         if region and region.space in (Space.PRIVATE, Space.LOCAL):
             shadows = self._bytes.get(region, {})
-            return [shadows.get(place, _UNTOUCHED) for place in _places(transfer)]
+            return [shadows.get(place, _NEVER_WRITTEN) for place in _places(transfer)]
         return []
 
-    def _write(self, transfer: Transfer, content: Sequence[Shadow], padding: Sequence[int] = ()) -> None:
+    def _write(
+        self, transfer: Transfer, content: Sequence[UninitShadow], padding: Sequence[int] = ()
+    ) -> None:
+        """Store shadows. Undefined bits that reach a buffer are reported, and then count as defined."""
         region = transfer.region
         if region is None or not transfer.changes_memory:
             return
@@ -181,12 +192,12 @@ class UninitCheck(Observer):
             transfer.scatter(known.view(region.start), b"\xff" * size)
 
 
-def _first_shadow(operand: Operand) -> Shadow:
+def _initial_shadow(operand: Operand) -> UninitShadow:
     undefined = isinstance(operand, Register) or (isinstance(operand, Constant) and not operand.defined)
-    return Shadow(operand.type.mask) if undefined else _DEFINED
+    return UninitShadow(operand.type.mask) if undefined else _DEFINED
 
 
-def _origin(shadows: Iterable[Shadow]) -> Party | None:
+def _origin(shadows: Iterable[UninitShadow]) -> Party | None:
     return next((shadow.origin for shadow in shadows if shadow.bits and shadow.origin), None)
 
 

@@ -14,8 +14,8 @@ from clscope import plugins as public
 from clscope._device.faults import SAMPLES
 from clscope._device.launch import Launch
 from clscope._device.memory import Allocation
-from clscope._engines.interpreter.loading import blame
-from clscope._engines.interpreter.relay import Relay
+from clscope._engines.interpreter.plugins.loading import plugin_failure
+from clscope._engines.interpreter.plugins.relay import PluginRelay
 from clscope._engines.interpreter.state import Observer
 from clscope._findings.record import Finding, Location, Occurrence
 from clscope._ir.module import Kernel
@@ -29,7 +29,7 @@ class PluginHost:
         self._lock = threading.RLock()
         self._buffers = weakref.WeakKeyDictionary[Allocation, public.Buffer]()
         self._numbers = count(1)
-        self._collected = deque[public.Buffer]()  # the collector runs at any moment, so it only queues them
+        self._collected = deque[public.Buffer]()  # the garbage collector queues these, at any moment
         self._launch: Launch | None = None
         self._sources: dict[str, str] = {}
         self._pending: dict[tuple[str, str, public.Position | None], Finding] = {}
@@ -37,17 +37,18 @@ class PluginHost:
             plugin._reporter = partial(self._add_finding, type(plugin).__name__)
 
     def wants(self, event: str) -> bool:
+        """Return whether any plugin overrides the method of this event."""
         return any(getattr(type(each), event) is not getattr(public.Plugin, event) for each in self._plugins)
 
     def tell(self, event: str, *details: object) -> None:
-        """Call one method of every plugin. One that raises hears nothing more, as its state is unknown."""
+        """Call one method of every plugin. One that raises is dropped, as its state is unknown."""
         with self._lock:
             for plugin in self._plugins:
                 try:
                     getattr(plugin, event)(*details)
                 except (Exception, SystemExit) as error:
                     self._plugins.remove(plugin)
-                    raise blame(type(plugin).__name__, f"in `{event}`", error) from error
+                    raise plugin_failure(type(plugin).__name__, f"in `{event}`", error) from error
 
     def buffer(self, allocation: Allocation) -> public.Buffer:
         with self._lock:
@@ -57,49 +58,49 @@ class PluginHost:
             return self._buffers[allocation]
 
     @contextmanager
-    def following(self, launch: Launch, kernel: Kernel) -> Iterator[Observer]:
-        """Give the observer that relays one launch."""
-        relay = Relay(self, launch, kernel)
+    def observing(self, launch: Launch, kernel: Kernel) -> Iterator[Observer]:
+        """Yield the observer that sends one launch's events to the plugins."""
+        relay = PluginRelay(self, launch, kernel)
         self._sources.update(launch.program.module.sources)
-        self._announce("launch_began", relay.launch)
+        self._tell_host_event("launch_began", relay.launch)
         self._launch = launch
         try:
             yield relay
             self.tell("launch_ended", relay.launch)
         finally:
             self._launch = None
-            self._flush()
+            self._report_pending()
 
     def allocated(self, allocation: Allocation) -> None:
-        self._announce("allocated", self.buffer(allocation))
+        self._tell_host_event("allocated", self.buffer(allocation))
 
     def host_read(self, allocation: Allocation, offset: int, size: int) -> None:
-        self._announce("host_read", public.HostAccess(self.buffer(allocation), offset, size))
+        self._tell_host_event("host_read", public.HostAccess(self.buffer(allocation), offset, size))
 
     def host_wrote(self, allocation: Allocation, offset: int, size: int) -> None:
-        self._announce("host_wrote", public.HostAccess(self.buffer(allocation), offset, size))
+        self._tell_host_event("host_wrote", public.HostAccess(self.buffer(allocation), offset, size))
 
     def mapped(self, allocation: Allocation, offset: int, size: int, for_writing: bool) -> None:
-        self._announce("mapped", public.HostAccess(self.buffer(allocation), offset, size), for_writing)
+        self._tell_host_event("mapped", public.HostAccess(self.buffer(allocation), offset, size), for_writing)
 
     def unmapped(self, allocation: Allocation, offset: int, size: int) -> None:
-        self._announce("unmapped", public.HostAccess(self.buffer(allocation), offset, size))
+        self._tell_host_event("unmapped", public.HostAccess(self.buffer(allocation), offset, size))
 
     def found(self, finding: Finding) -> None:
         positions = tuple(public.Position(each.file, each.line, each.column) for each in finding.locations)
         self.tell("found", public.Finding(finding.check, finding.kind, finding.message, positions))
 
     def close(self) -> None:
-        self._announce("finished")
+        self._tell_host_event("finished")
 
-    def _announce(self, event: str, *details: object) -> None:
-        """Tell of something that the host program did, after any buffers that it has let go of."""
+    def _tell_host_event(self, event: str, *details: object) -> None:
+        """Send an event of the host program, after a `released` event for each buffer that has gone."""
         with self._lock:
             while self._collected:
                 self.tell("released", self._collected.popleft())
             self.tell(event, *details)
         if self._launch is None:
-            self._flush()
+            self._report_pending()
 
     def _add_finding(
         self, plugin: str, kind: str, message: str, at: public.Position | None, item: public.WorkItem | None
@@ -131,7 +132,7 @@ class PluginHost:
             )
         return finding
 
-    def _flush(self) -> None:
+    def _report_pending(self) -> None:
         with self._lock:
             findings, self._pending = self._pending, {}
         for finding in findings.values():

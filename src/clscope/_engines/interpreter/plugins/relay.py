@@ -10,7 +10,7 @@ from clscope._device.launch import Buffer, Launch
 from clscope._device.memory import Allocation
 from clscope._engines.interpreter.arithmetic import to_float
 from clscope._engines.interpreter.memory import Transfer
-from clscope._engines.interpreter.state import Group, GroupCopy, Item, Observer, Step
+from clscope._engines.interpreter.state import GroupCopy, ItemStep, Observer, RunningGroup, RunningItem
 from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE
 from clscope._ir.module import Kernel
 from clscope._ir.types import Space
@@ -25,7 +25,9 @@ _SPACES: dict[Space, Literal["private", "local", "global", "constant"]] = {
 }
 
 
-class Audience(Protocol):
+class EventSink(Protocol):
+    """What a relay sends its events to: in practice, the `PluginHost` that made it."""
+
     def wants(self, event: str) -> bool: ...
 
     def tell(self, event: str, *details: object) -> None: ...
@@ -33,25 +35,27 @@ class Audience(Protocol):
     def buffer(self, allocation: Allocation) -> public.Buffer: ...
 
 
-class Relay(Observer):
+class PluginRelay(Observer):
+    """The observer that turns one launch's events into the records of `clscope.plugins`."""
+
     ops = None
 
-    def __init__(self, audience: Audience, launch: Launch, kernel: Kernel) -> None:
-        self._audience, self._objects, self._arguments = audience, kernel.objects, launch.arguments
+    def __init__(self, sink: EventSink, launch: Launch, kernel: Kernel) -> None:
+        self._sink, self._objects, self._arguments = sink, kernel.objects, launch.arguments
         self.launch = public.Launch(launch.kernel, *launch.range)
-        self._wanted = set(filter(audience.wants, ("executed", *_EVENTS.values())))
-        self._groups: dict[Group, public.Group] = {}
-        self._items: dict[Item, public.WorkItem] = {}
+        self._wanted = set(filter(sink.wants, ("executed", *_EVENTS.values())))
+        self._groups: dict[RunningGroup, public.Group] = {}
+        self._items: dict[RunningItem, public.WorkItem] = {}
 
-    def group_began(self, group: Group) -> None:
+    def group_began(self, group: RunningGroup) -> None:
         self._groups[group] = public.Group(self.launch, group.id)
-        self._audience.tell("group_began", self._groups[group])
+        self._sink.tell("group_began", self._groups[group])
 
-    def item_began(self, item: Item) -> None:
+    def item_began(self, item: RunningItem) -> None:
         self._items[item] = public.WorkItem(self._groups[item.group], item.global_id, item.local_id)
-        self._audience.tell("item_began", self._items[item])
+        self._sink.tell("item_began", self._items[item])
 
-    def executed(self, step: Step) -> None:
+    def executed(self, step: ItemStep) -> None:
         site, instruction = step.operation.site, step.operation.instruction
         item = self._items[step.item]
         if instruction.op != "subscript":
@@ -59,39 +63,41 @@ class Relay(Observer):
         if "executed" in self._wanted:
             values = _numbers(instruction.args, step.args), _numbers(instruction.results, step.results)
             record = public.Instruction(item, _position(step), site, instruction.op, *values)
-            self._audience.tell("executed", record)
+            self._sink.tell("executed", record)
 
-    def met(self, group: Group, arrivals: Sequence[Step]) -> None:
+    def met(self, group: RunningGroup, arrivals: Sequence[ItemStep]) -> None:
         first = arrivals[0]
         if first.operation.instruction.op == "barrier":
             fences = bool(first.args[0] & LOCAL_FENCE), bool(first.args[0] & GLOBAL_FENCE)
             barrier = public.Barrier(self._groups[group], _position(first), *fences)
-            self._audience.tell("barrier_passed", barrier)
+            self._sink.tell("barrier_passed", barrier)
 
     def copy_ended(self, copy: GroupCopy, waited: bool) -> None:
         self._tell_accesses(copy.first, None, copy.transfers)
 
-    def item_ended(self, item: Item) -> None:
-        self._audience.tell("item_ended", self._items.pop(item))
+    def item_ended(self, item: RunningItem) -> None:
+        self._sink.tell("item_ended", self._items.pop(item))
 
-    def group_ended(self, group: Group) -> None:
-        self._audience.tell("group_ended", self._groups.pop(group))
+    def group_ended(self, group: RunningGroup) -> None:
+        self._sink.tell("group_ended", self._groups.pop(group))
 
-    def _tell_accesses(self, step: Step, item: public.WorkItem | None, transfers: Sequence[Transfer]) -> None:
+    def _tell_accesses(
+        self, step: ItemStep, item: public.WorkItem | None, transfers: Sequence[Transfer]
+    ) -> None:
         for transfer in transfers:
             if (event := _EVENTS[transfer.action]) in self._wanted:
                 for access in self._accesses(step, item, transfer):
-                    self._audience.tell(event, access)
+                    self._sink.tell(event, access)
 
     def _accesses(
-        self, step: Step, item: public.WorkItem | None, transfer: Transfer
+        self, step: ItemStep, item: public.WorkItem | None, transfer: Transfer
     ) -> Iterator[public.Access]:
         variable = self._objects[transfer.object - 1] if 0 < transfer.object <= len(self._objects) else None
         argument = self._arguments[variable.argument] if variable and variable.argument is not None else None
         buffer = argument if isinstance(argument, Buffer) else None
         valid = transfer.region is not None if transfer.action == "read" else transfer.changes_memory
         done = 0
-        for start, size in _runs(transfer) if valid else [(transfer.starts[0], transfer.size)]:
+        for start, size in _contiguous_runs(transfer) if valid else [(transfer.starts[0], transfer.size)]:
             read, written = (
                 content[done : done + size] if valid and content is not None else None
                 for content in (transfer.read, transfer.written)
@@ -103,7 +109,7 @@ class Relay(Observer):
                 site=transfer.site,
                 space=_SPACES[transfer.space],
                 variable=variable.name if variable else "",
-                buffer=self._audience.buffer(buffer.allocation) if buffer else None,
+                buffer=self._sink.buffer(buffer.allocation) if buffer else None,
                 offset=start + (buffer.offset if buffer else 0),
                 size=size,
                 valid=valid,
@@ -113,7 +119,7 @@ class Relay(Observer):
             done += size
 
 
-def _runs(transfer: Transfer) -> list[tuple[int, int]]:
+def _contiguous_runs(transfer: Transfer) -> list[tuple[int, int]]:
     """Return the start and the size of each run of pieces that lie side by side."""
     runs: list[tuple[int, int]] = []
     for start in transfer.starts:
@@ -124,7 +130,7 @@ def _runs(transfer: Transfer) -> list[tuple[int, int]]:
     return runs
 
 
-def _position(step: Step) -> public.Position:
+def _position(step: ItemStep) -> public.Position:
     return public.Position(*step.operation.instruction.at[:3])
 
 

@@ -1,4 +1,4 @@
-"""Finds users' plugins, and blames them by name when they fail."""
+"""Finds and loads users' plugins, and words the error when one fails."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ class PluginError(UserError):
     """A plugin cannot be loaded, or has raised an exception."""
 
 
-def blame(plugin: str, doing: str, error: BaseException) -> PluginError:
-    """Word an exception, with the calls that led to it in the plugin's own code."""
+def plugin_failure(plugin: str, doing: str, error: BaseException) -> PluginError:
+    """Return the error for a plugin's exception, with the traceback of the plugin's own code."""
     ours = (os.path.dirname(clscope.__file__) + os.sep, "<frozen ")
     frames = [
         each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(ours)
@@ -52,7 +52,7 @@ def _loading(plugin: str) -> Iterator[None]:
     try:
         yield
     except (Exception, SystemExit) as error:
-        raise blame(plugin, "to load", error) from error
+        raise plugin_failure(plugin, "to load", error) from error
 
 
 def _defined_in(path: str) -> list[type[Plugin]]:

@@ -8,26 +8,30 @@ from collections.abc import Iterable, Sequence
 from clscope._device.launch import Footprint, Span
 from clscope._engines.interpreter.checks.access import ACCESSES
 from clscope._engines.interpreter.memory import Transfer
-from clscope._engines.interpreter.state import GroupCopy, Observer, Step
+from clscope._engines.interpreter.state import GroupCopy, ItemStep, Observer
 
 
 class InstructionCounter(Observer):
+    """Counts how often each instruction runs, by its site."""
+
     ops = None
 
     def __init__(self) -> None:
         self.counts: Counter[int] = Counter()
 
-    def executed(self, step: Step) -> None:
+    def executed(self, step: ItemStep) -> None:
         self.counts[step.operation.site] += 1
 
 
 class FootprintRecorder(Observer):
+    """Records which bytes of each buffer argument a launch reads and writes."""
+
     ops = ACCESSES
 
     def __init__(self) -> None:
         self._spans: dict[int, tuple[set[Span], set[Span]]] = defaultdict(lambda: (set(), set()))
 
-    def executed(self, step: Step) -> None:
+    def executed(self, step: ItemStep) -> None:
         self._record(step.transfers)
 
     def copy_ended(self, copy: GroupCopy, waited: bool) -> None:
