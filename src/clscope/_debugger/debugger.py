@@ -13,7 +13,7 @@ from clscope._device.launch import Control, Launch, Options, Run
 from clscope._engines.compiled.engine import CompiledEngine
 from clscope._engines.compiled.stepping.memory import with_copied_buffers
 from clscope._engines.compiled.stepping.stepper import Stepper
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._findings.reports.suppressions import Suppressions
 
 
@@ -57,7 +57,7 @@ class Debugger(ABC):
         """Return when the program may go on."""
 
     @abstractmethod
-    def report(self, finding: Finding) -> None:
+    def report(self, finding: FindingRecord) -> None:
         """Hear of a finding that the session has reported."""
 
     @abstractmethod

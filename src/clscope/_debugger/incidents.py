@@ -16,7 +16,7 @@ from clscope._device.faults import CHECK_OF_KIND, Fault, Party
 from clscope._device.launch import Range
 from clscope._engines.compiled.stepping.state import ANY, Halt, Orders, Spot, Touch, Trap
 from clscope._engines.compiled.stepping.stepper import Stepper
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 
 
 def flatten(index: Index, size: Index) -> int:
@@ -32,7 +32,7 @@ def numbers_of(extent: Range, global_id: Index) -> tuple[int, int]:
 class Incident:
     """A finding with its first occurrence. Side 0 is the fault itself; side 1 is a race's earlier access."""
 
-    def __init__(self, finding: Finding, fault: Fault, extent: Range) -> None:
+    def __init__(self, finding: FindingRecord, fault: Fault, extent: Range) -> None:
         self.finding, self.fault, self.samples = finding, fault, fault.samples
         self.is_race = CHECK_OF_KIND[fault.kind] in ("races", "uniform-writes")
         self.sides = [fault.party, *([fault.other] if self.is_race and fault.other else [])]

@@ -13,7 +13,7 @@ from clscope._engines.compiled.engine import CompiledEngine
 from clscope._engines.compiled.execution import Execution
 from clscope._engines.compiled.results import faults
 from clscope._findings.explain import explain
-from clscope._findings.record import Finding, identity
+from clscope._findings.record import FindingRecord, identity
 
 INTERLEAVED = (
     "Groups of this launch spin on atomics, so its ordinary run let them take turns. The replay runs each to "
@@ -27,7 +27,11 @@ class Scout:
     """Only the findings that are `wanted` become incidents. Any thread may ask."""
 
     def __init__(
-        self, engine: CompiledEngine, launch: Launch, control: Control, wanted: Callable[[Finding], bool]
+        self,
+        engine: CompiledEngine,
+        launch: Launch,
+        control: Control,
+        wanted: Callable[[FindingRecord], bool],
     ) -> None:
         self.number, self._launch, self._control, self._wanted = control.number, launch, control, wanted
         self.done = threading.Event()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from clscope._base.indices import Index
 
 
-class Frame(NamedTuple):
+class CallFrame(NamedTuple):
     """A call on the way to a location."""
 
     function: str
@@ -17,7 +17,7 @@ class Frame(NamedTuple):
     column: int
 
 
-class Location(NamedTuple):
+class LocationRecord(NamedTuple):
     """A place that a finding points at. `work_item` is a global id; `source` is the text of the line."""
 
     file: str
@@ -27,7 +27,7 @@ class Location(NamedTuple):
     work_item: Index | None = None
     source: str = ""
     function: str = ""
-    stack: tuple[Frame, ...] = ()  # the calls that led here, innermost first
+    stack: tuple[CallFrame, ...] = ()  # the calls that led here, innermost first
     site: int | None = None  # the instruction's number, where there is no line
 
 
@@ -39,7 +39,7 @@ class Occurrence(NamedTuple):
     element: int | None = None
 
 
-class Finding(NamedTuple):
+class FindingRecord(NamedTuple):
     """Every occurrence of one kind of bug at the same positions of one program.
 
     The message, the locations and `group` describe the first occurrence. `occurrences` holds the first few,
@@ -51,7 +51,7 @@ class Finding(NamedTuple):
     message: str
     kernel: str | None = None
     count: int = 1  # type: ignore[assignment]
-    locations: tuple[Location, ...] = ()
+    locations: tuple[LocationRecord, ...] = ()
     notes: tuple[str, ...] = ()
     program: str = ""  # the digest of the program
     launch: int | None = None
@@ -64,7 +64,7 @@ class Finding(NamedTuple):
     global_offset: Index = (0, 0, 0)
 
 
-def identity(finding: Finding) -> Hashable:
+def identity(finding: FindingRecord) -> Hashable:
     """Return what two findings share if they are one bug: the kind, the program and the positions."""
     places = frozenset((at.file, at.line, at.column, at.site) for at in finding.locations)
     return finding.check, finding.kind, finding.program, places or finding.message

@@ -13,7 +13,7 @@ from clscope._base.settings import Settings
 from clscope._device.launch import Buffer, Control, Engine, Footprint, Launch, Options, Run
 from clscope._device.memory import Allocation
 from clscope._findings.profile import Profile
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._ir.module import Kernel
 from clscope._session.watch import Watch
 
@@ -21,10 +21,10 @@ from clscope._session.watch import Watch
 class Sink(Protocol):
     """Where a device sends what it has to say. Any thread may call."""
 
-    def report(self, finding: Finding) -> bool:
+    def report(self, finding: FindingRecord) -> bool:
         """Take a finding, and return whether it is new and not silenced."""
 
-    def silences(self, finding: Finding) -> bool: ...
+    def silences(self, finding: FindingRecord) -> bool: ...
 
     def notice(self, text: str) -> None:
         """Say something that is no finding, once."""
@@ -57,7 +57,7 @@ class Outcome(NamedTuple):
     number: int
     failure: str | None = None
     output: bytes = b""
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[FindingRecord, ...] = ()
     footprints: Mapping[int, Footprint] = {}
 
 
@@ -84,7 +84,7 @@ class Device:
         self.events.allocated(allocation)
         return allocation
 
-    def report(self, finding: Finding) -> bool:
+    def report(self, finding: FindingRecord) -> bool:
         """Report a finding, and return whether it is new and not silenced."""
         return self._sink.report(finding)
 

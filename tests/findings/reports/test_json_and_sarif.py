@@ -3,7 +3,7 @@ import json
 from sarif_pydantic import Sarif
 
 from clscope._base.settings import ALL
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._findings.reports import as_json, as_sarif
 from clscope._findings.reports.summary import Summary
 from tests.findings.reports.samples import racy
@@ -76,7 +76,7 @@ def test_a_path_becomes_a_uri():
 
 
 def test_a_finding_with_no_line_still_has_a_location():
-    (result,) = sarif_run(Summary(ALL, (Finding("api", "leak", "never released"),)))["results"]
+    (result,) = sarif_run(Summary(ALL, (FindingRecord("api", "leak", "never released"),)))["results"]
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == "%3Chost%3E"
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from clscope._findings.record import Finding, Location
+from clscope._findings.record import FindingRecord, LocationRecord
 from clscope._findings.reports.as_text import render_finding
 from clscope._findings.reports.spans import span_at
 
@@ -24,8 +24,8 @@ def test_a_column_is_widened_to_its_expression(line, column_at, underlined):
 
 
 def shown(source, column, **keywords):
-    finding = Finding(
-        "mem", "kind", "message", locations=(Location("k.cl", 3, column, "here", source=source),)
+    finding = FindingRecord(
+        "mem", "kind", "message", locations=(LocationRecord("k.cl", 3, column, "here", source=source),)
     )
     return render_finding(finding, **keywords).split("\n")
 
@@ -51,8 +51,10 @@ def test_colour_marks_the_heading_and_the_underline():
 
 
 def test_without_lines_the_instruction_is_named():
-    location = Location("", 0, 0, "read by local id (0)", function="scale", site=12)
-    assert render_finding(Finding("mem", "kind", "message", "k", locations=(location,))).split("\n")[1:] == [
+    location = LocationRecord("", 0, 0, "read by local id (0)", function="scale", site=12)
+    assert render_finding(FindingRecord("mem", "kind", "message", "k", locations=(location,))).split("\n")[
+        1:
+    ] == [
         "  --> instruction 12 in `scale`, kernel `k`",
         "   = instruction 12 in `scale`: read by local id (0)",
     ]

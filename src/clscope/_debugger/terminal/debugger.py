@@ -15,7 +15,7 @@ from clscope._debugger.expressions.evaluate import FUNCTIONS
 from clscope._debugger.terminal.commands import COMMANDS, obey
 from clscope._debugger.terminal.console import Console
 from clscope._device.launch import Options
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 
 PROMPT = "(clscope) "
 
@@ -59,7 +59,7 @@ class TerminalDebugger(Debugger):
                 console.quit("")
         self.detached, self._console = console.has_quit, None
 
-    def report(self, finding: Finding) -> None:
+    def report(self, finding: FindingRecord) -> None:
         """The session prints it."""
 
     def close(self, *, crashed: bool) -> None:

@@ -16,7 +16,7 @@ from clscope._debugger.web.desk import Desk
 from clscope._debugger.web.server import Server, listen
 from clscope._debugger.web.tab import Tab
 from clscope._device.launch import Options
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 
 DEFAULT_ADDRESS = "127.0.0.1:8642"
 _LOOK_EVERY = 0.1  # seconds
@@ -42,7 +42,7 @@ class WebDebugger(Debugger):
         finally:
             tab.released.set()
 
-    def report(self, finding: Finding) -> None:
+    def report(self, finding: FindingRecord) -> None:
         self._desk.submit(partial(self._desk.reported.append, finding), is_light=True, is_awaited=False)
 
     def close(self, *, crashed: bool) -> None:

@@ -20,7 +20,7 @@ from clscope._base.errors import UserError
 from clscope._debugger.ahead import look_ahead
 from clscope._debugger.web.tab import Tab
 from clscope._debugger.web.views import findings_view, launch_view
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._findings.reports.reporter import describe_our_fault
 
 _MOST_TABS, _MOST_BYTES_KEPT = 50, 1 << 30
@@ -40,7 +40,7 @@ class Desk:
     def __init__(self) -> None:
         self.tabs: dict[int, Tab] = {}
         self.tab: Tab | None = None
-        self.reported: list[Finding] = []
+        self.reported: list[FindingRecord] = []
         self.program = "running"
         self.options = {"singly": False, "stopAtFindings": True, "stopAtLaunches": True}
         self.expressions: list[str] = []

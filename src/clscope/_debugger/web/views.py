@@ -12,7 +12,7 @@ from clscope._debugger.stops import ASTRAY
 from clscope._debugger.web.tab import Tab
 from clscope._debugger.web.values import Values
 from clscope._engines.compiled.stepping.state import TrackStatus
-from clscope._findings.record import Finding, Location, identity
+from clscope._findings.record import FindingRecord, LocationRecord, identity
 from clscope._findings.reports.spans import span_at
 
 View = dict[str, Any]
@@ -97,7 +97,7 @@ def launch_view(tab: Tab, expressions: Sequence[str], opened: Container[str]) ->
     }
 
 
-def findings_view(tab: Tab | None, reported: Iterable[Finding]) -> list[View]:
+def findings_view(tab: Tab | None, reported: Iterable[FindingRecord]) -> list[View]:
     """The tab's own findings come first, and only they have places that can be gone to."""
     incidents = tab.scout.incidents() if tab else []
     own = {identity(incident.finding) for incident in incidents}
@@ -105,7 +105,7 @@ def findings_view(tab: Tab | None, reported: Iterable[Finding]) -> list[View]:
     return views + [_finding_view(finding, None) for finding in reported if identity(finding) not in own]
 
 
-def _finding_view(finding: Finding, incident: Incident | None) -> View:
+def _finding_view(finding: FindingRecord, incident: Incident | None) -> View:
     sides = list(_sides(incident)) if incident else [None] * len(finding.locations)
     return {
         "check": finding.check,
@@ -132,7 +132,7 @@ def _sides(incident: Incident) -> Iterator[int | None]:
     """Yield the side that each location stands for, if any."""
     unclaimed = dict(enumerate(incident.sides))
 
-    def fits(at: Location, side: int) -> bool:
+    def fits(at: LocationRecord, side: int) -> bool:
         return len(incident.sides) == 1 or at.work_item == incident.sides[side].work_item
 
     for at in incident.finding.locations:

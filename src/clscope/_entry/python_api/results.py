@@ -70,7 +70,7 @@ def make_result(summary: Summary, output: bytes, *, finished: bool) -> Result:
     return Result(findings, output.decode(errors="replace"), finished, summary.notices, summary)
 
 
-def _public(finding: record.Finding) -> Finding:
+def _public(finding: record.FindingRecord) -> Finding:
     locations = tuple(Location(*at[:5]) for at in finding.locations)
     check, kind, message, kernel, count = finding[:5]
     return Finding(check, kind, message, kernel, count, locations, finding.notes, render_finding(finding))

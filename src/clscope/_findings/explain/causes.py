@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from itertools import count
 
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault, Party
+from clscope._findings.explain.context import FaultContext
 from clscope._findings.explain.dependence import Dependence
-from clscope._findings.explain.scene import Scene
 from clscope._ir.types import PTR, Space
 from clscope._ir.values import Operand
 
@@ -18,25 +18,25 @@ _OUT_OF_STEP = frozenset({"barrier-missed", "barrier-mismatch", "barrier-iterati
 _PARTLY_DONE = _OUT_OF_STEP | {"barrier-flags", "copy-mismatch", "copy-missed", "wait-mismatch"}
 
 
-def bug_of(scene: Scene, fault: Fault) -> Hashable:
+def bug_of(context: FaultContext, fault: Fault) -> Hashable:
     """Return what the faults of one finding share."""
     if _is_uninit(fault) and fault.other and fault.other.object:
         # One array that was never cleared is one bug, however many reads lead from it to this use.
-        return fault.kind, scene.place_of(fault.party), fault.other.object
-    return fault.kind, scene.places_of(fault)
+        return fault.kind, context.place_of(fault.party), fault.other.object
+    return fault.kind, context.places_of(fault)
 
 
-def without_consequences(scene: Scene, faults: Sequence[Fault]) -> list[Fault]:
+def without_consequences(context: FaultContext, faults: Sequence[Fault]) -> list[Fault]:
     """Each rule leaves a cause for whatever it takes out, so a launch with a fault always has a finding."""
-    kept = _without_echoes(scene, _without_strays(scene, faults))
+    kept = _without_echoes(context, _without_strays(context, faults))
     if len({fault.kind for fault in kept}) > 1:
-        dependence = Dependence(scene.kernel)
+        dependence = Dependence(context.kernel)
         for rule in (_without_made_up_values, _without_early_reads, _without_disarray):
-            kept = rule(scene, dependence, kept)
-    return _without_twins(scene, kept)
+            kept = rule(context, dependence, kept)
+    return _without_twins(context, kept)
 
 
-def _without_echoes(scene: Scene, faults: Sequence[Fault]) -> list[Fault]:
+def _without_echoes(context: FaultContext, faults: Sequence[Fault]) -> list[Fault]:
     # Work-items collide at an address that is garbage, or that straddles elements.
     wild = {fault.party.site for fault in faults if fault.kind in ("undefined-address", "misaligned")}
     # A copy that is never waited for races with all that comes after it.
@@ -48,17 +48,17 @@ def _without_echoes(scene: Scene, faults: Sequence[Fault]) -> list[Fault]:
         kept = [fault for fault in kept if fault.kind != "wait-missing"]
 
     # An index that runs out of its array may go on, out of the whole object.
-    outside = {scene.place_of(fault.party) for fault in kept if fault.kind == "out-of-bounds"}
-    return [f for f in kept if not (f.kind == "array-index" and scene.place_of(f.party) in outside)]
+    outside = {context.place_of(fault.party) for fault in kept if fault.kind == "out-of-bounds"}
+    return [f for f in kept if not (f.kind == "array-index" and context.place_of(f.party) in outside)]
 
 
-def _without_strays(scene: Scene, faults: Sequence[Fault]) -> list[Fault]:
+def _without_strays(context: FaultContext, faults: Sequence[Fault]) -> list[Fault]:
     """An access that misses its place lands on another's, and a write leaves its own place unwritten.
 
     What a read finds where it has no business is of no interest either.
     """
-    strays = [(fault, _access_of(scene, fault)) for fault in faults if fault.kind == "array-index"]
-    missed = {fault.party.object for fault, site in strays if scene.instructions[site].op == "store"}
+    strays = [(fault, _access_of(context, fault)) for fault in faults if fault.kind == "array-index"]
+    missed = {fault.party.object for fault, site in strays if context.instructions[site].op == "store"}
     missed |= {f.party.object for f in faults if f.kind == "out-of-bounds" and f.party.action == "write"}
     forbidden = {site for _, site in strays} | {
         _site(f) for f in faults if f.kind in ("write-only", "mapped")
@@ -74,19 +74,21 @@ def _without_strays(scene: Scene, faults: Sequence[Fault]) -> list[Fault]:
     return [fault for fault in faults if not follows(fault)]
 
 
-def _without_made_up_values(scene: Scene, dependence: Dependence, faults: list[Fault]) -> list[Fault]:
+def _without_made_up_values(
+    context: FaultContext, dependence: Dependence, faults: list[Fault]
+) -> list[Fault]:
     """A refused read or division gives zero, which its work-item may then divide by, or use as an index."""
     kept = faults
     for cause in faults:
         if cause in kept and (cause.kind in _REFUSED or cause.kind == "divide-by-zero"):
             values = dependence.values_from(_sites(cause))
             kept = [
-                f for f in kept if f is cause or not (_rests_on(scene, f, values) and _keeps_to(f, cause))
+                f for f in kept if f is cause or not (_rests_on(context, f, values) and _keeps_to(f, cause))
             ]
     return kept
 
 
-def _without_early_reads(scene: Scene, dependence: Dependence, faults: list[Fault]) -> list[Fault]:
+def _without_early_reads(context: FaultContext, dependence: Dependence, faults: list[Fault]) -> list[Fault]:
     """A read that comes too early finds memory that is not yet written, and may split the group."""
     racy = {site for fault in faults if CHECK_OF_KIND[fault.kind] == "races" for site in _sites(fault)}
     # Not every line that reads a raced byte is listed, so the whole object is in doubt.
@@ -102,19 +104,19 @@ def _without_early_reads(scene: Scene, dependence: Dependence, faults: list[Faul
             if read is None or read.site is None:
                 return False
             # A struct that is copied too early takes its undefined bytes along, into private memory.
-            is_copied = _space_of(scene, read) is Space.PRIVATE and any(
-                scene.instructions[site].op == "copy" and dependence.leads_to(site, read.site)
+            is_copied = _space_of(context, read) is Space.PRIVATE and any(
+                context.instructions[site].op == "copy" and dependence.leads_to(site, read.site)
                 for site in racy
             )
             return is_copied or read.object in objects
         if fault.kind in _OUT_OF_STEP:
             return any(dependence.decides(branch, site) for branch in doubtful for site in _sites(fault))
-        return fault.kind in _ARITHMETIC and _rests_on(scene, fault, values)
+        return fault.kind in _ARITHMETIC and _rests_on(context, fault, values)
 
     return [fault for fault in faults if not follows(fault)]
 
 
-def _without_disarray(scene: Scene, dependence: Dependence, faults: list[Fault]) -> list[Fault]:
+def _without_disarray(context: FaultContext, dependence: Dependence, faults: list[Fault]) -> list[Fault]:
     """What part of a group skips orders nothing, and leaves that part's share of memory unwritten."""
     skipped = {site for fault in faults if fault.kind in _PARTLY_DONE for site in _sites(fault)}
     # Those who have waited elsewhere are a barrier behind, or ahead, when the others end.
@@ -127,9 +129,9 @@ def _without_disarray(scene: Scene, dependence: Dependence, faults: list[Fault])
         if other is None or other.site is None:
             return False
         if _is_uninit(fault):
-            is_shared = _space_of(scene, other) in (Space.LOCAL, Space.GLOBAL)
+            is_shared = _space_of(context, other) in (Space.LOCAL, Space.GLOBAL)
             return is_shared and any(dependence.leads_to(site, other.site) for site in skipped)
-        if fault.kind not in _RACES or scene.group_of(fault.party) != scene.group_of(other):
+        if fault.kind not in _RACES or context.group_of(fault.party) != context.group_of(other):
             return False
         return any(
             dependence.leads_to(first, site) and dependence.leads_to(site, last)
@@ -140,25 +142,27 @@ def _without_disarray(scene: Scene, dependence: Dependence, faults: list[Fault])
     return [fault for fault in faults if not follows(fault)]
 
 
-def _without_twins(scene: Scene, faults: list[Fault]) -> list[Fault]:
+def _without_twins(context: FaultContext, faults: list[Fault]) -> list[Fault]:
     # Writes that differ are now and then the same.
-    differing = {scene.places_of(fault) for fault in faults if fault.kind == "write-write"}
-    kept = [f for f in faults if not (f.kind == "same-value" and scene.places_of(f) in differing)]
+    differing = {context.places_of(fault) for fault in faults if fault.kind == "write-write"}
+    kept = [f for f in faults if not (f.kind == "same-value" and context.places_of(f) in differing)]
 
     # In `total += x`, the writes race with each other as well as with the reads.
-    updates = {_one_line(scene, fault) for fault in kept if fault.kind == "read-write"} - {None}
+    updates = {_one_line(context, fault) for fault in kept if fault.kind == "read-write"} - {None}
     return [
-        f for f in kept if not (f.kind in ("write-write", "same-value") and _one_line(scene, f) in updates)
+        f for f in kept if not (f.kind in ("write-write", "same-value") and _one_line(context, f) in updates)
     ]
 
 
-def _rests_on(scene: Scene, fault: Fault, values: set[Operand]) -> bool:
+def _rests_on(context: FaultContext, fault: Fault, values: set[Operand]) -> bool:
     """Say whether one of these values is a fault's operand, or a part of its address."""
     operands: Iterable[Operand] = ()
     if fault.kind in _ARITHMETIC:
-        operands = scene.instruction(fault.party).args[fault.kind == "divide-by-zero" :]
+        operands = context.instruction(fault.party).args[fault.kind == "divide-by-zero" :]
     elif fault.kind in _RACES or fault.kind in ("null-pointer", "array-index"):
-        operands = (arg for site in _sites(fault) for arg in scene.instructions[site].args if arg.type is PTR)
+        operands = (
+            arg for site in _sites(fault) for arg in context.instructions[site].args if arg.type is PTR
+        )
     return not values.isdisjoint(operands)
 
 
@@ -170,13 +174,13 @@ def _keeps_to(fault: Fault, cause: Fault) -> bool:
     )
 
 
-def _access_of(scene: Scene, fault: Fault) -> int:
+def _access_of(context: FaultContext, fault: Fault) -> int:
     """Return the site of the access that a bad index is for."""
-    return next(site for site in count(_site(fault)) if scene.instructions[site].op != "subscript")
+    return next(site for site in count(_site(fault)) if context.instructions[site].op != "subscript")
 
 
-def _space_of(scene: Scene, party: Party) -> Space | None:
-    return source.variable.space if (source := scene.object(party)) else None
+def _space_of(context: FaultContext, party: Party) -> Space | None:
+    return source.variable.space if (source := context.object(party)) else None
 
 
 def _is_uninit(fault: Fault) -> bool:
@@ -192,9 +196,9 @@ def _sites(fault: Fault) -> set[int]:
     return {party.site for party in (fault.party, fault.other) if party and party.site is not None}
 
 
-def _one_line(scene: Scene, fault: Fault) -> Hashable:
+def _one_line(context: FaultContext, fault: Fault) -> Hashable:
     """Return the write's place and object, if both sides of a race are on one line."""
     parties = [party for party in (fault.party, fault.other) if party]
-    lines = {scene.instruction(party).at[:2] for party in parties}
-    writes = {(scene.place_of(party), party.object) for party in parties if party.action == "write"}
+    lines = {context.instruction(party).at[:2] for party in parties}
+    writes = {(context.place_of(party), party.object) for party in parties if party.action == "write"}
     return writes.pop() if len(lines) == 1 and len(writes) == 1 else None

@@ -5,8 +5,8 @@ from __future__ import annotations
 from math import prod
 
 from clscope._device.faults import Fault, Party
-from clscope._findings.explain.scene import Scene, Wording, fence_flags
-from clscope._findings.record import Location
+from clscope._findings.explain.context import FaultContext, Wording, fence_flags
+from clscope._findings.record import LocationRecord
 
 _EVERYONE = "every work-item of a group must reach the same {thing}, in the same iteration of any loop"
 _SAME_ARGUMENTS = (
@@ -73,43 +73,43 @@ _WORDS = {
 _THINGS = {"barrier": "barrier", "wait": "wait", "async_copy": "async copy"}
 
 
-def word(scene: Scene, fault: Fault) -> Wording:
+def word(context: FaultContext, fault: Fault) -> Wording:
     party, other = fault.party, fault.other or fault.party
     values = (*fault.values, 0, 0)
-    things = [_THINGS.get(scene.instruction(p).op, "barrier") for p in (party, other) if p.site is not None]
+    things = [_THINGS.get(context.instruction(p).op, "barrier") for p in (party, other) if p.site is not None]
     fields = {
-        "party": scene.actor(party._replace(action=None)),
-        "other": scene.actor(other._replace(action=None)),
-        "member": scene.member(party._replace(action=None)),
-        "other_member": scene.member(other._replace(action=None)),
+        "party": context.actor(party._replace(action=None)),
+        "other": context.actor(other._replace(action=None)),
+        "member": context.member(party._replace(action=None)),
+        "other_member": context.member(other._replace(action=None)),
         "thing": things[0],
         "things": "barriers" if set(things) == {"barrier"} else "places",
         "arrived": f"{values[0]:,}",
         "reach": "reaches" if values[0] == 1 else "reach",
-        "size": f"{prod(scene.launch.range.local_size):,}",
+        "size": f"{prod(context.launch.range.local_size):,}",
         "flags": fence_flags(values[0]),
         "other_flags": fence_flags(values[1]),
     }
     message, label, other_label, note = (text.format_map(fields) for text in _WORDS[fault.kind])
-    locations = [scene.location(party, label)]
+    locations = [context.location(party, label)]
     if other_label and other.site is not None:
-        locations.append(scene.location(other, other_label))
-    if fault.kind == "barrier-mismatch" and scene.place_of(party) == scene.place_of(other):
+        locations.append(context.location(other, other_label))
+    if fault.kind == "barrier-mismatch" and context.place_of(party) == context.place_of(other):
         message = f"{fields['other']} and {fields['party']} reach this {things[0]} through different calls"
         note = "a barrier in a function is a different barrier at each call of that function"
-        locations = _different_calls(scene, party, other) or locations
+        locations = _different_calls(context, party, other) or locations
     return Wording(message, locations, [note])
 
 
-def _different_calls(scene: Scene, party: Party, other: Party) -> list[Location]:
+def _different_calls(context: FaultContext, party: Party, other: Party) -> list[LocationRecord]:
     """Point at the barrier once, and at the two calls where the ways to it part."""
-    calls = scene.instruction(party).at.caller, scene.instruction(other).at.caller
+    calls = context.instruction(party).at.caller, context.instruction(other).at.caller
     while calls[0] and calls[1] and calls[0][:3] == calls[1][:3]:
         calls = calls[0].caller, calls[1].caller
     if not (calls[0] and calls[1] and calls[0].line):
         return []
     return [
-        scene.location(party, "both wait here")._replace(stack=()),
-        scene.location_at(calls[0], f"{scene.member(party)} comes through this call", party),
-        scene.location_at(calls[1], f"{scene.member(other)} comes through this call", other),
+        context.location(party, "both wait here")._replace(stack=()),
+        context.location_at(calls[0], f"{context.member(party)} comes through this call", party),
+        context.location_at(calls[1], f"{context.member(other)} comes through this call", other),
     ]

@@ -4,77 +4,81 @@ from __future__ import annotations
 
 from clscope._base.words import counted
 from clscope._device.faults import Fault, Party
-from clscope._findings.explain.names import Object
-from clscope._findings.explain.scene import DONE, Scene, Wording
+from clscope._findings.explain.context import DONE, FaultContext, Wording
+from clscope._findings.explain.names import NamedObject
 from clscope._ir.types import Space
 from clscope._ir.values import OFFSET_LIMIT
 
 
-def word_access(scene: Scene, fault: Fault) -> Wording:
+def word_access(context: FaultContext, fault: Fault) -> Wording:
     party = fault.party
     if fault.kind == "unreachable":
-        message = f"{scene.actor(party)} reaches a point that the program promises it never will"
-        return Wording(message, [scene.location(party, f"reached by {scene.member(party)}")])
-    target = scene.object(party)
+        message = f"{context.actor(party)} reaches a point that the program promises it never will"
+        return Wording(message, [context.location(party, f"reached by {context.member(party)}")])
+    target = context.object(party)
     if target is None or fault.kind in ("null-pointer", "wild-pointer"):
-        return _word_bad_pointer(scene, fault, target)
+        return _word_bad_pointer(context, fault, target)
     name = target.part(party.offset, party.size)
     if target.image and fault.kind == "out-of-bounds" and fault.values:
         name = target.pixel(*fault.values)
     why, *notes = _REASONS[fault.kind](target, fault)
     done = DONE[party.action]
     return Wording(
-        f"{name} is {done} by {scene.actor(party)}, {why}",
-        [scene.location(party, f"{done} by {scene.member(party)}")],
+        f"{name} is {done} by {context.actor(party)}, {why}",
+        [context.location(party, f"{done} by {context.member(party)}")],
         [target.description(), *notes],
         target,
     )
 
 
-def word_subscript(scene: Scene, fault: Fault) -> Wording:
+def word_subscript(context: FaultContext, fault: Fault) -> Wording:
     party, (index, bound) = fault.party, fault.values
-    target = scene.object(party)
+    target = context.object(party)
     array = target and target.overrun_array(party.offset, index, bound)
     length = counted(bound, "element")
-    message = f"index {index} is used by {scene.actor(party)} on an array that has {length}"
+    message = f"index {index} is used by {context.actor(party)} on an array that has {length}"
     if array:
-        message = f"`{array}[{index}]` is accessed by {scene.actor(party)}, but `{array}` has {length}"
+        message = f"`{array}[{index}]` is accessed by {context.actor(party)}, but `{array}` has {length}"
     notes = (
         [f"the access lands on {target.part(party.offset, party.size)}", target.description()]
         if target
         else []
     )
-    return Wording(message, [scene.location(party, f"index {index} in {scene.member(party)}")], notes, target)
+    return Wording(
+        message, [context.location(party, f"index {index} in {context.member(party)}")], notes, target
+    )
 
 
-def _word_bad_pointer(scene: Scene, fault: Fault, target: Object | None) -> Wording:
+def _word_bad_pointer(context: FaultContext, fault: Fault, target: NamedObject | None) -> Wording:
     party, notes = fault.party, []
     if fault.kind == "null-pointer":
-        nulls = [variable for variable in scene.arguments_behind(party) if scene.given(variable) is None]
-        pointer = f"{Object(nulls[0], 0).title}, a null pointer" if len(nulls) == 1 else "a null pointer"
-        notes += [f"the host gave no buffer for argument {v.argument}, {Object(v, 0).title}" for v in nulls]
+        nulls = [variable for variable in context.arguments_behind(party) if context.given(variable) is None]
+        pointer = f"{NamedObject(nulls[0], 0).title}, a null pointer" if len(nulls) == 1 else "a null pointer"
+        notes += [
+            f"the host gave no buffer for argument {v.argument}, {NamedObject(v, 0).title}" for v in nulls
+        ]
         if party.offset:
             notes.append(f"the access is at byte {party.offset:,} from the null pointer")
     else:
-        pointer = f"a pointer to no {_space(scene, party)} object"
+        pointer = f"a pointer to no {_space(context, party)} object"
         notes.append(
             f"it points into {target.title}, which is {target.variable.space} memory"
             if target
             else "it may have been made from an integer, or kept in a buffer from another launch"
         )
     done = DONE[party.action]
-    message = f"memory is {done} by {scene.actor(party)} through {pointer}"
-    return Wording(message, [scene.location(party, f"{done} by {scene.member(party)}")], notes)
+    message = f"memory is {done} by {context.actor(party)} through {pointer}"
+    return Wording(message, [context.location(party, f"{done} by {context.member(party)}")], notes)
 
 
-def _space(scene: Scene, party: Party) -> str:
-    op, _, _, detail, _ = scene.instruction(party)
+def _space(context: FaultContext, party: Party) -> str:
+    op, _, _, detail, _ = context.instruction(party)
     if op == "copy":
         detail = detail.source if party.action == "read" else detail.to
     return str(getattr(detail, "space", "live"))
 
 
-def _out_of_bounds(target: Object, fault: Fault) -> list[str]:
+def _out_of_bounds(target: NamedObject, fault: Fault) -> list[str]:
     offset, size = fault.party.offset, fault.party.size
     effect = "the read gives zero" if fault.party.action == "read" else "nothing is written"
     if target.image:
@@ -93,16 +97,16 @@ def _out_of_bounds(target: Object, fault: Fault) -> list[str]:
     return ["past the end", *notes]
 
 
-def _dead(target: Object, fault: Fault) -> list[str]:
+def _dead(target: NamedObject, fault: Fault) -> list[str]:
     return ["after its lifetime has ended", _outlived(target)]
 
 
-def _outlived(target: Object) -> str:
+def _outlived(target: NamedObject) -> str:
     function = target.variable.declared.function
     return f"a pointer to it outlived the block that declares it{f', in `{function}`' if function else ''}"
 
 
-def _misaligned(target: Object, fault: Fault) -> list[str]:
+def _misaligned(target: NamedObject, fault: Fault) -> list[str]:
     wide = fault.values[0] > target.element_size and fault.party.action != "atomic"
     return [
         f"through a pointer that is not aligned to {fault.values[0]} bytes",
@@ -111,17 +115,17 @@ def _misaligned(target: Object, fault: Fault) -> list[str]:
     ]
 
 
-def _read_only(target: Object, fault: Fault) -> list[str]:
+def _read_only(target: NamedObject, fault: Fault) -> list[str]:
     if target.variable.space is Space.CONSTANT:
         return ["but it is in constant memory"]
     return ["but it was created CL_MEM_READ_ONLY"]
 
 
-def _write_only(target: Object, fault: Fault) -> list[str]:
+def _write_only(target: NamedObject, fault: Fault) -> list[str]:
     return ["but it was created CL_MEM_WRITE_ONLY"]
 
 
-def _mapped(target: Object, fault: Fault) -> list[str]:
+def _mapped(target: NamedObject, fault: Fault) -> list[str]:
     assert target.buffer
     start = target.buffer.offset + fault.party.offset
     held = [m for m in target.buffer.mapped if m.start < start + fault.party.size and start < m.end]

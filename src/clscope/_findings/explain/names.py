@@ -11,14 +11,14 @@ from clscope._ir.types import SourceType
 from clscope._ir.values import OFFSET_LIMIT, Variable
 
 
-class _Step(NamedTuple):
+class _PathStep(NamedTuple):
     """One step into an object: its spelling, and the type that it is taken from."""
 
     text: str
     within: SourceType
 
 
-class Object(NamedTuple):
+class NamedObject(NamedTuple):
     """A variable or argument in one launch. `buffer` is what a global or constant argument points to."""
 
     variable: Variable
@@ -134,7 +134,7 @@ class Object(NamedTuple):
         return None
 
 
-def _path(type: SourceType, offset: int, size: int) -> Iterator[_Step]:
+def _path(type: SourceType, offset: int, size: int) -> Iterator[_PathStep]:
     """Yield the steps to the smallest part of a type that holds all of some bytes."""
     size = max(size, 1)
     if type.kind in ("array", "vector") and (element := type.element) and element.size:
@@ -143,20 +143,20 @@ def _path(type: SourceType, offset: int, size: int) -> Iterator[_Step]:
             lanes = range(first, min(last + 1, type.count))
             if 0 < len(lanes) < type.count:
                 small = type.count <= 4
-                yield _Step(
+                yield _PathStep(
                     ".s"[: 2 - small] + "".join("xyzw"[n] if small else f"{n:x}" for n in lanes), type
                 )
         elif first != last:
             if (offset, size) != (0, type.size):
-                yield _Step(f"[{first}..{last}]", type)
+                yield _PathStep(f"[{first}..{last}]", type)
         else:
-            yield _Step(f"[{first}]", type)
+            yield _PathStep(f"[{first}]", type)
             yield from _path(element, offset - first * element.size, size)
     elif type.kind in ("struct", "union") and (size < type.size or len(type.members) == 1):
         holding = [m for m in type.members if m.offset <= offset and offset + size <= m.offset + m.type.size]
         if len(holding) == 1:  # of a union's members, nothing says which one was meant
             member = holding[0]
-            yield _Step(f".{member.name}" if member.name else "", type)
+            yield _PathStep(f".{member.name}" if member.name else "", type)
             yield from _path(member.type, offset - member.offset, size)
 
 

@@ -7,9 +7,9 @@ from itertools import accumulate
 from typing import get_args
 
 from clscope._device.faults import Fault, Party, Sample
-from clscope._findings.explain.names import Object
-from clscope._findings.explain.scene import DONE, FENCE_NAMES, Scene, Wording, fence_flags
-from clscope._findings.record import Location
+from clscope._findings.explain.context import DONE, FENCE_NAMES, FaultContext, Wording, fence_flags
+from clscope._findings.explain.names import NamedObject
+from clscope._findings.record import LocationRecord
 from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Terminator
 from clscope._ir.types import Space
 from clscope._ir.values import Constant
@@ -23,23 +23,25 @@ _HAND_OFF = (
 )
 
 
-def word(scene: Scene, fault: Fault) -> Wording:
+def word(context: FaultContext, fault: Fault) -> Wording:
     later, earlier = fault.party, fault.other
     assert earlier
-    target = scene.object(later)
+    target = context.object(later)
     assert target
     first, second = sorted((earlier, later), key=lambda party: _FIRST_NAMED.index(party.action))
-    apart = scene.group_of(first) != scene.group_of(second)
+    apart = context.group_of(first) != context.group_of(second)
     locations = [
-        scene.location(party, f"{DONE[party.action]} by {scene.member(party, with_group=apart)}")
+        context.location(party, f"{DONE[party.action]} by {context.member(party, with_group=apart)}")
         for party in (first, second)
     ]
-    named, other = (scene.object(party) or target for party in (first, second))
+    named, other = (context.object(party) or target for party in (first, second))
     start, size = _shared(named, first, other, second)
     name = named.part(start, size)
     then = "by" if first.action == second.action else f"{DONE[second.action]} by"
     same = " with the same value" if fault.kind == "same-value" else ""
-    message = f"{name} is {DONE[first.action]}{same} by {scene.actor(first)} and {then} {scene.actor(second)}"
+    message = (
+        f"{name} is {DONE[first.action]}{same} by {context.actor(first)} and {then} {context.actor(second)}"
+    )
     notes = [named.description()]
     if other.variable is not named.variable:
         relation = "are the same buffer" if named.buffer == other.buffer else "overlap in one buffer"
@@ -51,21 +53,21 @@ def word(scene: Scene, fault: Fault) -> Wording:
     if apart:
         message += ", which are in different groups"
         notes.append("no barrier can order different groups: use atomics, or split the kernel in two")
-    elif scene.is_copy(earlier):
+    elif context.is_copy(earlier):
         message += ", before the wait for that copy"
         notes.append("a copy may touch its source and its destination at any time until wait_group_events")
     elif fault.values and fault.values[0]:
         message += f", and the barrier between them does not fence {space} memory"
-        locations += _barrier_between(scene, earlier, later, flag)
+        locations += _barrier_between(context, earlier, later, flag)
         notes.append(f"help: add {FENCE_NAMES[flag]} to the barrier's flags")
     else:
         message += ", with no barrier between them"
-    atomics = {each.detail.operation for each in scene.instructions if each.op == "atomic"}
+    atomics = {each.detail.operation for each in context.instructions if each.op == "atomic"}
     if fault.kind == "atomic-plain":
         notes.append("an atomic is safe only against other atomics")
     elif (apart and atomics) or atomics & _LOCKING:
         notes.append(_HAND_OFF.format(FENCE_NAMES[flag]))
-    elif fault.kind == "read-write" and scene.place_of(first) == scene.place_of(second) and not apart:
+    elif fault.kind == "read-write" and context.place_of(first) == context.place_of(second) and not apart:
         notes.append("help: to let many work-items update one element, use an atomic function")
     samples = [
         Sample(
@@ -77,7 +79,7 @@ def word(scene: Scene, fault: Fault) -> Wording:
     return Wording(message, locations, notes, named, samples)
 
 
-def _shared(named: Object, party: Party, other: Object, other_party: Party) -> tuple[int, int]:
+def _shared(named: NamedObject, party: Party, other: NamedObject, other_party: Party) -> tuple[int, int]:
     """Return the offset and the size, in `named`, of the bytes that two accesses have in common."""
     shift = other.buffer.offset - named.buffer.offset if named.buffer and other.buffer else 0
     start = max(party.offset, other_party.offset + shift)
@@ -85,10 +87,12 @@ def _shared(named: Object, party: Party, other: Object, other_party: Party) -> t
     return (start, end - start) if start < end else (party.offset, party.size)
 
 
-def _barrier_between(scene: Scene, earlier: Party, later: Party, flag: int) -> list[Location]:
+def _barrier_between(context: FaultContext, earlier: Party, later: Party, flag: int) -> list[LocationRecord]:
     """Point at a barrier without the flag, on a way between the accesses that none with it bars."""
-    starts = [0, *accumulate(map(len, scene.kernel.blocks))]
-    stops = [site for site, each in enumerate(scene.instructions) if each.op in _TURNS or site == later.site]
+    starts = [0, *accumulate(map(len, context.kernel.blocks))]
+    stops = [
+        site for site, each in enumerate(context.instructions) if each.op in _TURNS or site == later.site
+    ]
     assert earlier.site is not None
     ways: list[tuple[int, int | None]] = [(earlier.site + 1, None)]  # a site, and the barrier passed
     seen = set()
@@ -98,14 +102,14 @@ def _barrier_between(scene: Scene, earlier: Party, later: Party, flag: int) -> l
             continue
         seen.add((site, passed is None))
         if site == later.site and passed is not None:
-            flags = scene.instructions[passed].args[0]
+            flags = context.instructions[passed].args[0]
             label = (
                 f"has only {fence_flags(flags.bits)}"
                 if isinstance(flags, Constant) and flags.bits
                 else f"lacks {FENCE_NAMES[flag]}"
             )
-            return [scene.location(Party(passed, None), label)]
-        op, _, args, detail, _ = scene.instructions[site]
+            return [context.location(Party(passed, None), label)]
+        op, _, args, detail, _ = context.instructions[site]
         if op in _TERMINATORS:
             ways += [(starts[block], passed) for block in detail]
         elif op != "barrier":

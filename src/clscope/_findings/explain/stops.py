@@ -8,8 +8,8 @@ from collections.abc import Hashable, Sequence
 from clscope._base.words import counted
 from clscope._device.faults import SAMPLES, Fault, Party, Sample
 from clscope._device.launch import Launch
-from clscope._findings.explain.scene import Scene, Wording
-from clscope._findings.record import Finding
+from clscope._findings.explain.context import FaultContext, Wording
+from clscope._findings.record import FindingRecord
 from clscope._ir.module import Kernel
 
 _MOST_PLACES = 6
@@ -17,23 +17,23 @@ _MOST_PLACES = 6
 
 def explain_stop(
     launch: Launch, kernel: Kernel, stopped: Sequence[Party], number: int, limit: float | None
-) -> Finding:
+) -> FindingRecord:
     """`limit` is the time limit, if that and not the user stopped the launch."""
-    scene = Scene(launch, kernel, number)
+    context = FaultContext(launch, kernel, number)
     by_place: dict[Hashable, list[Party]] = defaultdict(list)
     for party in stopped:
         if party.site:  # one at the very first instruction has not begun
-            by_place[scene.place_of(party)].append(party)
+            by_place[context.place_of(party)].append(party)
 
     def waits(parties: list[Party]) -> bool:
-        return scene.instruction(parties[0]).op in ("barrier", "wait")
+        return context.instruction(parties[0]).op in ("barrier", "wait")
 
     places = sorted(by_place.values(), key=lambda parties: (waits(parties), -len(parties)))
     locations = []
     for first, *rest in places[:_MOST_PLACES]:
-        who = scene.member(first) + (f" and {len(rest):,} more" if rest else "")
+        who = context.member(first) + (f" and {len(rest):,} more" if rest else "")
         verb = "waiting" if waits([first]) else "running"
-        locations.append(scene.location(first, f"{who} {'are' if rest else 'is'} {verb} here"))
+        locations.append(context.location(first, f"{who} {'are' if rest else 'is'} {verb} here"))
     notes = []
     if elsewhere := sum(map(len, places[_MOST_PLACES:])):
         notes.append(f"{counted(elsewhere, 'more work-item')} at other lines")
@@ -48,4 +48,4 @@ def explain_stop(
     )
     samples = [Sample(p.work_item, None, 0) for parties in places for p in parties if p.work_item]
     fault = Fault(kind, Party(None, None), samples=tuple(samples[:SAMPLES]))
-    return scene.finding("timeout", fault, Wording(f"kernel `{launch.kernel}` {what}", locations, notes))
+    return context.finding("timeout", fault, Wording(f"kernel `{launch.kernel}` {what}", locations, notes))

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from clscope._device.faults import Fault, Party
-from clscope._findings.explain.names import Object
-from clscope._findings.explain.scene import Scene, Wording
+from clscope._findings.explain.context import FaultContext, Wording
+from clscope._findings.explain.names import NamedObject
 from clscope._ir.code import Slot
 from clscope._ir.types import Space
 
@@ -29,46 +29,46 @@ _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "sdiv": "/", "srem": "%"}
 _SIGNED_TYPES = {8: "char", 16: "short", 32: "int", 64: "long"}
 
 
-def word_undefined(scene: Scene, fault: Fault) -> Wording:
+def word_undefined(context: FaultContext, fault: Fault) -> Wording:
     party, (use, label) = fault.party, _USES[fault.kind]
     if fault.kind == "undefined-branch":
-        use, label = _CHOICES.get(scene.instruction(party).op, (use, label))
-    written = scene.object(party) if fault.kind == "undefined-store" else None
+        use, label = _CHOICES.get(context.instruction(party).op, (use, label))
+    written = context.object(party) if fault.kind == "undefined-store" else None
     destination = written.part(party.offset, party.size) if written else "global memory"
-    use = use.format(actor=scene.actor(party), destination=destination)
-    locations = [scene.location(party, label)]
-    if fault.other is None or (origin := _origin(scene, fault.other)) is None:
+    use = use.format(actor=context.actor(party), destination=destination)
+    locations = [context.location(party, label)]
+    if fault.other is None or (origin := _origin(context, fault.other)) is None:
         note = "it comes from no variable: a function may have ended without returning a value"
         return Wording(f"an uninitialised value {use}", locations, [note], written)
     source, name = origin
-    apart = scene.group_of(fault.other) != scene.group_of(party)
-    reader = scene.member(fault.other, with_group=apart)
-    locations.append(scene.location(fault.other, f"{name} is uninitialised when {reader} reads it here"))
+    apart = context.group_of(fault.other) != context.group_of(party)
+    reader = context.member(fault.other, with_group=apart)
+    locations.append(context.location(fault.other, f"{name} is uninitialised when {reader} reads it here"))
     notes = [source.description(), _NEVER_WRITTEN[source.variable.space]]
     return Wording(f"an uninitialised value from {name} {use}", locations, notes, written)
 
 
-def _origin(scene: Scene, read: Party) -> tuple[Object, str] | None:
+def _origin(context: FaultContext, read: Party) -> tuple[NamedObject, str] | None:
     """Return the object that an undefined value was first read from, and the name of the part."""
     if read.site is None:
         return None
-    _, results, _, detail, _ = scene.instruction(read)
+    _, results, _, detail, _ = context.instruction(read)
     if isinstance(detail, Slot):
-        variable = Object(detail.variable, detail.variable.size or 0)
+        variable = NamedObject(detail.variable, detail.variable.size or 0)
         return (
             (variable, variable.part(detail.offset, results[0].type.size)) if detail.variable.name else None
         )
-    source = scene.object(read)
+    source = context.object(read)
     return source and (source, source.part(read.offset, read.size))
 
 
-def word_arithmetic(scene: Scene, fault: Fault) -> Wording:
+def word_arithmetic(context: FaultContext, fault: Fault) -> Wording:
     party = fault.party
-    op, (result,), *_ = scene.instruction(party)
-    actor, member, type = scene.actor(party), scene.member(party), _SIGNED_TYPES[result.type.bits]
+    op, (result,), *_ = context.instruction(party)
+    actor, member, type = context.actor(party), context.member(party), _SIGNED_TYPES[result.type.bits]
     if fault.kind == "divide-by-zero":
         doing = "takes a remainder" if op.endswith("rem") else "divides an integer"
-        location = scene.location(party, f"the divisor is 0 in {member}")
+        location = context.location(party, f"the divisor is 0 in {member}")
         return Wording(
             f"{actor} {doing} by zero",
             [location],
@@ -84,4 +84,4 @@ def word_arithmetic(scene: Scene, fault: Fault) -> Wording:
         message = f"{actor} computes {left} {_SYMBOLS[op]} {right}, which overflows `{type}`"
         limit = f"largest `{type}` is {most}" if exact > 0 else f"smallest `{type}` is {-most - 1}"
         note = f"the result is {exact}, and the {limit}"
-    return Wording(message, [scene.location(party, f"overflows in {member}")], [note])
+    return Wording(message, [context.location(party, f"overflows in {member}")], [note])

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from clscope._base.version import VERSION
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._findings.reports.as_text import lay_out, place
 from clscope._findings.reports.page import heat, picture
 from clscope._findings.reports.page.markup import Markup, join, prose, tag
@@ -54,7 +54,7 @@ def _body(summary: Summary) -> Iterator[Markup]:
     yield from map(heat.section, summary.profiles)
 
 
-def _index(findings: Sequence[Finding]) -> Markup:
+def _index(findings: Sequence[FindingRecord]) -> Markup:
     rows = (
         tag(
             "tr",
@@ -68,11 +68,11 @@ def _index(findings: Sequence[Finding]) -> Markup:
     return tag("nav.card", tag("table.index", *rows))
 
 
-def _title(finding: Finding) -> Markup:
+def _title(finding: FindingRecord) -> Markup:
     return join(tag("span.check", finding.check), prose(finding.message))
 
 
-def _text(finding: Finding) -> Markup:
+def _text(finding: FindingRecord) -> Markup:
     """Return the terminal's text, less its first line, which is the title."""
     lines = (
         join(*(tag(f"span.{style}", text) if style else text for text, style in line), "\n")

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from clscope._base.version import VERSION
 from clscope._findings.profile import Profile
-from clscope._findings.record import Finding, Frame, Location, Occurrence
+from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, Occurrence
 from clscope._findings.reports.summary import Summary
 
 FORMAT = 1
 
-_Record = TypeVar("_Record", Finding, Location, Frame, Occurrence)
+_Record = TypeVar("_Record", FindingRecord, LocationRecord, CallFrame, Occurrence)
 
 
 def render(summary: Summary) -> str:
@@ -34,7 +34,7 @@ def render(summary: Summary) -> str:
     return json.dumps(report, indent=1) + "\n"
 
 
-def to_json(finding: Finding) -> dict[str, Any]:
+def to_json(finding: FindingRecord) -> dict[str, Any]:
     locations = [{**at._asdict(), "stack": [f._asdict() for f in at.stack]} for at in finding.locations]
     return {
         **finding._asdict(),
@@ -43,14 +43,16 @@ def to_json(finding: Finding) -> dict[str, Any]:
     }
 
 
-def from_json(record: dict[str, Any]) -> Finding:
+def from_json(record: dict[str, Any]) -> FindingRecord:
     """Undo `to_json`, after a trip through JSON or without one."""
     locations = tuple(
-        _restored(Location, at)._replace(stack=tuple(_restored(Frame, frame) for frame in at["stack"]))
+        _restored(LocationRecord, at)._replace(
+            stack=tuple(_restored(CallFrame, frame) for frame in at["stack"])
+        )
         for at in record["locations"]
     )
     occurrences = tuple(_restored(Occurrence, each) for each in record["occurrences"])
-    return _restored(Finding, record)._replace(locations=locations, occurrences=occurrences)
+    return _restored(FindingRecord, record)._replace(locations=locations, occurrences=occurrences)
 
 
 def _restored(kind: type[_Record], fields: dict[str, Any]) -> _Record:

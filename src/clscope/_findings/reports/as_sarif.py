@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from clscope._base.settings import CHECKS
 from clscope._base.version import VERSION
-from clscope._findings.record import Finding, Location
+from clscope._findings.record import FindingRecord, LocationRecord
 from clscope._findings.reports.as_text import render_finding
 from clscope._findings.reports.spans import span_at
 from clscope._findings.reports.summary import Silenced, Summary
@@ -21,7 +21,7 @@ _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sa
 _ROOT = "SRCROOT"
 _DESCRIPTIONS = {**CHECKS, "timeout": "a launch that was stopped", "plugin": "a finding of a plugin"}
 _LONGEST_SNIPPET = 1000
-_IN_THE_HOST = Location("<host>", 0, 0, "")  # GitHub refuses a whole report if one result is in no file
+_IN_THE_HOST = LocationRecord("<host>", 0, 0, "")  # GitHub refuses a whole report if one result is in no file
 
 Json = dict[str, Any]
 
@@ -52,11 +52,11 @@ def render(summary: Summary) -> str:
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
 
 
-def _rule_id(finding: Finding) -> str:
+def _rule_id(finding: FindingRecord) -> str:
     return f"{finding.check}/{finding.kind}"
 
 
-def _rule(finding: Finding) -> Json:
+def _rule(finding: FindingRecord) -> Json:
     return {
         "id": _rule_id(finding),
         "shortDescription": {"text": f"{finding.check}: {finding.kind.replace('-', ' ')}"},
@@ -65,7 +65,7 @@ def _rule(finding: Finding) -> Json:
     }
 
 
-def _result(finding: Finding, silenced: Silenced | None) -> Json:
+def _result(finding: FindingRecord, silenced: Silenced | None) -> Json:
     message = _message("\n".join([finding.message, *finding.notes]))
     indented = "".join(f"\n    {line}" for line in render_finding(finding).split("\n"))
     result: Json = {
@@ -88,7 +88,7 @@ def _result(finding: Finding, silenced: Silenced | None) -> Json:
     return result
 
 
-def _location(at: Location) -> Json:
+def _location(at: LocationRecord) -> Json:
     location: Json = {"message": _message(at.label)} if at.label else {}
     if at.function:
         location["logicalLocations"] = [{"name": at.function, "kind": "function"}]
@@ -96,7 +96,7 @@ def _location(at: Location) -> Json:
     return location | {"physicalLocation": physical}
 
 
-def _regions(at: Location) -> Json:
+def _regions(at: LocationRecord) -> Json:
     if not (at.source.strip() and at.column):
         return {"region": {"startLine": at.line}}
     start, end = span_at(at.source, at.column)
@@ -106,8 +106,10 @@ def _regions(at: Location) -> Json:
     return regions
 
 
-def _stack(at: Location) -> Json:
-    callers: Sequence[Location] = [Location(f.file, f.line, 0, "", function=f.function) for f in at.stack]
+def _stack(at: LocationRecord) -> Json:
+    callers: Sequence[LocationRecord] = [
+        LocationRecord(f.file, f.line, 0, "", function=f.function) for f in at.stack
+    ]
     frames = [{"location": _location(each)} for each in (at, *callers)]
     return {"message": _message(at.label or at.function), "frames": frames}
 
@@ -120,7 +122,7 @@ def _artifact(file: str) -> Json:
     return {"uri": quote(os.fsencode(path.relative_to(Path.cwd()).as_posix())), "uriBaseId": _ROOT}
 
 
-def _fingerprint(finding: Finding) -> str:
+def _fingerprint(finding: FindingRecord) -> str:
     """Identify a finding by the text of its lines, so that it keeps its history when they move."""
     lines = sorted(" ".join(at.source.split()) or f"{at.line}:{at.site}" for at in finding.locations)
     parts = [_rule_id(finding), finding.kernel, finding.variable, lines or finding.message]

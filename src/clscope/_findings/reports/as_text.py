@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from clscope._base.words import coordinates, dimensions
-from clscope._findings.record import Finding, Location
+from clscope._findings.record import FindingRecord, LocationRecord
 from clscope._findings.reports.spans import span_at
 from clscope._findings.reports.terminal import paint
 
@@ -25,7 +25,7 @@ _DEEPEST_STACK = 8
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
-class _Mark(NamedTuple):
+class _Underline(NamedTuple):
     """An underline, from one cell of the screen up to another."""
 
     start: int
@@ -35,12 +35,12 @@ class _Mark(NamedTuple):
     stroke: str  # a blank, for a second label on one expression
 
 
-def render_finding(finding: Finding, *, colour: bool = False) -> str:
+def render_finding(finding: FindingRecord, *, colour: bool = False) -> str:
     lines = ("".join(paint(text, style, colour) for text, style in line) for line in lay_out(finding))
     return "\n".join(line.rstrip() for line in lines)
 
 
-def lay_out(finding: Finding) -> list[Line]:
+def lay_out(finding: FindingRecord) -> list[Line]:
     lines: list[Line] = [[(f"error[{finding.check}]", "error"), (f": {finding.message}", "strong")]]
     width = max(4, *(len(str(at.line)) + 1 for at in finding.locations), 0)
     margin = " " * (width - 2)
@@ -59,7 +59,7 @@ def lay_out(finding: Finding) -> list[Line]:
     return [[(_CONTROLS.sub("\ufffd", text), style) for text, style in line] for line in lines]
 
 
-def place(at: Location) -> str:
+def place(at: LocationRecord) -> str:
     """Return `file:line:column`, or as much of it as is known."""
     if not at.line:
         function = f" in `{at.function}`" if at.function else ""
@@ -67,7 +67,7 @@ def place(at: Location) -> str:
     return f"{at.file}:{at.line}" + (f":{at.column}" if at.column else "")
 
 
-def _where(finding: Finding) -> str:
+def _where(finding: FindingRecord) -> str:
     parts = [place(at) for at in finding.locations[:1]]
     if finding.kernel:
         parts.append(f"kernel `{finding.kernel}`")
@@ -78,7 +78,7 @@ def _where(finding: Finding) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _notes(finding: Finding, quoted: Sequence[Location]) -> Iterator[str]:
+def _notes(finding: FindingRecord, quoted: Sequence[LocationRecord]) -> Iterator[str]:
     for at in finding.locations:
         if at not in quoted and at.label:
             yield ": ".join(filter(None, (place(at), at.label)))
@@ -95,7 +95,7 @@ def _notes(finding: Finding, quoted: Sequence[Location]) -> Iterator[str]:
         yield f"{finding.count - 1:,} more like this"
 
 
-def _excerpt(places: Sequence[Location], primary: Location, width: int) -> Iterator[Line]:
+def _excerpt(places: Sequence[LocationRecord], primary: LocationRecord, width: int) -> Iterator[Line]:
     previous = None
     for number, group in groupby(sorted(places, key=lambda at: at.line), lambda at: at.line):
         if previous is not None and number > previous + 1:
@@ -106,7 +106,7 @@ def _excerpt(places: Sequence[Location], primary: Location, width: int) -> Itera
         for at in on_line:
             start, end = (_cells(source[:index]) for index in span_at(source, at.column))
             style, stroke = ("primary", "^") if at is primary else ("secondary", "-")
-            marks.append(_Mark(start, max(end, start + 1), at.label, style, stroke))
+            marks.append(_Underline(start, max(end, start + 1), at.label, style, stroke))
         text, marks = _shortened(source.expandtabs(4), marks)
         yield [(f"{number:>{width}} | ", "gutter"), (text, "")]
         for row in _underlines(marks):
@@ -121,7 +121,7 @@ def _cells(text: str) -> int:
     return len(text.expandtabs(4)) if text.isascii() else sum(widths)
 
 
-def _shortened(text: str, marks: list[_Mark]) -> tuple[str, list[_Mark]]:
+def _shortened(text: str, marks: list[_Underline]) -> tuple[str, list[_Underline]]:
     """Cut a very long line, as generated code has, down to the stretches around its marks."""
     if len(text) <= _WIDEST:
         return text, marks
@@ -136,9 +136,9 @@ def _shortened(text: str, marks: list[_Mark]) -> tuple[str, list[_Mark]]:
     return shown + (" ..." if upto < len(text) else ""), moved
 
 
-def _underlines(marks: Sequence[_Mark]) -> Iterator[Line]:
+def _underlines(marks: Sequence[_Underline]) -> Iterator[Line]:
     """Yield the rows under a source line. Marks that overlap get rows of their own."""
-    layers: list[list[_Mark]] = []
+    layers: list[list[_Underline]] = []
     underlined: set[tuple[int, int]] = set()
     for mark in marks:
         if mark[:2] in underlined:

@@ -11,7 +11,7 @@ from typing import TextIO
 from clscope._base.errors import BuildError, UserError
 from clscope._base.settings import Settings
 from clscope._findings.profile import Profile
-from clscope._findings.record import Finding, identity
+from clscope._findings.record import FindingRecord, identity
 from clscope._findings.reports.summary import Silenced, Summary
 from clscope._findings.reports.suppressions import Suppressions
 from clscope._findings.reports.terminal import Terminal
@@ -25,7 +25,7 @@ class Reporter:
     """The device's sink. `listeners` hear of each finding that is new and not silenced."""
 
     def __init__(self, settings: Settings, stream: TextIO | None = None) -> None:
-        self.listeners: list[Callable[[Finding], None]] = []
+        self.listeners: list[Callable[[FindingRecord], None]] = []
         self._settings = settings
         self._suppressions = Suppressions(settings.suppressions)
         self._paths = [_writable(path) for path in settings.reports]
@@ -35,7 +35,7 @@ class Reporter:
         self._start_afresh()
 
     def _start_afresh(self) -> None:
-        self._findings: dict[Hashable, Finding] = {}
+        self._findings: dict[Hashable, FindingRecord] = {}
         self._silenced: dict[Hashable, Silenced] = {}
         self._unlisted: set[Hashable] = set()
         self._profiles: dict[tuple[str, str], Profile] = {}
@@ -43,7 +43,7 @@ class Reporter:
         self._errors: dict[str, None] = {}
         self._launches = {True: 0, False: 0}
 
-    def report(self, finding: Finding) -> bool:
+    def report(self, finding: FindingRecord) -> bool:
         key = identity(finding)
         with self._lock:
             if known := self._findings.get(key):
@@ -65,10 +65,10 @@ class Reporter:
             listener(finding)
         return True
 
-    def silences(self, finding: Finding) -> bool:
+    def silences(self, finding: FindingRecord) -> bool:
         return self._suppressions.silence(finding) is not None
 
-    def take(self, finding: Finding) -> None:
+    def take(self, finding: FindingRecord) -> None:
         self.report(finding)
 
     def notice(self, text: str) -> None:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from clscope._base.settings import CHECKS
 from clscope._base.words import counted
 from clscope._findings.profile import Profile
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 
 
 class Silenced(NamedTuple):
     """A finding that the user has silenced, with the place where they did so."""
 
-    finding: Finding
+    finding: FindingRecord
     by: str
     in_source: bool
     reason: str = ""
@@ -24,7 +24,7 @@ class Summary(NamedTuple):
     """`unlisted` counts the findings past `--max-errors`. `status` is the program's own exit status."""
 
     checks: frozenset[str]
-    findings: tuple[Finding, ...] = ()
+    findings: tuple[FindingRecord, ...] = ()
     silenced: tuple[Silenced, ...] = ()
     unlisted: int = 0
     launches: int = 0

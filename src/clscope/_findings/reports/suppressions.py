@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from clscope._base.errors import UserError
 from clscope._base.settings import CHECKS
-from clscope._findings.record import Finding, Location
+from clscope._findings.record import FindingRecord, LocationRecord
 from clscope._findings.reports.summary import Silenced
 
 FORMAT = 1
@@ -29,13 +29,13 @@ class Rule(NamedTuple):
     message: str = "*"
     reason: str = ""
 
-    def matches(self, finding: Finding) -> bool:
+    def matches(self, finding: FindingRecord) -> bool:
         texts = (finding.check, finding.kind, finding.kernel or "", finding.message)
         patterns = (self.check, self.kind, self.kernel, self.message)
-        places = finding.locations or (Location("", 0, 0, ""),)
+        places = finding.locations or (LocationRecord("", 0, 0, ""),)
         return all(map(fnmatchcase, texts, patterns)) and any(map(self._matches_place, places))
 
-    def _matches_place(self, at: Location) -> bool:
+    def _matches_place(self, at: LocationRecord) -> bool:
         frames = [(at.function, at.file, at.line), *((f.function, f.file, f.line) for f in at.stack)]
         return any(fnmatchcase(function, self.function) for function, _, _ in frames) and any(
             fnmatchcase(spelling, pattern)
@@ -49,7 +49,7 @@ class Suppressions:
     def __init__(self, paths: Sequence[str]) -> None:
         self._rules = [rule for path in paths for rule in _read(path)]
 
-    def silence(self, finding: Finding) -> Silenced | None:
+    def silence(self, finding: FindingRecord) -> Silenced | None:
         """Return how the user has silenced a finding, if they have."""
         for at in finding.locations:
             if "clscope:" in at.source and (comment := _COMMENT.search(at.source)):

@@ -10,7 +10,7 @@ from typing import TextIO
 
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._findings.reports.summary import Summary
 
 _STYLES = {
@@ -47,7 +47,7 @@ class Terminal:
         self._lock = threading.Lock()
         self._progress = ""
 
-    def finding(self, finding: Finding) -> None:
+    def finding(self, finding: FindingRecord) -> None:
         from clscope._findings.reports.as_text import render_finding
 
         stream = self._log or self._screen

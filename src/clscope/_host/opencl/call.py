@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, TypeVar
 
 from clscope._base.constants import Status
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._host.opencl.errors import ApiError, InvalidValue, VendorQuery
 from clscope._host.opencl.objects import Object
 from clscope._host.opencl.origins import Origin
@@ -51,11 +51,11 @@ class Call:
         """Return where the host made this call. It costs a round trip."""
         return Origin(self.name, *self.host.caller())
 
-    def report(self, context: Context, finding: Finding) -> None:
+    def report(self, context: Context, finding: FindingRecord) -> None:
         if self.process.device.report(finding):
             self.tell(context, finding)
 
-    def tell(self, context: Context, finding: Finding) -> None:
+    def tell(self, context: Context, finding: FindingRecord) -> None:
         """Pass a finding to the context's callback, if it has one."""
         if context.notify:
             from clscope._findings.reports.as_text import render_finding

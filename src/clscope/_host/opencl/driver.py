@@ -7,7 +7,7 @@ import time
 from collections import Counter
 
 from clscope._device.launch import Launch
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._host.opencl.origins import Origin
 from clscope._host.opencl.process import Process
 from clscope._host.shim import server
@@ -45,4 +45,4 @@ class Driver:
         for (noun, origin), count in self._leaks.items():
             message = f"the {noun} that {origin.call} made is never released"
             places = origin.locations("made here")
-            self.device.report(Finding("api", "leak", message, None, count, places, origin.notes()))
+            self.device.report(FindingRecord("api", "leak", message, None, count, places, origin.notes()))

@@ -7,7 +7,7 @@ import os
 from functools import cache
 from typing import NamedTuple
 
-from clscope._findings.record import Location
+from clscope._findings.record import LocationRecord
 
 _PATIENCE = 10  # seconds, for addr2line
 
@@ -20,14 +20,14 @@ class Origin(NamedTuple):
     address: int = 0
     line: int = 0
 
-    def locations(self, label: str) -> tuple[Location, ...]:
+    def locations(self, label: str) -> tuple[LocationRecord, ...]:
         """Return the line of source, if it is known."""
         file, line = (self.file, self.line) if self.line else _source_line(self.file, self.address)
         if not line:
             return ()
         source = linecache.getline(file, line).rstrip()
         shown = file.removeprefix(os.path.join(os.getcwd(), ""))
-        return (Location(shown, line, source.find(self.call) + 1, label, source=source),)
+        return (LocationRecord(shown, line, source.find(self.call) + 1, label, source=source),)
 
     def notes(self) -> tuple[str, ...]:
         """Return what can be said of a call that has no line of source."""

@@ -7,7 +7,7 @@ import threading
 from typing import TYPE_CHECKING
 
 from clscope._base.constants import Status
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call import ENTRY_POINTS, Call, string, uint
 from clscope._host.opencl.courier import Courier
 from clscope._host.opencl.entry_points import KINDS
@@ -118,7 +118,9 @@ class Process:
         if self.checks_api:
             origin = call.origin()
             places = origin.locations(f"CL_{error.status.name}")
-            self.device.report(Finding("api", "failed-call", message, locations=places, notes=origin.notes()))
+            self.device.report(
+                FindingRecord("api", "failed-call", message, locations=places, notes=origin.notes())
+            )
         if context and context.notify:
             call.messages.append((context, message))
         return error.status, error.result

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clscope._device.launch import Span
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call import Call
 from clscope._host.opencl.ordering import Chain
 from clscope._host.opencl.regions import Region, overlap
@@ -96,7 +96,7 @@ class History:
                 call.report(new.event.context, self._finding(earlier, first, new, second, shared))
                 return
 
-    def _finding(self, earlier: Access, first: str, new: Access, second: str, shared: Span) -> Finding:
+    def _finding(self, earlier: Access, first: str, new: Access, second: str, shared: Span) -> FindingRecord:
         name = new.argument or earlier.argument
         subject = f"the {self._noun} `{name}`" if name else f"the same {self._noun}"
         message = (
@@ -121,7 +121,9 @@ class History:
             *earlier.event.origin.locations(f"{first} by this command"),
         )
         kernel = new.kernel or earlier.kernel or None
-        return Finding("races", "between-commands", message, kernel, 1, places, tuple(dict.fromkeys(notes)))
+        return FindingRecord(
+            "races", "between-commands", message, kernel, 1, places, tuple(dict.fromkeys(notes))
+        )
 
 
 class _Upload(NamedTuple):
@@ -175,7 +177,7 @@ def _checksum(call: Call, region: Region) -> int:
     return total
 
 
-def _changed(call: Call, upload: _Upload, fate: str) -> Finding:
+def _changed(call: Call, upload: _Upload, fate: str) -> FindingRecord:
     origin = upload.event.origin
     message = f"host memory is {fate} while a non-blocking {origin.call} may still be reading it"
     notes = (
@@ -184,4 +186,4 @@ def _changed(call: Call, upload: _Upload, fate: str) -> Finding:
         *origin.notes(),
     )
     places = origin.locations("the memory is this command's until it ends")
-    return Finding("races", "host-memory", message, locations=places, notes=notes)
+    return FindingRecord("races", "host-memory", message, locations=places, notes=notes)

@@ -15,7 +15,7 @@ from time import monotonic_ns
 from typing import TYPE_CHECKING, NamedTuple
 
 from clscope._base.constants import CommandType, ExecutionStatus, Status
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call import Call
 from clscope._host.opencl.errors import ApiError
 from clscope._host.opencl.objects import Object
@@ -203,6 +203,6 @@ def report_bad_pointer(call: Call, context: Context | None, origin: Origin, erro
         message = f"{origin.call} is given host memory that cannot be {error.access}"
         places = origin.locations("the pointer is wrong, or the memory is too short or has been freed")
         notes = (f"the memory begins at {error.address:#x}", *origin.notes())
-        finding = Finding(check, "host-pointer", message, locations=places, notes=notes)
+        finding = FindingRecord(check, "host-pointer", message, locations=places, notes=notes)
         if call.process.device.report(finding) and context:
             call.tell(context, finding)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from clscope._base.constants import EventInfo, ExecutionStatus, MemFlag
 from clscope._base.words import counted
-from clscope._findings.record import Finding, Location
+from clscope._findings.record import FindingRecord, LocationRecord
 from clscope._host.shim.signatures import SIGNATURES
 from clscope._tools.harden.result import BadAccess
 from clscope._tools.harden.runtime import RECORD_BYTES
@@ -118,7 +118,7 @@ class Reports(Feature):
         return contents
 
 
-def _finding(access: BadAccess, launch: Launch, number: int) -> Finding:
+def _finding(access: BadAccess, launch: Launch, number: int) -> FindingRecord:
     lines = launch.twin.sources.get(access.file, "").split("\n")
     source = (
         "".join(lines[access.line - 1 : access.line]) or linecache.getline(access.file, access.line).rstrip()
@@ -127,9 +127,9 @@ def _finding(access: BadAccess, launch: Launch, number: int) -> Finding:
     spellings = (access.text, "".join(access.text.partition("[")[:2]))
     column = next((source.encode().find(s.encode()) + 1 for s in spellings if s in source), 0)
     label = f"work-item {access.work_item}"
-    where = Location(access.file, access.line, column, label, access.work_item, source, access.function)
+    where = LocationRecord(access.file, access.line, column, label, access.work_item, source, access.function)
     outcome = "the read gave zero" if access.access.endswith("read") else "hardening left the access out"
-    return Finding(
+    return FindingRecord(
         "mem",
         access.kind,
         access.message,

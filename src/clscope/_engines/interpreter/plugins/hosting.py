@@ -17,14 +17,14 @@ from clscope._device.memory import Allocation
 from clscope._engines.interpreter.plugins.loading import plugin_failure
 from clscope._engines.interpreter.plugins.relay import PluginRelay
 from clscope._engines.interpreter.state import Observer
-from clscope._findings.record import Finding, Location, Occurrence
+from clscope._findings.record import FindingRecord, LocationRecord, Occurrence
 from clscope._ir.module import Kernel
 
 
 class PluginHost:
     """The plugins of one session. Events may come from any thread, and reach the plugins one at a time."""
 
-    def __init__(self, plugins: Sequence[public.Plugin], report: Callable[[Finding], None]) -> None:
+    def __init__(self, plugins: Sequence[public.Plugin], report: Callable[[FindingRecord], None]) -> None:
         self._plugins, self._report = list(plugins), report
         self._lock = threading.RLock()
         self._buffers = weakref.WeakKeyDictionary[Allocation, public.Buffer]()
@@ -32,7 +32,7 @@ class PluginHost:
         self._collected = deque[public.Buffer]()  # the garbage collector queues these, at any moment
         self._launch: Launch | None = None
         self._sources: dict[str, str] = {}
-        self._pending: dict[tuple[str, str, public.Position | None], Finding] = {}
+        self._pending: dict[tuple[str, str, public.Position | None], FindingRecord] = {}
         for plugin in plugins:
             plugin._reporter = partial(self._add_finding, type(plugin).__name__)
 
@@ -86,7 +86,7 @@ class PluginHost:
     def unmapped(self, allocation: Allocation, offset: int, size: int) -> None:
         self._tell_host_event("unmapped", public.HostAccess(self.buffer(allocation), offset, size))
 
-    def found(self, finding: Finding) -> None:
+    def found(self, finding: FindingRecord) -> None:
         positions = tuple(public.Position(each.file, each.line, each.column) for each in finding.locations)
         self.tell("found", public.Finding(finding.check, finding.kind, finding.message, positions))
 
@@ -115,12 +115,12 @@ class PluginHost:
 
     def _first_finding(
         self, plugin: str, kind: str, message: str, at: public.Position | None, item: public.WorkItem | None
-    ) -> Finding:
+    ) -> FindingRecord:
         note = f"reported by the plugin `{plugin}`"
-        finding = Finding("plugin", str(kind), str(message), count=0, notes=(note,))
+        finding = FindingRecord("plugin", str(kind), str(message), count=0, notes=(note,))
         if at:
             source = "".join(self._sources.get(at.file, "").split("\n")[at.line - 1 : at.line]).rstrip()
-            place = Location(at.file, at.line, at.column, "", item.global_id if item else None, source)
+            place = LocationRecord(at.file, at.line, at.column, "", item.global_id if item else None, source)
             finding = finding._replace(locations=(place,))
         if launch := self._launch:
             finding = finding._replace(

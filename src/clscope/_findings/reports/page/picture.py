@@ -12,7 +12,7 @@ from math import prod
 from typing import NamedTuple
 
 from clscope._base.words import coordinates, counted, dimensions
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._findings.reports.page.cells import (
     CELL,
     MOST_CELLS,
@@ -30,7 +30,7 @@ _GAP = 84
 _MOST_ROWS, _DOT = 16, 12  # of the plane
 
 
-class _Touch(NamedTuple):
+class _Participant(NamedTuple):
     """A work-item's part in an occurrence. Its `role` is the style of its mark in the source."""
 
     number: int
@@ -38,7 +38,7 @@ class _Touch(NamedTuple):
     role: str
 
 
-def draw(finding: Finding) -> Markup:
+def draw(finding: FindingRecord) -> Markup:
     """Return a figure, or nothing if the finding is not about work-items."""
     if not (finding.occurrences and finding.global_size and finding.local_size):
         return Markup()
@@ -59,7 +59,7 @@ def draw(finding: Finding) -> Markup:
     return tag("figure", *figures, tag("figcaption", *_key(finding, touches), caption))
 
 
-def _key(finding: Finding, touches: Sequence[_Touch]) -> Iterator[Markup]:
+def _key(finding: FindingRecord, touches: Sequence[_Participant]) -> Iterator[Markup]:
     """Say what the colours mean, if there is more than one."""
     roles = set(_roles(touches).values())
     if roles != {"primary"}:
@@ -77,14 +77,14 @@ def _key(finding: Finding, touches: Sequence[_Touch]) -> Iterator[Markup]:
             yield tag("span.key.both", "both")
 
 
-def _touches(finding: Finding, grid: Grid) -> Iterator[_Touch]:
+def _touches(finding: FindingRecord, grid: Grid) -> Iterator[_Participant]:
     for item, other, element in finding.occurrences:
-        yield _Touch(grid.number(item), element, "primary")
+        yield _Participant(grid.number(item), element, "primary")
         if other is not None and other != item and finding.check != "uninit":
-            yield _Touch(grid.number(other), element, "secondary")
+            yield _Participant(grid.number(other), element, "secondary")
 
 
-def _fitting(touches: list[_Touch]) -> list[_Touch]:
+def _fitting(touches: list[_Participant]) -> list[_Participant]:
     """Keep the first occurrences, as many as fit in a row with the gaps between them."""
     while len(touches) > 2:
         rows = [t.number for t in touches], [t.element or 0 for t in touches]
@@ -95,7 +95,7 @@ def _fitting(touches: list[_Touch]) -> list[_Touch]:
     return touches
 
 
-def _work_items(grid: Grid, row: Row, touches: Sequence[_Touch]) -> Iterator[Markup]:
+def _work_items(grid: Grid, row: Row, touches: Sequence[_Participant]) -> Iterator[Markup]:
     used = dimensions(grid.global_size)
 
     def describe(number: int) -> str:
@@ -125,7 +125,7 @@ def _work_items(grid: Grid, row: Row, touches: Sequence[_Touch]) -> Iterator[Mar
             )
 
 
-def _elements(finding: Finding, row: Row, touches: Sequence[_Touch]) -> Iterator[Markup]:
+def _elements(finding: FindingRecord, row: Row, touches: Sequence[_Participant]) -> Iterator[Markup]:
     name, total = finding.variable or "the object", finding.elements or 0
     roles = {
         t.element: "primary" if 0 <= t.element < total else "outside"
@@ -143,7 +143,7 @@ def _elements(finding: Finding, row: Row, touches: Sequence[_Touch]) -> Iterator
     yield caption_at(0, row.top + CELL + 34, f"{name}: {counted(total, 'element')}{outside}", "heading")
 
 
-def _links(items: Row, elements: Row, touches: Sequence[_Touch]) -> Iterator[Markup]:
+def _links(items: Row, elements: Row, touches: Sequence[_Participant]) -> Iterator[Markup]:
     top, middle = items.top + CELL, items.top + CELL + _GAP // 2
     first = {t for t in touches[:2] if t is touches[0] or t.role == "secondary"}
     for touch in dict.fromkeys(reversed(touches)):
@@ -153,7 +153,7 @@ def _links(items: Row, elements: Row, touches: Sequence[_Touch]) -> Iterator[Mar
             yield tag(f"path.link.{touch.role}.{'first' if touch in first else ''}", d=curve)
 
 
-def _plane(grid: Grid, touches: Sequence[_Touch]) -> Markup:
+def _plane(grid: Grid, touches: Sequence[_Participant]) -> Markup:
     """Draw the work-items around the first one as they lie in x and y, with gaps between the groups."""
     first, used, roles = grid.ids(touches[0].number)[0], dimensions(grid.global_size), _roles(touches)
 
@@ -174,7 +174,7 @@ def _plane(grid: Grid, touches: Sequence[_Touch]) -> Markup:
     return svg(parts, max(ys.values()) + 36, "the work-items involved, by x and y")
 
 
-def _roles(touches: Sequence[_Touch]) -> dict[int, str]:
+def _roles(touches: Sequence[_Participant]) -> dict[int, str]:
     roles: dict[int, str] = {}
     for number, _, role in touches:
         roles[number] = role if roles.get(number, role) == role else "both"

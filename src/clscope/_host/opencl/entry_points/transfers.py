@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from clscope._base.constants import Status
-from clscope._findings.record import Finding
+from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call import Call
 from clscope._host.opencl.entry_points.memory import Memory
 from clscope._host.opencl.entry_points.queues import Command
@@ -98,7 +98,7 @@ def _note(call: Call, event: Event, memory: Memory, region: Region, *, writes: b
             *origin.notes(),
         )
         places = origin.locations("the memory is the host's until it is unmapped")
-        call.report(event.context, Finding("mem", "mapped", message, locations=places, notes=notes))
+        call.report(event.context, FindingRecord("mem", "mapped", message, locations=places, notes=notes))
 
 
 def _note_host(call: Call, event: Event, region: Region, *, writes: bool) -> None:

@@ -11,8 +11,8 @@ from clscope._base.indices import Index
 from clscope._base.words import coordinates, dimensions
 from clscope._device.faults import Fault, Party, Sample
 from clscope._device.launch import Argument, Buffer, Launch, LocalMemory
-from clscope._findings.explain.names import Object
-from clscope._findings.record import Finding, Frame, Location, Occurrence
+from clscope._findings.explain.names import NamedObject
+from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, Occurrence
 from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Instruction
 from clscope._ir.module import Kernel
 from clscope._ir.types import PTR, Position
@@ -29,9 +29,9 @@ class Wording(NamedTuple):
     """
 
     message: str
-    locations: Sequence[Location]
+    locations: Sequence[LocationRecord]
     notes: Sequence[str] = ()
-    object: Object | None = None
+    object: NamedObject | None = None
     samples: Sequence[Sample] = ()
 
 
@@ -39,7 +39,7 @@ def fence_flags(flags: int) -> str:
     return " | ".join(name for flag, name in FENCE_NAMES.items() if flags & flag) or str(flags)
 
 
-class Scene:
+class FaultContext:
     def __init__(self, launch: Launch, kernel: Kernel, number: int | None) -> None:
         self.launch, self.kernel, self.number = launch, kernel, number
         self.instructions = list(kernel.instructions())
@@ -60,7 +60,7 @@ class Scene:
     def places_of(self, fault: Fault) -> Hashable:
         return frozenset(self.place_of(party) for party in (fault.party, fault.other) if party)
 
-    def location(self, party: Party, label: str) -> Location:
+    def location(self, party: Party, label: str) -> LocationRecord:
         op, _, _, _, at = self.instruction(party)
         location = self.location_at(at, label, party)
         # `a = b` on structs is one copy, placed at `b`.
@@ -69,12 +69,14 @@ class Scene:
             return location._replace(column=len(before))
         return location
 
-    def location_at(self, at: Position, label: str, party: Party) -> Location:
+    def location_at(self, at: Position, label: str, party: Party) -> LocationRecord:
         if at.file not in self._lines:
             self._lines[at.file] = self.launch.program.module.sources.get(at.file, "").split("\n")
         source = "".join(self._lines[at.file][at.line - 1 : at.line]).rstrip() if at.line else ""
         site, stack = None if at.line else party.site, tuple(_calls(at))
-        return Location(at.file, at.line, at.column, label, party.work_item, source, at.function, stack, site)
+        return LocationRecord(
+            at.file, at.line, at.column, label, party.work_item, source, at.function, stack, site
+        )
 
     def actor(self, party: Party) -> str:
         """Return `work-item 4`, by its global id, or `an async copy`."""
@@ -100,21 +102,21 @@ class Scene:
         group = coordinates(self.launch.range.group_id(party.work_item), self._dimensions)
         return f"{text} of group {group}" if with_group else text
 
-    def object(self, party: Party) -> Object | None:
+    def object(self, party: Party) -> NamedObject | None:
         """Return what a party accessed, by the name that it used if several arguments are one buffer."""
         if not 0 < party.object <= len(self.kernel.objects):
             return None
         variable = self.kernel.objects[party.object - 1]
         if variable.argument is None or variable.size is not None:
-            return Object(variable, variable.size or 0)
+            return NamedObject(variable, variable.size or 0)
         argument = self.launch.arguments[variable.argument]
         if isinstance(argument, LocalMemory):
-            return Object(variable, argument.size)
+            return NamedObject(variable, argument.size)
         if not isinstance(argument, Buffer):
             return None
         if self.launch.arguments.count(argument) > 1:
             variable = next((v for v in self.arguments_behind(party) if self.given(v) == argument), variable)
-        return Object(variable, argument.size, argument)
+        return NamedObject(variable, argument.size, argument)
 
     def given(self, variable: Variable) -> Argument:
         assert variable.argument is not None
@@ -140,14 +142,14 @@ class Scene:
                 sources[results[0]] += [arg for arg in args if arg.type is PTR]
         return sources
 
-    def finding(self, check: str, fault: Fault, wording: Wording) -> Finding:
+    def finding(self, check: str, fault: Fault, wording: Wording) -> FindingRecord:
         target, range = wording.object, self.launch.range
         occurrences = [
             Occurrence(item, other, target.element_at(offset) if target else None)
             for item, other, offset in wording.samples or fault.samples
         ]
         first_item = next((at.work_item for at in wording.locations if at.work_item), None)
-        return Finding(
+        return FindingRecord(
             check,
             fault.kind,
             wording.message,
@@ -167,8 +169,8 @@ class Scene:
         )
 
 
-def _calls(at: Position) -> Iterator[Frame]:
+def _calls(at: Position) -> Iterator[CallFrame]:
     while at.caller:
         at = at.caller
         if at.line:
-            yield Frame(at.function, at.file, at.line, at.column)
+            yield CallFrame(at.function, at.file, at.line, at.column)
