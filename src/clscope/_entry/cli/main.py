@@ -70,6 +70,8 @@ def _dispatch(words: list[str]) -> int:
             module, function, _ = _COMMANDS[command]
             status: int = getattr(importlib.import_module(f"clscope._entry.cli.{module}"), function)(rest)
             return status
+        case ["oclgrind" | "oclgrind-kernel" as launcher, *rest]:
+            return int(importlib.import_module("clscope._entry.cli.oclgrind").launch(launcher, rest))
         case ["help", command] if command in _COMMANDS:
             return _dispatch([command, "--help"])
         case ["-v" | "--version"]:

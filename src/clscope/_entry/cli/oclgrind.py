@@ -1,7 +1,8 @@
 """Launchers named `oclgrind` and `oclgrind-kernel`, for scripts that were written for Oclgrind.
 
 They are not installed with the package, where they would hide the real ones: `clscope env --oclgrind` puts
-them on the PATH.
+them on the PATH. A launcher outlives an upgrade, so it names no private module: it runs `clscope oclgrind` or
+`clscope oclgrind-kernel`, two commands that `--help` does not list.
 """
 
 from __future__ import annotations
@@ -31,8 +32,8 @@ def launchers_folder() -> str:
     folder = platformdirs.user_data_path("clscope") / f"launchers-{installation}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        for name, command in _LAUNCHERS.items():
-            words = shlex.join([sys.executable, "-P", "-m", "clscope._entry.cli.oclgrind", command])
+        for name in _LAUNCHERS:
+            words = shlex.join([sys.executable, "-P", "-m", "clscope", name])
             draft = folder / f".{name}.{os.getpid()}"
             draft.write_text(f'#!/bin/sh\nexec {words} "$@"\n')
             draft.chmod(0o755)
@@ -42,7 +43,13 @@ def launchers_folder() -> str:
     return str(folder)
 
 
+def launch(name: str, argv: Sequence[str]) -> int:
+    """Do the work of the launcher with this name."""
+    return main(_LAUNCHERS[name], argv)
+
+
 def main(command: str, argv: Sequence[str]) -> int:
+    """Run a command of clscope with Oclgrind's defaults."""
     for name, value in _DEFAULTS.items():
         os.environ.setdefault(name, value)
     with suppress(UserError, OSError):  # the command itself says what is wrong
@@ -59,7 +66,3 @@ def _empty_the_log(command: str, argv: Sequence[str]) -> None:
     settings = (parse if command == "kernel" else parse_with_program)(parser, argv)[0]
     if settings.log:
         open(settings.log, "w").close()
-
-
-if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], sys.argv[2:]))

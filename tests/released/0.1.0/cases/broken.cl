@@ -1,0 +1,1 @@
+kernel void broken(global int *v) { v[0] = missing; }
