@@ -9,10 +9,13 @@ from clscope._engines.compiled.checks.arith import Division, Overflow
 from clscope._engines.compiled.checks.races import Races
 from clscope._engines.compiled.checks.tallies import Counts, Footprints
 from clscope._engines.compiled.checks.uninit import Uninit
-from clscope._engines.compiled.codegen.body import Body
+from clscope._engines.compiled.codegen.body import KernelWriter, context_for
+from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.routine import write_helper
-from clscope._engines.compiled.codegen.text import METADATA
+from clscope._engines.compiled.codegen.text import (
+    METADATA,
+)
 from clscope._engines.compiled.layout import KernelLayout, gather_constants
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.module import Kernel
@@ -26,37 +29,38 @@ _PROBES: dict[str, type[Probe]] = {"arith": Division, "overflow": Overflow, "uni
 def emit(
     kernel: Kernel,
     variant: Variant,
-    extra_probe: Callable[[Body], Probe] | None = None,
+    extra_probe: Callable[[KernelContext], Probe] | None = None,
     probe_pauses: Container[int] = (),
 ) -> tuple[str, KernelLayout]:
     """Return the module's text and its layout. The extra probe is asked whether to pause at those sites."""
     declarations: dict[str, str] = {}
-    body = Body(kernel, variant, declarations, probe_pauses)
-    races = Races(body) if "races" in variant.checks else None
-    counts = Counts(body) if variant.counts else None
+    context = context_for(kernel, variant, declarations, probe_pauses)
+    races = Races(context) if "races" in variant.checks else None
+    counts = Counts(context) if variant.counts else None
     optional = [
         races,
         counts,
-        Footprints(body) if variant.footprints else None,
-        extra_probe and extra_probe(body),
+        Footprints(context) if variant.footprints else None,
+        extra_probe and extra_probe(context),
     ]
-    body.probes = [probe(body) for check, probe in _PROBES.items() if check in variant.checks]
-    body.probes += [probe for probe in optional if probe]
-    functions = [body.text(), *(write_helper(helper, declarations) for helper in kernel.helpers.values())]
+    probes = [probe(context) for check, probe in _PROBES.items() if check in variant.checks]
+    probes += [probe for probe in optional if probe]
+    writer = KernelWriter(context, probes)
+    functions = [writer.text(), *(write_helper(helper, declarations) for helper in kernel.helpers.values())]
     attributes = "attributes #0 = { nounwind }"
-    text = "\n".join([*body.services.globals, *functions, *declarations.values(), attributes, METADATA])
+    text = "\n".join([*writer.services.globals, *functions, *declarations.values(), attributes, METADATA])
 
     addresses: dict[object, int] = {
-        variable: number << OFFSET_BITS for variable, number in body.facts.numbers.items()
+        variable: number << OFFSET_BITS for variable, number in context.facts.numbers.items()
     }
     return text, KernelLayout(
-        placements=body.placements,
-        constants=gather_constants(kernel, body.placements, body.bytes_used[Space.CONSTANT], addresses),
-        local_bytes=body.bytes_used[Space.LOCAL],
-        frame_size=body.pauses.frame_size,
+        placements=context.placements,
+        constants=gather_constants(kernel, context.placements, context.bytes_used[Space.CONSTANT], addresses),
+        local_bytes=context.bytes_used[Space.LOCAL],
+        frame_size=writer.pauses.frame_size,
         site_count=sum(map(len, kernel.blocks)),
-        yields=body.flow.yields,
-        polls=body.pauses.polls,
+        yields=context.flow.yields,
+        polls=writer.pauses.polls,
         has_copies=any(instruction.op == "async_copy" for instruction in kernel.instructions()),
         watches=races.sharing.watches if races else {},
         hands_off=bool(races and races.sharing.hands_off and races.sharing.watches),

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clscope._engines.compiled.codegen.arithmetic import as_word, division_faults
+from clscope._engines.compiled.codegen.arithmetic import (
+    as_word,
+    division_faults,
+)
 from clscope._engines.compiled.codegen.body import DIVISIONS
 from clscope._engines.compiled.codegen.probe import Probe
-from clscope._engines.compiled.codegen.text import LLVM_TYPE, LlvmValue, literal
+from clscope._engines.compiled.codegen.text import (
+    LLVM_TYPE,
+    LlvmValue,
+    literal,
+)
+from clscope._engines.compiled.codegen.undefined import all_defined
 from clscope._ir.code import Instruction
 
 
@@ -17,8 +25,8 @@ class Division(Probe):
             by_zero, overflows = division_faults(self.write, instruction.op, *args)
             for kind, happens in (("divide-by-zero", by_zero), ("divide-overflow", overflows)):
                 if happens != "false":
-                    with self.write.when(self.write.all(happens, self.body.all_defined(*args))):
-                        self.body.report(kind)
+                    with self.write.when(self.write.all(happens, all_defined(self.write, *args))):
+                        self.context.report(kind)
 
 
 class Overflow(Probe):
@@ -28,6 +36,6 @@ class Overflow(Probe):
             pair, name = f"{{{type}, i1}}", f"llvm.s{instruction.op}.with.overflow.{type}"
             result = write(write.calling(pair, name, "", *(arg.typed for arg in args)))
             with write.when(
-                write.all(write(f"extractvalue {pair} {result}, 1"), self.body.all_defined(*args))
+                write.all(write(f"extractvalue {pair} {result}, 1"), all_defined(self.write, *args))
             ):
-                self.body.report("signed-overflow", *(as_word(write, arg, "sext") for arg in args))
+                self.context.report("signed-overflow", *(as_word(write, arg, "sext") for arg in args))

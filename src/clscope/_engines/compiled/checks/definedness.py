@@ -4,17 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clscope._engines.compiled.codegen.arithmetic import as_integer, on_integers
-from clscope._engines.compiled.codegen.body import Body
-from clscope._engines.compiled.codegen.text import BITS_TYPE, LlvmValue
+from clscope._engines.compiled.codegen.arithmetic import (
+    as_integer,
+    on_integers,
+)
+from clscope._engines.compiled.codegen.text import (
+    BITS_TYPE,
+    LlvmValue,
+    Writer,
+)
+from clscope._engines.compiled.codegen.undefined import all_defined, any_undefined
 from clscope._ir.types import INTEGERS, PTR, Type
 
 _BIT_FOR_BIT = frozenset({"move", "bitcast", "ptrtoint", "fneg", "fabs"})
 
 
-class Rules:
-    def __init__(self, body: Body) -> None:
-        self.body, self.write = body, body.write
+class ShadowRules:
+    """Works out a result's shadow from its arguments. A shadow has a bit set for each undefined bit."""
+
+    def __init__(self, write: Writer) -> None:
+        self.write = write
 
     def shadow(self, op: str, type: Type, args: Sequence[LlvmValue]) -> str:
         """Return the shadow of a result of this type."""
@@ -47,7 +56,7 @@ class Rules:
 
     def whole(self, type: Type, *args: LlvmValue) -> str:
         """Every bit is undefined if any bit of an argument is."""
-        return self.write.select(self.body.any_undefined(*args), BITS_TYPE[type], "-1", "0")
+        return self.write.select(any_undefined(self.write, *args), BITS_TYPE[type], "-1", "0")
 
     def _either(self, name: str, left: str, right: str) -> str:
         return (
@@ -86,7 +95,7 @@ class Rules:
         else:
             count = LlvmValue(type, write.intrinsic("ctpop", name, below))
             moved = on_integers(write, "lshr", type, _shadow_of(dividend), count)
-        is_exact = write.all(is_power, self.body.all_defined(divisor))
+        is_exact = write.all(is_power, all_defined(self.write, divisor))
         return write.select(is_exact, name, moved, self.whole(type, dividend, divisor))
 
     def _difference(self, left: LlvmValue, right: LlvmValue) -> str:

@@ -8,13 +8,27 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 from clscope._engines.compiled.analysis.sharing import READ, WRITE, Sharing
-from clscope._engines.compiled.codegen.body import Body
+from clscope._engines.compiled.codegen.context import KernelContext
+from clscope._engines.compiled.codegen.lanes import store_lane
+from clscope._engines.compiled.codegen.pointers import (
+    object_field,
+)
 from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
-from clscope._engines.compiled.codegen.text import ASIDE, TAG, THROUGH_ARGUMENTS, LlvmValue
+from clscope._engines.compiled.codegen.text import (
+    ASIDE,
+    TAG,
+    THROUGH_ARGUMENTS,
+    LlvmValue,
+)
 from clscope._engines.compiled.race_shadow import CELL_BYTES
-from clscope._engines.compiled.runtime.structs import HAS_SECOND, SITE_SHIFT, AccessClass
+from clscope._engines.compiled.runtime.structs import (
+    HAS_SECOND,
+    SITE_SHIFT,
+    AccessClass,
+)
 from clscope._ir.code import Instruction
 from clscope._ir.types import Space
 
@@ -74,30 +88,30 @@ define internal {cells} @spread.{count}(i64 %word) #0 {{
 
 
 class Races(Probe):
-    def __init__(self, body: Body) -> None:
-        super().__init__(body)
-        self.sharing = Sharing(body.flow, body.facts, body.variant)
+    def __init__(self, context: KernelContext) -> None:
+        super().__init__(context)
+        self.sharing = Sharing(context.flow, context.facts, context.variant)
 
     def loaded(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
-        if self.body.site in self.sharing.watched:
+        if self.context.site in self.sharing.watched:
             for distance, size in place.runs():
                 with self._unless_settled(place, distance, size):
                     span = place.pointer.object, self.write.add(place.offset, distance), str(size)
-                    self.write.do(self.body.calling("void", "watch_read", ASIDE, *span))
+                    self.write.do(self.context.calling("void", "watch_read", ASIDE, *span))
         return lanes
 
     def storing(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> None:
-        if self.body.site not in self.sharing.watched:
+        if self.context.site not in self.sharing.watched:
             return
         write, value = self.write, self.write.entry(f"alloca [{max(place.size, 16)} x i8], align 16")
         for start, size in place.runs():
             with self._unless_settled(place, start, size):
                 for lane, (distance, _) in zip(lanes, place.lanes, strict=True):
                     if start <= distance < start + size:
-                        self.body.accesses.store_lane(lane, write.past(value, distance), TAG["state"])
+                        store_lane(self.write, lane, write.past(value, distance), TAG["state"])
                 to, source = (f"ptr {write.past(base, start)}" for base in (place.address, value))
                 arguments = place.pointer.object, to, str(size), source
-                write.do(self.body.calling("void", "watch_write", THROUGH_ARGUMENTS, *arguments))
+                write.do(self.context.calling("void", "watch_write", THROUGH_ARGUMENTS, *arguments))
 
     def updated(
         self,
@@ -107,38 +121,40 @@ class Races(Probe):
         old: LlvmValue,
         wrote: str,
     ) -> LlvmValue:
-        if self.body.site in self.sharing.watched:
+        if self.context.site in self.sharing.watched:
             writes = self.write.select(wrote, "i64", "1", "0")
             span = place.pointer.object, place.offset, str(place.size)
-            self.write.do(self.body.calling("void", "watch_atomic", ASIDE, *span, writes))
+            self.write.do(self.context.calling("void", "watch_atomic", ASIDE, *span, writes))
         return old
 
     @contextmanager
     def _unless_settled(self, place: AccessedBytes, distance: int, size: int) -> Iterator[None]:
-        body, write, pointer, sharing = self.body, self.write, place.pointer, self.sharing
-        is_local = place.space is Space.LOCAL and body.placement_of(pointer, Space.LOCAL)
+        """Run the `with` block, which calls the runtime, unless inline code has dealt with these bytes."""
+        context, write, pointer, sharing = self.context, self.write, place.pointer, self.sharing
+        is_local = place.space is Space.LOCAL and context.placement_of(pointer, Space.LOCAL)
         watch = sharing.watches.get(int(pointer.object)) if is_local else None
         is_plain = watch and not (watch.classes & ~(READ | WRITE) or sharing.hands_off or sharing.copied)
         if not (watch and is_plain and size // watch.granule <= _MOST_CELLS_INLINE):
             yield
             return
 
-        entry, field = write.entry, body.accesses.field
-        first = entry(f"getelementptr i8, ptr {body.worker('cells', 'ptr')}, i64 {field(pointer, 'cells')}")
-        apart = entry(f"mul i64 {field(pointer, 'plane')}, {2 * AccessClass.READ * CELL_BYTES}")
+        entry, per_item, field = write.entry, context.per_item, partial(object_field, context, pointer)
+        first = entry(f"getelementptr i8, ptr {context.worker('cells', 'ptr')}, i64 {field('cells')}")
+        to_reads = entry(f"mul i64 {field('plane')}, {2 * AccessClass.READ * CELL_BYTES}")
         granule = write(f"lshr i64 {write.add(place.offset, distance)}, {watch.granule.bit_length() - 1}")
         writes = write(f"getelementptr i64, ptr {first}, i64 {granule}")
-        item = body.per_item(f"shl i64 %item, {body.plan('item_shift')}")
-        stamp = write.add(body.per_item(f"add i64 {body.worker('now')}, {item}"), body.site << SITE_SHIFT)
-        mask = entry(f"or i64 {body.plan('actor_mask')}, {HAS_SECOND}")
-        function = self._settler(place.action, size // watch.granule)
-        cells = f"ptr {writes}, ptr {write.past(writes, apart)}"
-        with write.when(
-            write(f"call i1 @{function}({cells}, i64 {stamp}, i64 {body.worker('epoch')}, i64 {mask})")
-        ):
+        # The same stamp as `stamp_at` makes in races.c: the group and its time, the work-item, the site.
+        item = per_item(f"shl i64 %item, {context.plan('item_shift')}")
+        stamp = write.add(per_item(f"add i64 {context.worker('now')}, {item}"), context.site << SITE_SHIFT)
+        # With HAS_SECOND in the mask, a cell that stands for two accesses is nobody's own.
+        mask = entry(f"or i64 {context.plan('actor_mask')}, {HAS_SECOND}")
+        function = self._inline_check(place.action, size // watch.granule)
+        cells, epoch = f"ptr {writes}, ptr {write.past(writes, to_reads)}", context.worker("epoch")
+        with write.when(write(f"call i1 @{function}({cells}, i64 {stamp}, i64 {epoch}, i64 {mask})")):
             yield
 
-    def _settler(self, action: str, count: int) -> str:
+    def _inline_check(self, action: str, count: int) -> str:
+        """Define the LLVM function that checks a read or a write of `count` cells, and return its name."""
         name = f"settle.{action}.{count}"
         words = {"action": action, "count": count, "tag": TAG["cells"], "has_second": HAS_SECOND}
         words |= {"cells": f"<{count} x i64>", "flags": f"<{count} x i1>"}

@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._engines.compiled.analysis.flow import Segment
-from clscope._engines.compiled.codegen.body import Body
+from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
-from clscope._engines.compiled.codegen.text import ASIDE, TAG, LlvmValue
+from clscope._engines.compiled.codegen.text import (
+    ASIDE,
+    TAG,
+    LlvmValue,
+)
 from clscope._ir.code import Instruction
 from clscope._ir.types import Space
 
@@ -15,13 +19,13 @@ from clscope._ir.types import Space
 class Counts(Probe):
     """One counter for each segment stands for all of its instructions."""
 
-    def __init__(self, body: Body) -> None:
-        super().__init__(body)
+    def __init__(self, context: KernelContext) -> None:
+        super().__init__(context)
         self.sites: list[list[int]] = []
 
     def entering(self, segment: Segment) -> None:
         write, tag = self.write, TAG["cells"]
-        counter = write.past(self.body.worker("counts", "ptr"), 8 * len(self.sites))
+        counter = write.past(self.context.worker("counts", "ptr"), 8 * len(self.sites))
         write.do(f"store i64 {write.add(write(f'load i64, ptr {counter}, {tag}'), 1)}, ptr {counter}, {tag}")
         self.sites.append(segment.sites)
 
@@ -49,7 +53,7 @@ class Footprints(Probe):
         return old
 
     def _touch(self, place: AccessedBytes, writes: str) -> None:
-        placement = self.body.placement_of(place.pointer, place.space)
+        placement = self.context.placement_of(place.pointer, place.space)
         if place.space in (Space.GLOBAL, Space.CONSTANT) and not (placement and placement.size is not None):
             for distance, size in place.runs():
                 span = place.pointer.object, self.write.add(place.offset, distance), str(size)

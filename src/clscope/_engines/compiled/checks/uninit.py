@@ -9,10 +9,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._device.faults import Action
-from clscope._engines.compiled.checks.definedness import Rules
-from clscope._engines.compiled.codegen.body import Body
+from clscope._engines.compiled.checks.definedness import ShadowRules
+from clscope._engines.compiled.codegen.context import KernelContext
+from clscope._engines.compiled.codegen.pointers import (
+    object_field,
+)
 from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
-from clscope._engines.compiled.codegen.text import BITS_TYPE, RARE, TAG, LlvmValue
+from clscope._engines.compiled.codegen.text import (
+    BITS_TYPE,
+    RARE,
+    TAG,
+    LlvmValue,
+)
+from clscope._engines.compiled.codegen.undefined import any_undefined, origin_of
 from clscope._engines.compiled.runtime import structs
 from clscope._ir.code import Instruction
 from clscope._ir.types import I1, I8, PTR, Space
@@ -41,22 +50,24 @@ _ADDRESSES: dict[str, list[tuple[Action, tuple[int, ...]]]] = {
 
 
 class Uninit(Probe):
-    def __init__(self, body: Body) -> None:
-        super().__init__(body)
-        self._rules = Rules(body)
+    def __init__(self, context: KernelContext) -> None:
+        super().__init__(context)
+        self._rules = ShadowRules(self.write)
 
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
-        body, write, op = self.body, self.write, instruction.op
+        context, write, op = self.context, self.write, instruction.op
         if op in _USES:
             kind, used = _USES[op][0], args[_USES[op][1]]
-            if (undefined := body.any_undefined(*used)) != "false":
+            if (undefined := any_undefined(self.write, *used)) != "false":
                 with write.when(undefined):
-                    write.do(body.calling("void", "report_use", RARE, _kind(kind), body.origin_of(*used)))
+                    write.do(
+                        context.calling("void", "report_use", RARE, _kind(kind), origin_of(self.write, *used))
+                    )
         for action, places in _ADDRESSES.get(op, ()):
             decisive = [args[place] for place in places]
-            if (undefined := body.any_undefined(*decisive)) != "false":
+            if (undefined := any_undefined(self.write, *decisive)) != "false":
                 with write.when(undefined):
-                    origin, pointer = body.origin_of(*decisive), decisive[0]
+                    origin, pointer = origin_of(self.write, *decisive), decisive[0]
                     self._report(
                         "undefined-address", origin, action, pointer, pointer.bits, _size_of(instruction)
                     )
@@ -67,12 +78,12 @@ class Uninit(Probe):
         write, op = self.write, instruction.op
         if op == "select":
             origin = write.select(args[0].bits, "i64", args[1].origin, args[2].origin)
-            origin = write.select(self.body.any_undefined(args[0]), "i64", args[0].origin, origin)
+            origin = write.select(any_undefined(self.write, args[0]), "i64", args[0].origin, origin)
         else:
-            origin = self.body.origin_of(*args)
+            origin = origin_of(self.write, *args)
         if op == "move" and instruction.detail:
             here = write.add(
-                "%item", (self.body.site + 1) << structs.ORIGIN_SITE_SHIFT | structs.ORIGIN_IN_REGISTERS
+                "%item", (self.context.site + 1) << structs.ORIGIN_SITE_SHIFT | structs.ORIGIN_IN_REGISTERS
             )
             origin = (
                 here
@@ -82,17 +93,19 @@ class Uninit(Probe):
         return result._replace(shadow=self._rules.shadow(op, result.type, args), origin=origin)
 
     def loaded(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
-        if not self.body.facts.may_be_undefined(place.operand, place.space):
+        if not self.context.facts.may_be_undefined(place.operand, place.space):
             return lanes
-        body, write, known = self.body, self.write, self._known(place)
+        context, write, known = self.context, self.write, self._known(place)
         spots = [write.past(known, distance) for distance, _ in place.lanes]
         lanes = [self._with_shadow(lane, spot) for lane, spot in zip(lanes, spots, strict=True)]
-        undefined, before = body.any_undefined(*lanes), write.label
+        undefined, before = any_undefined(self.write, *lanes), write.label
         with write.when(undefined):
             span = place.pointer.object, place.offset, str(place.size)
             own_known = f"ptr {known if place.space in _OWN else 'null'}"
             origins = [
-                write(body.calling("i64", "origin_of_lane", RARE, own_known, str(distance), str(size), *span))
+                write(
+                    context.calling("i64", "origin_of_lane", RARE, own_known, str(distance), str(size), *span)
+                )
                 for distance, size in place.lanes
             ]
             found = write.label
@@ -102,9 +115,9 @@ class Uninit(Probe):
         ]
 
     def storing(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> None:
-        body, write, is_own = self.body, self.write, place.space in _OWN
+        context, write, is_own = self.context, self.write, place.space in _OWN
         spots = []
-        if body.facts.may_be_undefined(place.operand, place.space):
+        if context.facts.may_be_undefined(place.operand, place.space):
             known = self._known(place)
             spots = [write.past(known, distance) for distance, _ in place.lanes]
         for lane, spot in zip(lanes, spots, strict=False):
@@ -113,13 +126,13 @@ class Uninit(Probe):
                 type, shadow = "i8", write(f"zext i1 {shadow} to i8")
             bits = "-1" if shadow == "0" else write(f"xor {type} {shadow}, -1")
             write.do(f"store {type} {bits}, ptr {spot}, align 1, {_KNOWN}")
-        if (undefined := body.any_undefined(*lanes)) == "false":
+        if (undefined := any_undefined(self.write, *lanes)) == "false":
             return
         with write.when(undefined):
             if not is_own:
                 self._report(
                     "undefined-store",
-                    body.origin_of(*lanes),
+                    origin_of(self.write, *lanes),
                     place.action,
                     place.pointer,
                     place.offset,
@@ -146,15 +159,17 @@ class Uninit(Probe):
             shadow = self._rules.shadow(
                 operation if operation in ("and", "or") else "", old.type, [old, *args[1:]]
             )
-            new = old._replace(shadow=shadow, origin=self.body.origin_of(old, *args[1:]))
+            new = old._replace(shadow=shadow, origin=origin_of(self.write, old, *args[1:]))
         with self.write.when(wrote, weight=""):
             self.storing(place, [new])
         return old
 
     def beginning(self, address: str, size: int) -> None:
         write, known = self.write, self._beside(address)
-        self.body.clear(known, size, _KNOWN)
-        has_origins = write(f"load volatile i64, ptr {self.body.worker_field('has_origins')}, {TAG['state']}")
+        write.clear(known, size, _KNOWN)
+        has_origins = write(
+            f"load volatile i64, ptr {self.context.worker_field('has_origins')}, {TAG['state']}"
+        )
         with write.when(write(f"icmp ne i64 {has_origins}, 0")):
             self._set_origin(known, size, "0")
 
@@ -169,14 +184,16 @@ class Uninit(Probe):
     def _known(self, place: AccessedBytes) -> str:
         if place.space in _OWN:
             return self._beside(place.address)
-        field, offset = self.body.accesses.field, place.offset
-        if not self.body.placement_of(place.pointer, place.space):
-            offset = self.write(f"and i64 {offset}, {field(place.pointer, 'known_mask')}")
-        return self.write.past(field(place.pointer, "known", "ptr"), offset)
+        offset = place.offset
+        if not self.context.placement_of(place.pointer, place.space):
+            offset = self.write(
+                f"and i64 {offset}, {object_field(self.context, place.pointer, 'known_mask')}"
+            )
+        return self.write.past(object_field(self.context, place.pointer, "known", "ptr"), offset)
 
     def _beside(self, address: str) -> str:
         """Return where the known bits of private or local memory are."""
-        distance = f"sub i64 {self.body.worker('known')}, {self.body.worker('memory')}"
+        distance = f"sub i64 {self.context.worker('known')}, {self.context.worker('memory')}"
         return self.write.past(address, self.write.entry(distance))
 
     def _set_origin(self, known: str, size: int, origin: str) -> None:
@@ -188,7 +205,7 @@ class Uninit(Probe):
         self, kind: str, origin: str, action: Action, pointer: LlvmValue, offset: str, size: int
     ) -> None:
         access = str(structs.ACTIONS.index(action)), pointer.object, offset, str(size)
-        self.write.do(self.body.calling("void", "report_access", RARE, _kind(kind), origin, *access))
+        self.write.do(self.context.calling("void", "report_access", RARE, _kind(kind), origin, *access))
 
 
 def _kind(name: str) -> str:

@@ -4,33 +4,53 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from ctypes import sizeof
-from typing import TYPE_CHECKING
 
 from clscope._engines.compiled.analysis.flow import Pause, Segment
-from clscope._engines.compiled.codegen.arithmetic import as_word, constant_value
-from clscope._engines.compiled.codegen.text import TAG, UNLIKELY, LlvmValue
+from clscope._engines.compiled.codegen.arithmetic import (
+    as_word,
+    constant_value,
+)
+from clscope._engines.compiled.codegen.context import KernelContext
+from clscope._engines.compiled.codegen.pointers import (
+    access_mode,
+)
+from clscope._engines.compiled.codegen.probe import Probe
+from clscope._engines.compiled.codegen.registers import Registers
+from clscope._engines.compiled.codegen.text import (
+    ANYTHING,
+    TAG,
+    UNLIKELY,
+    LlvmValue,
+)
 from clscope._engines.compiled.layout import round_up
-from clscope._engines.compiled.runtime.structs import ItemState, ItemStatus
+from clscope._engines.compiled.runtime.structs import (
+    ItemState,
+    ItemStatus,
+)
 from clscope._ir.code import Instruction
 from clscope._ir.types import Space
 from clscope._ir.values import Constant, Register
 
-if TYPE_CHECKING:
-    from clscope._engines.compiled.codegen.body import Body
-
 _STATE = TAG["state"]
-_PATIENCE, _REPEAT = 1024, 64  # a poll that gives the same answer again uses up patience that much faster
+# A work-item that polls shared memory in a loop lets others run once its polls add up to the limit. One that
+# gets the same answer as the last counts for more, because it is then probably waiting for another work-item.
+_POLL_LIMIT, _REPEATED_POLL_COST = 1024, 64
+_POLL_STATE_BYTES = 16  # the last answer, and the total so far
 _SIZES = {"i1": 1, "i8": 1, "i16": 2, "i32": 4, "float": 4, "i64": 8, "double": 8}
 
 
 class Pauses:
-    """A frame holds the private variables, then the state of polling, then the saved registers."""
+    """Writes the code that saves a work-item's registers in its frame, and that takes them back.
 
-    def __init__(self, body: Body) -> None:
-        self.body, self.write, self.flow = body, body.write, body.flow
+    A frame holds the private variables, then the state of polling, then the saved registers.
+    """
+
+    def __init__(self, context: KernelContext, registers: Registers, probes: Sequence[Probe]) -> None:
+        self.context, self.write, self.flow = context, context.write, context.flow
+        self._registers, self._probes = registers, probes
         self.polls = any(segment.pause and segment.pause.kind == "poll" for segment in self.flow.segments)
-        self._polling = round_up(body.bytes_used[Space.PRIVATE], 8)
-        self._frame_end = self._polling + 16 * self.polls
+        self._polling = round_up(context.bytes_used[Space.PRIVATE], 8)
+        self._frame_end = self._polling + _POLL_STATE_BYTES * self.polls
         self._saved: dict[tuple[Register, str], int] = {}
         self._points: list[int] = []
 
@@ -54,15 +74,15 @@ class Pauses:
 
     def dispatch(self) -> list[str]:
         """Write the ways into the segments, and return the lines that choose one."""
-        body, write = self.body, self.write
-        memory, local_bytes = body.worker("memory", "ptr"), body.plan("local_bytes")
+        context, write = self.context, self.write
+        memory, local_bytes = context.worker("memory", "ptr"), context.plan("local_bytes")
         self._frames = write.entry(f"getelementptr i8, ptr {memory}, i64 {local_bytes}")
-        self._items = body.worker("items", "ptr")
+        self._items = context.worker("items", "ptr")
         write.begin("start")
         if self.polls:
-            body.clear(write.past(body.frame, self._polling), 16, _STATE)
+            write.clear(write.past(context.frame, self._polling), _POLL_STATE_BYTES, _STATE)
         for register in self.flow.registers(self.flow.segments[0].live_in):
-            body.store(register, constant_value(Constant(register.type, 0)))
+            self._registers.store(register, constant_value(Constant(register.type, 0)))
         write.do("br label %s0")
         for point in self._points:
             write.begin(f"resume{point}")
@@ -76,40 +96,60 @@ class Pauses:
 
     def heed_stop(self, segment: Segment) -> None:
         """Leave the function if the launch is to stop, noting where the work-item is."""
-        body, write = self.body, self.write
-        stop = write(f"load atomic i32, ptr {body.plan('stop', 'ptr')} monotonic, align 4, {_STATE}")
+        context, write = self.context, self.write
+        stop = write(f"load atomic i32, ptr {context.plan('stop', 'ptr')} monotonic, align 4, {_STATE}")
         stopping, going = write.new_label(), write.new_label()
         write.branch(write(f"icmp ne i32 {stop}, 0"), stopping, going, UNLIKELY)
         write.begin(stopping)
         write.do(
-            body.write.calling(
+            write.calling(
                 "void", "note_stop", "cold nounwind", "ptr %worker", "%item", str(self._site_in(segment))
             )
         )
         write.do("br label %leave")
         write.begin(going)
 
-    def arrive(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
-        is_wait = instruction.op == "wait"
-        self._set("flags", f"i32 {self.body.services.note_wait(args)}" if is_wait else args[0].typed)
-        self._set("iteration", args[-1].typed)
-        self._set("status", f"i32 {ItemStatus.AT_WAIT if is_wait else ItemStatus.AT_BARRIER}")
+    def arrive_at_barrier(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
+        self._arrive(ItemStatus.AT_BARRIER, flags=args[0].typed, iteration=args[-1])
         return ()
+
+    def arrive_at_wait(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
+        self._arrive(ItemStatus.AT_WAIT, flags=f"i32 {self._note_wait(args)}", iteration=args[-1])
+        return ()
+
+    def _arrive(self, status: ItemStatus, flags: str, iteration: LlvmValue) -> None:
+        """Record what the scheduler compares between the work-items of a group, to find divergence."""
+        self._set("flags", flags)
+        self._set("iteration", iteration.typed)
+        self._set("status", f"i32 {status}")
+
+    def _note_wait(self, args: Sequence[LlvmValue]) -> str:
+        """Return an I32 that stands for the set of events that this work-item waits for."""
+        count, events, _ = args
+        mode, many = (
+            access_mode(self.write, Space.PRIVATE, "read", 8, count, events),
+            as_word(self.write, count, "sext"),
+        )
+        digest = self.write(
+            self.context.calling("i64", "note_wait", ANYTHING, many, events.object, events.bits, mode)
+        )
+        return self.write(f"trunc i64 {digest} to i32")
 
     def end(self) -> None:
         if self.flow.yields:
-            self.body.clear("%record", sizeof(ItemState), _STATE)
+            self.write.clear("%record", sizeof(ItemState), _STATE)
             self._set("status", f"i32 {ItemStatus.ENDED}")
         self.write.do("br label %next")
 
     def pause(self, segment: Segment, pause: Pause) -> None:
+        """Write the pause that ends a segment. Only a barrier or a wait always pauses."""
         write, (point,) = self.write, segment.successors
         if pause.kind != "group":
-            self.body.site = pause.site
+            self.context.site = pause.site
             if pause.kind == "poll":
-                condition = self._is_out_of_patience(self.body.read(segment.code[-1][1].results[0]))
+                condition = self._has_polled_enough(self._registers.read(segment.code[-1][1].results[0]))
             else:
-                condition = write.any(*(probe.should_pause(pause.site) for probe in self.body.probes))
+                condition = write.any(*(probe.should_pause(pause.site) for probe in self._probes))
             write.branch(condition, pausing := write.new_label(), f"s{point}", UNLIKELY)
             write.begin(pausing)
         for type, slot, place in self._places(segment.changed):
@@ -119,19 +159,21 @@ class Pauses:
         write.do("br label %next")
         self._points.append(point)
 
-    def _is_out_of_patience(self, answer: LlvmValue) -> str:
+    def _has_polled_enough(self, answer: LlvmValue) -> str:
         write, word = self.write, as_word(self.write, answer)
-        last, spent = (write.past(self.body.frame, self._polling + distance) for distance in (0, 8))
+        last, spent = (write.past(self.context.frame, self._polling + distance) for distance in (0, 8))
         is_repeat = write(f"icmp eq i64 {word}, {write(f'load i64, ptr {last}, {_STATE}')}")
         total = write.add(
-            write(f"load i64, ptr {spent}, {_STATE}"), write.select(is_repeat, "i64", str(_REPEAT), "1")
+            write(f"load i64, ptr {spent}, {_STATE}"),
+            write.select(is_repeat, "i64", str(_REPEATED_POLL_COST), "1"),
         )
-        is_out = write(f"icmp uge i64 {total}, {_PATIENCE}")
+        is_out = write(f"icmp uge i64 {total}, {_POLL_LIMIT}")
         write.do(f"store i64 {word}, ptr {last}, {_STATE}")
         write.do(f"store i64 {write.select(is_out, 'i64', '0', total)}, ptr {spent}, {_STATE}")
         return is_out
 
     def _site_in(self, segment: Segment) -> int:
+        """Return the site to report a stopped work-item at: the first that has a source line."""
         lined = (site for site, instruction in segment.code if instruction.at.line)
         return next(lined, segment.pause.site if segment.pause else segment.sites[0])
 
@@ -143,9 +185,9 @@ class Pauses:
     def _places(self, registers: int) -> Iterator[tuple[str, str, str]]:
         """Yield the type, the stack slot and the place in the frame of each part of these registers."""
         for register in self.flow.registers(registers):
-            for part, type in self.body.parts(register).items():
+            for part, type in self._registers.parts(register).items():
                 if (register, part) not in self._saved:
                     self._saved[register, part] = round_up(self._frame_end, _SIZES[type])
                     self._frame_end = self._saved[register, part] + _SIZES[type]
-                place = self.write.past(self.body.frame, self._saved[register, part])
-                yield type, self.body.slots(register)[part], place
+                place = self.write.past(self.context.frame, self._saved[register, part])
+                yield type, self._registers.slots(register)[part], place

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from clscope._device.faults import Action
 from clscope._engines.compiled.analysis.flow import Segment
-from clscope._engines.compiled.codegen.text import LlvmValue
+from clscope._engines.compiled.codegen.context import KernelContext
+from clscope._engines.compiled.codegen.lanes import runs_of
+from clscope._engines.compiled.codegen.text import (
+    LlvmValue,
+)
 from clscope._ir.code import Instruction
 from clscope._ir.types import Space
 from clscope._ir.values import Operand
-
-if TYPE_CHECKING:
-    from clscope._engines.compiled.codegen.body import Body
 
 
 class AccessedBytes(NamedTuple):
@@ -35,28 +36,17 @@ class AccessedBytes(NamedTuple):
         return runs_of(self.lanes)
 
 
-def runs_of(lanes: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    """Return the lanes, with neighbours joined."""
-    runs: list[tuple[int, int]] = []
-    for distance, size in lanes:
-        if runs and sum(runs[-1]) == distance:
-            runs[-1] = runs[-1][0], runs[-1][1] + size
-        else:
-            runs.append((distance, size))
-    return runs
-
-
 class Probe:
-    """Each hook writes through `self.write`, for the instruction at `self.body.site`."""
+    """Adds code to a kernel. Each hook writes with `self.write`, for the instruction at `context.site`."""
 
-    def __init__(self, body: Body) -> None:
-        self.body, self.write = body, body.write
+    def __init__(self, context: KernelContext) -> None:
+        self.context, self.write = context, context.write
 
     def entering(self, segment: Segment) -> None:
         """A segment begins."""
 
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
-        """An instruction is about to run. Those whose results are unused or steady may be left out."""
+        """An instruction is about to run. One whose results are unused or never change may be left out."""
 
     def computed(self, instruction: Instruction, args: Sequence[LlvmValue], result: LlvmValue) -> LlvmValue:
         """Return a result of an instruction that works on registers, with whatever is to be added to it."""

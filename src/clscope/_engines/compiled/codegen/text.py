@@ -142,6 +142,11 @@ class Writer:
         suffix = {"float": "f32", "double": "f64"}.get(type, type)
         return self(self.calling(type, f"llvm.{name}.{suffix}", "", *(f"{type} {each}" for each in operands)))
 
+    def clear(self, address: str, size: int, tag: str) -> None:
+        """Set `size` bytes to zero."""
+        call = self.calling("void", "llvm.memset.p0.i64", "", f"ptr {address}", "i8 0", str(size), "i1 false")
+        self.do(f"{call}, {tag}")
+
     def add(self, left: str, right: str | int) -> str:
         """Add two i64s."""
         known, other = literal(left), literal(str(right))

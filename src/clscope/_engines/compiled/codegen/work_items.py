@@ -1,31 +1,37 @@
-"""The loop over a group's work-items, and what each knows of itself without running anything."""
+"""The loop over a group's work-items, and the values that never change for one of them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
 
-from clscope._engines.compiled.codegen.text import LLVM_TYPE, LlvmValue, literal
+from clscope._engines.compiled.codegen.context import KernelContext
+from clscope._engines.compiled.codegen.pointers import (
+    object_field,
+)
+from clscope._engines.compiled.codegen.text import (
+    LLVM_TYPE,
+    LlvmValue,
+    literal,
+)
 from clscope._ir.code import Instruction
 from clscope._ir.types import I64
-
-if TYPE_CHECKING:
-    from clscope._engines.compiled.codegen.body import Body
 
 _LOCAL_IDS = ("%x", "%y", "%z")
 _SIZES = ("global_size", "local_size", "num_groups")
 
 
 class WorkItems:
-    def __init__(self, body: Body) -> None:
-        self.body = body
+    """Writes the loop over work-items, and the answers to `get_global_id` and its like."""
+
+    def __init__(self, context: KernelContext) -> None:
+        self.context = context
 
     def loop(self) -> tuple[list[str], list[str]]:
         """Return the lines before a work-item's code and after it. The inner loop runs along x."""
-        width, height = (self.body.plan("local_size", "i64", axis) for axis in (0, 1))
-        entry = self.body.write.entry
+        width, height = (self.context.plan("local_size", "i64", axis) for axis in (0, 1))
+        entry = self.context.write.entry
         narrow_width, narrow_height = (entry(f"trunc i64 {size} to i32") for size in (width, height))
-        row_end = self.body.write.calling("i64", "llvm.umin.i64", "", "%row.limit", "%end")
+        row_end = self.context.write.calling("i64", "llvm.umin.i64", "", "%row.limit", "%end")
         before = f"""
             br label %row
             row:
@@ -59,9 +65,9 @@ class WorkItems:
     def steady(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         """Return the results of an instruction that gives a work-item the same ones wherever it stands."""
         op, results, _, detail, _ = instruction
-        entry, per_item = self.body.write.entry, self.body.per_item
+        entry, per_item = self.context.write.entry, self.context.per_item
         if op == "load":
-            start = self.body.accesses.field(args[0], "data", "ptr")
+            start = object_field(self.context, args[0], "data", "ptr")
             places = [entry(f"getelementptr i8, ptr {start}, i64 {offset}") for offset in detail.offsets]
             return [
                 LlvmValue(lane.type, entry(f"load {LLVM_TYPE[lane.type]}, ptr {place}, align 1"))
@@ -76,7 +82,7 @@ class WorkItems:
 
     def query(self, name: str, dimension: LlvmValue, write: Callable[[str], str]) -> LlvmValue:
         if name == "work_dim":
-            return LlvmValue(I64, self.body.plan("dimensions"))
+            return LlvmValue(I64, self.context.plan("dimensions"))
         answer, known = str(int(name in _SIZES)), literal(dimension.bits)
         if known is not None:
             return LlvmValue(I64, self._along(name, known) if 0 <= known < 3 else answer)
@@ -89,7 +95,7 @@ class WorkItems:
         if name == "local_id":
             return _LOCAL_IDS[axis]
         if name == "global_id":
-            return self.body.per_item(
-                f"add i64 {self.body.worker('first_id', 'i64', axis)}, {_LOCAL_IDS[axis]}"
+            return self.context.per_item(
+                f"add i64 {self.context.worker('first_id', 'i64', axis)}, {_LOCAL_IDS[axis]}"
             )
-        return (self.body.worker if name == "group_id" else self.body.plan)(name, "i64", axis)
+        return (self.context.worker if name == "group_id" else self.context.plan)(name, "i64", axis)

@@ -8,10 +8,16 @@ from typing import NamedTuple
 
 from clscope._device.program import Program
 from clscope._engines.compiled import jit
-from clscope._engines.compiled.codegen.arithmetic import as_word
-from clscope._engines.compiled.codegen.body import Body
-from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe, runs_of
-from clscope._engines.compiled.codegen.text import ANYTHING, LlvmValue
+from clscope._engines.compiled.codegen.arithmetic import (
+    as_word,
+)
+from clscope._engines.compiled.codegen.context import KernelContext
+from clscope._engines.compiled.codegen.lanes import runs_of
+from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
+from clscope._engines.compiled.codegen.text import (
+    ANYTHING,
+    LlvmValue,
+)
 from clscope._engines.compiled.emit import emit
 from clscope._engines.compiled.layout import KernelLayout
 from clscope._engines.compiled.runtime.structs import SPACES
@@ -34,19 +40,19 @@ def stepping_code(program: Program, name: str, variant: Variant) -> SteppingCode
     kernel = program.kernel(name, debug=True)
     points, sources = find_points(kernel, program.module.sources)
     numbers = {point.site: number for number, point in enumerate(points)}
-    text, layout = emit(kernel, variant, lambda body: _Stepping(body, numbers), numbers)
+    text, layout = emit(kernel, variant, lambda context: _Stepping(context, numbers), numbers)
     return SteppingCode(points, sources, layout, jit.load(jit.compile_text(text, optimise=False)))
 
 
 class _Stepping(Probe):
     """Accesses are told of before the checks see them, so that what they overwrite can still be saved."""
 
-    def __init__(self, body: Body, points: Mapping[int, int]) -> None:
-        super().__init__(body)
+    def __init__(self, context: KernelContext, points: Mapping[int, int]) -> None:
+        super().__init__(context)
         self._points = points
 
     def should_pause(self, site: int) -> str:
-        answer = self.write(self.body.calling("i64", "reach_point", ANYTHING, str(self._points[site])))
+        answer = self.write(self.context.calling("i64", "reach_point", ANYTHING, str(self._points[site])))
         return self.write(f"icmp ne i64 {answer}, 0")
 
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
@@ -74,7 +80,9 @@ class _Stepping(Probe):
             position = [as_word(self.write, each, "sext") for each in args[1:4]]
             touch = Touch.READ if op == "load_texel" else Touch.WRITE
             self.write.do(
-                self.body.calling("void", "note_texel", ANYTHING, args[0].object, *position, str(touch.value))
+                self.context.calling(
+                    "void", "note_texel", ANYTHING, args[0].object, *position, str(touch.value)
+                )
             )
 
     def updated(
@@ -91,4 +99,4 @@ class _Stepping(Probe):
 
     def _note(self, name: str, space: Space, pointer: LlvmValue, size: str, touch: Touch, *rest: str) -> None:
         where = str(SPACES[space]), pointer.object, pointer.bits
-        self.write.do(self.body.calling("void", name, ANYTHING, *where, size, str(touch.value), *rest))
+        self.write.do(self.context.calling("void", name, ANYTHING, *where, size, str(touch.value), *rest))
