@@ -68,6 +68,17 @@ class Sample(NamedTuple):
     work_item: Index
     other_item: Index | None
     offset: int
+    other_offset: int = 0
+
+
+class OffsetRange(NamedTuple):
+    """The lowest and the highest offset of one party's accesses, over every occurrence of a fault."""
+
+    lowest: int = 0
+    highest: int = 0
+
+    def joined(self, other: OffsetRange) -> OffsetRange:
+        return OffsetRange(min(self.lowest, other.lowest), max(self.highest, other.highest))
 
 
 class Fault(NamedTuple):
@@ -79,3 +90,14 @@ class Fault(NamedTuple):
     values: tuple[int, ...] = ()
     happened: int = 1
     samples: tuple[Sample, ...] = ()
+    offsets: OffsetRange = OffsetRange()
+    other_offsets: OffsetRange = OffsetRange()
+
+    def plus(self, later: Fault) -> Fault:
+        """Return this fault with the occurrences of a later one of the same kind and sites added."""
+        return self._replace(
+            happened=self.happened + later.happened,
+            samples=self.samples + later.samples[: SAMPLES - len(self.samples)],
+            offsets=self.offsets.joined(later.offsets),
+            other_offsets=self.other_offsets.joined(later.other_offsets),
+        )

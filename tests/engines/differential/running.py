@@ -125,7 +125,7 @@ class Trial:
         contents = [each.allocation.read(0, each.size).cast("I").tolist() for each in buffers]
         touched = {index: footprint for index, footprint in run.footprints.items() if any(footprint)}
         verdict = Verdict(contents, set(), {}, dict(run.counts), touched)
-        for kind, party, other, _, happened, _ in run.faults:
+        for kind, party, other, _, happened, *_ in run.faults:
             self.kinds.add(kind)
             if CHECK_OF_KIND[kind] not in self.options.checks:
                 continue

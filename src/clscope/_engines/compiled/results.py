@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from clscope._base.indices import Index
-from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault, Party, Sample
+from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault, OffsetRange, Party, Sample
 from clscope._device.launch import Printed, Run
 from clscope._engines.compiled.execution import Execution
 from clscope._engines.compiled.runtime import structs
@@ -60,10 +60,7 @@ def faults(execution: Execution) -> tuple[Fault, ...]:
     merged: dict[tuple[int, int, int], Fault] = {}
     for record in sorted(records, key=lambda record: record.party.group):
         fault, key = _fault(execution, record), (record.kind, record.party.site, record.other.site)
-        if first := merged.get(key):
-            samples = (first.samples + fault.samples)[:SAMPLES]
-            fault = first._replace(happened=first.happened + fault.happened, samples=samples)
-        merged[key] = fault
+        merged[key] = merged[key].plus(fault) if key in merged else fault
     return tuple(merged.values())
 
 
@@ -88,11 +85,13 @@ def _fault(execution: Execution, record: structs.RawFault) -> Fault:
             execution.launch.range.global_id(each.group, each.item),
             work_item(each.other_group, each.other_item) if other else None,
             _signed(each.offset),
+            _signed(each.other_offset),
         )
         for each in record.samples[: min(record.happened, SAMPLES)]
     )
     values = tuple(map(_signed, record.values[: record.value_count]))
-    return Fault(kind, party(record.party), other, values, record.happened, samples)
+    ranges = OffsetRange(*record.offsets), OffsetRange(*record.other_offsets)
+    return Fault(kind, party(record.party), other, values, record.happened, samples, *ranges)
 
 
 def _through_own_argument(execution: Execution, other: Party) -> Party:

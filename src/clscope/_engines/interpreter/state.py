@@ -6,7 +6,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from clscope._base.indices import Index
-from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault, Party, Sample
+from clscope._device.faults import CHECK_OF_KIND, Fault, OffsetRange, Party, Sample
 from clscope._engines.interpreter.decode import DecodedOperation
 from clscope._engines.interpreter.memory import ObjectRegion, Transfer
 
@@ -122,11 +122,12 @@ class FaultLog:
         if CHECK_OF_KIND[kind] not in self.checks:
             return
         key = (kind, party.site, other and other.site)
-        fault = self._faults.get(key) or Fault(kind, party, other, tuple(values), happened=0)
-        samples = fault.samples
-        if party.work_item and len(samples) < SAMPLES:
-            samples += (Sample(party.work_item, other and other.work_item, party.offset),)
-        self._faults[key] = fault._replace(happened=fault.happened + 1, samples=samples)
+        offset, other_offset = party.offset, other.offset if other else 0
+        item, other_item = party.work_item, other and other.work_item
+        samples = (Sample(item, other_item, offset, other_offset),) if item else ()
+        ranges = OffsetRange(offset, offset), OffsetRange(other_offset, other_offset)
+        fault = Fault(kind, party, other, tuple(values), 1, samples, *ranges)
+        self._faults[key] = self._faults[key].plus(fault) if key in self._faults else fault
 
     @property
     def faults(self) -> tuple[Fault, ...]:

@@ -146,7 +146,7 @@ class FaultContext:
         target, range = wording.object, self.launch.range
         occurrences = [
             Occurrence(item, other, target.element_at(offset) if target else None)
-            for item, other, offset in wording.samples or fault.samples
+            for item, other, offset, _ in wording.samples or fault.samples
         ]
         first_item = next((at.work_item for at in wording.locations if at.work_item), None)
         return FindingRecord(

@@ -74,7 +74,7 @@ def word(context: FaultContext, fault: Fault) -> Wording:
             *((item, partner) if first is later or not partner else (partner, item)),
             offset + start - later.offset,
         )
-        for item, partner, offset in fault.samples
+        for item, partner, offset, _ in fault.samples
     ]
     return Wording(message, locations, notes, named, samples)
 

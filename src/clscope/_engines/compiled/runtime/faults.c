@@ -16,6 +16,11 @@ bool was_reported(WorkerState *worker, u64 kind, u64 site, u64 other_site) {
   return worker->records->fault_slots[slot_for(worker, kind, site, other_site)];
 }
 
+static void widen(i64 *range, i64 offset, bool is_first) {
+  if (is_first || offset < range[0]) range[0] = offset;
+  if (is_first || offset > range[1]) range[1] = offset;
+}
+
 void report(WorkerState *worker, u64 kind, RawParty party, const RawParty *other, u64 value_count, const u64 *values) {
   if (!(worker->plan->reported >> kind & 1)) return;
   WorkerRecords *records = worker->records;
@@ -32,7 +37,10 @@ void report(WorkerState *worker, u64 kind, RawParty party, const RawParty *other
   }
   RawFault *fault = &records->faults[records->fault_slots[slot] - 1];
   if (fault->happened < SAMPLES)
-    fault->samples[fault->happened] = (RawSample){party.group, party.item, second.group, second.item, party.offset};
+    fault->samples[fault->happened] =
+        (RawSample){party.group, party.item, second.group, second.item, party.offset, second.offset};
+  widen(fault->offsets, party.offset, !fault->happened);
+  widen(fault->other_offsets, second.offset, !fault->happened);
   fault->happened++, worker->occurrences++;
 }
 

@@ -139,7 +139,7 @@ class RawParty(SharedStruct):
 class RawSample(SharedStruct):
     """A `Sample` as the runtime records it."""
 
-    _fields_ = CFields("u64 group, item, other_group, other_item, offset")
+    _fields_ = CFields("u64 group, item, other_group, other_item, offset, other_offset")
 
 
 class RawFault(SharedStruct):
@@ -148,6 +148,7 @@ class RawFault(SharedStruct):
     _fields_ = CFields(
         "u64 kind, happened, slot, has_other, value_count, values[3]",
         "RawParty party, other",
+        "i64 offsets[2], other_offsets[2]",  # the lowest and the highest
         f"RawSample samples[{SAMPLES}]",
     )
 
