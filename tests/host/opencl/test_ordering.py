@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from clscope._host.opencl.ordering import Stamp
-from clscope._host.opencl.regions import Region, overlap
+from clscope._host.opencl.ordering import VectorClock
+from clscope._host.opencl.regions import ByteRegion, overlap
 
 _STEPS = st.lists(st.tuples(st.lists(st.integers(0, 99), max_size=3), st.booleans()), max_size=25)
 _SMALL = st.integers(1, 3)
@@ -15,7 +15,7 @@ def test_a_stamp_follows_exactly_its_ancestors_and_what_the_host_knows(steps):
     for picks, waited in steps:
         parents = [pick % len(stamps) for pick in picks if stamps]
         before = set(parents).union(*(ancestors[parent] for parent in parents))
-        stamp = Stamp([stamps[parent] for parent in parents])
+        stamp = VectorClock([stamps[parent] for parent in parents])
         assert {n for n, earlier in enumerate(stamps) if stamp.follows(earlier)} == before | known
         if waited:
             stamp.make_known()
@@ -28,7 +28,7 @@ def test_a_stamp_follows_exactly_its_ancestors_and_what_the_host_knows(steps):
 def regions(draw):
     width, rows, slices = draw(_SMALL), draw(_SMALL), draw(_SMALL)
     row_pitch = width + draw(_SMALL) - 1
-    return Region(
+    return ByteRegion(
         draw(st.integers(0, 20)), width, rows, slices, row_pitch, row_pitch * (rows + draw(_SMALL) - 1)
     )
 

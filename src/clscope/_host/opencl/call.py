@@ -1,66 +1,34 @@
-"""A call in progress, and the register of entry points.
-
-An entry point is a function named as in the specification. It takes the call and then the C arguments, with
-each handle of an object already looked up, and without `errcode_ret`. It validates, raising `ApiError`, and
-then acts. It returns the new object or pointer, if there is one.
-"""
+"""An API call in progress, with the ways to read and check its arguments and to write its results."""
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from collections.abc import Mapping
+from typing import TypeVar
 
 from clscope._base.constants import Status
-from clscope._findings.record import FindingRecord
+from clscope._host.opencl.answers import words
+from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.errors import ApiError, InvalidValue, VendorQuery
-from clscope._host.opencl.objects import Object
-from clscope._host.opencl.origins import Origin
+from clscope._host.opencl.objects.base import ApiObject
+from clscope._host.opencl.process import HostProcess
 from clscope._host.shim.protocol import Host
 
-if TYPE_CHECKING:
-    from clscope._host.opencl.entry_points.contexts import Context
-    from clscope._host.opencl.process import Process
-
-EntryPoint = Callable[..., Object | int | None]
-ENTRY_POINTS: dict[str, EntryPoint] = {}
-
-_VENDORS_QUERIES = range(0x4000, 0x4300)
-_Function = TypeVar("_Function", bound=EntryPoint)
-_Kind = TypeVar("_Kind", bound=Object)
+_VENDORS_QUERIES = range(0x4000, 0x4300)  # the names that Khronos has given to vendors' extensions
+_Kind = TypeVar("_Kind", bound=ApiObject)
 
 
-def entry_point(function: _Function) -> _Function:
-    ENTRY_POINTS[function.__name__] = function
-    return function
+class ApiCall(Caller):
+    """The first argument of every entry point: the calling thread, and the process that it belongs to."""
 
+    __slots__ = ("process",)
 
-class Call:
-    """`messages` are for contexts' callbacks, which get them when the call ends and no lock is held."""
-
-    __slots__ = ("host", "messages", "name", "process")
-
-    def __init__(self, process: Process, host: Host, name: str) -> None:
-        self.process, self.host, self.name = process, host, name
-        self.messages: list[tuple[Context, str]] = []
+    def __init__(self, process: HostProcess, host: Host, name: str) -> None:
+        super().__init__(process.device, host, name)
+        self.process = process
 
     def add(self, new: _Kind) -> _Kind:
+        """Give a new object its handle, and return the object."""
         return self.process.objects.add(self, new)
-
-    def origin(self) -> Origin:
-        """Return where the host made this call. It costs a round trip."""
-        return Origin(self.name, *self.host.caller())
-
-    def report(self, context: Context, finding: FindingRecord) -> None:
-        if self.process.device.report(finding):
-            self.tell(context, finding)
-
-    def tell(self, context: Context, finding: FindingRecord) -> None:
-        """Pass a finding to the context's callback, if it has one."""
-        if context.notify:
-            from clscope._findings.reports.as_text import render_finding
-
-            self.messages.append((context, render_finding(finding)))
 
     def check_platform(self, handle: int) -> None:
         if handle and handle != self.process.platform_handle:
@@ -109,17 +77,3 @@ class Call:
             raise InvalidValue(f"`param_value_size` is {size}, and the answer takes {len(content)} bytes")
         self.put(value, content)
         self.put(size_ret, words(len(content)))
-
-
-def uint(value: int) -> bytes:
-    """Return a 32-bit integer, signed or not."""
-    return struct.pack("=I", value & 0xFFFFFFFF)
-
-
-def words(*values: int) -> bytes:
-    """Return sizes, handles, pointers or bit fields."""
-    return struct.pack(f"={len(values)}Q", *values)
-
-
-def string(text: str) -> bytes:
-    return text.encode(errors="surrogateescape") + b"\0"

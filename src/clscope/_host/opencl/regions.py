@@ -8,7 +8,7 @@ from typing import NamedTuple
 from clscope._device.launch import Span
 
 
-class Region(NamedTuple):
+class ByteRegion(NamedTuple):
     """`slices` of `rows` of `width` bytes. The pitches are large enough that no two rows overlap."""
 
     start: int
@@ -28,15 +28,15 @@ class Region(NamedTuple):
             self.start + (self.slices - 1) * self.slice_pitch + (self.rows - 1) * self.row_pitch + self.width
         )
 
-    def moved(self, distance: int) -> Region:
+    def moved(self, distance: int) -> ByteRegion:
         return self._replace(start=self.start + distance)
 
-    def packed_at(self, start: int) -> Region:
+    def packed_at(self, start: int) -> ByteRegion:
         """Return a region of the same shape, with no gaps."""
         return self._replace(start=start, row_pitch=self.width, slice_pitch=self.width * self.rows)
 
     def spans(self) -> tuple[Span, ...]:
-        return tuple((start, start + size) for start, _, size in pieces(self, self))
+        return tuple((start, start + size) for start, _, size in matching_stretches(self, self))
 
     def row_starts(self) -> Iterator[int]:
         for z in range(self.slices):
@@ -44,7 +44,7 @@ class Region(NamedTuple):
                 yield self.start + z * self.slice_pitch + y * self.row_pitch
 
 
-def pieces(one: Region, other: Region) -> list[tuple[int, int, int]]:
+def matching_stretches(one: ByteRegion, other: ByteRegion) -> list[tuple[int, int, int]]:
     """Return the stretches that match in two regions of one shape: the start in each, and the size."""
     if one.end - one.start == other.end - other.start == one.size:
         return [(one.start, other.start, one.size)]

@@ -1,4 +1,4 @@
-"""Events, and the scheduler that runs their commands.
+"""The scheduler, which runs commands in the order that their queues and wait lists demand.
 
 A command runs as soon as all that it waits for has ended, on the thread of the call that made it so: its own
 enqueue as a rule, or else clSetUserEventStatus. So the usual command costs no switch of threads, and that
@@ -9,69 +9,29 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from time import monotonic_ns
-from typing import TYPE_CHECKING, NamedTuple
 
-from clscope._base.constants import CommandType, ExecutionStatus, Status
-from clscope._findings.record import FindingRecord
-from clscope._host.opencl.call import Call
+from clscope._base.constants import Status
+from clscope._host.opencl.callback_thread import CallbackThread
+from clscope._host.opencl.caller import Caller
+from clscope._host.opencl.checks.bad_pointers import report_bad_pointer
+from clscope._host.opencl.checks.pending_writes import PendingWrites
 from clscope._host.opencl.errors import ApiError
-from clscope._host.opencl.objects import Object
-from clscope._host.opencl.ordering import Stamp
-from clscope._host.opencl.origins import Origin
+from clscope._host.opencl.objects.queues import COMPLETE, RUNNING, Event, EventCallback
+from clscope._host.opencl.objects.table import ObjectTable
+from clscope._host.opencl.ordering import VectorClock
 from clscope._host.shim.protocol import BadPointer, Disconnected
-
-if TYPE_CHECKING:
-    from clscope._host.opencl.entry_points.contexts import Context
-    from clscope._host.opencl.entry_points.queues import Queue
-
-COMPLETE, RUNNING, SUBMITTED, QUEUED = map(int, ExecutionStatus)
-
-# What a command does. It returns an error code if it fails.
-Work = Callable[[Call, "Event"], Status | None]
-
-
-class Callback(NamedTuple):
-    status: int
-    function: int
-    user_data: int
-
-
-class Event(Object):
-    """A command, or a user event. It has a handle if the host asks for one, and a stamp once it begins."""
-
-    noun, invalid = "event", Status.INVALID_EVENT
-
-    stamp: Stamp
-    origin = Origin("")
-    status = SUBMITTED
-    work: Work | None = None
-    uses: Sequence[Object] = ()
-    after: Sequence[Event] = ()  # what must end first
-    wait_list: Sequence[Event] = ()  # those of them whose failure is this command's too
-    blockers = 0
-    callbacks: tuple[Callback, ...] = ()
-    began = ended = 0
-
-    def __init__(self, context: Context, queue: Queue | None, command: CommandType) -> None:
-        self.context, self.queue, self.command = context, queue, command
-        self.dependents: list[Event] = []
-        self.queued = monotonic_ns()
-
-    def parents(self) -> tuple[Object, ...]:
-        return (self.queue or self.context,)
-
-    def is_known(self) -> bool:
-        """Say whether the host has learnt that the event has ended."""
-        return self.status <= COMPLETE and self.stamp.is_known()
 
 
 class Scheduler:
-    """`lock` guards the links between events, and the queues."""
+    """Runs the commands of one host process. `lock` guards the links between events, and the queues."""
 
-    def __init__(self) -> None:
+    def __init__(
+        self, objects: ObjectTable, callbacks: CallbackThread, pending_writes: PendingWrites
+    ) -> None:
+        self._objects, self._callbacks, self._pending_writes = objects, callbacks, pending_writes
         self.lock = threading.Lock()
         self._changed = threading.Condition(self.lock)
         self._waiters = 0
@@ -86,47 +46,48 @@ class Scheduler:
                 earlier.dependents.append(event)
         return not event.blockers
 
-    def run(self, call: Call, event: Event) -> None:
-        """Run a command that `call` has just enqueued. If its host pointer is bad, the call fails too."""
+    def run(self, caller: Caller, event: Event) -> None:
+        """Run a command that `caller` has just enqueued. If its host pointer is bad, the call fails too."""
         try:
-            status = self._perform(call, event)
+            status = self._perform(caller, event)
         except BadPointer:
-            self.end(call, event, Status.INVALID_VALUE)
+            self.end(caller, event, Status.INVALID_VALUE)
             raise
-        self.end(call, event, status)
+        self.end(caller, event, status)
 
-    def end(self, call: Call, event: Event, status: int) -> None:
+    def end(self, caller: Caller, event: Event, status: int) -> None:
         """End an event, and run every command that this sets free."""
-        ready = deque(self._finish(call, event, status))
+        ready = deque(self._finish(caller, event, status))
         while ready:
             event = ready.popleft()
             try:
-                status = self._perform(call, event)
+                status = self._perform(caller, event)
             except BadPointer as error:
-                report_bad_pointer(call, event.context, event.origin, error)
+                report_bad_pointer(caller, event.context, event.origin, error)
                 status = Status.INVALID_VALUE
-            ready += self._finish(call, event, status)
+            ready += self._finish(caller, event, status)
 
-    def wait(self, call: Call, events: Sequence[Event]) -> None:
+    def wait(self, caller: Caller, events: Sequence[Event]) -> None:
         """Return when the events have ended, which the host then knows."""
         for event in events:
             if event.status > COMPLETE:
                 self._wait_for(event)
-        self.make_known(call, events)
-        call.process.courier.catch_up()
+        self.make_known(caller, events)
+        self._callbacks.catch_up()
 
-    def make_known(self, call: Call, events: Sequence[Event]) -> None:
+    def make_known(self, caller: Caller, events: Sequence[Event]) -> None:
+        """Note that the host has learnt that these events have ended."""
         with self.lock:
             for event in events:
-                event.stamp.make_known()
-        call.process.uploads.check_ended(call)
+                event.clock.make_known()
+        self._pending_writes.check_ended(caller)
 
-    def add_callback(self, call: Call, event: Event, callback: Callback) -> None:
-        call.process.courier.start(call)
-        call.process.objects.hold((event,))
+    def add_callback(self, caller: Caller, event: Event, callback: EventCallback) -> None:
+        self._callbacks.start(caller)
+        self._objects.hold((event,))
         with self.lock:
             event.callbacks += (callback,)
-            self._send_callbacks(call, event)
+            self._send_callbacks(event)
 
     def close(self) -> None:
         with self.lock:
@@ -141,23 +102,23 @@ class Scheduler:
             if self._closed:
                 raise Disconnected
 
-    def _perform(self, call: Call, event: Event) -> int:
+    def _perform(self, caller: Caller, event: Event) -> int:
         with self._running:
             with self.lock:
-                event.stamp = Stamp([earlier.stamp for earlier in event.after])
+                event.clock = VectorClock([earlier.clock for earlier in event.after])
             event.status, event.began = RUNNING, monotonic_ns()
             for earlier in event.wait_list:
                 if earlier.status < COMPLETE:
                     return Status.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST
             try:
-                return (event.work and event.work(call, event)) or COMPLETE
+                return (event.work and event.work(caller, event)) or COMPLETE
             except (Disconnected, BadPointer):
                 raise
             except Exception as error:
-                call.process.device.fail(error, f"running the command of {event.origin.call}")
+                caller.device.fail(error, f"running the command of {event.origin.function}")
                 return Status.OUT_OF_RESOURCES
 
-    def _finish(self, call: Call, event: Event, status: int) -> list[Event]:
+    def _finish(self, caller: Caller, event: Event, status: int) -> list[Event]:
         ready, uses = [], event.uses
         with self.lock:
             event.status, event.ended = status, monotonic_ns()
@@ -167,42 +128,31 @@ class Scheduler:
                     ready.append(later)
             event.work, event.uses, event.after, event.wait_list, event.dependents = None, (), (), (), []
             if event.callbacks:
-                self._send_callbacks(call, event)
+                self._send_callbacks(event)
             if self._waiters:
                 self._changed.notify_all()
-        call.process.objects.drop(call, uses)
+        self._objects.drop(caller, uses)
         return ready
 
-    def _send_callbacks(self, call: Call, event: Event) -> None:
+    def _send_callbacks(self, event: Event) -> None:
         status = event.status
         for callback in sorted(event.callbacks, key=lambda each: -each.status):
             if status <= callback.status:
-                call.process.courier.send(partial(self._call_back, event, callback))
+                self._callbacks.send(partial(self._call_back, event, callback))
         event.callbacks = tuple(each for each in event.callbacks if status > each.status)
 
-    def _call_back(self, event: Event, callback: Callback, call: Call) -> None:
+    def _call_back(self, event: Event, callback: EventCallback, caller: Caller) -> None:
         status = event.status if event.status < COMPLETE else callback.status
         if status <= COMPLETE:
-            self.make_known(call, (event,))
-        call.host.invoke(callback.function, event.handle, status, callback.user_data)
-        call.process.objects.drop(call, (event,))
+            self.make_known(caller, (event,))
+        caller.host.invoke(callback.function, event.handle, status, callback.user_data)
+        self._objects.drop(caller, (event,))
 
 
 def check_succeeded(events: Sequence[Event]) -> None:
-    """Refuse to end a wait as if all were well."""
+    """Make a wait fail if one of the events that it waited for has failed."""
     for event in events:
         if event.status < COMPLETE:
-            failed = f"the command of {event.origin.call}" if event.queue else "a user event"
+            failed = f"the command of {event.origin.function}" if event.queue else "a user event"
             reason = f"{failed} has ended with the error {int(event.status)}"
             raise ApiError(Status.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, reason)
-
-
-def report_bad_pointer(call: Call, context: Context | None, origin: Origin, error: BadPointer) -> None:
-    if call.process.settings.checks & {"mem", "api"}:
-        check = "mem" if "mem" in call.process.settings.checks else "api"
-        message = f"{origin.call} is given host memory that cannot be {error.access}"
-        places = origin.locations("the pointer is wrong, or the memory is too short or has been freed")
-        notes = (f"the memory begins at {error.address:#x}", *origin.notes())
-        finding = FindingRecord(check, "host-pointer", message, locations=places, notes=notes)
-        if call.process.device.report(finding) and context:
-            call.tell(context, finding)

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from clscope._base.words import counted
-from clscope._host.opencl.origins import Origin
+from clscope._host.opencl.call_sites import CallSite
 from clscope._host.shim.signatures import HANDLES
 from clscope._tools.trace.calls import ENQUEUES, Call
 from clscope._tools.trace.hooks import Feature, after
@@ -30,13 +30,13 @@ class Leaks(Feature):
     def __init__(self, process: Process) -> None:
         super().__init__(process)
         self._counts: Counter[tuple[str, str]] = Counter()
-        self._origins: dict[Object, Origin] = {}
+        self._origins: dict[Object, CallSite] = {}
 
     @after(*MAKERS, *ENQUEUES, when="LeakChecking")
     def made(self, call: Call) -> None:
         if call.name in ENQUEUES and not call.get("event"):
             return
-        origin = Origin(call.name, *call.driver.host.caller())
+        origin = CallSite(call.name, *call.driver.host.caller())
         table = self.objects.shared_memory if call.name == "clSVMAlloc" else self.objects.by_handle
         for made in filter(None, map(table.get, handles_made(call))):
             self._counts[made.kind, "Allocations"] += 1
@@ -70,20 +70,20 @@ class Leaks(Feature):
         return lines
 
 
-def _name_each(origins: dict[Object, Origin]) -> list[str]:
+def _name_each(origins: dict[Object, CallSite]) -> list[str]:
     lines = []
     for origin, group in groupby(sorted(origins, key=origins.__getitem__), origins.__getitem__):
         objects, place = list(group), _place(origin)
         for each in objects[:_SHOWN_PER_PLACE]:
             excess = counted(abs(each.references), "release")
             state = f"lacks {excess}" if each.references > 0 else f"has {excess} too many"
-            lines.append(f"    {each} {state}; {origin.call} made it{place}")
+            lines.append(f"    {each} {state}; {origin.function} made it{place}")
         if more := len(objects[_SHOWN_PER_PLACE:]):
             lines.append(f"    and {more:,} more from the same call")
     return lines
 
 
-def _place(origin: Origin) -> str:
+def _place(origin: CallSite) -> str:
     for location in origin.locations(""):
         return f" at {location.file}:{location.line}"
     return f" at {origin.file.rpartition('/')[2]}+{origin.address:#x}" if origin.file else ""

@@ -16,28 +16,22 @@ from clscope._host.opencl.entry_points import (
     queues,
     samplers,
 )
-from clscope._host.opencl.objects import Object
-from clscope._host.opencl.scheduler import Event
+from clscope._host.opencl.entry_points.registry import ENTRY_POINTS
 
 __all__ = [
-    "KINDS",
+    "ENTRY_POINTS",
     "buffers",
     "building",
+    "contexts",
     "events",
     "image_commands",
     "images",
+    "kernels",
     "launches",
     "maps",
+    "memory",
     "platform",
+    "programs",
+    "queues",
+    "samplers",
 ]
-
-# The class of each type of handle in the table of signatures.
-KINDS: dict[str, type[Object]] = {
-    "context": contexts.Context,
-    "queue": queues.Queue,
-    "mem": memory.Memory,
-    "sampler": samplers.Sampler,
-    "program": programs.Program,
-    "kernel": kernels.Kernel,
-    "event": Event,
-}

@@ -5,44 +5,48 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._base.constants import CommandType, Status
-from clscope._host.opencl.call import Call, entry_point
+from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points import transfers
-from clscope._host.opencl.entry_points.contexts import Context
-from clscope._host.opencl.entry_points.memory import (
+from clscope._host.opencl.entry_points.commands import NewCommand
+from clscope._host.opencl.entry_points.platform import BASE_ALIGNMENT
+from clscope._host.opencl.entry_points.registry import entry_point
+from clscope._host.opencl.errors import ApiError, InvalidValue
+from clscope._host.opencl.objects.base import Context
+from clscope._host.opencl.objects.memory import (
     USE_HOST_PTR,
-    Memory,
+    MemoryObject,
     Storage,
     check_flags,
     check_host_pointer,
-    view_of,
+    part_of_buffer,
 )
-from clscope._host.opencl.entry_points.platform import BASE_ALIGNMENT
-from clscope._host.opencl.entry_points.queues import Command, Queue
-from clscope._host.opencl.errors import ApiError, InvalidValue
-from clscope._host.opencl.regions import Region
+from clscope._host.opencl.objects.queues import CommandQueue
+from clscope._host.opencl.regions import ByteRegion
 
 _CREATE_TYPE_REGION = 0x1220
 _PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 
 
 @entry_point
-def clCreateBuffer(call: Call, context: Context, flags: int, size: int, pointer: int) -> Memory:
+def clCreateBuffer(call: ApiCall, context: Context, flags: int, size: int, pointer: int) -> MemoryObject:
     check_flags(flags)
-    limit = call.process.settings.global_mem_size
+    limit = call.settings.global_mem_size
     if not 0 < size <= limit:
         advice = " (--global-mem-size changes the limit)" if size else ""
         raise ApiError(Status.INVALID_BUFFER_SIZE, f"`size` is {size:,}, not from 1 to {limit:,}{advice}")
     check_host_pointer(flags, pointer)
-    storage = Storage(call, size, "buffer")
+    storage = Storage(call.device, size, "buffer")
     if pointer:
-        storage.from_host(call, Region(0, size), Region(pointer, size))
+        call.process.host_memory.copy_to_device(call, storage, ByteRegion(0, size), ByteRegion(pointer, size))
     if flags & USE_HOST_PTR:
-        storage.mirror = pointer
-    return call.add(Memory(context, flags, size, storage))
+        storage.host_address = pointer
+    return call.add(MemoryObject(context, flags, size, storage))
 
 
 @entry_point
-def clCreateSubBuffer(call: Call, buffer: Memory, flags: int, create_type: int, info: int) -> Memory:
+def clCreateSubBuffer(
+    call: ApiCall, buffer: MemoryObject, flags: int, create_type: int, info: int
+) -> MemoryObject:
     if buffer.layout or buffer.parent:
         raise ApiError(
             Status.INVALID_MEM_OBJECT, f"`buffer` is {'an image' if buffer.layout else 'a sub-buffer'}"
@@ -50,17 +54,17 @@ def clCreateSubBuffer(call: Call, buffer: Memory, flags: int, create_type: int, 
     if create_type != _CREATE_TYPE_REGION or not info:
         raise InvalidValue("a sub-buffer needs CL_BUFFER_CREATE_TYPE_REGION and a region")
     start, size = call.host.words(info, 2)
-    view = view_of(buffer, flags, start, size)
+    view = part_of_buffer(buffer, flags, start, size)
     if not size:
         raise ApiError(Status.INVALID_BUFFER_SIZE, "the region's size is 0")
-    _check_inside(buffer, "buffer", Region(start, size))
+    _check_inside(buffer, "buffer", ByteRegion(start, size))
     if start % BASE_ALIGNMENT:
         reason = f"the origin {start:,} is no multiple of {BASE_ALIGNMENT} (CL_DEVICE_MEM_BASE_ADDR_ALIGN)"
         raise ApiError(Status.MISALIGNED_SUB_BUFFER_OFFSET, reason)
     return call.add(view)
 
 
-def in_buffer(queue: Queue, buffer: Memory, name: str, region: Region) -> Region:
+def in_buffer(queue: CommandQueue, buffer: MemoryObject, name: str, region: ByteRegion) -> ByteRegion:
     """Check a command's buffer and a region of it, and return where that lies in the storage."""
     if buffer.layout:
         raise ApiError(Status.INVALID_MEM_OBJECT, f"`{name}` is an image, not a buffer")
@@ -69,20 +73,20 @@ def in_buffer(queue: Queue, buffer: Memory, name: str, region: Region) -> Region
     return region.moved(buffer.offset) if buffer.offset else region
 
 
-def _check_inside(buffer: Memory, name: str, region: Region) -> None:
+def _check_inside(buffer: MemoryObject, name: str, region: ByteRegion) -> None:
     if region.end > buffer.size:
         raise InvalidValue(
             f"bytes {region.start:,} to {region.end - 1:,} go past the {buffer.size:,} of `{name}`"
         )
 
 
-def stretch(offset: int, size: int) -> Region:
+def stretch(offset: int, size: int) -> ByteRegion:
     if not size:
         raise InvalidValue("`size` is 0")
-    return Region(offset, size)
+    return ByteRegion(offset, size)
 
 
-def _box(call: Call, side: str, origin: int, region: int, pitches: Sequence[int]) -> Region:
+def _box(call: ApiCall, side: str, origin: int, region: int, pitches: Sequence[int]) -> ByteRegion:
     (x, y, z), (width, rows, slices) = call.triple(origin, f"{side}_origin"), call.triple(region, "region")
     if not (width and rows and slices):
         raise InvalidValue(f"`region` is ({width}, {rows}, {slices}), and no part of it may be 0")
@@ -96,14 +100,14 @@ def _box(call: Call, side: str, origin: int, region: int, pitches: Sequence[int]
         raise InvalidValue(
             f"`{side}_slice_pitch` is {slice_pitch:,}, not {rows:,} or more rows of {row_pitch:,}"
         )
-    return Region(z * slice_pitch + y * row_pitch + x, width, rows, slices, row_pitch, slice_pitch)
+    return ByteRegion(z * slice_pitch + y * row_pitch + x, width, rows, slices, row_pitch, slice_pitch)
 
 
 @entry_point
 def clEnqueueReadBuffer(
-    call: Call,
-    queue: Queue,
-    buffer: Memory,
+    call: ApiCall,
+    queue: CommandQueue,
+    buffer: MemoryObject,
     blocking: int,
     offset: int,
     size: int,
@@ -111,15 +115,15 @@ def clEnqueueReadBuffer(
     *events: int,
 ) -> None:
     inside = in_buffer(queue, buffer, "buffer", stretch(offset, size))
-    command = Command(call, queue, CommandType.COMMAND_READ_BUFFER, events)
-    transfers.read(command, buffer, inside, pointer, Region(0, size), blocking)
+    command = NewCommand(call, queue, CommandType.COMMAND_READ_BUFFER, events)
+    transfers.read(command, buffer, inside, pointer, ByteRegion(0, size), blocking)
 
 
 @entry_point
 def clEnqueueWriteBuffer(
-    call: Call,
-    queue: Queue,
-    buffer: Memory,
+    call: ApiCall,
+    queue: CommandQueue,
+    buffer: MemoryObject,
     blocking: int,
     offset: int,
     size: int,
@@ -127,58 +131,85 @@ def clEnqueueWriteBuffer(
     *events: int,
 ) -> None:
     inside = in_buffer(queue, buffer, "buffer", stretch(offset, size))
-    command = Command(call, queue, CommandType.COMMAND_WRITE_BUFFER, events)
-    transfers.write(command, buffer, inside, pointer, Region(0, size), blocking)
+    command = NewCommand(call, queue, CommandType.COMMAND_WRITE_BUFFER, events)
+    transfers.write(command, buffer, inside, pointer, ByteRegion(0, size), blocking)
 
 
-def _rectangle(call: Call, queue: Queue, buffer: Memory, args: Sequence[int]) -> tuple[Region, int, Region]:
+def _rectangle(
+    call: ApiCall, queue: CommandQueue, buffer: MemoryObject, args: Sequence[int]
+) -> tuple[ByteRegion, int, ByteRegion]:
     buffer_origin, host_origin, region, *pitches, pointer = args
     inside = in_buffer(queue, buffer, "buffer", _box(call, "buffer", buffer_origin, region, pitches[:2]))
     return inside, pointer, _box(call, "host", host_origin, region, pitches[2:])
 
 
 @entry_point
-def clEnqueueReadBufferRect(call: Call, queue: Queue, buffer: Memory, blocking: int, *args: int) -> None:
+def clEnqueueReadBufferRect(
+    call: ApiCall, queue: CommandQueue, buffer: MemoryObject, blocking: int, *args: int
+) -> None:
     places = _rectangle(call, queue, buffer, args[:-3])
-    command = Command(call, queue, CommandType.COMMAND_READ_BUFFER_RECT, args[-3:])
+    command = NewCommand(call, queue, CommandType.COMMAND_READ_BUFFER_RECT, args[-3:])
     transfers.read(command, buffer, *places, blocking)
 
 
 @entry_point
-def clEnqueueWriteBufferRect(call: Call, queue: Queue, buffer: Memory, blocking: int, *args: int) -> None:
+def clEnqueueWriteBufferRect(
+    call: ApiCall, queue: CommandQueue, buffer: MemoryObject, blocking: int, *args: int
+) -> None:
     places = _rectangle(call, queue, buffer, args[:-3])
-    command = Command(call, queue, CommandType.COMMAND_WRITE_BUFFER_RECT, args[-3:])
+    command = NewCommand(call, queue, CommandType.COMMAND_WRITE_BUFFER_RECT, args[-3:])
     transfers.write(command, buffer, *places, blocking)
 
 
 @entry_point
 def clEnqueueCopyBuffer(
-    call: Call, queue: Queue, source: Memory, target: Memory, start: int, to: int, size: int, *events: int
+    call: ApiCall,
+    queue: CommandQueue,
+    source: MemoryObject,
+    target: MemoryObject,
+    start: int,
+    to: int,
+    size: int,
+    *events: int,
 ) -> None:
     origin = in_buffer(queue, source, "src_buffer", stretch(start, size))
     destination = in_buffer(queue, target, "dst_buffer", stretch(to, size))
-    command = Command(call, queue, CommandType.COMMAND_COPY_BUFFER, events)
+    command = NewCommand(call, queue, CommandType.COMMAND_COPY_BUFFER, events)
     transfers.copy(command, source, origin, target, destination)
 
 
 @entry_point
 def clEnqueueCopyBufferRect(
-    call: Call, queue: Queue, source: Memory, target: Memory, start: int, to: int, region: int, *args: int
+    call: ApiCall,
+    queue: CommandQueue,
+    source: MemoryObject,
+    target: MemoryObject,
+    start: int,
+    to: int,
+    region: int,
+    *args: int,
 ) -> None:
     origin = in_buffer(queue, source, "src_buffer", _box(call, "src", start, region, args[:2]))
     destination = in_buffer(queue, target, "dst_buffer", _box(call, "dst", to, region, args[2:4]))
     rows_differ = origin.row_pitch != destination.row_pitch
     if source is target and rows_differ and origin.slice_pitch != destination.slice_pitch:
         raise InvalidValue("within one buffer, the source and the destination must have the same pitches")
-    command = Command(call, queue, CommandType.COMMAND_COPY_BUFFER_RECT, args[4:])
+    command = NewCommand(call, queue, CommandType.COMMAND_COPY_BUFFER_RECT, args[4:])
     transfers.copy(command, source, origin, target, destination)
 
 
 @entry_point
 def clEnqueueFillBuffer(
-    call: Call, queue: Queue, buffer: Memory, pattern: int, length: int, offset: int, size: int, *events: int
+    call: ApiCall,
+    queue: CommandQueue,
+    buffer: MemoryObject,
+    pattern: int,
+    length: int,
+    offset: int,
+    size: int,
+    *events: int,
 ) -> None:
-    region = in_buffer(queue, buffer, "buffer", Region(offset, size))
+    region = in_buffer(queue, buffer, "buffer", ByteRegion(offset, size))
     if not pattern:
         raise InvalidValue("`pattern` is NULL")
     if length not in _PATTERN_SIZES:
@@ -187,5 +218,5 @@ def clEnqueueFillBuffer(
         raise InvalidValue(
             f"`offset` and `size` are {offset:,} and {size:,}, not multiples of the pattern's {length}"
         )
-    command = Command(call, queue, CommandType.COMMAND_FILL_BUFFER, events)
+    command = NewCommand(call, queue, CommandType.COMMAND_FILL_BUFFER, events)
     transfers.fill(command, buffer, region, call.host.read(pattern, length))

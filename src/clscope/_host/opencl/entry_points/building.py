@@ -12,10 +12,12 @@ from clscope._base.errors import BuildError, OptionsError, UserError
 from clscope._compiler.frontend import build
 from clscope._compiler.frontend.options import parse_link_options, parse_options
 from clscope._device import building
-from clscope._host.opencl.call import Call, entry_point
-from clscope._host.opencl.entry_points.contexts import Context, check_callback
-from clscope._host.opencl.entry_points.programs import Program
+from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.entry_points.contexts import check_callback
+from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidOperation, InvalidValue
+from clscope._host.opencl.objects.base import Context
+from clscope._host.opencl.objects.programs import ProgramObject
 
 # The codes for wrong options, and for any other failure.
 _BUILD = Status.INVALID_BUILD_OPTIONS, Status.BUILD_PROGRAM_FAILURE
@@ -36,8 +38,8 @@ def _in_directory(path: str) -> Iterator[None]:
 
 
 def _make(
-    call: Call,
-    program: Program,
+    call: ApiCall,
+    program: ProgramObject,
     options: str,
     make: Callable[[], build.Built],
     codes: tuple[Status, Status],
@@ -64,7 +66,9 @@ def _make(
         raise failure
 
 
-def _check_can_build(call: Call, program: Program, count: int, devices: int, callback: Sequence[int]) -> None:
+def _check_can_build(
+    call: ApiCall, program: ProgramObject, count: int, devices: int, callback: Sequence[int]
+) -> None:
     call.check_devices(count, devices)
     check_callback(*callback)
     if program.status == BuildStatus.BUILD_IN_PROGRESS:
@@ -73,13 +77,13 @@ def _check_can_build(call: Call, program: Program, count: int, devices: int, cal
         raise InvalidOperation("the program has kernels that have not been released")
 
 
-def _all_options(call: Call, options: str) -> str:
-    return f"{options} {call.process.settings.build_options}".strip()
+def _all_options(call: ApiCall, options: str) -> str:
+    return f"{options} {call.settings.build_options}".strip()
 
 
 @entry_point
 def clBuildProgram(
-    call: Call, program: Program, count: int, devices: int, address: int, *callback: int
+    call: ApiCall, program: ProgramObject, count: int, devices: int, address: int, *callback: int
 ) -> None:
     _check_can_build(call, program, count, devices, callback)
     source, given, options = program.source, program.given, call.text(address)
@@ -90,7 +94,7 @@ def clBuildProgram(
         if given:
             parse_options(options)
             return build.link([given])
-        translator = building.translator(call.process.settings)
+        translator = building.translator(call.settings)
         return build.build_source(source or b"", _all_options(call, options), via_spirv=translator)
 
     _make(call, program, options, make, _BUILD, callback)
@@ -98,7 +102,7 @@ def clBuildProgram(
 
 @entry_point
 def clCompileProgram(
-    call: Call, program: Program, count: int, devices: int, address: int, *args: int
+    call: ApiCall, program: ProgramObject, count: int, devices: int, address: int, *args: int
 ) -> None:
     header_count, header_programs, header_names, *callback = args
     _check_can_build(call, program, count, devices, callback)
@@ -106,7 +110,7 @@ def clCompileProgram(
     handles = call.array(header_count, header_programs, "input_headers")
     headers: dict[str, bytes] = {}
     for index, (name, handle) in enumerate(zip(names, handles, strict=True)):
-        header = call.process.objects.find(handle, Program, f"input_headers[{index}]")
+        header = call.process.objects.find(handle, ProgramObject, f"input_headers[{index}]")
         if header.source is None or not name:
             raise InvalidOperation(f"header {index} has no source, or no name")
         headers.setdefault(call.text(name), header.source)
@@ -118,7 +122,7 @@ def clCompileProgram(
         if given:
             parse_options(options)
             return given
-        translator = building.translator(call.process.settings)
+        translator = building.translator(call.settings)
         return build.compile_source(
             source or b"", _all_options(call, options), headers=headers, via_spirv=translator
         )
@@ -128,8 +132,8 @@ def clCompileProgram(
 
 @entry_point
 def clLinkProgram(
-    call: Call, context: Context, count: int, devices: int, address: int, *args: int
-) -> Program:
+    call: ApiCall, context: Context, count: int, devices: int, address: int, *args: int
+) -> ProgramObject:
     input_count, input_programs, *callback = args
     call.check_devices(count, devices)
     check_callback(*callback)
@@ -137,7 +141,7 @@ def clLinkProgram(
         raise InvalidValue("`input_programs` is NULL or empty")
     inputs, options = [], call.text(address)
     for index, handle in enumerate(call.host.words(input_programs, input_count)):
-        built = call.process.objects.find(handle, Program, f"input_programs[{index}]").built
+        built = call.process.objects.find(handle, ProgramObject, f"input_programs[{index}]").built
         if not built or built.kind == "executable":
             raise InvalidOperation(f"`input_programs[{index}]` is neither a compiled object nor a library")
         inputs.append(built)
@@ -145,7 +149,7 @@ def clLinkProgram(
         parse_link_options(options)
     except UserError as error:
         raise ApiError(_LINK[0], str(error)) from None
-    program = call.add(Program(context))
+    program = call.add(ProgramObject(context))
     try:
         _make(call, program, options, lambda: build.link(inputs, options), _LINK, callback)
     except ApiError as error:

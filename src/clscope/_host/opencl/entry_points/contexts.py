@@ -2,35 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from clscope._base.constants import ContextInfo, ContextProperty, Status
-from clscope._host.opencl.call import ENTRY_POINTS, Call, entry_point, uint, words
+from clscope._host.opencl.answers import uint, words
+from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.caller import ContextCallback
 from clscope._host.opencl.entry_points.platform import check_device_type
+from clscope._host.opencl.entry_points.registry import ENTRY_POINTS, entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
-from clscope._host.opencl.objects import Object
-
-if TYPE_CHECKING:
-    from clscope._host.opencl.entry_points.queues import Queue
-
-
-class Context(Object):
-    """`concurrent` says that two of its commands could run side by side. `queues` may still run one."""
-
-    noun, invalid = "context", Status.INVALID_CONTEXT
-
-    def __init__(self, properties: list[int], notify: int, user_data: int) -> None:
-        self.context = self
-        self.properties, self.notify, self.user_data = properties, notify, user_data
-        self.concurrent = False
-        self.queues: list[Queue] = []
-
-    def parents(self) -> tuple[Object, ...]:
-        return ()
-
-    def check_owns(self, other: Object, name: str) -> None:
-        if other.context is not self:
-            raise ApiError(Status.INVALID_CONTEXT, f"`{name}` belongs to another context")
+from clscope._host.opencl.objects.base import ApiObject, Context
 
 
 def named_values(properties: list[int], allowed: set[int], status: Status) -> dict[int, int]:
@@ -49,7 +28,7 @@ def check_callback(function: int, user_data: int) -> None:
         raise InvalidValue("`pfn_notify` is NULL, and `user_data` is not")
 
 
-def _new_context(call: Call, address: int, notify: int, user_data: int) -> Context:
+def _new_context(call: ApiCall, address: int, notify: int, user_data: int) -> Context:
     properties = call.host.properties(address)
     values = named_values(properties, set(ContextProperty), Status.INVALID_PROPERTY)
     if ContextProperty.CONTEXT_PLATFORM in values:
@@ -57,11 +36,11 @@ def _new_context(call: Call, address: int, notify: int, user_data: int) -> Conte
     if values.get(ContextProperty.CONTEXT_INTEROP_USER_SYNC, 0) > 1:
         raise ApiError(Status.INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is neither true nor false")
     check_callback(notify, user_data)
-    return Context(properties, notify, user_data)
+    return Context(properties, ContextCallback(notify, user_data) if notify else None)
 
 
 @entry_point
-def clCreateContext(call: Call, properties: int, count: int, devices: int, *callback: int) -> Context:
+def clCreateContext(call: ApiCall, properties: int, count: int, devices: int, *callback: int) -> Context:
     context = _new_context(call, properties, *callback)
     if not (count and devices):
         raise InvalidValue("no device is given")
@@ -70,14 +49,14 @@ def clCreateContext(call: Call, properties: int, count: int, devices: int, *call
 
 
 @entry_point
-def clCreateContextFromType(call: Call, properties: int, device_type: int, *callback: int) -> Context:
+def clCreateContextFromType(call: ApiCall, properties: int, device_type: int, *callback: int) -> Context:
     context = _new_context(call, properties, *callback)
     check_device_type(device_type)
     return call.add(context)
 
 
 @entry_point
-def clGetContextInfo(call: Call, context: Context, *query: int) -> None:
+def clGetContextInfo(call: ApiCall, context: Context, *query: int) -> None:
     answers: dict[int, bytes] = {
         ContextInfo.CONTEXT_REFERENCE_COUNT: uint(context.references),
         ContextInfo.CONTEXT_NUM_DEVICES: uint(1),
@@ -87,11 +66,11 @@ def clGetContextInfo(call: Call, context: Context, *query: int) -> None:
     call.answer(answers, *query)
 
 
-def _retain(call: Call, each: Object) -> None:
+def _retain(call: ApiCall, each: ApiObject) -> None:
     call.process.objects.retain(each)
 
 
-def _release(call: Call, each: Object) -> None:
+def _release(call: ApiCall, each: ApiObject) -> None:
     call.process.objects.release(call, each)
 
 

@@ -9,21 +9,29 @@ from collections.abc import Sequence
 from clscope._base.constants import CommandType, MemType, Status
 from clscope._compiler.builtins.image_formats import DATA_TYPES, ORDERS
 from clscope._device.launch import Image
-from clscope._host.opencl.call import Call, entry_point
+from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points import transfers
 from clscope._host.opencl.entry_points.buffers import in_buffer
+from clscope._host.opencl.entry_points.commands import NewCommand
 from clscope._host.opencl.entry_points.images import layout_of
-from clscope._host.opencl.entry_points.memory import Memory
-from clscope._host.opencl.entry_points.queues import Command, Queue
+from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
-from clscope._host.opencl.regions import Region
+from clscope._host.opencl.objects.memory import MemoryObject
+from clscope._host.opencl.objects.queues import CommandQueue
+from clscope._host.opencl.regions import ByteRegion
 
 _LEAST_INFINITE_HALF = 65520.0
 
 
 def in_image(
-    call: Call, queue: Queue, image: Memory, name: str, origin: int, region: int, pitches: Sequence[int] = ()
-) -> Region:
+    call: ApiCall,
+    queue: CommandQueue,
+    image: MemoryObject,
+    name: str,
+    origin: int,
+    region: int,
+    pitches: Sequence[int] = (),
+) -> ByteRegion:
     """Check a command's image and a box of its pixels, and return where that lies in the storage.
 
     With `pitches`, it is where it would lie if the image had those.
@@ -38,10 +46,12 @@ def in_image(
     if not all(0 < n <= extent - at for at, n, extent in zip(start, size, extents, strict=True)):
         raise InvalidValue(f"the region {size} at {start} is empty, or not inside the {extents} of `{name}`")
     at = image.offset + start[0] * layout.pixel_size + start[1] * row_pitch + start[2] * slice_pitch
-    return Region(at, size[0] * layout.pixel_size, size[1], size[2], row_pitch, slice_pitch)
+    return ByteRegion(at, size[0] * layout.pixel_size, size[1], size[2], row_pitch, slice_pitch)
 
 
-def _places(call: Call, queue: Queue, image: Memory, args: Sequence[int]) -> tuple[Region, int, Region]:
+def _places(
+    call: ApiCall, queue: CommandQueue, image: MemoryObject, args: Sequence[int]
+) -> tuple[ByteRegion, int, ByteRegion]:
     origin, region, row_pitch, slice_pitch, pointer = args
     inside = in_image(call, queue, image, "image", origin, region)
     row_pitch = row_pitch or inside.width
@@ -63,61 +73,94 @@ def _places(call: Call, queue: Queue, image: Memory, args: Sequence[int]) -> tup
 
 
 @entry_point
-def clEnqueueReadImage(call: Call, queue: Queue, image: Memory, blocking: int, *args: int) -> None:
+def clEnqueueReadImage(
+    call: ApiCall, queue: CommandQueue, image: MemoryObject, blocking: int, *args: int
+) -> None:
     places = _places(call, queue, image, args[:-3])
-    transfers.read(Command(call, queue, CommandType.COMMAND_READ_IMAGE, args[-3:]), image, *places, blocking)
+    transfers.read(
+        NewCommand(call, queue, CommandType.COMMAND_READ_IMAGE, args[-3:]), image, *places, blocking
+    )
 
 
 @entry_point
-def clEnqueueWriteImage(call: Call, queue: Queue, image: Memory, blocking: int, *args: int) -> None:
+def clEnqueueWriteImage(
+    call: ApiCall, queue: CommandQueue, image: MemoryObject, blocking: int, *args: int
+) -> None:
     places = _places(call, queue, image, args[:-3])
     transfers.write(
-        Command(call, queue, CommandType.COMMAND_WRITE_IMAGE, args[-3:]), image, *places, blocking
+        NewCommand(call, queue, CommandType.COMMAND_WRITE_IMAGE, args[-3:]), image, *places, blocking
     )
 
 
 @entry_point
 def clEnqueueCopyImage(
-    call: Call, queue: Queue, source: Memory, target: Memory, start: int, to: int, region: int, *events: int
+    call: ApiCall,
+    queue: CommandQueue,
+    source: MemoryObject,
+    target: MemoryObject,
+    start: int,
+    to: int,
+    region: int,
+    *events: int,
 ) -> None:
     one, other = layout_of(source, "src_image"), layout_of(target, "dst_image")
     if (one.order, one.data_type) != (other.order, other.data_type):
         raise ApiError(Status.IMAGE_FORMAT_MISMATCH, "the two images have different formats")
     origin = in_image(call, queue, source, "src_image", start, region)
     destination = in_image(call, queue, target, "dst_image", to, region)
-    command = Command(call, queue, CommandType.COMMAND_COPY_IMAGE, events)
+    command = NewCommand(call, queue, CommandType.COMMAND_COPY_IMAGE, events)
     transfers.copy(command, source, origin, target, destination)
 
 
 @entry_point
 def clEnqueueCopyImageToBuffer(
-    call: Call, queue: Queue, image: Memory, buffer: Memory, start: int, region: int, to: int, *events: int
+    call: ApiCall,
+    queue: CommandQueue,
+    image: MemoryObject,
+    buffer: MemoryObject,
+    start: int,
+    region: int,
+    to: int,
+    *events: int,
 ) -> None:
     origin = in_image(call, queue, image, "src_image", start, region)
     destination = in_buffer(queue, buffer, "dst_buffer", origin.packed_at(to))
-    command = Command(call, queue, CommandType.COMMAND_COPY_IMAGE_TO_BUFFER, events)
+    command = NewCommand(call, queue, CommandType.COMMAND_COPY_IMAGE_TO_BUFFER, events)
     transfers.copy(command, image, origin, buffer, destination)
 
 
 @entry_point
 def clEnqueueCopyBufferToImage(
-    call: Call, queue: Queue, buffer: Memory, image: Memory, start: int, to: int, region: int, *events: int
+    call: ApiCall,
+    queue: CommandQueue,
+    buffer: MemoryObject,
+    image: MemoryObject,
+    start: int,
+    to: int,
+    region: int,
+    *events: int,
 ) -> None:
     destination = in_image(call, queue, image, "dst_image", to, region)
     origin = in_buffer(queue, buffer, "src_buffer", destination.packed_at(start))
-    command = Command(call, queue, CommandType.COMMAND_COPY_BUFFER_TO_IMAGE, events)
+    command = NewCommand(call, queue, CommandType.COMMAND_COPY_BUFFER_TO_IMAGE, events)
     transfers.copy(command, buffer, origin, image, destination)
 
 
 @entry_point
 def clEnqueueFillImage(
-    call: Call, queue: Queue, image: Memory, colour: int, origin: int, region: int, *events: int
+    call: ApiCall,
+    queue: CommandQueue,
+    image: MemoryObject,
+    colour: int,
+    origin: int,
+    region: int,
+    *events: int,
 ) -> None:
     inside = in_image(call, queue, image, "image", origin, region)
     if not colour:
         raise InvalidValue("`fill_color` is NULL")
     pixel = _pixel(layout_of(image, "image"), call.host.read(colour, 16))
-    transfers.fill(Command(call, queue, CommandType.COMMAND_FILL_IMAGE, events), image, inside, pixel)
+    transfers.fill(NewCommand(call, queue, CommandType.COMMAND_FILL_IMAGE, events), image, inside, pixel)
 
 
 def _pixel(layout: Image, colour: bytes) -> bytes:

@@ -8,22 +8,24 @@ from typing import NamedTuple
 from clscope._base.constants import ImageInfo, MemType, Status
 from clscope._compiler.builtins.image_formats import DATA_TYPES, ORDERS, PIXEL_SIZES
 from clscope._device.launch import Image
-from clscope._host.opencl.call import Call, entry_point, uint, words
-from clscope._host.opencl.entry_points.contexts import Context
-from clscope._host.opencl.entry_points.memory import (
+from clscope._host.opencl.answers import uint, words
+from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.entry_points.platform import IMAGE_2D, IMAGE_3D, IMAGE_BUFFER, IMAGE_LAYERS
+from clscope._host.opencl.entry_points.registry import entry_point
+from clscope._host.opencl.errors import ApiError, InvalidValue
+from clscope._host.opencl.objects.base import Context
+from clscope._host.opencl.objects.memory import (
     USE_HOST_PTR,
-    Memory,
+    MemoryObject,
     Storage,
     check_flags,
     check_host_pointer,
-    view_of,
+    part_of_buffer,
 )
-from clscope._host.opencl.entry_points.platform import IMAGE_2D, IMAGE_3D, IMAGE_BUFFER, IMAGE_LAYERS
-from clscope._host.opencl.errors import ApiError, InvalidValue
-from clscope._host.opencl.regions import Region
+from clscope._host.opencl.regions import ByteRegion
 
 
-class Shape(NamedTuple):
+class ImageType(NamedTuple):
     """A type of image: its name in OpenCL C, and the limit of each extent. It lacks those that are 0."""
 
     name: str
@@ -33,13 +35,13 @@ class Shape(NamedTuple):
     layers: int = 0
 
 
-SHAPES: dict[int, Shape] = {
-    MemType.MEM_OBJECT_IMAGE1D: Shape("image1d_t", IMAGE_2D),
-    MemType.MEM_OBJECT_IMAGE1D_BUFFER: Shape("image1d_buffer_t", IMAGE_BUFFER),
-    MemType.MEM_OBJECT_IMAGE1D_ARRAY: Shape("image1d_array_t", IMAGE_2D, layers=IMAGE_LAYERS),
-    MemType.MEM_OBJECT_IMAGE2D: Shape("image2d_t", IMAGE_2D, IMAGE_2D),
-    MemType.MEM_OBJECT_IMAGE2D_ARRAY: Shape("image2d_array_t", IMAGE_2D, IMAGE_2D, layers=IMAGE_LAYERS),
-    MemType.MEM_OBJECT_IMAGE3D: Shape("image3d_t", IMAGE_3D, IMAGE_3D, IMAGE_3D),
+IMAGE_TYPES: dict[int, ImageType] = {
+    MemType.MEM_OBJECT_IMAGE1D: ImageType("image1d_t", IMAGE_2D),
+    MemType.MEM_OBJECT_IMAGE1D_BUFFER: ImageType("image1d_buffer_t", IMAGE_BUFFER),
+    MemType.MEM_OBJECT_IMAGE1D_ARRAY: ImageType("image1d_array_t", IMAGE_2D, layers=IMAGE_LAYERS),
+    MemType.MEM_OBJECT_IMAGE2D: ImageType("image2d_t", IMAGE_2D, IMAGE_2D),
+    MemType.MEM_OBJECT_IMAGE2D_ARRAY: ImageType("image2d_array_t", IMAGE_2D, IMAGE_2D, layers=IMAGE_LAYERS),
+    MemType.MEM_OBJECT_IMAGE3D: ImageType("image3d_t", IMAGE_3D, IMAGE_3D, IMAGE_3D),
 }
 _OPTIONAL_ORDERS = range(0x10BA, 0x10C4)  # from CL_Rx to CL_ABGR
 _FORMAT, _DESCRIPTOR = struct.Struct("=II"), struct.Struct("@I6Q2IQ")
@@ -58,7 +60,7 @@ class _Descriptor(NamedTuple):
     buffer: int = 0
 
 
-def _format(call: Call, address: int) -> tuple[int, int]:
+def _format(call: ApiCall, address: int) -> tuple[int, int]:
     if not address:
         raise ApiError(Status.INVALID_IMAGE_FORMAT_DESCRIPTOR, "`image_format` is NULL")
     order, data_type = _FORMAT.unpack(call.host.read(address, _FORMAT.size))
@@ -72,12 +74,14 @@ def _format(call: Call, address: int) -> tuple[int, int]:
 
 
 def _layout(given: _Descriptor, order: int, data_type: int, invalid: Status) -> Image:
-    if given.type not in SHAPES:
+    if given.type not in IMAGE_TYPES:
         raise ApiError(invalid, f"{given.type:#x} is no type of image")
     if given.mip_levels or given.samples:
         raise ApiError(invalid, "`num_mip_levels` and `num_samples` must be 0")
     extents = []
-    for name, extent, most in zip(Shape._fields[1:], given[1:5], SHAPES[given.type][1:], strict=True):
+    for name, extent, most in zip(
+        ImageType._fields[1:], given[1:5], IMAGE_TYPES[given.type][1:], strict=True
+    ):
         assert isinstance(most, int)
         if most and not 0 < extent <= most:
             status = Status.INVALID_IMAGE_SIZE if extent else invalid
@@ -89,8 +93,8 @@ def _layout(given: _Descriptor, order: int, data_type: int, invalid: Status) -> 
     )
 
 
-def _host_region(given: _Descriptor, layout: Image, pointer: int, invalid: Status) -> Region:
-    shape = SHAPES[given.type]
+def _host_region(given: _Descriptor, layout: Image, pointer: int, invalid: Status) -> ByteRegion:
+    shape = IMAGE_TYPES[given.type]
     given_slice_pitch = given.slice_pitch if shape.depth or shape.layers else 0
     if not pointer and (given.row_pitch or given_slice_pitch):
         raise ApiError(invalid, "a pitch is given, and `host_ptr` is NULL")
@@ -102,35 +106,35 @@ def _host_region(given: _Descriptor, layout: Image, pointer: int, invalid: Statu
         raise ApiError(
             invalid, f"the slice pitch {slice_pitch:,} is not {layout.height:,} or more whole rows"
         )
-    return Region(pointer, layout.row_pitch, layout.height, layout.depth, row_pitch, slice_pitch)
+    return ByteRegion(pointer, layout.row_pitch, layout.height, layout.depth, row_pitch, slice_pitch)
 
 
 def _create(
-    call: Call, context: Context, flags: int, form: int, given: _Descriptor, pointer: int, invalid: Status
-) -> Memory:
+    call: ApiCall, context: Context, flags: int, form: int, given: _Descriptor, pointer: int, invalid: Status
+) -> MemoryObject:
     """`invalid` is the error for a wrong description, which the calls of OpenCL 1.1 have another code for."""
     check_flags(flags)
     layout = _layout(given, *_format(call, form), invalid)
     check_host_pointer(flags, pointer)
     outside = _host_region(given, layout, pointer, invalid)
     if given.type == MemType.MEM_OBJECT_IMAGE1D_BUFFER:
-        buffer = call.process.objects.find(given.buffer, Memory, "image_desc->buffer", invalid)
+        buffer = call.process.objects.find(given.buffer, MemoryObject, "image_desc->buffer", invalid)
         if buffer.layout or buffer.context is not context or buffer.size < outside.size:
             raise ApiError(
                 invalid, f"`image_desc->buffer` is no buffer of this context with {outside.size:,} bytes"
             )
-        image = view_of(buffer, flags, 0, outside.size)
+        image = part_of_buffer(buffer, flags, 0, outside.size)
     elif given.buffer:
         raise ApiError(invalid, "only a CL_MEM_OBJECT_IMAGE1D_BUFFER can be made from a buffer")
-    elif outside.size > call.process.settings.global_mem_size:
+    elif outside.size > call.settings.global_mem_size:
         reason = f"the image's {outside.size:,} bytes are past the limit that --global-mem-size sets"
         raise ApiError(Status.MEM_OBJECT_ALLOCATION_FAILURE, reason)
     else:
-        image = Memory(context, flags, outside.size, Storage(call, outside.size, "image"))
+        image = MemoryObject(context, flags, outside.size, Storage(call.device, outside.size, "image"))
     if pointer:
-        image.storage.from_host(call, outside.packed_at(0), outside)
+        call.process.host_memory.copy_to_device(call, image.storage, outside.packed_at(0), outside)
     if flags & USE_HOST_PTR:
-        image.storage.mirror = pointer
+        image.storage.host_address = pointer
     else:
         outside = outside.packed_at(0)
     image.type, image.layout = MemType(given.type), layout
@@ -140,8 +144,8 @@ def _create(
 
 @entry_point
 def clCreateImage(
-    call: Call, context: Context, flags: int, form: int, descriptor: int, pointer: int
-) -> Memory:
+    call: ApiCall, context: Context, flags: int, form: int, descriptor: int, pointer: int
+) -> MemoryObject:
     if not descriptor:
         raise ApiError(Status.INVALID_IMAGE_DESCRIPTOR, "`image_desc` is NULL")
     given = _Descriptor(*_DESCRIPTOR.unpack(call.host.read(descriptor, _DESCRIPTOR.size)))
@@ -150,14 +154,21 @@ def clCreateImage(
 
 @entry_point
 def clCreateImage2D(
-    call: Call, context: Context, flags: int, form: int, width: int, height: int, row_pitch: int, pointer: int
-) -> Memory:
+    call: ApiCall,
+    context: Context,
+    flags: int,
+    form: int,
+    width: int,
+    height: int,
+    row_pitch: int,
+    pointer: int,
+) -> MemoryObject:
     given = _Descriptor(MemType.MEM_OBJECT_IMAGE2D, width, height, row_pitch=row_pitch)
     return _create(call, context, flags, form, given, pointer, Status.INVALID_IMAGE_SIZE)
 
 
 @entry_point
-def clCreateImage3D(call: Call, context: Context, flags: int, form: int, *args: int) -> Memory:
+def clCreateImage3D(call: ApiCall, context: Context, flags: int, form: int, *args: int) -> MemoryObject:
     width, height, depth, row_pitch, slice_pitch, pointer = args
     if depth == 1:
         raise ApiError(Status.INVALID_IMAGE_SIZE, "`image_depth` is 1, and must be more")
@@ -167,10 +178,10 @@ def clCreateImage3D(call: Call, context: Context, flags: int, form: int, *args: 
 
 @entry_point
 def clGetSupportedImageFormats(
-    call: Call, context: Context, flags: int, image_type: int, capacity: int, formats: int, count: int
+    call: ApiCall, context: Context, flags: int, image_type: int, capacity: int, formats: int, count: int
 ) -> None:
     check_flags(flags)
-    if image_type not in SHAPES:
+    if image_type not in IMAGE_TYPES:
         raise InvalidValue(f"{image_type:#x} is no type of image")
     if formats and not capacity:
         raise InvalidValue("`num_entries` is 0, and `image_formats` is not NULL")
@@ -178,16 +189,16 @@ def clGetSupportedImageFormats(
     call.put(count, uint(len(PIXEL_SIZES)))
 
 
-def layout_of(image: Memory, name: str) -> Image:
+def layout_of(image: MemoryObject, name: str) -> Image:
     if not image.layout:
         raise ApiError(Status.INVALID_MEM_OBJECT, f"`{name}` is a buffer, not an image")
     return image.layout
 
 
 @entry_point
-def clGetImageInfo(call: Call, image: Memory, *query: int) -> None:
+def clGetImageInfo(call: ApiCall, image: MemoryObject, *query: int) -> None:
     layout = layout_of(image, "image")
-    shape = SHAPES[image.type]
+    shape = IMAGE_TYPES[image.type]
     answers: dict[int, bytes] = {
         ImageInfo.IMAGE_FORMAT: _FORMAT.pack(layout.order, layout.data_type),
         ImageInfo.IMAGE_ELEMENT_SIZE: words(layout.pixel_size),

@@ -2,87 +2,50 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from clscope._base.constants import ArgumentInfo, KernelInfo, Status, WorkGroupInfo
 from clscope._device.launch import LocalMemory
-from clscope._host.opencl.call import Call, entry_point, string, uint, words
-from clscope._host.opencl.entry_points.images import SHAPES
-from clscope._host.opencl.entry_points.memory import READ_ONLY, WRITE_ONLY, Memory
-from clscope._host.opencl.entry_points.programs import Program
-from clscope._host.opencl.entry_points.samplers import Sampler
+from clscope._host.opencl.answers import string, uint, words
+from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.entry_points.images import IMAGE_TYPES
+from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
-from clscope._host.opencl.objects import Object
-from clscope._ir.module import Parameter
+from clscope._host.opencl.objects.memory import READ_ONLY, WRITE_ONLY, MemoryObject
+from clscope._host.opencl.objects.programs import ArgumentValue, KernelObject, ProgramObject
+from clscope._host.opencl.objects.samplers import SamplerObject
 from clscope._ir.types import Space
 
 _SPACES = {Space.GLOBAL: 0x119B, Space.LOCAL: 0x119C, Space.CONSTANT: 0x119D, Space.PRIVATE: 0x119E}
 _ACCESSES = {"read_only": 0x11A0, "write_only": 0x11A1, "read_write": 0x11A2, "none": 0x11A3}
 _QUALIFIERS = {"const": 1, "restrict": 2, "volatile": 4}
 _FORBIDDEN_FLAGS = {"read_only": WRITE_ONLY, "write_only": READ_ONLY}
-_IMAGE_TYPES = {shape.name for shape in SHAPES.values()}
-
-Value = Memory | LocalMemory | bytes | None
-
-
-class Kernel(Object):
-    """`values` has the arguments that have been set, by their index. A kernel does not keep them alive."""
-
-    noun, invalid = "kernel", Status.INVALID_KERNEL
-
-    def __init__(self, program: Program, name: str) -> None:
-        self.context, self.program = program.context, program
-        self.executable = program.need_executable()
-        self.signature = self.executable.module.kernels[name]
-        self.values: dict[int, Value] = {}
-
-    def parents(self) -> tuple[Object, ...]:
-        return (self.program,)
-
-    def parameter(self, index: int) -> Parameter:
-        parameters = self.signature.parameters
-        if index >= len(parameters):
-            reason = f"`arg_index` is {index}, and `{self.signature.name}` has {len(parameters)} in all"
-            raise ApiError(Status.INVALID_ARG_INDEX, reason)
-        return parameters[index]
-
-    def describe(self, index: int) -> str:
-        parameter = self.signature.parameters[index]
-        return f"argument {index} of `{self.signature.name}` (`{parameter.type_name} {parameter.name}`)"
-
-    @cached_property
-    def _own_local_memory(self) -> int:
-        return self.executable.local_bytes(self.signature.name)
-
-    def local_memory(self) -> int:
-        return self._own_local_memory + sum(
-            v.size for v in self.values.values() if isinstance(v, LocalMemory)
-        )
+_IMAGE_TYPE_NAMES = {shape.name for shape in IMAGE_TYPES.values()}
 
 
 @entry_point
-def clCreateKernel(call: Call, program: Program, address: int) -> Kernel:
+def clCreateKernel(call: ApiCall, program: ProgramObject, address: int) -> KernelObject:
     names = program.need_executable().module.kernels
     if not address:
         raise InvalidValue("`kernel_name` is NULL")
     if (name := call.text(address)) not in names:
         reason = f"there is no kernel `{name}`; the program has {', '.join(names) or 'none'}"
         raise ApiError(Status.INVALID_KERNEL_NAME, reason)
-    return call.add(Kernel(program, name))
+    return call.add(KernelObject(program, name))
 
 
 @entry_point
-def clCreateKernelsInProgram(call: Call, program: Program, capacity: int, kernels: int, count: int) -> None:
+def clCreateKernelsInProgram(
+    call: ApiCall, program: ProgramObject, capacity: int, kernels: int, count: int
+) -> None:
     names = program.need_executable().module.kernels
     if kernels:
         if capacity < len(names):
             raise InvalidValue(f"`num_kernels` is {capacity}, and the program has {len(names)}")
-        call.put(kernels, words(*(call.add(Kernel(program, name)).handle for name in names)))
+        call.put(kernels, words(*(call.add(KernelObject(program, name)).handle for name in names)))
     call.put(count, uint(len(names)))
 
 
 @entry_point
-def clSetKernelArg(call: Call, kernel: Kernel, index: int, size: int, address: int) -> None:
+def clSetKernelArg(call: ApiCall, kernel: KernelObject, index: int, size: int, address: int) -> None:
     parameter = kernel.parameter(index)
     kind = parameter.kind
     if kind == "local":
@@ -105,16 +68,16 @@ def clSetKernelArg(call: Call, kernel: Kernel, index: int, size: int, address: i
         kernel.values[index] = _object_argument(call, kernel, index, handle)
 
 
-def _object_argument(call: Call, kernel: Kernel, index: int, handle: int) -> Value:
+def _object_argument(call: ApiCall, kernel: KernelObject, index: int, handle: int) -> ArgumentValue:
     parameter = kernel.signature.parameters[index]
     if parameter.kind == "sampler":
-        return words(call.process.objects.find(handle, Sampler, parameter.name).bits)
+        return words(call.process.objects.find(handle, SamplerObject, parameter.name).bits)
     if parameter.kind == "buffer" and not handle:
         return None
-    memory = call.process.objects.find(handle, Memory, parameter.name)
-    given = SHAPES[memory.type].name if memory.layout else "buffer"
+    memory = call.process.objects.find(handle, MemoryObject, parameter.name)
+    given = IMAGE_TYPES[memory.type].name if memory.layout else "buffer"
     wanted = "buffer" if parameter.kind == "buffer" else parameter.type_name
-    if (given == "buffer") != (wanted == "buffer") or (wanted in _IMAGE_TYPES and wanted != given):
+    if (given == "buffer") != (wanted == "buffer") or (wanted in _IMAGE_TYPE_NAMES and wanted != given):
         raise ApiError(Status.INVALID_MEM_OBJECT, f"{kernel.describe(index)} is given a `{given}`")
     if memory.context is not kernel.context:
         raise ApiError(
@@ -127,7 +90,7 @@ def _object_argument(call: Call, kernel: Kernel, index: int, handle: int) -> Val
 
 
 @entry_point
-def clGetKernelInfo(call: Call, kernel: Kernel, *query: int) -> None:
+def clGetKernelInfo(call: ApiCall, kernel: KernelObject, *query: int) -> None:
     answers: dict[int, bytes] = {
         KernelInfo.KERNEL_FUNCTION_NAME: string(kernel.signature.name),
         KernelInfo.KERNEL_NUM_ARGS: uint(len(kernel.signature.parameters)),
@@ -140,7 +103,7 @@ def clGetKernelInfo(call: Call, kernel: Kernel, *query: int) -> None:
 
 
 @entry_point
-def clGetKernelArgInfo(call: Call, kernel: Kernel, index: int, *query: int) -> None:
+def clGetKernelArgInfo(call: ApiCall, kernel: KernelObject, index: int, *query: int) -> None:
     parameter = kernel.parameter(index)
     by_value = parameter.kind in ("value", "struct", "sampler")
     answers: dict[int, bytes] = {
@@ -158,10 +121,12 @@ def clGetKernelArgInfo(call: Call, kernel: Kernel, index: int, *query: int) -> N
 
 
 @entry_point
-def clGetKernelWorkGroupInfo(call: Call, kernel: Kernel, device: int, name: int, *answer: int) -> None:
+def clGetKernelWorkGroupInfo(
+    call: ApiCall, kernel: KernelObject, device: int, name: int, *answer: int
+) -> None:
     call.check_device(device or call.process.device_handle)
     answers: dict[int, bytes] = {
-        WorkGroupInfo.KERNEL_WORK_GROUP_SIZE: words(call.process.settings.max_wgsize),
+        WorkGroupInfo.KERNEL_WORK_GROUP_SIZE: words(call.settings.max_wgsize),
         WorkGroupInfo.KERNEL_COMPILE_WORK_GROUP_SIZE: words(
             *kernel.signature.required_group_size or (0, 0, 0)
         ),

@@ -10,14 +10,19 @@ from clscope._base.constants import CommandType, Status
 from clscope._base.indices import Index
 from clscope._device.fitting import MOST_WORK_ITEMS, usual_group
 from clscope._device.launch import Argument, Buffer, Footprint, Launch, Range
-from clscope._host.opencl.call import Call, entry_point, words
-from clscope._host.opencl.entry_points.kernels import Kernel, Value
-from clscope._host.opencl.entry_points.memory import READ_ONLY, WRITE_ONLY, Memory, find_memories
-from clscope._host.opencl.entry_points.queues import Command, Queue
+from clscope._host.opencl.answers import words
+from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.caller import Caller
+from clscope._host.opencl.checks.command_races import check_access
+from clscope._host.opencl.entry_points.commands import NewCommand
+from clscope._host.opencl.entry_points.memory import find_memories
+from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
-from clscope._host.opencl.races import Access
-from clscope._host.opencl.regions import Region
-from clscope._host.opencl.scheduler import Event
+from clscope._host.opencl.objects.history import CommandAccess
+from clscope._host.opencl.objects.memory import READ_ONLY, WRITE_ONLY, MemoryObject
+from clscope._host.opencl.objects.programs import ArgumentValue, KernelObject
+from clscope._host.opencl.objects.queues import CommandQueue, Event
+from clscope._host.opencl.regions import ByteRegion
 from clscope._ir.types import Space
 
 
@@ -55,13 +60,13 @@ def _shown(sizes: Sequence[int]) -> str:
     return f"({', '.join(map(str, sizes))})"
 
 
-def _arguments(call: Call, kernel: Kernel) -> list[Value]:
-    settings, values = call.process.settings, []
+def _arguments(call: ApiCall, kernel: KernelObject) -> list[ArgumentValue]:
+    settings, values = call.settings, []
     for index, parameter in enumerate(kernel.signature.parameters):
         if index not in kernel.values:
             raise ApiError(Status.INVALID_KERNEL_ARGS, f"{kernel.describe(index)} has not been set")
         values.append(value := kernel.values[index])
-        if isinstance(value, Memory):
+        if isinstance(value, MemoryObject):
             if not call.process.objects.is_live(value):
                 raise ApiError(Status.INVALID_KERNEL_ARGS, f"{kernel.describe(index)} has been released")
             if value.size > settings.constant_mem_size and parameter.space == Space.CONSTANT:
@@ -76,14 +81,14 @@ def _arguments(call: Call, kernel: Kernel) -> list[Value]:
     return values
 
 
-def _too_much(call: Call, reason: str) -> ApiError:
+def _too_much(call: ApiCall, reason: str) -> ApiError:
     """A program that fits its real device would otherwise fail here with no word of why."""
-    call.process.device.notice(f"a launch is refused: {reason}")
+    call.device.notice(f"a launch is refused: {reason}")
     return ApiError(Status.OUT_OF_RESOURCES, reason)
 
 
-def _as_argument(value: Value) -> Argument:
-    if not isinstance(value, Memory):
+def _as_argument(value: ArgumentValue) -> Argument:
+    if not isinstance(value, MemoryObject):
         return value
     storage, flags = value.storage, value.flags
     access = not flags & WRITE_ONLY, not flags & READ_ONLY
@@ -91,46 +96,60 @@ def _as_argument(value: Value) -> Argument:
 
 
 def _launch(
-    call: Call, queue: Queue, kernel: Kernel, range: Range, kind: CommandType, events: Sequence[int]
+    call: ApiCall,
+    queue: CommandQueue,
+    kernel: KernelObject,
+    range: Range,
+    kind: CommandType,
+    events: Sequence[int],
 ) -> None:
     queue.context.check_owns(kernel, "kernel")
     values = _arguments(call, kernel)
 
-    def work(call: Call, event: Event) -> Status | None:
-        process = call.process
-        footprints = process.checks_races and event.context.concurrent
+    process = call.process
+
+    def work(caller: Caller, event: Event) -> Status | None:
+        footprints = caller.checks_races and event.context.concurrent
         arguments = tuple(map(_as_argument, values))
         launch = Launch(kernel.executable, kernel.signature.name, range, arguments, footprints)
-        outcome = process.driver.run(process, launch)
+        outcome = process.launcher.run(launch, process.ended)
         if outcome.output:
-            call.host.print(outcome.output)
+            caller.host.print(outcome.output)
         for finding in outcome.findings:
-            call.tell(event.context, finding)
-        if process.checks_races:
-            _note_accesses(call, event, kernel, values, outcome.footprints if footprints else None)
+            caller.tell(event.context.callback, finding)
+        if caller.checks_races:
+            _note_accesses(caller, event, kernel, values, outcome.footprints if footprints else None)
         return None if outcome.failure is None else Status.OUT_OF_RESOURCES
 
-    Command(call, queue, kind, events).submit(work, [value for value in values if isinstance(value, Memory)])
+    NewCommand(call, queue, kind, events).submit(
+        work, [value for value in values if isinstance(value, MemoryObject)]
+    )
 
 
 def _note_accesses(
-    call: Call, event: Event, kernel: Kernel, values: list[Value], footprints: Mapping[int, Footprint] | None
+    caller: Caller,
+    event: Event,
+    kernel: KernelObject,
+    values: list[ArgumentValue],
+    footprints: Mapping[int, Footprint] | None,
 ) -> None:
     name, parameters = kernel.signature.name, kernel.signature.parameters
     for index, value in enumerate(values):
-        if not isinstance(value, Memory):
+        if not isinstance(value, MemoryObject):
             continue
         if footprints is None:
-            value.storage.history.unrecorded = Access(event, (), (), name)
+            value.storage.history.unrecorded = CommandAccess(event, (), (), name)
         elif (footprint := footprints.get(index)) and any(footprint):
-            value.storage.history.add(call, Access(event, *footprint, name, parameters[index].name))
+            check_access(
+                caller, value.storage.history, CommandAccess(event, *footprint, name, parameters[index].name)
+            )
 
 
 @entry_point
 def clEnqueueNDRangeKernel(
-    call: Call,
-    queue: Queue,
-    kernel: Kernel,
+    call: ApiCall,
+    queue: CommandQueue,
+    kernel: KernelObject,
     dimensions: int,
     offset: int,
     whole: int,
@@ -147,20 +166,20 @@ def clEnqueueNDRangeKernel(
         read(group, dimensions) if group else (),
         read(offset, dimensions) if offset else (),
         kernel.signature.required_group_size,
-        call.process.settings.max_wgsize,
+        call.settings.max_wgsize,
     )
     _launch(call, queue, kernel, range, CommandType.COMMAND_NDRANGE_KERNEL, events)
 
 
 @entry_point
-def clEnqueueTask(call: Call, queue: Queue, kernel: Kernel, *events: int) -> None:
+def clEnqueueTask(call: ApiCall, queue: CommandQueue, kernel: KernelObject, *events: int) -> None:
     range = _range((1,), (1,), (), kernel.signature.required_group_size, 1)
     _launch(call, queue, kernel, range, CommandType.COMMAND_TASK, events)
 
 
 @entry_point
 def clEnqueueNativeKernel(
-    call: Call, queue: Queue, function: int, address: int, size: int, *args: int
+    call: ApiCall, queue: CommandQueue, function: int, address: int, size: int, *args: int
 ) -> None:
     """The function gets a copy of each buffer, which is copied back when it returns."""
     count, buffer_list, place_list, *events = args
@@ -173,19 +192,23 @@ def clEnqueueNativeKernel(
     if not all(0 <= place <= size - 8 for place in places):
         raise InvalidValue("`args_mem_loc` points outside `args`")
     block = bytearray(call.host.read(address, size))
+    host_memory = call.process.host_memory
 
-    def work(call: Call, event: Event) -> None:
-        call.process.uploads.check_within(call, 0, 1 << 64)  # the function may change any host memory
-        copies = {each: Region(call.host.allocate(each.size), each.size) for each in dict.fromkeys(buffers)}
+    def work(caller: Caller, event: Event) -> None:
+        host_memory.pending_writes.check_within(caller, 0, 1 << 64)  # the function may change any host memory
+        copies = {
+            each: ByteRegion(caller.host.allocate(each.size), each.size) for each in dict.fromkeys(buffers)
+        }
         for buffer, place in zip(buffers, places, strict=True):
             block[place : place + 8] = words(copies[buffer].start)
         for buffer, copy in copies.items():
-            buffer.storage.to_host(call, Region(buffer.offset, buffer.size), copy)
-        call.put(own := size and call.host.allocate(size), bytes(block))
-        call.host.invoke(function, own)
-        call.host.free(own, size)
+            host_memory.copy_to_host(caller, buffer.storage, ByteRegion(buffer.offset, buffer.size), copy)
+        if own := size and caller.host.allocate(size):
+            caller.host.post(own, block)
+        caller.host.invoke(function, own)
+        caller.host.free(own, size)
         for buffer, copy in copies.items():
-            buffer.storage.from_host(call, Region(buffer.offset, buffer.size), copy)
-            call.host.free(copy.start, copy.size)
+            host_memory.copy_to_device(caller, buffer.storage, ByteRegion(buffer.offset, buffer.size), copy)
+            caller.host.free(copy.start, copy.size)
 
-    Command(call, queue, CommandType.COMMAND_NATIVE_KERNEL, events).submit(work, buffers)
+    NewCommand(call, queue, CommandType.COMMAND_NATIVE_KERNEL, events).submit(work, buffers)

@@ -4,44 +4,57 @@ from __future__ import annotations
 
 from clscope._base.constants import CommandType, MapFlag, Status, names_of
 from clscope._device.launch import Mapped
-from clscope._host.opencl.call import Call, entry_point, words
+from clscope._host.opencl.answers import words
+from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.caller import Caller
+from clscope._host.opencl.checks.command_races import check_transfer
 from clscope._host.opencl.entry_points.buffers import in_buffer, stretch
+from clscope._host.opencl.entry_points.commands import NewCommand
 from clscope._host.opencl.entry_points.image_commands import in_image
-from clscope._host.opencl.entry_points.images import SHAPES
-from clscope._host.opencl.entry_points.memory import Mapping, Memory
-from clscope._host.opencl.entry_points.queues import Command, Queue
+from clscope._host.opencl.entry_points.images import IMAGE_TYPES
+from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
-from clscope._host.opencl.regions import Region
-from clscope._host.opencl.scheduler import Event
+from clscope._host.opencl.objects.memory import MappedRegion, MemoryObject
+from clscope._host.opencl.objects.queues import CommandQueue, Event
+from clscope._host.opencl.regions import ByteRegion
 
-_READ, _WRITE, _INVALIDATE = map(int, MapFlag)
+_READ = int(MapFlag.MAP_READ)
+_WRITE = int(MapFlag.MAP_WRITE)
+_INVALIDATE = int(MapFlag.MAP_WRITE_INVALIDATE_REGION)
 
 
-def _map(command: Command, memory: Memory, inside: Region, outside: Region, flags: int, blocking: int) -> int:
-    """`outside` is measured from the storage's mirror."""
+def _map(
+    command: NewCommand,
+    memory: MemoryObject,
+    inside: ByteRegion,
+    outside: ByteRegion,
+    flags: int,
+    blocking: int,
+) -> int:
+    """Enqueue a map, and return its pointer. `outside` is measured from the storage's `host_address`."""
     if flags & ~(_READ | _WRITE) and flags != _INVALIDATE:
         raise InvalidValue(f"`map_flags` is {names_of(flags, MapFlag)}, which is no valid choice")
     memory.check_host_may(read=bool(flags & _READ), write=bool(flags & ~_READ))
-    storage = memory.storage
-    if not storage.mirror:
+    storage, host_memory = memory.storage, command.call.process.host_memory
+    if not storage.host_address:
         pages = command.call.host.allocate(storage.allocation.size)
-        storage.mirror = storage.mirror or pages  # another thread may have been quicker
+        storage.host_address = storage.host_address or pages  # another thread may have been quicker
         if not pages:
             raise ApiError(Status.MAP_FAILURE, "the host has no memory to map it to")
-    mapping = Mapping(inside, outside.moved(storage.mirror), flags)
+    mapping = MappedRegion(inside, outside.moved(storage.host_address), flags)
 
-    def work(call: Call, event: Event) -> None:
+    def work(caller: Caller, event: Event) -> None:
         if marked := _is_marked(memory, mapping):
-            from clscope._host.opencl import unwritten
+            from clscope._host.opencl.checks import unwritten
 
             unwritten.mark(storage.allocation, inside)
         if flags != _INVALIDATE:
-            storage.note(call, event, inside, writes=False)
+            check_transfer(caller, storage.history, event, inside, writes=False)
         if flags != _INVALIDATE or marked:
-            storage.to_host(call, inside, mapping.outside)
+            host_memory.copy_to_host(caller, storage, inside, mapping.outside)
         for each in _stretches(mapping):
             storage.mapped.append(each)
-            call.process.device.events.mapped(
+            caller.device.events.mapped(
                 storage.allocation, each.start, each.end - each.start, each.for_writing
             )
 
@@ -50,33 +63,42 @@ def _map(command: Command, memory: Memory, inside: Region, outside: Region, flag
     return mapping.outside.start
 
 
-def _is_marked(memory: Memory, mapping: Mapping) -> bool:
-    """A host that may read the region is not shown marks, which could change what it computes."""
+def _is_marked(memory: MemoryObject, mapping: MappedRegion) -> bool:
+    """Say whether undefined words get a mark. A host that may read them could compute with the marks."""
     return mapping.flags in (_WRITE, _INVALIDATE) and memory.storage.allocation.known is not None
 
 
-def _stretches(mapping: Mapping) -> list[Mapped]:
+def _stretches(mapping: MappedRegion) -> list[Mapped]:
     return [Mapped(*span, mapping.flags != _READ) for span in mapping.inside.spans()]
 
 
 @entry_point
 def clEnqueueMapBuffer(
-    call: Call, queue: Queue, buffer: Memory, blocking: int, flags: int, offset: int, size: int, *events: int
+    call: ApiCall,
+    queue: CommandQueue,
+    buffer: MemoryObject,
+    blocking: int,
+    flags: int,
+    offset: int,
+    size: int,
+    *events: int,
 ) -> int:
     inside = in_buffer(queue, buffer, "buffer", stretch(offset, size))
-    command = Command(call, queue, CommandType.COMMAND_MAP_BUFFER, events)
+    command = NewCommand(call, queue, CommandType.COMMAND_MAP_BUFFER, events)
     return _map(command, buffer, inside, inside, flags, blocking)
 
 
 @entry_point
-def clEnqueueMapImage(call: Call, queue: Queue, image: Memory, blocking: int, flags: int, *args: int) -> int:
+def clEnqueueMapImage(
+    call: ApiCall, queue: CommandQueue, image: MemoryObject, blocking: int, flags: int, *args: int
+) -> int:
     origin, region, row_pitch, slice_pitch, *events = args
     inside = in_image(call, queue, image, "image", origin, region)
     outside = in_image(call, queue, image, "image", origin, region, image.host_pitches)
-    has_slices = SHAPES[image.type].depth or SHAPES[image.type].layers
+    has_slices = IMAGE_TYPES[image.type].depth or IMAGE_TYPES[image.type].layers
     if not row_pitch or (has_slices and not slice_pitch):
         raise InvalidValue(f"`image_{'slice' if row_pitch else 'row'}_pitch` is NULL")
-    command = Command(call, queue, CommandType.COMMAND_MAP_IMAGE, events)
+    command = NewCommand(call, queue, CommandType.COMMAND_MAP_IMAGE, events)
     pointer = _map(command, image, inside, outside, flags, blocking)
     call.put(row_pitch, words(image.host_pitches[0]))
     call.put(slice_pitch, words(has_slices and image.host_pitches[1]))
@@ -84,25 +106,27 @@ def clEnqueueMapImage(call: Call, queue: Queue, image: Memory, blocking: int, fl
 
 
 @entry_point
-def clEnqueueUnmapMemObject(call: Call, queue: Queue, memory: Memory, pointer: int, *events: int) -> None:
+def clEnqueueUnmapMemObject(
+    call: ApiCall, queue: CommandQueue, memory: MemoryObject, pointer: int, *events: int
+) -> None:
     queue.context.check_owns(memory, "memobj")
     mapping = next((each for each in reversed(memory.mappings) if each.outside.start == pointer), None)
     if not mapping:
         raise InvalidValue("`mapped_ptr` is not a pointer to which this object is mapped")
-    command = Command(call, queue, CommandType.COMMAND_UNMAP_MEM_OBJECT, events)
-    storage = memory.storage
+    command = NewCommand(call, queue, CommandType.COMMAND_UNMAP_MEM_OBJECT, events)
+    storage, host_memory = memory.storage, command.call.process.host_memory
 
-    def work(call: Call, event: Event) -> None:
+    def work(caller: Caller, event: Event) -> None:
         for each in _stretches(mapping):
             if each in storage.mapped:  # it is not if the map has failed
                 storage.mapped.remove(each)
-                call.process.device.events.unmapped(storage.allocation, each.start, each.end - each.start)
+                caller.device.events.unmapped(storage.allocation, each.start, each.end - each.start)
         if mapping.flags != _READ:
-            storage.note(call, event, mapping.inside, writes=True)
+            check_transfer(caller, storage.history, event, mapping.inside, writes=True)
             marked = _is_marked(memory, mapping)
-            storage.from_host(call, mapping.inside, mapping.outside, defines=not marked)
+            host_memory.copy_to_device(caller, storage, mapping.inside, mapping.outside, defines=not marked)
             if marked:
-                from clscope._host.opencl import unwritten
+                from clscope._host.opencl.checks import unwritten
 
                 unwritten.define_written(storage.allocation, mapping.inside)
 

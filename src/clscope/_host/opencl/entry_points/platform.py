@@ -9,7 +9,9 @@ from clscope._base.constants import DEVICE_TYPE_ALL, DeviceInfo, DeviceType, Pla
 from clscope._base.settings import Settings
 from clscope._base.version import VERSION
 from clscope._compiler.frontend.clang import EXTENSIONS
-from clscope._host.opencl.call import Call, entry_point, string, uint, words
+from clscope._host.opencl.answers import string, uint, words
+from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
 
 BASE_ALIGNMENT = 128  # bytes
@@ -114,7 +116,7 @@ def check_device_type(device_type: int) -> None:
         raise ApiError(Status.DEVICE_NOT_FOUND, "the device is of every type but CL_DEVICE_TYPE_CUSTOM")
 
 
-def _list_one(call: Call, handle: int, capacity: int, handles: int, count: int) -> None:
+def _list_one(call: ApiCall, handle: int, capacity: int, handles: int, count: int) -> None:
     if handles and not capacity:
         raise InvalidValue("`num_entries` is 0, and the list is not NULL")
     if not (handles or count):
@@ -124,19 +126,19 @@ def _list_one(call: Call, handle: int, capacity: int, handles: int, count: int) 
 
 
 @entry_point
-def clGetPlatformIDs(call: Call, capacity: int, platforms: int, count: int) -> None:
+def clGetPlatformIDs(call: ApiCall, capacity: int, platforms: int, count: int) -> None:
     _list_one(call, call.process.platform_handle, capacity, platforms, count)
 
 
 @entry_point
-def clGetPlatformInfo(call: Call, platform: int, *query: int) -> None:
+def clGetPlatformInfo(call: ApiCall, platform: int, *query: int) -> None:
     call.check_platform(platform)
     call.answer(_PLATFORM_ANSWERS, *query)
 
 
 @entry_point
 def clGetDeviceIDs(
-    call: Call, platform: int, device_type: int, capacity: int, devices: int, count: int
+    call: ApiCall, platform: int, device_type: int, capacity: int, devices: int, count: int
 ) -> None:
     call.check_platform(platform)
     try:
@@ -148,32 +150,32 @@ def clGetDeviceIDs(
 
 
 @entry_point
-def clGetDeviceInfo(call: Call, device: int, *query: int) -> None:
+def clGetDeviceInfo(call: ApiCall, device: int, *query: int) -> None:
     call.check_device(device)
-    call.answer(_device_answers(call.process.settings, call.process.platform_handle), *query)
+    call.answer(_device_answers(call.settings, call.process.platform_handle), *query)
 
 
 @entry_point
-def clCreateSubDevices(call: Call, device: int, *_: int) -> None:
+def clCreateSubDevices(call: ApiCall, device: int, *_: int) -> None:
     call.check_device(device)
     raise InvalidValue("the device cannot be partitioned")
 
 
 @entry_point
-def clRetainDevice(call: Call, device: int) -> None:
+def clRetainDevice(call: ApiCall, device: int) -> None:
     call.check_device(device)
 
 
 @entry_point
-def clReleaseDevice(call: Call, device: int) -> None:
+def clReleaseDevice(call: ApiCall, device: int) -> None:
     call.check_device(device)
 
 
 @entry_point
-def clUnloadCompiler(call: Call) -> None:
+def clUnloadCompiler(call: ApiCall) -> None:
     """The compiler is a process of its own for each build, so there is nothing to unload."""
 
 
 @entry_point
-def clUnloadPlatformCompiler(call: Call, platform: int) -> None:
+def clUnloadPlatformCompiler(call: ApiCall, platform: int) -> None:
     call.check_platform(platform or -1)

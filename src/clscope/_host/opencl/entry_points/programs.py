@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from clscope._base.constants import BinaryType, BuildInfo, BuildStatus, ProgramInfo, Status
+from clscope._base.constants import BinaryType, BuildInfo, ProgramInfo, Status
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend import binary, build, limits
 from clscope._device import building
-from clscope._device import program as linked
-from clscope._host.opencl.call import Call, entry_point, string, uint, words
-from clscope._host.opencl.entry_points.contexts import Context
+from clscope._host.opencl.answers import string, uint, words
+from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
-from clscope._host.opencl.objects import Object
+from clscope._host.opencl.objects.base import Context
+from clscope._host.opencl.objects.programs import ProgramObject
 
 _BINARY_TYPES = {
     "object": BinaryType.PROGRAM_BINARY_TYPE_COMPILED_OBJECT,
@@ -19,32 +20,7 @@ _BINARY_TYPES = {
 }
 
 
-class Program(Object):
-    """It is made from `source`, or from the binary `given`, or by linking. `built` is its binary now."""
-
-    noun, invalid = "program", Status.INVALID_PROGRAM
-
-    source: bytes | None = None
-    il = b""
-    given: build.Built | None = None
-    built: build.Built | None = None
-    executable: linked.Program | None = None
-    status = BuildStatus.BUILD_NONE
-    options = log = ""
-
-    def __init__(self, context: Context) -> None:
-        self.context = context
-
-    def need_executable(self) -> linked.Program:
-        if not self.executable:
-            state = (
-                "build has failed" if self.status == BuildStatus.BUILD_ERROR else "executable is not built"
-            )
-            raise ApiError(Status.INVALID_PROGRAM_EXECUTABLE, f"the program's {state}")
-        return self.executable
-
-
-def _read(call: Call, address: int, size: int) -> bytes:
+def _read(call: ApiCall, address: int, size: int) -> bytes:
     if size > limits.BINARY_BYTES:
         raise InvalidValue(f"a length of {size:,} bytes is past the limit of {limits.BINARY_BYTES >> 20} MiB")
     return call.host.read(address, size)
@@ -52,15 +28,15 @@ def _read(call: Call, address: int, size: int) -> bytes:
 
 @entry_point
 def clCreateProgramWithSource(
-    call: Call, context: Context, count: int, strings: int, lengths: int
-) -> Program:
+    call: ApiCall, context: Context, count: int, strings: int, lengths: int
+) -> ProgramObject:
     if not (count and strings):
         raise InvalidValue("`strings` is NULL or empty")
     addresses = call.host.words(strings, count)
     if not all(addresses):
         raise InvalidValue(f"`strings[{addresses.index(0)}]` is NULL")
     parts = zip(addresses, call.host.words(lengths, count) if lengths else [0] * count, strict=True)
-    program = Program(context)
+    program = ProgramObject(context)
     # Hosts often count a string's closing zero in its length.
     program.source = b"".join(
         _read(call, at, n).rstrip(b"\0") if n else call.host.string(at) for at, n in parts
@@ -70,14 +46,14 @@ def clCreateProgramWithSource(
 
 @entry_point
 def clCreateProgramWithBinary(
-    call: Call, context: Context, count: int, devices: int, lengths: int, binaries: int, statuses: int
-) -> Program:
+    call: ApiCall, context: Context, count: int, devices: int, lengths: int, binaries: int, statuses: int
+) -> ProgramObject:
     if not (count and devices):
         raise InvalidValue("no device is given")
     call.check_devices(count, devices)
     if not (lengths and binaries):
         raise InvalidValue("`lengths` or `binaries` is NULL")
-    program = Program(context)
+    program = ProgramObject(context)
     try:
         (address,), (size,) = call.host.words(binaries, 1), call.host.words(lengths, 1)
         if not (address and size):
@@ -88,22 +64,22 @@ def clCreateProgramWithBinary(
         raise
     call.put(statuses, uint(Status.SUCCESS) * count)
     if program.given.kind == "executable":  # other drivers let a host leave out the build
-        program.executable = building.load(program.given, call.process.settings, call.process.device.notice)
+        program.executable = building.load(program.given, call.settings, call.device.notice)
     return call.add(program)
 
 
 @entry_point
-def clCreateProgramWithIL(call: Call, context: Context, address: int, size: int) -> Program:
+def clCreateProgramWithIL(call: ApiCall, context: Context, address: int, size: int) -> ProgramObject:
     if not (address and size):
         raise InvalidValue("`il` is NULL or empty")
-    program = Program(context)
+    program = ProgramObject(context)
     program.il = _read(call, address, size)
     if not binary.is_binary(program.il):
         raise InvalidValue("`il` is neither SPIR-V nor LLVM bitcode")
     try:
         program.given = _read_binary(program.il, Status.INVALID_VALUE)
     except ApiError as error:
-        call.process.device.notice(f"{call.name}: {error}")  # there is no program to hold a log
+        call.device.notice(f"{call.name}: {error}")  # there is no program to hold a log
         raise
     return call.add(program)
 
@@ -116,13 +92,17 @@ def _read_binary(data: bytes, status: Status) -> build.Built:
 
 
 @entry_point
-def clCreateProgramWithBuiltInKernels(call: Call, context: Context, count: int, devices: int, _: int) -> None:
+def clCreateProgramWithBuiltInKernels(
+    call: ApiCall, context: Context, count: int, devices: int, _: int
+) -> None:
     call.check_devices(count, devices)
     raise InvalidValue("the device has no built-in kernels")
 
 
 @entry_point
-def clGetProgramInfo(call: Call, program: Program, name: int, size: int, value: int, size_ret: int) -> None:
+def clGetProgramInfo(
+    call: ApiCall, program: ProgramObject, name: int, size: int, value: int, size_ret: int
+) -> None:
     answers: dict[int, bytes] = {
         ProgramInfo.PROGRAM_REFERENCE_COUNT: uint(program.references),
         ProgramInfo.PROGRAM_CONTEXT: words(program.context.handle),
@@ -149,7 +129,7 @@ def clGetProgramInfo(call: Call, program: Program, name: int, size: int, value: 
 
 
 @entry_point
-def clGetProgramBuildInfo(call: Call, program: Program, device: int, *query: int) -> None:
+def clGetProgramBuildInfo(call: ApiCall, program: ProgramObject, device: int, *query: int) -> None:
     call.check_device(device)
     kind = _BINARY_TYPES[program.built.kind] if program.built else BinaryType.PROGRAM_BINARY_TYPE_NONE
     answers: dict[int, bytes] = {

@@ -9,25 +9,28 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
-from clscope._host.opencl.call import Call
+from clscope._host.opencl.caller import Caller
 
-_GRACE = 0.25  # seconds
+_CATCH_UP_SECONDS = 0.25
 
 
-class Courier:
+class CallbackThread:
+    """The callbacks of one host process that are due, and the host thread that runs them in order."""
+
     def __init__(self) -> None:
         self._changed = threading.Condition()
-        self._due = deque[Callable[[Call], None]]()  # the first stays here while it is delivered
-        self._started = self._closed = self._held_up = False
+        self._due = deque[Callable[[Caller], None]]()  # the first stays here while it runs
+        self._started = self._closed = False
+        self._held_up = False  # a callback has outlasted one `catch_up`, so later ones do not wait for it
         self._thread: int | None = None
 
-    def start(self, call: Call) -> None:
+    def start(self, caller: Caller) -> None:
         with self._changed:
             if not self._started:
                 self._started = True
-                call.host.start_service_thread()
+                caller.host.start_service_thread()
 
-    def send(self, delivery: Callable[[Call], None]) -> None:
+    def send(self, delivery: Callable[[Caller], None]) -> None:
         with self._changed:
             self._due.append(delivery)
             self._changed.notify_all()
@@ -36,16 +39,19 @@ class Courier:
         """Give the callbacks that are due a moment. Many hosts count on them having run after a wait."""
         if self._due and not self._held_up and threading.get_ident() != self._thread:
             with self._changed:
-                self._held_up = not self._changed.wait_for(lambda: self._closed or not self._due, _GRACE)
+                self._held_up = not self._changed.wait_for(
+                    lambda: self._closed or not self._due, _CATCH_UP_SECONDS
+                )
 
-    def deliver(self, call: Call) -> None:
+    def deliver(self, caller: Caller) -> None:
+        """Run callbacks as they fall due, until `close`. `caller` is the thread that `start` asked for."""
         self._thread = threading.get_ident()
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._closed or self._due)
                 if self._closed:
                     return
-            self._due[0](call)
+            self._due[0](caller)
             with self._changed:
                 self._due.popleft()
                 self._held_up = False

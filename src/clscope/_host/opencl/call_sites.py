@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from clscope._findings.record import LocationRecord
 
-_PATIENCE = 10  # seconds, for addr2line
+_ADDR2LINE_SECONDS = 10
 
 
-class Origin(NamedTuple):
-    """A call, with a line of a script or else an address in an executable or a library."""
+class CallSite(NamedTuple):
+    """An API function, and where it was called: a line of a script, or else an address in a binary."""
 
-    call: str
+    function: str
     file: str = ""
     address: int = 0
     line: int = 0
@@ -27,14 +27,14 @@ class Origin(NamedTuple):
             return ()
         source = linecache.getline(file, line).rstrip()
         shown = file.removeprefix(os.path.join(os.getcwd(), ""))
-        return (LocationRecord(shown, line, source.find(self.call) + 1, label, source=source),)
+        return (LocationRecord(shown, line, source.find(self.function) + 1, label, source=source),)
 
     def notes(self) -> tuple[str, ...]:
         """Return what can be said of a call that has no line of source."""
         if not self.file or self.locations(""):
             return ()
         place = f"{os.path.basename(self.file)}+{self.address:#x}"
-        return (f"{self.call} was called at {place}; with `-g` and addr2line its line is shown",)
+        return (f"{self.function} was called at {place}; with `-g` and addr2line its line is shown",)
 
 
 @cache
@@ -43,7 +43,9 @@ def _source_line(binary: str, address: int) -> tuple[str, int]:
 
     try:
         command = ["addr2line", "-e", binary, hex(address)]
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE)
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_ADDR2LINE_SECONDS
+        )
     except (OSError, subprocess.TimeoutExpired):
         return "", 0
     file, _, line = os.fsdecode(done.stdout).partition(" (discriminator")[0].strip().rpartition(":")

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clscope._device.memory import Allocation
-from clscope._host.opencl.regions import Region
+from clscope._host.opencl.regions import ByteRegion
 
 _MARK = 0xFFC5_9E37  # as a float, a NaN that no arithmetic makes
 _BY_CHANCE = 1 << 20  # fewer marks than one in so many words may be the host's own data
@@ -20,12 +20,12 @@ _BY_CHANCE = 1 << 20  # fewer marks than one in so many words may be the host's 
 _Words = NDArray[np.uint32]
 
 
-def mark(allocation: Allocation, region: Region) -> None:
+def mark(allocation: Allocation, region: ByteRegion) -> None:
     for _, _, data, known in _words(allocation, region):
         data[known == 0] = _MARK
 
 
-def define_written(allocation: Allocation, region: Region) -> None:
+def define_written(allocation: Allocation, region: ByteRegion) -> None:
     """Define what has come back from the host, but for the words that still have the mark."""
     for start, end, data, known in _words(allocation, region):
         unwritten = (known == 0) & (data == _MARK)
@@ -38,7 +38,7 @@ def define_written(allocation: Allocation, region: Region) -> None:
         allocation.define(end - end % 4, end % 4)
 
 
-def _words(allocation: Allocation, region: Region) -> Iterator[tuple[int, int, _Words, _Words]]:
+def _words(allocation: Allocation, region: ByteRegion) -> Iterator[tuple[int, int, _Words, _Words]]:
     """Yield each span, with the data and the definedness of the whole words in it."""
     for start, end in region.spans():
         if allocation.known is not None:

@@ -1,0 +1,1 @@
+"""The checks on the host program. Those on kernels are in the engines."""

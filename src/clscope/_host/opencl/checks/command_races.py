@@ -1,0 +1,73 @@
+"""Finds races between commands.
+
+Each piece of memory remembers the bytes that commands have touched, until the host knows they have ended.
+A new command is compared with those that it is not ordered after. The order in which they happen to run
+plays no part, so a race is found although commands run one at a time.
+"""
+
+from __future__ import annotations
+
+from clscope._device.launch import Span
+from clscope._findings.record import FindingRecord
+from clscope._host.opencl.caller import Caller
+from clscope._host.opencl.objects.history import MOST_CHAINS, AccessHistory, CommandAccess
+from clscope._host.opencl.objects.queues import Event
+from clscope._host.opencl.regions import ByteRegion, overlap
+
+
+def check_access(caller: Caller, history: AccessHistory, new: CommandAccess) -> None:
+    """Report the races of a command's access with earlier ones, and add it to the history."""
+    unrecorded = history.unrecorded
+    if unrecorded and not new.event.clock.follows(unrecorded.event.clock):
+        caller.device.notice(
+            f"{unrecorded.who} and {new.who} use one {history.noun}, and nothing orders them."
+            " They were not checked for a race, as the second queue was made after the launch."
+        )
+    for earlier in history.unordered_with(new):
+        if finding := _race(history.noun, earlier, new):
+            caller.report(new.event.context.callback, finding)
+    if not history.add(new):
+        caller.device.notice(f"only the last {MOST_CHAINS:,} unordered commands are checked for races")
+
+
+def check_transfer(
+    caller: Caller, history: AccessHistory, event: Event, region: ByteRegion, *, writes: bool
+) -> None:
+    """Check a command that reads or writes the whole of a region, if races are being checked."""
+    if caller.checks_races:
+        check_access(caller, history, CommandAccess.to(region, event, writes=writes))
+
+
+def _race(noun: str, earlier: CommandAccess, new: CommandAccess) -> FindingRecord | None:
+    for first, second, shared in (
+        ("written", "written", overlap(earlier.written, new.written)),
+        ("written", "read", overlap(earlier.written, new.read)),
+        ("read", "written", overlap(earlier.read, new.written)),
+    ):
+        if shared:
+            return _finding(noun, earlier, first, new, second, shared)
+    return None
+
+
+def _finding(
+    noun: str, earlier: CommandAccess, first: str, new: CommandAccess, second: str, shared: Span
+) -> FindingRecord:
+    name = new.argument or earlier.argument
+    subject = f"the {noun} `{name}`" if name else f"the same {noun}"
+    message = f"{subject} is {first} by {earlier.who} and {second} by {new.who}, and nothing orders the two"
+    style = "#x" if noun == "host memory" else ","
+    queues = "one out-of-order queue" if earlier.event.queue is new.event.queue else "different queues"
+    notes = (
+        f"both touch bytes {shared[0]:{style}} to {shared[1] - 1:{style}}",
+        *(f"it is the argument `{each.argument}` of {each.who}" for each in (earlier, new) if each.argument),
+        f"the commands are on {queues}",
+        "help: put the first one's event in the second one's wait list",
+        *earlier.event.origin.notes(),
+        *new.event.origin.notes(),
+    )
+    places = (
+        *new.event.origin.locations(f"{second} by this command"),
+        *earlier.event.origin.locations(f"{first} by this command"),
+    )
+    kernel = new.kernel or earlier.kernel or None
+    return FindingRecord("races", "between-commands", message, kernel, 1, places, tuple(dict.fromkeys(notes)))

@@ -1,0 +1,139 @@
+"""Hands each call to its entry point, and turns exceptions into error codes."""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from collections.abc import Callable
+
+from clscope._base.constants import Status
+from clscope._findings.record import FindingRecord
+from clscope._host.opencl.answers import string, uint
+from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.checks.bad_pointers import report_bad_pointer
+from clscope._host.opencl.entry_points import ENTRY_POINTS
+from clscope._host.opencl.errors import ApiError, InvalidOperation, VendorQuery
+from clscope._host.opencl.objects.base import ApiObject, Context
+from clscope._host.opencl.objects.memory import MemoryObject
+from clscope._host.opencl.objects.programs import KernelObject, ProgramObject
+from clscope._host.opencl.objects.queues import CommandQueue, Event
+from clscope._host.opencl.objects.samplers import SamplerObject
+from clscope._host.opencl.process import HostProcess
+from clscope._host.shim.protocol import BadPointer, Disconnected, Host
+from clscope._host.shim.signatures import SIGNATURES, Signature
+
+_SUCCESS = uint(Status.SUCCESS)
+
+# The class of each type of handle in the table of signatures.
+_HANDLE_CLASSES: dict[str, type[ApiObject]] = {
+    "context": Context,
+    "queue": CommandQueue,
+    "mem": MemoryObject,
+    "sampler": SamplerObject,
+    "program": ProgramObject,
+    "kernel": KernelObject,
+    "event": Event,
+}
+
+
+def _unsupported(call: ApiCall, *_: object) -> None:
+    raise InvalidOperation("the device is OpenCL 1.2, with no sharing extension, and does not have this call")
+
+
+# For each slot: the entry point, the arguments that are objects, and whether the last is `errcode_ret`.
+_PLANS = [
+    (
+        ENTRY_POINTS.get(signature.name, _unsupported),
+        [
+            (index, _HANDLE_CLASSES[each.type], each.name)
+            for index, each in enumerate(signature.parameters)
+            if each.direction == "value" and each.type in _HANDLE_CLASSES
+        ],
+        signature.position("errcode_ret") >= 0,
+    )
+    for signature in SIGNATURES
+]
+
+
+class Dispatcher:
+    """Serves one host process, as the shim's `Client`. `on_close` is called once the process has ended."""
+
+    def __init__(self, process: HostProcess, on_close: Callable[[HostProcess], None]) -> None:
+        self._process, self._on_close = process, on_close
+        self._telling: set[int] = set()  # the threads that are inside a context's callback
+
+    def handle(self, host: Host, signature: Signature, args: tuple[int, ...]) -> int:
+        function, handles, has_errcode = _PLANS[signature.slot]
+        call = ApiCall(self._process, host, signature.name)
+        values: list[object] = list(args[:-1] if has_errcode else args)
+        try:
+            for index, kind, name in handles:
+                values[index] = self._process.objects.find(args[index], kind, name)
+            made = function(call, *values)
+        except Disconnected:
+            raise
+        except Exception as error:
+            context = next((each.context for each in values if isinstance(each, ApiObject)), None)
+            status, result = self._failed(call, context, error)
+            if has_errcode:
+                call.put(args[-1], uint(status))
+            result = status if signature.result == "status" else result
+        else:
+            if has_errcode:
+                call.put(args[-1], _SUCCESS)
+            result = made.handle if isinstance(made, ApiObject) else made or 0
+        if call.messages:
+            self._tell_contexts(call)
+        return result
+
+    def unwritable(self, host: Host, signature: Signature, args: tuple[int, ...], error: BadPointer) -> int:
+        status, _ = self._failed(ApiCall(self._process, host, signature.name), None, error)
+        if signature.position("errcode_ret") >= 0 and args[-1]:
+            with contextlib.suppress(BadPointer):
+                host.write([(args[-1], uint(status))])
+        return status if signature.result == "status" else 0
+
+    def attend(self, host: Host) -> None:
+        self._process.callbacks.deliver(ApiCall(self._process, host, "an event's callback"))
+
+    def close(self) -> None:
+        self._process.close()
+        self._on_close(self._process)
+
+    def _failed(self, call: ApiCall, context: Context | None, error: Exception) -> tuple[Status, int]:
+        """Report a failed call, and return its error code and its result."""
+        if isinstance(error, BadPointer):
+            report_bad_pointer(call, context, call.origin(), error)
+            return Status.INVALID_VALUE, 0
+        if isinstance(error, MemoryError):
+            error = ApiError(Status.OUT_OF_HOST_MEMORY, "the system has no more memory to give")
+        if not isinstance(error, ApiError):
+            call.device.fail(error, f"serving {call.name}")
+            return Status.OUT_OF_RESOURCES, 0
+        if isinstance(error, VendorQuery):
+            return error.status, 0
+        message = f"{call.name} fails with CL_{error.status.name}: {error}"
+        if "api" in call.settings.checks:
+            origin = call.origin()
+            places = origin.locations(f"CL_{error.status.name}")
+            call.device.report(
+                FindingRecord("api", "failed-call", message, locations=places, notes=origin.notes())
+            )
+        if context and context.callback:
+            call.messages.append((context.callback, message))
+        return error.status, error.result
+
+    def _tell_contexts(self, call: ApiCall) -> None:
+        """Run the contexts' callbacks, but not for a call made inside one, as that might never end."""
+        if (thread := threading.get_ident()) in self._telling:
+            return
+        self._telling.add(thread)
+        try:
+            for callback, message in call.messages:
+                text = string(message)
+                if address := call.host.allocate(len(text)):
+                    call.host.post(address, text)
+                    call.host.invoke(callback.function, address, 0, 0, callback.user_data)
+                    call.host.free(address, len(text))
+        finally:
+            self._telling.discard(thread)

@@ -1,0 +1,66 @@
+"""How every command enters a queue."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from clscope._base.constants import CommandType, Status
+from clscope._host.opencl.answers import words
+from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.call_sites import CallSite
+from clscope._host.opencl.objects.base import ApiObject, Context
+from clscope._host.opencl.objects.queues import CommandQueue, Event, Work
+from clscope._host.opencl.scheduler import check_succeeded
+
+
+class NewCommand:
+    """A command that is being enqueued. `events` are the call's last three arguments."""
+
+    __slots__ = ("_handle_address", "_queue", "call", "event")
+
+    def __init__(
+        self, call: ApiCall, queue: CommandQueue, command: CommandType, events: Sequence[int]
+    ) -> None:
+        count, wait_list, self._handle_address = events
+        self.call, self._queue = call, queue
+        self.event = event = Event(queue.context, queue, command)
+        if count or wait_list:
+            status = Status.INVALID_EVENT_WAIT_LIST
+            event.wait_list = find_events(call, count, wait_list, "event_wait_list", status, queue.context)
+        event.origin = CallSite(call.name)
+        if queue.context.concurrent and call.checks_races:
+            self.locate()
+
+    def locate(self) -> None:
+        """Find where the host enqueues the command, for a finding that may come later."""
+        if not self.event.origin.file:
+            self.event.origin = self.call.origin()
+
+    def submit(
+        self, work: Work | None = None, uses: Sequence[ApiObject] = (), *, blocking: int = False
+    ) -> None:
+        """Enqueue the command. It keeps the objects that it `uses` alive until it ends."""
+        call, event, scheduler = self.call, self.event, self.call.process.scheduler
+        event.work, event.uses = work, uses
+        call.process.objects.hold(uses)
+        with scheduler.lock:
+            self._queue.place(event)
+            ready = scheduler.link(event)
+        if ready:
+            scheduler.run(call, event)
+        if blocking:
+            scheduler.wait(call, (event,))
+            check_succeeded((event,))
+        if self._handle_address:
+            call.host.post(self._handle_address, words(call.add(event).handle))
+
+
+def find_events(
+    call: ApiCall, count: int, address: int, name: str, status: Status, context: Context | None = None
+) -> list[Event]:
+    """Return the events of a list, which are all of `context`, or else all of any one."""
+    handles = enumerate(call.array(count, address, name, status))
+    events = [call.process.objects.find(handle, Event, f"{name}[{i}]", status) for i, handle in handles]
+    for index, event in enumerate(events):
+        (context or events[0].context).check_owns(event, f"{name}[{index}]")
+    return events

@@ -1,0 +1,73 @@
+"""Which commands have touched a piece of memory, for as long as they could still race with a new one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from clscope._device.launch import Span
+from clscope._host.opencl.objects.queues import Event
+from clscope._host.opencl.ordering import CommandChain
+from clscope._host.opencl.regions import ByteRegion
+
+MOST_CHAINS = 1024
+
+
+class CommandAccess(NamedTuple):
+    """What a command did to one piece of memory. For a launch, `kernel` and `argument` name it."""
+
+    event: Event
+    read: tuple[Span, ...]
+    written: tuple[Span, ...]
+    kernel: str = ""
+    argument: str = ""
+
+    @classmethod
+    def to(cls, region: ByteRegion, event: Event, *, writes: bool) -> CommandAccess:
+        return cls(event, (), region.spans()) if writes else cls(event, region.spans(), ())
+
+    @property
+    def who(self) -> str:
+        return f"kernel `{self.kernel}`" if self.kernel else self.event.origin.function
+
+
+class AccessHistory:
+    """The accesses to one piece of memory by commands that the host does not yet know to have ended.
+
+    `unrecorded` is the last launch from before the context could run commands side by side. Such a launch
+    does not record which bytes it touches.
+    """
+
+    def __init__(self, noun: str) -> None:
+        self.noun = noun
+        self._chains: dict[CommandChain, dict[object, CommandAccess]] = {}
+        self.unrecorded: CommandAccess | None = None
+
+    def add(self, new: CommandAccess) -> bool:
+        """Remember an access. Return False if the oldest chain of commands was forgotten to make room."""
+        accesses = self._chains.setdefault(new.event.clock.chain, {})
+        # Whatever races with the same access earlier on the chain races with this one too, so keep the later.
+        same_access = (new.read, new.written, new.kernel, new.argument)
+        accesses.pop(same_access, None)
+        accesses[same_access] = new
+        if len(self._chains) <= MOST_CHAINS:
+            return True
+        del self._chains[next(iter(self._chains))]
+        return False
+
+    def events(self) -> list[Event]:
+        """Return the last command of each chain that has touched the memory."""
+        latest = [self.unrecorded, *(next(reversed(each.values())) for each in self._chains.values())]
+        return [access.event for access in latest if access]
+
+    def unordered_with(self, new: CommandAccess) -> Iterator[CommandAccess]:
+        """Yield the accesses that are not certain to end before `new`, and forget those known to be over."""
+        for chain, accesses in list(self._chains.items()):
+            while accesses and accesses[oldest := next(iter(accesses))].event.clock.host_knows_ended():
+                del accesses[oldest]
+            if not accesses:
+                del self._chains[chain]
+            for earlier in reversed(accesses.values()):
+                if new.event.clock.follows(earlier.event.clock):
+                    break
+                yield earlier
