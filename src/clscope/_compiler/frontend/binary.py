@@ -70,6 +70,10 @@ def _unpack(compressed: bytes) -> tuple[Kind, tuple[Unit, ...]]:
         sources = {name: str(text) for name, text in unit["sources"].items()}
         places = unit["zero_divisions"]
         divisions = None if places is None else tuple((str(file), int(line)) for file, line in places)
-        units.append(Unit(unit["language"], code[: unit["code"]], sources, divisions))
-        code = code[unit["code"] :]
+        own_code, code = code[: unit["code"]], code[unit["code"] :]
+        if unit["language"] == "llvm" and divisions is not None:
+            from clscope._compiler.frontend.alignment import restore_alignment
+
+            own_code = restore_alignment(own_code, None)  # the first release stored what clang had stated
+        units.append(Unit(unit["language"], own_code, sources, divisions))
     return index["kind"], tuple(units)

@@ -5,20 +5,18 @@ from __future__ import annotations
 import codecs
 import os
 import pickle
-import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
 from clscope._base import disk_cache
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend.options import Options, parse_options
-from clscope._compiler.frontend.sources import presumed_sources, tidy_name
+from clscope._compiler.frontend.sources import presumed_sources
 from clscope._compiler.frontend.units import Translator, Unit, hash_of, pickled
 
 # Saturating casts leave a bad constant division as the only source of `poison`.
 _TO_TEXT = ("-fno-strict-float-cast-overflow", "-discard-value-names", "-disable-llvm-verifier", "-emit-llvm")
 _UNREPEATABLE = (b"__TIME", b"__DATE__", b"__has_include", b"#embed")
-_DIVISION = r"(?m)^(.*):(\d+):\d+: warning: (?:division|remainder) by zero"
 
 
 class _Compiled(NamedTuple):
@@ -71,6 +69,7 @@ def _compile(
     source: bytes, options: Options, name: str, headers: Mapping[str, bytes], tools: tuple[str, ...] | None
 ) -> tuple[_Compiled, bool]:
     """Also say whether the same files will always compile to the same result."""
+    from clscope._compiler.frontend.alignment import DUMP_RECORDS, restore_alignment
     from clscope._compiler.frontend.clang import (
         DEBUG_INFO,
         EMBEDDED,
@@ -79,6 +78,7 @@ def _compile(
         run_clang,
         search_path,
     )
+    from clscope._compiler.frontend.divisions import CHECK_DIVISORS, find_zero_divisions, has_folded_division
     from clscope._compiler.frontend.samplers import restore_samplers
 
     if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -87,12 +87,17 @@ def _compile(
     forced = b"".join(b'#include "%s"\n' % os.fsencode(header) for header in options.forced)
     options = options._replace(forced=())  # clang would not list them among the headers that it opened
     given = b'%s#line 1 "%s"\n%s' % (forced, quoted, source.removeprefix(codecs.BOM_UTF8))
+    to_text = (*UNOPTIMISED, *DEBUG_INFO, *_TO_TEXT)
+
+    def compile_again(*action: str, appended: bytes = b"") -> bytes:
+        """Ask clang for a fact that its usual output leaves out. Few programs need this."""
+        data = run_clang(given + appended, (*action, "-w"), options, name, headers).data
+        return data.replace(EMBEDDED.encode(), b"")
+
     if tools is None:
-        action = (*UNOPTIMISED, *DEBUG_INFO, *_TO_TEXT)
-        output = run_clang(given, action, options, name, headers)
-        text = restore_samplers(
-            output.data, lambda more: run_clang(given + more, (*action, "-w"), options, name, headers).data
-        )
+        output = run_clang(given, to_text, options, name, headers)
+        text = restore_samplers(output.data, lambda more: compile_again(*to_text, appended=more))
+        text = restore_alignment(text, lambda: compile_again(*UNOPTIMISED, *DUMP_RECORDS))
         output = output._replace(data=text.replace(EMBEDDED.encode(), b""))
     else:
         from clscope._compiler.frontend.via_spirv import translate
@@ -100,7 +105,9 @@ def _compile(
         output = translate(given, options, name, headers, tools)
     on_disk = [path for path in output.included if path != PRELUDE and not path.startswith(EMBEDDED)]
     files = {name: source, **{path: _read(path) or b"" for path in on_disk}, **headers}
-    divisions = tuple((tidy_name(file), int(line)) for file, line in re.findall(_DIVISION, output.log))
+    divisions: tuple[tuple[str, int], ...] = ()
+    if tools or (tools is None and has_folded_division(output.data)):  # with no tools, SPIR-V has no lines
+        divisions = find_zero_divisions(compile_again(*to_text, *CHECK_DIVISORS))
     unit = Unit("llvm" if tools is None else "spirv", output.data, presumed_sources(files), divisions)
     watched = {path: _hash_file(path) for path in _rivals(on_disk, search_path(name, options))}
     repeatable = not any(word in text for text in files.values() for word in _UNREPEATABLE)

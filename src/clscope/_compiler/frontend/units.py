@@ -22,8 +22,8 @@ class Translator(NamedTuple):
 class Unit(NamedTuple):
     """One translation unit, as LLVM's text or as SPIR-V, and the text of the files that it came from.
 
-    `zero_divisions` has the file and line of each division by zero that our compiler warned of, and so may
-    have folded away. It is None for code from any other compiler.
+    `zero_divisions` has the file and line of each division by a constant zero that our compiler may have
+    folded away. It is None for code from any other compiler.
     """
 
     language: Literal["llvm", "spirv"]

@@ -18,7 +18,7 @@ class Files:
     """Gives each file a name that no other text in `texts` has, and adds its text there.
 
     All the modules of a program share `texts`, and several of them may have been compiled from strings.
-    `zero_divisions` are the lines at which our compiler warned of one, and None for any other's code.
+    `zero_divisions` are the lines where our compiler divided by a constant zero; None for any other's code.
     """
 
     def __init__(

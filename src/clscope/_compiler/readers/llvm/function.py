@@ -156,8 +156,7 @@ class FunctionReader(Operands):
         return ()
 
     def _access(self, layout: Layout, pointer: Layout, align: str, flags: str) -> Access:
-        least = layout.align if self.scope.naturally_aligned else 1
-        return access_to(layout, pointer, max(int(align[6:]), least), volatile=bool(flags))
+        return access_to(layout, pointer, int(align[6:]), volatile=bool(flags))
 
     def _element_pointer(self, op: str, flags: str, text: str) -> Lanes:
         type, *parts = split(text)

@@ -9,7 +9,6 @@ from clscope._compiler.readers.common.files import Files
 from clscope._compiler.readers.common.layouts import Layout, Unreadable
 from clscope._compiler.readers.common.mangling import KERNEL_BODY, SPACES, plain_name
 from clscope._compiler.readers.common.signatures import Declared, signature, spelled
-from clscope._compiler.readers.llvm.alignment import keeps_natural_alignment
 from clscope._compiler.readers.llvm.constants import Initialiser
 from clscope._compiler.readers.llvm.function import Formal, FunctionReader
 from clscope._compiler.readers.llvm.metadata import Metadata
@@ -48,7 +47,7 @@ def read_llvm(code: bytes, files: Files) -> Module:
     metadata = Metadata(dict(_NODE.findall(text, heads[-1].end() if heads else 0)), files)
     variables, exports = _read_variables(before, types, metadata)
     defined = {head[2] for head in heads}
-    scope = Scope(types, metadata, variables, defined, files, keeps_natural_alignment(text, files))
+    scope = Scope(types, metadata, variables, defined, files)
 
     bodies = {_function_name(head[2]): head for head in heads}
     bodies |= {_function_name(head[2]): head for head in heads if KERNEL_BODY in symbol_name(head[2][1:])}

@@ -26,10 +26,9 @@ class Scope:
         variables: Mapping[str, Variable],
         defined: Collection[str],
         files: Files,
-        naturally_aligned: bool,
     ) -> None:
         self.types, self.metadata, self.variables, self.defined = types, metadata, variables, defined
-        self.files, self.naturally_aligned = files, naturally_aligned
+        self.files = files
         self.literals: dict[str, Typed] = {}
         self.loads: dict[tuple[str, str, str], tuple[Layout, Layout, str, Access]] = {}
         self.accesses: dict[tuple[Layout, Layout, str, bool], Access] = {}
@@ -88,7 +87,7 @@ class Operands:
         return (constants.scalar(layout, text),)
 
     def _bad_division(self, layout: Layout) -> Lanes:
-        """clang folds `1 / 0` and `INT_MIN / -1` to poison, and warns only of the first. Put them back."""
+        """clang folds `1 / 0` and `INT_MIN / -1` to poison. Put them back."""
         body, type = self.body, layout.scalar
         if not self.scope.files.divides_by_zero(body.at) and layout.kind == "integer" and type in (I32, I64):
             return (body.apply("sdiv", constant(type, 1 << (type.bits - 1)), -1),)

@@ -1,0 +1,115 @@
+"""Restores the alignment that each load and store of OpenCL C needs, in the LLVM text that clang wrote.
+
+For `*(local float4*)&tile[i]` clang states only the alignment that it knows `tile` to have, which would hide
+a misaligned cast. So an access is given its type's alignment, unless the program has asked for less: with a
+packed struct or union, or with a typedef of lower alignment. Those facts come from clang's syntax tree and
+debug information.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection
+
+from clscope._compiler.readers.common.files import Files
+from clscope._compiler.readers.llvm.metadata import Metadata
+from clscope._compiler.readers.llvm.syntax import Types, split
+
+# Makes clang print the syntax tree and the LLVM type of each struct and union that the code uses.
+DUMP_RECORDS = ("-fdump-record-layouts-simple", "-emit-llvm-only")
+
+_POINTER = r"ptr(?: addrspace\(\d+\))?"
+_ACCESS = re.compile(
+    rf"  (?:%\S+ = load|store) (?:volatile )?(?P<type><\d+ x \w+>|i\d+|half|float|double|{_POINTER})"
+    rf"(?P<operands>[ ,].*), align (?P<align>\d+)"
+)
+_ELEMENT_POINTER = re.compile(r"  (%\S+) = getelementptr (?:(?:inbounds|nuw|nusw) )*(.*)")
+_VARIABLE = re.compile(r"^(@\S+) = .*?(?:global|constant) (.*)", re.MULTILINE)
+_NODE = re.compile(r"^(!\d+) = (.*)", re.MULTILINE)
+_ALIGNED_TYPEDEF = re.compile(
+    r"^(!\d+) = !DIDerivedType\(tag: DW_TAG_typedef, .*, align: (\d+)", re.MULTILINE
+)
+_RECORD_KIND = re.compile(
+    r"^!\d+ = (?:distinct )?!DICompositeType\(tag: DW_TAG_(structure|union)", re.MULTILINE
+)
+_RECORD_TYPE = re.compile(r"^(%\S+) = type ", re.MULTILINE)
+_DUMPED_RECORD = re.compile(r"^Record: (.*?)^  LLVMType:(\S+)", re.MULTILINE | re.DOTALL)
+_PACKING_NODE = re.compile(r"^[| `]*-(?:PackedAttr|MaxFieldAlignmentAttr) ", re.MULTILINE)
+_LARGEST_ALIGNMENT = 128  # that of `long16`
+
+
+def restore_alignment(code: bytes, dump_records: Callable[[], bytes] | None) -> bytes:
+    """Return LLVM text in which each access states the alignment that it needs.
+
+    `dump_records` compiles the program again with `DUMP_RECORDS`. It is None for a stored binary, which
+    cannot be compiled again, and then any struct or union is taken to be packed.
+    """
+    text, types = code.decode("latin-1"), Types({})
+    lines = text.split("\n")
+    understated = {
+        number: access
+        for number, access in enumerate(map(_ACCESS.match, lines))
+        if access and int(access["align"]) < types[access["type"]].align
+    }
+    if not understated:
+        return code
+    packed = _packed_records(text, dump_records)
+    # Taking a member of a union leaves no instruction, so any access could be to one.
+    if any(name.lstrip('%"').startswith("union") for name in packed):
+        return code
+    exempt = _accesses_to_packed_memory(text, lines, packed) if packed else set()
+    most = _least_typedef_alignment(text)
+    for number, access in understated.items():
+        if number not in exempt:
+            needed = max(int(access["align"]), min(types[access["type"]].align, most))
+            lines[number] = f"{lines[number][: access.start('align')]}{needed}{lines[number][access.end() :]}"
+    return "\n".join(lines).encode("latin-1")
+
+
+def _packed_records(text: str, dump_records: Callable[[], bytes] | None) -> set[str]:
+    """Return the LLVM names of the structs and unions whose members may lie at any address."""
+    kinds = set(_RECORD_KIND.findall(text))
+    if not kinds:
+        return set()
+    if dump_records is None:  # a type that only a cast names is not in the code, so its kind stands for it
+        return {*_RECORD_TYPE.findall(text), *kinds}
+    records = _DUMPED_RECORD.findall(dump_records().decode("latin-1"))
+    return {name for tree, name in records if _PACKING_NODE.search(tree)}
+
+
+def _accesses_to_packed_memory(text: str, lines: list[str], packed: Collection[str]) -> set[int]:
+    """Return the numbers of the lines whose load or store may reach a member of a packed struct.
+
+    LLVM folds the members that are taken of a constant address, so such an address may be one too.
+    """
+    variable_types = {name: split(rest)[0] for name, rest in _VARIABLE.findall(text)}
+    found: set[int] = set()
+    inside: set[str] = set()  # the registers of the current function that may point into a packed struct
+
+    def may_be_inside(pointer: str) -> bool:
+        name = pointer.rpartition(" ")[2]
+        return name in inside or not name.startswith("%")
+
+    for number, line in enumerate(lines):
+        if line.startswith("define "):
+            inside.clear()
+        elif step := _ELEMENT_POINTER.match(line):
+            type, base, *_ = split(step[2])
+            indexes_a_variable = variable_types.get(base.rpartition(" ")[2], "").startswith(f"{type} ")
+            if type in packed or (may_be_inside(base) and not indexes_a_variable):
+                inside.add(step[1])
+        elif (access := _ACCESS.match(line)) and may_be_inside(access["operands"]):
+            found.add(number)
+    return found
+
+
+def _least_typedef_alignment(text: str) -> int:
+    """Return the least alignment that a typedef lowers its type's to. A cast to one leaves no instruction."""
+    least = _LARGEST_ALIGNMENT
+    if typedefs := _ALIGNED_TYPEDEF.findall(text):
+        metadata = Metadata(dict(_NODE.findall(text)), Files({}, {}, None))
+        for node, bits in typedefs:
+            type, alignment = metadata.source_type(node), int(bits) // 8
+            if type is None or alignment < type.size:
+                least = min(least, alignment)
+    return least
