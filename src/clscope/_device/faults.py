@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from clscope._base.indices import Index
+from clscope._ir.operations import Action
 
 # Each kind with its check. The comment says what `other` and `values` hold, where they hold anything.
 # The compiled engine's C constants, such as OUT_OF_BOUNDS, are generated from this table by the build.
@@ -43,7 +44,6 @@ CHECK_OF_KIND = {
     "signed-overflow": "overflow",  # values: the two operands, signed
 }
 
-Action = Literal["read", "write", "atomic"]
 SAMPLES = 64  # how many occurrences of a fault are kept
 
 

@@ -14,7 +14,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from clscope._device.launch import Buffer, Launch, Run
-from clscope._ir.code import Instruction, Shape
+from clscope._ir.code import Instruction
+from clscope._ir.details import Shape
 from clscope._ir.module import Kernel
 from clscope._ir.types import F16, F32, F64, PTR, Space, Type
 from clscope._ir.values import OFFSET_BITS, Constant
@@ -126,6 +127,7 @@ class _Printer:
 
 
 def _arguments(instruction: Instruction, bits: Sequence[int]) -> Iterator[_Argument]:
+    assert instruction.op == "printf"
     lanes = zip(instruction.args[1:], bits[1:], strict=True)
     for shape in instruction.detail.parameters[1:]:
         operands, values = zip(*islice(lanes, 1 if shape.space else shape.lanes), strict=True)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from clscope._device.launch import Launch
 from clscope._findings.profile import Profile
-from clscope._ir.code import Instruction
+from clscope._ir.code import Atomic, Call, Instruction, Libm, Load, Store
 from clscope._ir.module import Kernel
 
 # These keep clscope's own books, and a real device would run nothing for them.
@@ -29,12 +29,13 @@ def make_profile(launch: Launch, kernel: Kernel, counts: Mapping[int, int]) -> P
 
 def _describe(instruction: Instruction) -> tuple[str, int]:
     """Return an instruction's name in the histogram, and the bytes that it moves."""
-    op, results, args, detail, _ = instruction
-    match op:
-        case "load" | "store":
-            return f"{op} {detail.space}", sum(lane.type.size for lane in results or args[1:])
-        case "atomic":
-            return f"atomic {detail.operation} {detail.space}", args[1].type.size
-        case "call" | "libm":
-            return f"call {detail}()", 0
-    return op, 0
+    match instruction:
+        case Load() | Store():
+            lanes = instruction.results or instruction.args[1:]
+            return f"{instruction.op} {instruction.detail.space}", sum(lane.type.size for lane in lanes)
+        case Atomic():
+            space, operation = instruction.detail
+            return f"atomic {operation} {space}", instruction.results[0].type.size
+        case Call() | Libm():
+            return f"call {instruction.detail}()", 0
+    return instruction.op, 0

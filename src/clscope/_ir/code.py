@@ -3,32 +3,45 @@
 Every value is a scalar, so a check follows one lane without knowing about vectors. Only `load` and
 `store` are wide: they move several lanes as one access. No instruction has undefined behaviour.
 
-Below, an operation reads `results = op(arguments; detail)`.
+Each kind of instruction is a class, which fixes the type of its `detail`. `Instruction` is their union, so
+a type checker narrows it by `op` as well as by `isinstance`. `operations.py` has the properties of each.
+Below, an operation reads `results = op(arguments)`.
 """
 
 from __future__ import annotations
 
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Final, Generic, Literal, Self, TypeVar
 
-from clscope._ir.types import NOWHERE, Position, Space
-from clscope._ir.values import Operand, Register, Variable
+from clscope._ir.details import (
+    Access,
+    ArrayBound,
+    AsyncElements,
+    AtomicUpdate,
+    CopySides,
+    FenceOrder,
+    ImageField,
+    Overload,
+    Slot,
+    Stride,
+    WorkItemQuery,
+)
+from clscope._ir.types import Position
+from clscope._ir.values import Operand, Register
 
-# r = op(a, b), all of one integer type, wrapping. On add, sub and mul a detail of True says that signed
-# overflow is a bug in the source. x / 0 and x % 0 are 0; INT_MIN / -1 is INT_MIN, with remainder 0. A shift
-# takes its count modulo the width. smulh and umulh give the product's high half. I1 has only and, or, xor.
-IntegerOp = Literal[
-    "add", "sub", "mul", "sdiv", "udiv", "srem", "urem", "smulh", "umulh",
-    "and", "or", "xor", "shl", "lshr", "ashr",
-]  # fmt: skip
+# r = op(a, b), all of one integer type, wrapping. x / 0 and x % 0 are 0; INT_MIN / -1 is INT_MIN, with
+# remainder 0. A shift takes its count modulo the width. smulh and umulh give the product's high half.
+# I1 has only and, or and xor.
+IntegerOp = Literal["add", "sub", "mul", "smulh", "umulh", "and", "or", "xor", "shl", "lshr", "ashr"]
+DivisionOp = Literal["sdiv", "udiv", "srem", "urem"]
 # r = op(a). clz(0) is the width.
 BitCountOp = Literal["clz", "popcount"]
 # I1 = op(a, b). Pointers compare as the integers that ptrtoint gives. Of the four on floats, only fne is
 # true for a NaN.
 CompareOp = Literal["eq", "ne", "slt", "sle", "ult", "ule", "feq", "fne", "flt", "fle"]
 # r = op(a[, b[, c]]), all of one float type, correctly rounded to nearest even, with denormals.
-# r = libm(a[, b]; name) calls that function of C's maths library; all are F32 or all are F64.
 FloatOp = Literal[
-    "fadd", "fsub", "fmul", "fdiv", "fma", "fneg", "fabs", "sqrt", "floor", "ceil", "ftrunc", "rint", "libm",
+    "fadd", "fsub", "fmul", "fdiv", "fma", "fneg", "fabs", "sqrt", "floor", "ceil", "ftrunc", "rint",
 ]  # fmt: skip
 # r = op(a), to r's type. Results in a float type round to nearest even. fptosi and fptoui round to zero and
 # saturate, and a NaN gives 0. bitcast joins an integer and a float of one width; pointers convert with I64.
@@ -36,151 +49,276 @@ ConvertOp = Literal[
     "trunc", "zext", "sext", "fconvert", "sitofp", "uitofp", "fptosi", "fptoui", "bitcast",
     "ptrtoint", "inttoptr",
 ]  # fmt: skip
-# r = move(a; Slot or None)        with a Slot, it reads that part of a variable that lives in registers
 # r = select(I1, a, b)
-# PTR = offset(PTR, I64; Stride)
-# I64 = work_item(I32 dimension; WorkItemQuery)    past the last dimension, a size is 1 and an id is 0
-ValueOp = Literal["move", "select", "offset", "work_item"]
-# lanes = load(PTR; Access)
-# store(PTR, *lanes; Access)
-# copy(PTR to, PTR from, I64 bytes; Copy)          the two may overlap
-# fill(PTR, I8, I64 bytes; Access)
-# old = atomic(PTR, value; Atomic)                 cmpxchg takes (PTR, expected, value); I32 or I64
-# begin(Variable), end(Variable)                   a private variable comes alive, zero and undefined; it dies
-# subscript(PTR, I64 index; Subscript)             only in flat kernels: the next access came through a[index]
-MemoryOp = Literal["load", "store", "copy", "fill", "atomic", "begin", "end", "subscript"]
-# barrier(I32 flags)
-# fence(I32 flags; Fence)
-# I64 event = async_copy(PTR to, PTR from, I64 count, I64 to_stride, I64 from_stride, I64 event; AsyncCopy)
-#                                                  strides count elements; event 0 asks for a new one
-# wait(I32 count, PTR events)                      the events are I64s in private memory
-# In a flat kernel, barrier, async_copy and wait take one more I64, last, which stands for the iterations
-# that the loops around them are in.
-GroupOp = Literal["barrier", "fence", "async_copy", "wait"]
-# I32 = image_info(PTR image; ImageField)
-# I64 low, I64 high = load_texel(PTR image, I32 x, I32 y, I32 z)    the pixel's raw bytes, zero-extended
-# store_texel(PTR image, I32 x, I32 y, I32 z, I64 low, I64 high)
-# An array's layer is z, for 1-D arrays too. A pixel outside the image is an access out of bounds.
-ImageOp = Literal["image_info", "load_texel", "store_texel"]
-# lanes = call(*lanes; function name)
-# lanes = builtin(*lanes; Builtin)                 readers emit it; it never reaches an engine
-# I32 = printf(PTR format, *lanes; Builtin)        the detail gives the shapes of the arguments
-CallOp = Literal["call", "builtin", "printf"]
-# The last instruction of each block. Its detail is a tuple of block numbers:
-# jump(; (to,)), branch(I1; (then, else)), switch(a, *cases; (default, *targets)), return(*lanes; ()),
-# unreachable(; ())
-Terminator = Literal["jump", "branch", "switch", "return", "unreachable"]
+ComputeOp = Literal[IntegerOp, DivisionOp, BitCountOp, CompareOp, FloatOp, ConvertOp, "select"]
 
-Op = (
-    IntegerOp | BitCountOp | CompareOp | FloatOp | ConvertOp | ValueOp | MemoryOp | GroupOp | ImageOp | CallOp
-    | Terminator
+Detail = TypeVar("Detail")
+
+
+class InstructionBase(Generic[Detail]):
+    """What every instruction has. Functions share instructions, so none is changed once it is made."""
+
+    __slots__ = ("args", "at", "detail", "results")
+
+    def __init__(
+        self, results: tuple[Register, ...], args: tuple[Operand, ...], detail: Detail, at: Position
+    ) -> None:
+        self.results = results
+        self.args = args
+        self.detail = detail
+        self.at = at
+
+    def rewritten(self, results: tuple[Register, ...], args: tuple[Operand, ...], at: Position) -> Self:
+        """Return the same operation on other operands, or at another place."""
+        return type(self)(results, args, self.detail, at)
+
+    def with_detail(self, detail: Detail) -> Self:
+        return type(self)(self.results, self.args, detail, self.at)
+
+
+class Compute(InstructionBase[ComputeOp]):
+    """Arithmetic, a comparison, a conversion or a selection. Its detail is its operation."""
+
+    __slots__ = ("op",)
+
+    def __init__(
+        self, results: tuple[Register, ...], args: tuple[Operand, ...], detail: ComputeOp, at: Position
+    ) -> None:
+        self.results = results
+        self.args = args
+        self.op = self.detail = detail
+        self.at = at
+
+
+class SignedArithmetic(Compute):
+    """An add, sub or mul whose overflow is a bug in the source. It wraps like any other."""
+
+    __slots__ = ()
+
+
+class Libm(InstructionBase[str]):
+    """`r = libm(a[, b])` calls the function of C's maths library that the detail names, on F32s or F64s."""
+
+    __slots__ = ()
+    op: Final[Literal["libm"]] = "libm"
+
+
+class Move(InstructionBase[Slot | None]):
+    """`r = move(a)`. With a slot, it reads that part of a variable that lives in registers."""
+
+    __slots__ = ()
+    op: Final[Literal["move"]] = "move"
+
+
+class Offset(InstructionBase[Stride]):
+    """`PTR = offset(PTR, I64 index)`"""
+
+    __slots__ = ()
+    op: Final[Literal["offset"]] = "offset"
+
+
+class Query(InstructionBase[WorkItemQuery]):
+    """`I64 = work_item(I32 dimension)`. Past the last dimension, a size is 1 and an id is 0."""
+
+    __slots__ = ()
+    op: Final[Literal["work_item"]] = "work_item"
+
+
+class Load(InstructionBase[Access]):
+    """`lanes = load(PTR)`"""
+
+    __slots__ = ()
+    op: Final[Literal["load"]] = "load"
+
+
+class Store(InstructionBase[Access]):
+    """`store(PTR, *lanes)`"""
+
+    __slots__ = ()
+    op: Final[Literal["store"]] = "store"
+
+
+class Copy(InstructionBase[CopySides]):
+    """`copy(PTR to, PTR from, I64 bytes)`. The two may overlap."""
+
+    __slots__ = ()
+    op: Final[Literal["copy"]] = "copy"
+
+
+class Fill(InstructionBase[Access]):
+    """`fill(PTR, I8, I64 bytes)`"""
+
+    __slots__ = ()
+    op: Final[Literal["fill"]] = "fill"
+
+
+class Atomic(InstructionBase[AtomicUpdate]):
+    """`old = atomic(PTR, value)`, on an I32 or an I64. cmpxchg takes `(PTR, expected, value)`."""
+
+    __slots__ = ()
+    op: Final[Literal["atomic"]] = "atomic"
+
+
+class Begin(InstructionBase[None]):
+    """`begin(Variable)`: a private variable comes alive, zero and undefined."""
+
+    __slots__ = ()
+    op: Final[Literal["begin"]] = "begin"
+
+
+class End(InstructionBase[None]):
+    """`end(Variable)`: a private variable dies."""
+
+    __slots__ = ()
+    op: Final[Literal["end"]] = "end"
+
+
+class Subscript(InstructionBase[ArrayBound]):
+    """`subscript(PTR, I64 index)`, only in flat kernels: the next access came through `a[index]`."""
+
+    __slots__ = ()
+    op: Final[Literal["subscript"]] = "subscript"
+
+
+class Barrier(InstructionBase[None]):
+    """`barrier(I32 flags)`
+
+    In a flat kernel, each collective operation such as this takes one more I64, last, which stands for the
+    iterations that the loops around it are in.
+    """
+
+    __slots__ = ()
+    op: Final[Literal["barrier"]] = "barrier"
+
+
+class Fence(InstructionBase[FenceOrder]):
+    """`fence(I32 flags)`"""
+
+    __slots__ = ()
+    op: Final[Literal["fence"]] = "fence"
+
+
+class AsyncCopy(InstructionBase[AsyncElements]):
+    """`I64 event = async_copy(PTR to, PTR from, I64 count, I64 to_stride, I64 from_stride, I64 event)`
+
+    Strides count elements. Event 0 asks for a new one.
+    """
+
+    __slots__ = ()
+    op: Final[Literal["async_copy"]] = "async_copy"
+
+
+class Wait(InstructionBase[None]):
+    """`wait(I32 count, PTR events)`. The events are I64s in private memory."""
+
+    __slots__ = ()
+    op: Final[Literal["wait"]] = "wait"
+
+
+class ImageInfo(InstructionBase[ImageField]):
+    """`I32 = image_info(PTR image)`"""
+
+    __slots__ = ()
+    op: Final[Literal["image_info"]] = "image_info"
+
+
+class LoadTexel(InstructionBase[None]):
+    """`I64 low, I64 high = load_texel(PTR image, I32 x, I32 y, I32 z)`
+
+    The results are the pixel's raw bytes, zero-extended. An array's layer is z, for 1-D arrays too.
+    A pixel outside the image is an access out of bounds.
+    """
+
+    __slots__ = ()
+    op: Final[Literal["load_texel"]] = "load_texel"
+
+
+class StoreTexel(InstructionBase[None]):
+    """`store_texel(PTR image, I32 x, I32 y, I32 z, I64 low, I64 high)`"""
+
+    __slots__ = ()
+    op: Final[Literal["store_texel"]] = "store_texel"
+
+
+class Call(InstructionBase[str]):
+    """`lanes = call(*lanes)` calls the function that the detail names: in a flat kernel, a pure one."""
+
+    __slots__ = ()
+    op: Final[Literal["call"]] = "call"
+
+
+class Builtin(InstructionBase[Overload]):
+    """`lanes = builtin(*lanes)`. Readers write it, and it is expanded before it reaches an engine."""
+
+    __slots__ = ()
+    op: Final[Literal["builtin"]] = "builtin"
+
+
+class Printf(InstructionBase[Overload]):
+    """`I32 = printf(PTR format, *lanes)`. The detail gives the shapes of the arguments."""
+
+    __slots__ = ()
+    op: Final[Literal["printf"]] = "printf"
+
+
+class Terminator(InstructionBase[tuple[int, ...]]):
+    """The last instruction of a block. Its detail is its targets: the blocks that it can lead to."""
+
+    __slots__ = ()
+
+
+class Jump(Terminator):
+    """`jump()`, to its one target."""
+
+    __slots__ = ()
+    op: Final[Literal["jump"]] = "jump"
+
+
+class Branch(Terminator):
+    """`branch(I1)`, to its first target if the condition holds, and otherwise to its second."""
+
+    __slots__ = ()
+    op: Final[Literal["branch"]] = "branch"
+
+
+class Switch(Terminator):
+    """`switch(a, *cases)`. Its targets are the default and then one for each case."""
+
+    __slots__ = ()
+    op: Final[Literal["switch"]] = "switch"
+
+
+class Return(Terminator):
+    """`return(*lanes)`, with no targets."""
+
+    __slots__ = ()
+    op: Final[Literal["return"]] = "return"
+
+
+class Unreachable(Terminator):
+    """`unreachable()`, with no targets. A work-item that gets here has a bug, and ends."""
+
+    __slots__ = ()
+    op: Final[Literal["unreachable"]] = "unreachable"
+
+
+Instruction = (
+    Compute | Libm | Move | Offset | Query
+    | Load | Store | Copy | Fill | Atomic | Begin | End | Subscript
+    | Barrier | Fence | AsyncCopy | Wait
+    | ImageInfo | LoadTexel | StoreTexel
+    | Call | Builtin | Printf
+    | Jump | Branch | Switch | Return | Unreachable
 )  # fmt: skip
-
-WorkItemQuery = Literal[
-    "work_dim", "global_size", "global_id", "global_offset",
-    "local_size", "local_id", "num_groups", "group_id",
-]  # fmt: skip
-# `depth` is a 3-D image's depth or an array's length, and otherwise 1, as is a 1-D image's height.
-# `order` and `data_type` are the API's numbers (CL_RGBA, CL_FLOAT).
-ImageField = Literal["width", "height", "depth", "order", "data_type"]
-AtomicOperation = Literal["add", "sub", "xchg", "cmpxchg", "smin", "smax", "umin", "umax", "and", "or", "xor"]
-
-LOCAL_FENCE, GLOBAL_FENCE = 1, 2
-
-# A sampler is the sum of these: the values of the CLK_ macros in SPIR.
-SAMPLER_NORMALIZED = 1
-SAMPLER_ADDRESSING = {"none": 0, "clamp_to_edge": 2, "clamp": 4, "repeat": 6, "mirrored_repeat": 8}
-SAMPLER_FILTERS = {"nearest": 0x10, "linear": 0x20}
-
-
-class Instruction(NamedTuple):
-    """One operation. The type of `detail` follows from `op`."""
-
-    op: Op
-    results: tuple[Register, ...]
-    args: tuple[Operand, ...]
-    detail: Any = None
-    at: Position = NOWHERE
-
-
 Block = tuple[Instruction, ...]
 
 
-class Slot(NamedTuple):
-    """The part of a variable that a register holds."""
-
-    variable: Variable
-    offset: int
+def successors_of(blocks: Sequence[Block]) -> list[tuple[int, ...]]:
+    """Return the control-flow graph: for each block, the blocks that it can lead to."""
+    return [targets_of(block[-1]) for block in blocks]
 
 
-class Stride(NamedTuple):
-    """The bytes that one step of an index moves, and the length of the declared array it indexes, if any."""
-
-    scale: int
-    bound: int | None = None
-
-
-class Subscript(NamedTuple):
-    """An access of `size` bytes that goes through an element of an array declared with `bound` of them."""
-
-    space: Space
-    bound: int
-    size: int
-
-
-class Access(NamedTuple):
-    """The alignment that the pointer must have, and each lane's distance from it in bytes, ascending."""
-
-    space: Space
-    align: int
-    offsets: tuple[int, ...] = (0,)
-    volatile: bool = False
-
-
-class Copy(NamedTuple):
-    """`padding` is empty, or has a byte for each that is copied: nonzero where undefined bits are no bug."""
-
-    to: Access
-    source: Access
-    padding: bytes = b""
-
-
-class Atomic(NamedTuple):
-    space: Space
-    operation: AtomicOperation
-
-
-class Fence(NamedTuple):
-    """mem_fence is both, write_mem_fence only releases and read_mem_fence only acquires."""
-
-    releases: bool
-    acquires: bool
-
-
-class AsyncCopy(NamedTuple):
-    """A copy to local memory from global, or back. Only the first `used` bytes of an element hold a value."""
-
-    to: Space
-    element_size: int
-    used: int
-
-
-class Shape(NamedTuple):
-    """A type in a builtin's signature.
-
-    `scalar` is OpenCL C's name for one lane (`uint`, `half`, `bool`, `void`, `image2d_t`, `sampler_t`,
-    `event_t`; `size_t` is `ulong`). With a `space` it is a pointer to that. A result's signedness is never
-    looked at, except in the name of a conversion.
-    """
-
-    scalar: str
-    lanes: int = 1
-    space: Space | None = None
-
-
-class Builtin(NamedTuple):
-    """One overload of an OpenCL C builtin, under the name that the source would use."""
-
-    name: str
-    parameters: tuple[Shape, ...]
-    result: Shape
+def targets_of(terminator: Instruction) -> tuple[int, ...]:
+    """Return the blocks that a block's last instruction can lead to."""
+    assert isinstance(terminator, Terminator)
+    return terminator.detail

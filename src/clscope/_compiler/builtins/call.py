@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from clscope._compiler.builtins.lane import Code, Lane
-from clscope._ir.code import Access, Builtin
+from clscope._compiler.builtins.lane import Lane, LaneWriter
+from clscope._ir.details import Access, Overload
 from clscope._ir.types import F16, F32, F64, I1, I8, I16, I32, I64, Space, Type
 
 SCALARS = {
@@ -25,11 +25,11 @@ def padded(lanes: int) -> int:
     return 4 if lanes == 3 else lanes
 
 
-class Call(NamedTuple):
+class BuiltinCall(NamedTuple):
     """`args` has the lanes of each argument."""
 
-    code: Code
-    builtin: Builtin
+    code: LaneWriter
+    builtin: Overload
     args: Sequence[Sequence[Lane]]
 
     @property
@@ -52,7 +52,7 @@ class Call(NamedTuple):
         return self.builtin.parameters[index].space or Space.PRIVATE
 
 
-Expansion = Callable[[Call], Sequence[Lane]]
+Expansion = Callable[[BuiltinCall], Sequence[Lane]]
 
 
 def lanewise(definition: Callable[..., Lane]) -> Expansion:

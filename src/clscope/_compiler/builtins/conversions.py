@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clscope._compiler.builtins.call import SCALARS, WIDTHS, Call, Expansion, is_signed
+from clscope._compiler.builtins.call import SCALARS, WIDTHS, BuiltinCall, Expansion, is_signed
 from clscope._compiler.builtins.lane import PRECISION, Lane, choose, limits, maximum, minimum, pure
-from clscope._ir.code import Op
+from clscope._ir.code import ComputeOp
 from clscope._ir.types import F64, Type
 
 ROUNDINGS = ("", "_rte", "_rtz", "_rtp", "_rtn")
-_TO_WHOLE: dict[str, Op] = {"rte": "rint", "rtp": "ceil", "rtn": "floor"}
+_TO_WHOLE: dict[str, ComputeOp] = {"rte": "rint", "rtp": "ceil", "rtn": "floor"}
 
 
 def rounding_in(name: str) -> str:
@@ -49,7 +49,7 @@ def saturate(x: Lane, type: Type, signed: bool) -> Lane:
     return x.to(type, signed)
 
 
-def _convert(call: Call) -> Sequence[Lane]:
+def _convert(call: BuiltinCall) -> Sequence[Lane]:
     name, (lanes,) = call.builtin.name, call.args
     scalar = name.split("_")[1].rstrip("0123456789")
     type, signed, rounding = SCALARS[scalar], is_signed(scalar), rounding_in(name)

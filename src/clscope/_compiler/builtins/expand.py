@@ -17,10 +17,10 @@ from clscope._compiler.builtins import (
     relational,
     work,
 )
-from clscope._compiler.builtins.call import Call, Expansion, is_signed
-from clscope._compiler.builtins.lane import Code, Lane
+from clscope._compiler.builtins.call import BuiltinCall, Expansion, is_signed
+from clscope._compiler.builtins.lane import Lane, LaneWriter
 from clscope._ir.builder import Builder
-from clscope._ir.code import Builtin
+from clscope._ir.details import Overload
 from clscope._ir.module import Function
 from clscope._ir.values import Operand
 
@@ -42,12 +42,12 @@ def is_builtin(name: str) -> bool:
 
 
 def expand(
-    builder: Builder, builtin: Builtin, args: Sequence[Operand], helpers: dict[str, Function]
+    builder: Builder, builtin: Overload, args: Sequence[Operand], helpers: dict[str, Function]
 ) -> Sequence[Operand]:
     """Append the instructions of one call and return its result's lanes. It may add blocks, and helpers."""
     if builtin.name not in _BUILTINS:
         raise BuildError(f"`{builtin.name}` is not a builtin function of OpenCL C 1.2")
-    code, remaining = Code(builder, helpers), iter(args)
+    code, remaining = LaneWriter(builder, helpers), iter(args)
     grouped = [
         [
             Lane(code, arg, is_signed(shape.scalar))
@@ -55,4 +55,4 @@ def expand(
         ]
         for shape in builtin.parameters
     ]
-    return [lane.operand for lane in _BUILTINS[builtin.name](Call(code, builtin, grouped))]
+    return [lane.operand for lane in _BUILTINS[builtin.name](BuiltinCall(code, builtin, grouped))]

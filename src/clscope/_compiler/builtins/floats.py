@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from clscope._compiler.builtins.lane import PRECISION, Lane, choose, minimum, pure
+from clscope._ir.code import Libm
 from clscope._ir.types import F16, F32, F64, I32
 
 
@@ -12,7 +13,8 @@ def libm(name: str, x: Lane, *rest: Lane) -> Lane:
     """Call the C function of this name for the type of `x`. A half goes through float."""
     if x.type is F16:
         return libm(name, *(lane.to(F32) for lane in (x, *rest))).to(F16)
-    return x.apply("libm", *rest, detail=name + "f" * (x.type is F32))
+    function = name + "f" * (x.type is F32)
+    return x.code.emit(Libm, [x.type], [x, *map(x.like, rest)], function)[0]
 
 
 def copysign(x: Lane, sign: Lane) -> Lane:

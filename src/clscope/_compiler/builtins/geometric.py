@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
-from clscope._compiler.builtins.call import Call, Expansion
+from clscope._compiler.builtins.call import BuiltinCall, Expansion
 from clscope._compiler.builtins.floats import copysign
 from clscope._compiler.builtins.lane import Lane, choose, maximum, minimum, pure
 from clscope._ir.types import F16, F32, F64
@@ -82,7 +82,7 @@ def _normalize(*p: Lane) -> Vector:
     return [lane * up / divisor * down for lane in wide]
 
 
-def _expand(definition: Callable[..., Vector], call: Call) -> Vector:
+def _expand(definition: Callable[..., Vector], call: BuiltinCall) -> Vector:
     if call.args[0][0].type is not F16:
         return definition(*call.args)
     return [lane.to(F16) for lane in definition(*([lane.to(F32) for lane in arg] for arg in call.args))]

@@ -11,10 +11,11 @@ from collections.abc import Sequence
 from functools import partial, reduce
 
 from clscope._compiler.builtins import sampling
-from clscope._compiler.builtins.call import Call, Expansion
+from clscope._compiler.builtins.call import BuiltinCall, Expansion
 from clscope._compiler.builtins.lane import Lane, choose, clamp
 from clscope._compiler.builtins.texels import Colour, decode, encode
-from clscope._ir.code import ImageField
+from clscope._ir.code import ImageInfo, LoadTexel, StoreTexel
+from clscope._ir.details import ImageField
 from clscope._ir.types import F16, F32, I32, I64
 
 # Each with its number of axes, and whether a layer follows them.
@@ -32,12 +33,12 @@ _EXTENTS: tuple[ImageField, ...] = ("width", "height", "depth")
 class _Image:
     """The image that a call names."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: BuiltinCall) -> None:
         self.code, self.pointer = call.code, call.args[0][0]
         self.axes, self.layered = _IMAGE_TYPES[call.builtin.parameters[0].scalar]
 
     def info(self, field: ImageField) -> Lane:
-        return self.code.emit("image_info", [I32], [self.pointer], field)[0]
+        return self.code.emit(ImageInfo, [I32], [self.pointer], field)[0]
 
     def extents(self) -> list[Lane]:
         return [self.info(field) for field in _EXTENTS[: self.axes]]
@@ -61,10 +62,12 @@ class _Image:
         if conditions:
             words = [self.code.constant(I64, 0).variable() for _ in range(2)]
             with self.code.builder.when(reduce(operator.and_, conditions).operand):
-                for word, loaded in zip(words, self.code.emit("load_texel", [I64, I64], texel), strict=True):
+                for word, loaded in zip(
+                    words, self.code.emit(LoadTexel, [I64, I64], texel, None), strict=True
+                ):
                     word.assign(loaded)
         else:
-            words = self.code.emit("load_texel", [I64, I64], texel)
+            words = self.code.emit(LoadTexel, [I64, I64], texel, None)
         return decode(self.info("order"), self.info("data_type"), *words, floating=floating)
 
 
@@ -91,7 +94,7 @@ def _filter(image: _Image, sampler: Lane, coordinates: Sequence[Lane]) -> Colour
     return totals
 
 
-def _read(call: Call) -> Colour:
+def _read(call: BuiltinCall) -> Colour:
     image, coordinates, floating = _Image(call), call.args[-1], call.result_type.is_float
     if len(call.args) == 2:
         colour = image.fetch(image.texel(coordinates[: image.axes], image.layer(coordinates)), (), floating)
@@ -105,19 +108,19 @@ def _read(call: Call) -> Colour:
     return [component.to(call.result_type) for component in colour]
 
 
-def _write(call: Call) -> Sequence[Lane]:
+def _write(call: BuiltinCall) -> Sequence[Lane]:
     image, (_, coordinates, colour) = _Image(call), call.args
     colour = [component.to(F32) if component.type is F16 else component for component in colour]
     texel = image.texel(coordinates[: image.axes], coordinates[image.axes] if image.layered else None)
     words = encode(image.info("order"), image.info("data_type"), colour)
-    return call.code.emit("store_texel", (), [*texel, *words])
+    return call.code.emit(StoreTexel, (), [*texel, *words], None)
 
 
-def _query(field: ImageField, call: Call) -> Sequence[Lane]:
+def _query(field: ImageField, call: BuiltinCall) -> Sequence[Lane]:
     return [_Image(call).info(field).to(call.result_type)]
 
 
-def _dimensions(call: Call) -> Sequence[Lane]:
+def _dimensions(call: BuiltinCall) -> Sequence[Lane]:
     extents = _Image(call).extents()
     return extents + [call.code.constant(I32, 0)] * (call.builtin.result.lanes - len(extents))
 

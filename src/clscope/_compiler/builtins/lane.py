@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 
-from clscope._ir.builder import Builder
-from clscope._ir.code import CompareOp, ConvertOp, Op
+from clscope._ir.builder import Builder, InstructionMaker
+from clscope._ir.code import Call, CompareOp, ComputeOp, ConvertOp, Detail, Move, Return, Switch
 from clscope._ir.module import Function
 from clscope._ir.types import F16, F32, F64, FLOATS, I1, INTEGERS, Type
 from clscope._ir.values import Constant, Operand, Register, constant
@@ -20,7 +20,7 @@ from clscope._ir.values import Constant, Operand, Register, constant
 PRECISION = {F16: 11, F32: 24, F64: 53}
 
 
-class Code(NamedTuple):
+class LaneWriter(NamedTuple):
     """Where instructions go, and the helper functions that they may call."""
 
     builder: Builder
@@ -29,8 +29,10 @@ class Code(NamedTuple):
     def constant(self, type: Type, value: float, signed: bool = True) -> Lane:
         return Lane(self, constant(type, value), signed)
 
-    def emit(self, op: Op, types: Sequence[Type], args: Sequence[Lane], detail: Any = None) -> list[Lane]:
-        results = self.builder.emit(op, types, [arg.operand for arg in args], detail)
+    def emit(
+        self, kind: InstructionMaker[Detail], types: Sequence[Type], args: Sequence[Lane], detail: Detail
+    ) -> list[Lane]:
+        results = self.builder.emit(kind, types, [arg.operand for arg in args], detail)
         return [Lane(self, result) for result in results]
 
 
@@ -39,7 +41,7 @@ class Lane:
 
     __slots__ = ("code", "operand", "signed", "type")
 
-    def __init__(self, code: Code, operand: Operand, signed: bool = True) -> None:
+    def __init__(self, code: LaneWriter, operand: Operand, signed: bool = True) -> None:
         self.code, self.operand, self.signed = code, operand, signed
         self.type: Type = operand.type
 
@@ -47,11 +49,11 @@ class Lane:
         """Return a Python number as a constant of this lane's type, and a lane as it is."""
         return value if isinstance(value, Lane) else self.code.constant(self.type, value, self.signed)
 
-    def apply(self, op: Op, *rest: Lane | float, detail: Any = None) -> Lane:
+    def apply(self, op: ComputeOp, *rest: Lane | float) -> Lane:
         others = (self.like(other).operand for other in rest)
-        return Lane(self.code, self.code.builder.apply(op, self.operand, *others, detail=detail), self.signed)
+        return Lane(self.code, self.code.builder.apply(op, self.operand, *others), self.signed)
 
-    def _pick(self, on_float: Op, on_signed: Op, on_unsigned: Op) -> Op:
+    def _pick(self, on_float: ComputeOp, on_signed: ComputeOp, on_unsigned: ComputeOp) -> ComputeOp:
         return on_float if self.type.is_float else on_signed if self.signed else on_unsigned
 
     def __add__(self, other: Lane | float) -> Lane:
@@ -98,7 +100,7 @@ class Lane:
     def __rshift__(self, count: Lane | int) -> Lane:
         return self.apply("ashr" if self.signed else "lshr", count)
 
-    def _compare(self, op: Op, left: Lane | float, right: Lane | float) -> Lane:
+    def _compare(self, op: ComputeOp, left: Lane | float, right: Lane | float) -> Lane:
         operands = self.like(left).operand, self.like(right).operand
         return Lane(self.code, self.code.builder.compare(cast(CompareOp, op), *operands), False)
 
@@ -166,7 +168,7 @@ class Lane:
 
     def variable(self) -> Lane:
         """Return a copy that `assign` may change."""
-        return self.apply("move")
+        return Lane(self.code, self.code.builder.one(Move, self.type, (self.operand,), None), self.signed)
 
     def assign(self, value: Lane) -> None:
         self.code.builder.assign(cast(Register, self.operand), value.operand)
@@ -204,7 +206,7 @@ def switch(key: Lane, cases: dict[int, Callable[[], Sequence[Lane]]], default: S
     builder = key.code.builder
     results = [lane.variable() for lane in default]
     after, blocks = builder.new_block(), [builder.new_block() for _ in cases]
-    key.code.emit("switch", (), (key, *map(key.like, cases)), (after, *blocks))
+    key.code.emit(Switch, (), (key, *map(key.like, cases)), (after, *blocks))
     for builder.current, case in zip(blocks, cases.values(), strict=True):
         for result, value in zip(results, case(), strict=True):
             result.assign(value)
@@ -229,17 +231,17 @@ def pure(definition: _Definition) -> _Definition:
         overload = [f"{'' if arg.signed else 'u'}{arg.type}" for arg in args] + list(map(str, fixed.values()))
         name = ".".join(["builtin", definition.__name__.strip("_"), *overload])
         if name not in code.helpers or name not in returns_one:
-            inner = Code(Builder(), code.helpers)
+            inner = LaneWriter(Builder(), code.helpers)
             parameters = tuple(Register(arg.type) for arg in args)
             value = definition(
                 *(Lane(inner, p, a.signed) for p, a in zip(parameters, args, strict=True)), **fixed
             )
             returns_one[name] = isinstance(value, Lane)
             values = [value] if isinstance(value, Lane) else value
-            inner.emit("return", (), values, ())
+            inner.emit(Return, (), values, ())
             types = tuple(value.type for value in values)
             code.helpers[name] = Function(name, parameters, types, inner.builder.finish(), pure=True)
-        results = code.emit("call", code.helpers[name].returns, args, name)
+        results = code.emit(Call, code.helpers[name].returns, args, name)
         return results[0] if returns_one[name] else results
 
     return cast(_Definition, call)

@@ -11,9 +11,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from clscope._compiler.builtins import floats
-from clscope._compiler.builtins.call import Call, Expansion, access, lanewise, padded
+from clscope._compiler.builtins.call import BuiltinCall, Expansion, access, lanewise, padded
 from clscope._compiler.builtins.floats import copysign, libm
 from clscope._compiler.builtins.lane import Lane, choose, pure
+from clscope._ir.code import Store
 from clscope._ir.types import F16, F32, F64, I32
 
 _IN_LIBM = (
@@ -94,11 +95,11 @@ def _lgamma_r(x: Lane) -> tuple[Lane, Lane]:
     return libm("lgamma", x), choose((x <= 0) & x.eq(whole), 0, sign)
 
 
-def _with_pointer(definition: Callable[..., Sequence[Lane]], call: Call) -> Sequence[Lane]:
+def _with_pointer(definition: Callable[..., Sequence[Lane]], call: BuiltinCall) -> Sequence[Lane]:
     """Return a function's first result, and store its second through the last argument."""
     returned, stored = zip(*(definition(*lanes) for lanes in call.by_lane(-1)), strict=True)
     detail = access(call.space(-1), stored[0].type, len(stored), padded(len(stored)))
-    call.code.emit("store", (), [*call.args[-1], *stored], detail)
+    call.code.emit(Store, (), [*call.args[-1], *stored], detail)
     return returned
 
 

@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
-from clscope._compiler.builtins.call import Call, Expansion, lanewise
+from clscope._compiler.builtins.call import BuiltinCall, Expansion, lanewise
 from clscope._compiler.builtins.lane import Lane, choose
 from clscope._ir.types import F16, F32, F64
 
@@ -30,7 +30,7 @@ _TESTS: dict[str, Callable[..., Lane]] = {
 }
 
 
-def _test(definition: Callable[..., Lane], call: Call) -> Sequence[Lane]:
+def _test(definition: Callable[..., Lane], call: BuiltinCall) -> Sequence[Lane]:
     """True is 1 in a scalar and -1 in a vector."""
     is_vector = len(call.args[0]) > 1
     return [
@@ -39,7 +39,7 @@ def _test(definition: Callable[..., Lane], call: Call) -> Sequence[Lane]:
     ]
 
 
-def _reduce_top_bits(combine: Callable[[Lane, Lane], Lane], call: Call) -> Sequence[Lane]:
+def _reduce_top_bits(combine: Callable[[Lane, Lane], Lane], call: BuiltinCall) -> Sequence[Lane]:
     return [reduce(combine, (lane.top_bit() for lane in call.args[0])).to(call.result_type)]
 
 
@@ -48,7 +48,7 @@ def _bitselect(a: Lane, b: Lane, c: Lane) -> Lane:
     return (a.as_integer() & ~mask | b.as_integer() & mask).as_type_of(a)
 
 
-def _select(call: Call) -> Sequence[Lane]:
+def _select(call: BuiltinCall) -> Sequence[Lane]:
     is_vector = len(call.args[0]) > 1
     return [choose(c.top_bit() if is_vector else c.ne(0), b, a) for a, b, c in call.by_lane()]
 
@@ -63,7 +63,7 @@ def _pick(candidates: Sequence[Lane], index: Lane) -> Lane:
     return candidates[0]
 
 
-def _shuffle(call: Call) -> Sequence[Lane]:
+def _shuffle(call: BuiltinCall) -> Sequence[Lane]:
     *vectors, mask = call.args
     candidates = [lane for vector in vectors for lane in vector]
     return [_pick(candidates, index) for index in mask]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._compiler.builtins.lane import Lane, choose, clamp, pure
-from clscope._ir.code import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
+from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
 from clscope._ir.types import F32, I32
 
 _ADDRESSING_BITS = 0xE

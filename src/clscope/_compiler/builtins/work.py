@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import get_args
 
-from clscope._compiler.builtins.call import SCALARS, Call, Expansion, is_signed, padded
+from clscope._compiler.builtins.call import SCALARS, BuiltinCall, Expansion, is_signed, padded
 from clscope._compiler.builtins.lane import Lane
-from clscope._ir.code import AsyncCopy, Atomic, AtomicOperation, Fence, Op, WorkItemQuery
+from clscope._ir.builder import InstructionMaker
+from clscope._ir.code import AsyncCopy, Atomic, Barrier, Detail, Fence, Query, Wait
+from clscope._ir.details import AsyncElements, AtomicOperation, AtomicUpdate, FenceOrder, WorkItemQuery
 from clscope._ir.types import I32, I64, Space
 
 # Each with its operation on signed and on unsigned integers.
@@ -27,26 +29,26 @@ _ATOMICS: dict[str, tuple[AtomicOperation, AtomicOperation]] = {
 }
 
 
-def _query(query: WorkItemQuery, call: Call) -> Sequence[Lane]:
-    (answer,) = call.code.emit("work_item", [I64], call.scalars() or [call.code.constant(I32, 0)], query)
+def _query(query: WorkItemQuery, call: BuiltinCall) -> Sequence[Lane]:
+    (answer,) = call.code.emit(Query, [I64], call.scalars() or [call.code.constant(I32, 0)], query)
     return [answer.to(call.result_type)]
 
 
-def _instruction(op: Op, detail: Fence | None, call: Call) -> Sequence[Lane]:
-    return call.code.emit(op, (), call.scalars(), detail)
+def _instruction(kind: InstructionMaker[Detail], detail: Detail, call: BuiltinCall) -> Sequence[Lane]:
+    return call.code.emit(kind, (), call.scalars(), detail)
 
 
-def _atomic(name: str, call: Call) -> Sequence[Lane]:
+def _atomic(name: str, call: BuiltinCall) -> Sequence[Lane]:
     pointer, *operands = call.scalars()
     scalar = call.builtin.parameters[0].scalar
     operands = operands or [call.code.constant(SCALARS[scalar], 1)]
     bits = [operand.as_integer() for operand in operands]
-    detail = Atomic(call.space(0), _ATOMICS[name][not is_signed(scalar)])
-    (old,) = call.code.emit("atomic", [bits[0].type], [pointer, *bits], detail)
+    detail = AtomicUpdate(call.space(0), _ATOMICS[name][not is_signed(scalar)])
+    (old,) = call.code.emit(Atomic, [bits[0].type], [pointer, *bits], detail)
     return [old.as_type_of(operands[0])]
 
 
-def _async_copy(call: Call) -> Sequence[Lane]:
+def _async_copy(call: BuiltinCall) -> Sequence[Lane]:
     to, source, count, *strides, event = call.scalars()
     one = call.code.constant(I64, 1)
     stride = strides[0].to(I64) if strides else one
@@ -54,19 +56,19 @@ def _async_copy(call: Call) -> Sequence[Lane]:
     both = (one, stride) if call.space(0) is Space.LOCAL else (stride, one)
     scalar, lanes, _ = call.builtin.parameters[0]
     size = SCALARS[scalar].size
-    detail = AsyncCopy(call.space(0), size * padded(lanes), size * lanes)
-    return call.code.emit("async_copy", [I64], [to, source, count.to(I64), *both, event], detail)
+    detail = AsyncElements(call.space(0), size * padded(lanes), size * lanes)
+    return call.code.emit(AsyncCopy, [I64], [to, source, count.to(I64), *both, event], detail)
 
 
 BUILTINS: dict[str, Expansion] = {
     **{f"get_{query}": partial(_query, query) for query in get_args(WorkItemQuery)},
-    "barrier": partial(_instruction, "barrier", None),
-    "mem_fence": partial(_instruction, "fence", Fence(releases=True, acquires=True)),
-    "read_mem_fence": partial(_instruction, "fence", Fence(releases=False, acquires=True)),
-    "write_mem_fence": partial(_instruction, "fence", Fence(releases=True, acquires=False)),
+    "barrier": partial(_instruction, Barrier, None),
+    "mem_fence": partial(_instruction, Fence, FenceOrder(releases=True, acquires=True)),
+    "read_mem_fence": partial(_instruction, Fence, FenceOrder(releases=False, acquires=True)),
+    "write_mem_fence": partial(_instruction, Fence, FenceOrder(releases=True, acquires=False)),
     **{f"{prefix}_{name}": partial(_atomic, name) for prefix in ("atomic", "atom") for name in _ATOMICS},
     "async_work_group_copy": _async_copy,
     "async_work_group_strided_copy": _async_copy,
-    "wait_group_events": partial(_instruction, "wait", None),
+    "wait_group_events": partial(_instruction, Wait, None),
     "prefetch": lambda call: (),
 }

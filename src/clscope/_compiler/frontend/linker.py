@@ -14,7 +14,7 @@ from clscope._compiler.readers.common.files import Files
 from clscope._compiler.readers.common.layouts import DAMAGE, Unreadable
 from clscope._compiler.readers.common.mangling import plain_name
 from clscope._compiler.readers.common.verify import verify
-from clscope._ir.code import Instruction
+from clscope._ir.code import Call
 from clscope._ir.module import Function, Module, Signature
 from clscope._ir.types import NOWHERE, Position
 from clscope._ir.values import Variable
@@ -76,9 +76,7 @@ def _join_functions(modules: Sequence[Module]) -> dict[str, Function]:
 
 def _renamed(function: Function, names: Mapping[str, str]) -> Function:
     blocks = tuple(
-        tuple(
-            i._replace(detail=names[i.detail]) if i.op == "call" and i.detail in names else i for i in block
-        )
+        tuple(i.with_detail(names[i.detail]) if i.op == "call" and i.detail in names else i for i in block)
         for block in function.blocks
     )
     return function._replace(name=names.get(function.name, function.name), blocks=blocks)
@@ -125,7 +123,7 @@ def _check_private_memory(functions: Mapping[str, Function]) -> None:
 
 
 def _check_calls(functions: Mapping[str, Function]) -> None:
-    calls: dict[str, dict[str, Instruction]] = {name: {} for name in functions}
+    calls: dict[str, dict[str, Call]] = {name: {} for name in functions}
     for name, function in functions.items():
         for call in (i for block in function.blocks for i in block if i.op == "call"):
             calls[name][call.detail] = call

@@ -13,18 +13,17 @@ from collections.abc import Container, Mapping, Sequence
 
 from clscope._base.errors import BuildError
 from clscope._ir.builder import Builder
-from clscope._ir.code import Instruction
+from clscope._ir.code import Call, Return, Switch, Terminator
 from clscope._ir.module import Function, callees
 from clscope._ir.types import I32, Position
 from clscope._ir.values import Constant, Operand, Register, Variable
 
 MOST_INSTRUCTIONS = 2_000_000
-_TRANSFERS = frozenset({"call", "return", "jump", "branch", "switch"})
 _COMFORTABLE = 40_000
 _SUBROUTINE_SIZES = (MOST_INSTRUCTIONS, 2000, 300, 30)
 
 
-class _Copy:
+class _InlinedFunction:
     """One copy of a function in the flat body. One with no caller is the only one, and renames nothing."""
 
     def __init__(self, function: Function, builder: Builder, caller: Position | None) -> None:
@@ -69,20 +68,20 @@ class Flattener:
     ) -> None:
         self._builder, self._functions = builder, functions
         self._shared = _choose_subroutines(functions, collective)
-        self._subroutines: dict[str, _Copy] = {}
-        self._unwritten: deque[_Copy] = deque()
+        self._subroutines: dict[str, _InlinedFunction] = {}
+        self._unwritten: deque[_InlinedFunction] = deque()
 
     def run(self, name: str, arguments: Sequence[Operand]) -> None:
         """Append the whole of a kernel, through to its end."""
         builder = self._builder
         self._call(name, arguments, (), None)
-        builder.emit("return", (), (), ())
+        builder.emit(Return, (), (), ())
         while self._unwritten:
             self._write(self._unwritten.popleft())
         for subroutine in self._subroutines.values():
             builder.current, builder.at = subroutine.exit, subroutine.function.declared
             cases = [Constant(I32, number) for number in range(1, len(subroutine.return_to))]
-            builder.emit("switch", (), (subroutine.called_from, *cases), tuple(subroutine.return_to))
+            builder.emit(Switch, (), (subroutine.called_from, *cases), tuple(subroutine.return_to))
 
     def _call(
         self, name: str, arguments: Sequence[Operand], results: Sequence[Register], at: Position | None
@@ -90,7 +89,7 @@ class Flattener:
         builder = self._builder
         callee = self._subroutines.get(name)
         if callee is None:
-            callee = _Copy(self._functions[name], builder, None if name in self._shared else at)
+            callee = _InlinedFunction(self._functions[name], builder, None if name in self._shared else at)
             self._unwritten.append(callee)
         for parameter, argument in zip(callee.function.parameters, arguments, strict=True):
             builder.assign(callee.register(parameter), argument)
@@ -105,26 +104,27 @@ class Flattener:
         for result, returned in zip(results, callee.results, strict=False):
             builder.assign(result, returned)
 
-    def _write(self, copy: _Copy) -> None:
+    def _write(self, copy: _InlinedFunction) -> None:
         builder = self._builder
         for builder.current, block in zip(copy.blocks, copy.function.blocks, strict=True):
             for instruction in block:
-                op, old_results, old_args, detail, at = instruction
-                if copy.is_original and op not in _TRANSFERS:
+                if copy.is_original and not isinstance(instruction, (Call, Terminator)):
                     builder.append(instruction)
                     continue
-                results, args = tuple(map(copy.register, old_results)), tuple(map(copy.operand, old_args))
-                builder.at = copy.position(at)
-                if op == "call" and detail in self._functions:
-                    self._call(detail, args, results, builder.at)
-                elif op == "return":
+                results = tuple(map(copy.register, instruction.results))
+                args = tuple(map(copy.operand, instruction.args))
+                builder.at = copy.position(instruction.at)
+                if instruction.op == "call" and instruction.detail in self._functions:
+                    self._call(instruction.detail, args, results, builder.at)
+                elif instruction.op == "return":
                     for result, value in zip(copy.results, args, strict=True):
                         builder.assign(result, value)
                     builder.jump(copy.exit)
+                elif isinstance(instruction, Terminator):
+                    targets = tuple(copy.blocks[target] for target in instruction.detail)
+                    builder.emit(type(instruction), (), args, targets)
                 else:
-                    if op in ("jump", "branch", "switch"):
-                        detail = tuple(copy.blocks[target] for target in detail)
-                    builder.append(Instruction(op, results, args, detail, builder.at))
+                    builder.append(instruction.rewritten(results, args, builder.at))
 
 
 def _choose_subroutines(functions: Mapping[str, Function], collective: Container[str]) -> set[str]:

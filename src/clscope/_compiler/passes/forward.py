@@ -6,6 +6,7 @@ A variable that is initialised where it is declared, and never assigned again, i
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 
 from clscope._ir.code import Block, Instruction
 from clscope._ir.module import Function
@@ -27,9 +28,9 @@ def forward_moves(function: Function) -> Function:
         return isinstance(operand, Constant) and operand.defined
 
     sources: dict[Operand, Operand] = {
-        result: source
-        for _, (result,), (source,), _, _ in moves
-        if assignments[result] == 1 and is_fixed(source)
+        move.results[0]: move.args[0]
+        for move in moves
+        if assignments[move.results[0]] == 1 and is_fixed(move.args[0])
     }
     for register in sources:
         chain = {register: None}  # code that cannot be reached may go in a circle
@@ -37,17 +38,17 @@ def forward_moves(function: Function) -> Function:
             chain[source] = None
             sources[register] = sources[source]
 
-    source_of = sources.get
-    return function._replace(
-        blocks=tuple(
-            tuple(
-                Instruction(op, results, tuple([source_of(arg, arg) for arg in args]), detail, at)
-                for op, results, args, detail, at in block
-                if op != "move" or results[0] not in sources
-            )
-            for block in blocks
-        )
-    )
+    def forwarded(block: list[Instruction]) -> Iterator[Instruction]:
+        for each in block:
+            if each.op == "move" and each.results[0] in sources:
+                continue
+            if sources.keys().isdisjoint(each.args):
+                yield each
+            else:
+                args = tuple([sources.get(arg, arg) for arg in each.args])
+                yield each.rewritten(each.results, args, each.at)
+
+    return function._replace(blocks=tuple(tuple(forwarded(block)) for block in blocks))
 
 
 def _without_overwritten(block: Block) -> list[Instruction]:

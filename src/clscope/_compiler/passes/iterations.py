@@ -11,11 +11,13 @@ from collections.abc import Container
 
 from clscope._ir import graph
 from clscope._ir.builder import Builder
-from clscope._ir.code import Instruction
+from clscope._ir.code import Instruction, successors_of
 from clscope._ir.module import Function
+from clscope._ir.operations import OPERATIONS
 from clscope._ir.types import I64
 from clscope._ir.values import Constant, Operand, Register
 
+# An odd multiplier with well-spread bits (2^64 over the golden ratio), so nested counts do not collide.
 _MIXER = 0x9E3779B97F4A7C15
 
 
@@ -23,11 +25,11 @@ def is_collective(instruction: Instruction, collective_functions: Container[str]
     """Say whether all of a group must run this instruction together."""
     if instruction.op == "call":
         return instruction.detail in collective_functions
-    return instruction.op in ("barrier", "async_copy", "wait")
+    return OPERATIONS[instruction.op].is_collective
 
 
 def count_iterations(function: Function, collective_functions: Container[str]) -> Function:
-    successors = [block[-1].detail for block in function.blocks]
+    successors = successors_of(function.blocks)
     collective_blocks = {
         number
         for number, block in enumerate(function.blocks)
@@ -47,7 +49,9 @@ def count_iterations(function: Function, collective_functions: Container[str]) -
                 mixed: Operand = outer
                 for header in (header for header, body in loops.items() if number in body):
                     mixed = builder.apply("add", builder.apply("mul", mixed, _MIXER), counters[header])
-                instruction = instruction._replace(args=(*instruction.args, mixed))
+                instruction = instruction.rewritten(
+                    instruction.results, (*instruction.args, mixed), builder.at
+                )
             builder.append(instruction)
         for target in successors[number]:
             if target in loops and number not in loops[target]:

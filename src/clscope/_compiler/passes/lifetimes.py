@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clscope._ir.code import Block, Instruction
+from clscope._ir.code import Begin, Block, End
 from clscope._ir.module import Function
 
 
@@ -15,11 +15,11 @@ def complete_lifetimes(function: Function) -> Function:
         last = block[-1]
         if last.op != "return":
             return block
-        return (*block[:-1], *(Instruction("end", (), (v,), None, last.at) for v in endless), last)
+        return (*block[:-1], *(End((), (v,), None, last.at) for v in endless), last)
 
     entry, *rest = map(with_ends, function.blocks)
     beginnings = (
-        Instruction("begin", (), (variable,), None, entry[0].at)
+        Begin((), (variable,), None, entry[0].at)
         for variable in function.variables
         if ("begin", variable) not in marked
     )

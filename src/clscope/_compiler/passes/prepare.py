@@ -12,7 +12,8 @@ from clscope._compiler.passes.promote import promote
 from clscope._compiler.passes.spins import mark_spins
 from clscope._compiler.passes.subscripts import mark_subscripts
 from clscope._ir.builder import Builder
-from clscope._ir.code import Access, Block, Copy
+from clscope._ir.code import Begin, Block, Copy, Load
+from clscope._ir.details import Access, CopySides
 from clscope._ir.module import Function, Kernel, Module, Parameter, callees_first
 from clscope._ir.types import I64, Position, Space
 from clscope._ir.values import Constant, Operand, Variable
@@ -79,15 +80,13 @@ def _fetch(
         return [variable]
     if parameter.kind == "struct":
         private = Variable("", Space.PRIVATE, variable.size, variable.align, variable.source_type)
-        builder.emit("begin", (), (private,))
-        detail = Copy(Access(Space.PRIVATE, 1), Access(Space.CONSTANT, 1))
-        builder.emit("copy", (), (private, variable, Constant(I64, variable.size)), detail)
+        builder.emit(Begin, (), (private,), None)
+        detail = CopySides(Access(Space.PRIVATE, 1), Access(Space.CONSTANT, 1))
+        builder.emit(Copy, (), (private, variable, Constant(I64, variable.size)), detail)
         return [private]
     lane = entry.parameters[first].type
     offsets = tuple(range(0, parameter.lanes * lane.size, lane.size))
-    return list(
-        builder.emit("load", [lane] * parameter.lanes, (variable,), Access(Space.CONSTANT, 1, offsets))
-    )
+    return list(builder.emit(Load, [lane] * parameter.lanes, (variable,), Access(Space.CONSTANT, 1, offsets)))
 
 
 def _objects(arguments: list[Variable], blocks: tuple[Block, ...]) -> tuple[Variable, ...]:

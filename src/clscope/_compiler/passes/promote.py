@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from clscope._compiler.passes.addresses import Addresses
-from clscope._ir.code import Instruction, Slot
+from clscope._ir.code import Instruction, Load, Move, Store
+from clscope._ir.details import Slot
 from clscope._ir.module import Function
 from clscope._ir.values import Constant, Operand, Register, Variable, undefined
 
@@ -46,13 +47,13 @@ def _on_registers(
         case "load":
             for result, lane in zip(instruction.results, instruction.detail.offsets, strict=True):
                 place = slot.offset + lane
-                yield Instruction("move", (result,), (registers[place],), Slot(slot.variable, place), at)
+                yield Move((result,), (registers[place],), Slot(slot.variable, place), at)
         case "store":
             for value, lane in zip(instruction.args[1:], instruction.detail.offsets, strict=True):
-                yield Instruction("move", (registers[slot.offset + lane],), (value,), None, at)
+                yield Move((registers[slot.offset + lane],), (value,), None, at)
         case "begin":
             for register in registers.values():
-                yield Instruction("move", (register,), (undefined(register.type),), None, at)
+                yield Move((register,), (undefined(register.type),), None, at)
 
 
 def _fixed_addresses(function: Function) -> dict[Operand, Slot]:
@@ -90,7 +91,7 @@ def _fits(
     """Say whether this use of a variable works on registers, and add those it needs to `lanes`."""
     if instruction.op == "offset":
         return instruction.results[0] in slots
-    if instruction.op not in ("load", "store"):
+    if not isinstance(instruction, (Load, Store)):
         return instruction.op in ("begin", "end")
     values = instruction.results or instruction.args[1:]
     for value, lane in zip(values, instruction.detail.offsets, strict=True):

@@ -22,9 +22,10 @@ def show(blocks: Sequence[Block]) -> str:
     lines, site = [], 0
     for number, block in enumerate(blocks):
         lines.append(f"block {number}:")
-        for op, results, args, detail, at in block:
-            assigned = f"{', '.join(map(name, results))} = " if results else ""
-            extra = "" if detail in (None, ()) else f"; {detail}"
-            lines.append(f"{site:5}  {assigned}{op}({', '.join(map(name, args))}{extra})  # line {at.line}")
+        for each in block:
+            assigned = f"{', '.join(map(name, each.results))} = " if each.results else ""
+            extra = "" if each.detail in (None, (), each.op) else f"; {each.detail}"
+            operation = f"{each.op}({', '.join(map(name, each.args))}{extra})"
+            lines.append(f"{site:5}  {assigned}{operation}  # line {each.at.line}")
             site += 1
     return "\n".join(lines)

@@ -7,16 +7,15 @@ where the launch would otherwise never end.
 from __future__ import annotations
 
 from clscope._ir import graph
-from clscope._ir.code import Instruction
+from clscope._ir.code import Instruction, Load, Store, successors_of
 from clscope._ir.module import Function
+from clscope._ir.operations import OPERATIONS
 from clscope._ir.types import Space
 from clscope._ir.values import Operand
 
-_CHANGING = frozenset({"store", "copy", "fill", "atomic", "call", "async_copy", "store_texel"})
-
 
 def mark_spins(function: Function) -> Function:
-    blocks, successors = list(function.blocks), [block[-1].detail for block in function.blocks]
+    blocks, successors = list(function.blocks), successors_of(function.blocks)
     rank = {number: place for place, number in enumerate(graph.reverse_postorder(successors))}
     for body in graph.loops(successors).values():
         if _is_idle([each for number in sorted(body, key=rank.__getitem__) for each in blocks[number]]):
@@ -29,19 +28,22 @@ def _is_idle(code: list[Instruction]) -> bool:
     """Say whether an iteration leaves nothing to the next, in memory or in registers."""
     inherited: set[Operand] = set()
     assigned: set[Operand] = set()
-    for op, results, args, detail, _ in code:
-        inherited.update(arg for arg in args if arg not in assigned)
-        if op in ("load", "store") and detail.space is Space.PRIVATE:
-            is_progress = op == "load"  # a store alone may only mirror a variable for the debugger
-        else:
-            is_progress = op in _CHANGING
-        if is_progress or not inherited.isdisjoint(results):
+    for instruction in code:
+        inherited.update(arg for arg in instruction.args if arg not in assigned)
+        if _makes_progress(instruction) or not inherited.isdisjoint(instruction.results):
             return False
-        assigned.update(results)
+        assigned.update(instruction.results)
     return True
+
+
+def _makes_progress(instruction: Instruction) -> bool:
+    """Say whether an instruction can make the next iteration differ, by way of memory."""
+    if isinstance(instruction, (Load, Store)) and instruction.detail.space is Space.PRIVATE:
+        return instruction.op == "load"  # a store alone may only mirror a variable for the debugger
+    return OPERATIONS[instruction.op].changes_memory and instruction.op not in ("begin", "end")
 
 
 def _polling(instruction: Instruction) -> Instruction:
     if instruction.op == "load" and instruction.detail.space in (Space.GLOBAL, Space.LOCAL):
-        return instruction._replace(detail=instruction.detail._replace(volatile=True))
+        return instruction.with_detail(instruction.detail._replace(volatile=True))
     return instruction

@@ -17,7 +17,7 @@ from clscope._base.errors import UserError
 from clscope._debugger.expressions import operators, types
 from clscope._debugger.expressions.syntax import Node, parse
 from clscope._debugger.expressions.values import Array, Place, Scope, Value, from_numbers
-from clscope._ir.code import WorkItemQuery
+from clscope._ir.details import WorkItemQuery
 from clscope._ir.types import SourceType
 
 _QUERIES = {f"get_{query}": query for query in get_args(WorkItemQuery)}

@@ -145,7 +145,7 @@ def on_bits(op: str, type: Type, *args: int) -> int:
 
 def function_of(instruction: Instruction) -> Callable[..., int] | None:
     """Return the function from an instruction's arguments to its result, or None if it has effects."""
-    op, results, args, detail, _ = instruction
+    op, results, args = instruction.op, instruction.results, instruction.args
     if not (results and args):
         return None
     old, new = args[0].type, results[0].type
@@ -158,14 +158,15 @@ def function_of(instruction: Instruction) -> Callable[..., int] | None:
         return lambda *bits: function(old, *bits) & new.mask
     if op in _CONVERSIONS:
         return lambda bits: _CONVERSIONS[op](old, new, bits) & new.mask
-    if op == "offset":
-        return lambda pointer, index: _add_offset(pointer, signed(I64, index) * detail.scale)
+    if instruction.op == "offset":
+        scale = instruction.detail.scale
+        return lambda pointer, index: _add_offset(pointer, signed(I64, index) * scale)
     if op in _ON_DOUBLES:
         maths = _ON_DOUBLES[op]
     elif op in _IN_LIBM:
         maths = _libm(_IN_LIBM[op] + ("f" if new is F32 else ""), new, len(args))
-    elif op == "libm":
-        maths = _libm(detail, new, len(args))
+    elif instruction.op == "libm":
+        maths = _libm(instruction.detail, new, len(args))
     else:
         return None
     return lambda *bits: from_float(new, maths(*[to_float(new, each) for each in bits]))

@@ -3,14 +3,51 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from typing import assert_never
 
-from clscope._device.faults import Action
 from clscope._device.launch import Image, Launch, Printed
 from clscope._engines.interpreter.arithmetic import on_bits, signed, split_pointer
 from clscope._engines.interpreter.memory import Transfer, zeroed
 from clscope._engines.interpreter.state import GroupCopy, ItemStep
-from clscope._ir.code import Access, Instruction
+from clscope._ir.code import (
+    AsyncCopy,
+    Atomic,
+    Barrier,
+    Begin,
+    Builtin,
+    Call,
+    Compute,
+    Copy,
+    End,
+    Fence,
+    Fill,
+    ImageInfo,
+    Instruction,
+    Libm,
+    Load,
+    LoadTexel,
+    Move,
+    Offset,
+    Printf,
+    Query,
+    Store,
+    StoreTexel,
+    Subscript,
+    Terminator,
+    Wait,
+)
+from clscope._ir.details import (
+    Access,
+    ArrayBound,
+    AsyncElements,
+    AtomicUpdate,
+    CopySides,
+    ImageField,
+    WorkItemQuery,
+)
 from clscope._ir.module import Kernel
+from clscope._ir.operations import Action
 from clscope._ir.types import I32, I64, Space, Type
 
 # Each takes the type, the old value and the operand.
@@ -49,14 +86,56 @@ def unpack(types: Sequence[Type], content: bytes) -> list[int]:
 
 
 class Effects:
-    """Runs those instructions: `do_<op>` carries one out, and fills in its step's results and transfers."""
+    """Runs those instructions. The action for one fills in its step's results and transfers."""
 
     def __init__(self, kernel: Kernel, launch: Launch) -> None:
         self._kernel, self._range = kernel, launch.range
         self.printed: list[Printed] = []
 
-    def do_work_item(self, step: ItemStep) -> None:
-        query, (dimension,), item = step.operation.instruction.detail, step.args, step.item
+    def action_for(self, instruction: Instruction) -> Callable[[ItemStep], None] | None:
+        """Return what performs an instruction, unless it works on registers or on the flow of control."""
+        match instruction:
+            case Query():
+                return partial(self._query, instruction.detail)
+            case Begin():
+                return self._begin
+            case End():
+                return self._end
+            case Subscript():
+                return partial(self._subscript, instruction.detail)
+            case Load():
+                return partial(self._load, instruction.detail)
+            case Store():
+                return partial(self._store, instruction.detail)
+            case Copy():
+                return partial(self._copy, instruction.detail)
+            case Fill():
+                return partial(self._fill, instruction.detail)
+            case Atomic():
+                return partial(self._atomic, instruction.detail)
+            case AsyncCopy():
+                return partial(self._async_copy, instruction.detail)
+            case Barrier():
+                return self._barrier
+            case Wait():
+                return self._wait
+            case ImageInfo():
+                return partial(self._image_info, instruction.detail)
+            case LoadTexel():
+                return self._load_texel
+            case StoreTexel():
+                return self._store_texel
+            case Printf():
+                return self._printf
+            case Fence():  # one work-item runs at a time, so only the race check has a use for it
+                return None
+            case Compute() | Libm() | Move() | Offset() | Call() | Builtin() | Terminator():
+                return None
+            case _:
+                assert_never(instruction)
+
+    def _query(self, query: WorkItemQuery, step: ItemStep) -> None:
+        (dimension,), item = step.args, step.item
         answers = {
             "global_id": item.global_id,
             "local_id": item.local_id,
@@ -73,46 +152,45 @@ class Effects:
         else:
             step.results = [int(query in ("global_size", "local_size", "num_groups"))]
 
-    def do_begin(self, step: ItemStep) -> None:
+    def _begin(self, step: ItemStep) -> None:
         """Begin a private variable's lifetime."""
         number, _ = split_pointer(step.args[0])
         step.item.regions[number] = zeroed(Space.PRIVATE, self._kernel.objects[number - 1].size or 0)
 
-    def do_end(self, step: ItemStep) -> None:
+    def _end(self, step: ItemStep) -> None:
         step.item.regions.pop(split_pointer(step.args[0])[0], None)
 
-    def do_subscript(self, step: ItemStep) -> None:
+    def _subscript(self, detail: ArrayBound, step: ItemStep) -> None:
         """Work out which bytes an array subscript names, for the bounds check. Nothing is read."""
-        detail = step.operation.instruction.detail
         step.transfers = [self._locate(step, "read", step.args[0], Access(detail.space, 1), detail.size)]
 
-    def do_load(self, step: ItemStep) -> None:
+    def _load(self, access: Access, step: ItemStep) -> None:
         types = lane_types(step.operation.instruction)
-        step.transfers = [self._locate_lanes(step, "read", types)]
+        step.transfers = [self._locate_lanes(step, "read", access, types)]
         step.results = unpack(types, step.transfers[0].load())
 
-    def do_store(self, step: ItemStep) -> None:
+    def _store(self, access: Access, step: ItemStep) -> None:
         types = lane_types(step.operation.instruction)
-        step.transfers = [self._locate_lanes(step, "write", types)]
+        step.transfers = [self._locate_lanes(step, "write", access, types)]
         step.transfers[0].store(pack(types, step.args[1:]))
 
-    def do_copy(self, step: ItemStep) -> None:
-        (to, source, size), detail = step.args, step.operation.instruction.detail
+    def _copy(self, detail: CopySides, step: ItemStep) -> None:
+        to, source, size = step.args
         if size:
             read = self._locate(step, "read", source, detail.source, size)
             write = self._locate(step, "write", to, detail.to, size)
             write.store(read.load())
             step.transfers = [read, write]
 
-    def do_fill(self, step: ItemStep) -> None:
+    def _fill(self, access: Access, step: ItemStep) -> None:
         pointer, byte, size = step.args
         if size:
-            write = self._locate(step, "write", pointer, step.operation.instruction.detail, size)
+            write = self._locate(step, "write", pointer, access, size)
             write.store(bytes([byte]) * (size if write.region else 0))
             step.transfers = [write]
 
-    def do_atomic(self, step: ItemStep) -> None:
-        space, operation = step.operation.instruction.detail
+    def _atomic(self, update: AtomicUpdate, step: ItemStep) -> None:
+        space, operation = update
         (type,) = lane_types(step.operation.instruction)
         transfer = self._locate(step, "atomic", step.args[0], Access(space, type.size), type.size)
         if transfer.misaligned_for:
@@ -124,7 +202,7 @@ class Effects:
             transfer.store(pack([type], [new]))
         step.results, step.transfers = [old], [transfer]
 
-    def do_async_copy(self, step: ItemStep) -> None:
+    def _async_copy(self, elements: AsyncElements, step: ItemStep) -> None:
         """Join the copy that another work-item began here, in this iteration, or else begin it."""
         group = step.item.group
         for copy in group.copies:
@@ -133,35 +211,37 @@ class Effects:
                 break
         else:
             group.last_event += 1
-            copy = GroupCopy(step.args[5] or group.last_event, self._locate_elements(step), {})
+            copy = GroupCopy(
+                step.args[5] or group.last_event, elements, self._locate_elements(step, elements), {}
+            )
             group.copies.append(copy)
         copy.issues[step.item] = step
         step.results = [copy.event]
 
-    def do_barrier(self, step: ItemStep) -> None:
+    def _barrier(self, step: ItemStep) -> None:
         step.item.waiting = step
 
-    def do_wait(self, step: ItemStep) -> None:
+    def _wait(self, step: ItemStep) -> None:
         count, pointer = step.args[:2]
         if signed(I32, count) > 0:
             step.transfers = [self._locate(step, "read", pointer, Access(Space.PRIVATE, 8), 8 * count)]
             step.transfers[0].load()
         step.item.waiting = step
 
-    def do_image_info(self, step: ItemStep) -> None:
+    def _image_info(self, field: ImageField, step: ItemStep) -> None:
         image = _image(step)
-        step.results = [getattr(image, step.operation.instruction.detail) if image else 0]
+        step.results = [getattr(image, field) if image else 0]
 
-    def do_load_texel(self, step: ItemStep) -> None:
+    def _load_texel(self, step: ItemStep) -> None:
         step.transfers = [self._locate_texel(step, "read")]
         step.results = unpack([I64, I64], step.transfers[0].load())
 
-    def do_store_texel(self, step: ItemStep) -> None:
+    def _store_texel(self, step: ItemStep) -> None:
         write = self._locate_texel(step, "write")
         write.store(pack([I64, I64], step.args[4:])[: write.width])
         step.transfers = [write]
 
-    def do_printf(self, step: ItemStep) -> None:
+    def _printf(self, step: ItemStep) -> None:
         self.printed.append(Printed(step.operation.site, tuple(bits & I64.mask for bits in step.args)))
         step.results = [0] * len(step.operation.results)
 
@@ -196,19 +276,19 @@ class Effects:
             transfer.misaligned_for = access.align if offset % access.align else 0
         return transfer
 
-    def _locate_lanes(self, step: ItemStep, action: Action, types: Sequence[Type]) -> Transfer:
-        access = step.operation.instruction.detail
+    def _locate_lanes(
+        self, step: ItemStep, action: Action, access: Access, types: Sequence[Type]
+    ) -> Transfer:
         if len(types) == 1:
             return self._locate(step, action, step.args[0], access, types[0].size, access.offsets)
         lanes = zip(access.offsets, types, strict=True)
         each_byte = [offset + byte for offset, type in lanes for byte in range(type.size)]
         return self._locate(step, action, step.args[0], access, 1, each_byte)
 
-    def _locate_elements(self, step: ItemStep) -> list[Transfer]:
+    def _locate_elements(self, step: ItemStep, elements: AsyncElements) -> list[Transfer]:
         """Locate an async copy's source and its destination, for the group's first work-item."""
         to, source, count, to_stride, source_stride = step.args[:5]
-        to_space, size, _ = step.operation.instruction.detail
-        source_space = Space.GLOBAL if to_space is Space.LOCAL else Space.LOCAL
+        size = elements.element_size
 
         def side(action: Action, pointer: int, space: Space, stride: int) -> Transfer:
             # With no stride every element is at one place, so a huge count can be cut short.
@@ -219,7 +299,10 @@ class Effects:
 
         if not count:
             return []
-        return [side("read", source, source_space, source_stride), side("write", to, to_space, to_stride)]
+        return [
+            side("read", source, elements.source, source_stride),
+            side("write", to, elements.to, to_stride),
+        ]
 
     def _locate_texel(self, step: ItemStep, action: Action) -> Transfer:
         x, y, z = texel = tuple(signed(I32, coordinate) for coordinate in step.args[1:4])

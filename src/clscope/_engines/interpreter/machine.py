@@ -9,6 +9,7 @@ work-items keep pausing, its turn ends: one more group starts, and each running 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from clscope._device.faults import Party
 from clscope._device.launch import Control, Launch, unflatten
@@ -16,8 +17,9 @@ from clscope._engines.interpreter.decode import DecodedBody, DecodedOperation
 from clscope._engines.interpreter.effects import Effects
 from clscope._engines.interpreter.memory import addresses_of, group_regions, launch_regions
 from clscope._engines.interpreter.state import GroupCopy, ItemStep, Observer, RunningGroup, RunningItem
+from clscope._ir.code import Instruction, targets_of
 from clscope._ir.module import Kernel
-from clscope._ir.types import Space
+from clscope._ir.operations import polls
 
 _SAME_POLLS = 16  # a work-item pauses when this many polls have given one value
 _DIFFERENT_POLLS = 1024  # it also pauses when its polls have given this many different values
@@ -36,14 +38,13 @@ class Machine:
         self._helpers: dict[str, DecodedBody] = {}
         self._observers: Sequence[Observer] = ()
         self._callbacks: dict[str, list[Callable[[ItemStep], None]]] = {}
-        self._actions: dict[str, Callable[[ItemStep], None] | None] = {}
+        self._actions = [self._action_for(instruction) for instruction in kernel.instructions()]  # by site
 
     def run(self, groups: Iterable[int], observers: Sequence[Observer]) -> tuple[Party, ...] | None:
         """Run the groups with these numbers. If the launch is stopped, return where each work-item was."""
         self._observers = observers
         for op in {instruction.op for instruction in self._kernel.instructions()}:
             self._callbacks[op] = [each.executed for each in observers if each.ops is None or op in each.ops]
-            self._actions[op] = self._do_call if op == "call" else getattr(self.effects, f"do_{op}", None)
 
         unstarted = iter(groups)
         running: list[RunningGroup] = []
@@ -120,7 +121,7 @@ class Machine:
             step = ItemStep(item, operation, [registers[place] for place in operation.args])
             if operation.function:
                 step.results = [operation.function(*step.args)]
-            elif action := self._actions[op]:
+            elif action := self._actions[operation.site]:
                 action(step)
             for place, result in zip(operation.results, step.results, strict=True):
                 registers[place] = result
@@ -148,8 +149,13 @@ class Machine:
             for observer in self._observers:
                 observer.copy_began(newest)
 
-    def _do_call(self, step: ItemStep) -> None:
-        step.results = self._call(step.operation.instruction.detail, step.args)
+    def _action_for(self, instruction: Instruction) -> Callable[[ItemStep], None] | None:
+        if instruction.op == "call":
+            return partial(self._do_call, instruction.detail)
+        return self.effects.action_for(instruction)
+
+    def _do_call(self, name: str, step: ItemStep) -> None:
+        step.results = self._call(name, step.args)
 
     def _call(self, name: str, args: list[int]) -> list[int]:
         """Run a function that only computes on registers. Observers do not see its instructions."""
@@ -180,7 +186,7 @@ class Machine:
 
 def _target(operation: DecodedOperation, args: list[int]) -> int:
     """Return the block that a jump, a branch or a switch goes to."""
-    targets: tuple[int, ...] = operation.instruction.detail
+    targets = targets_of(operation.instruction)
     if operation.instruction.op == "branch":
         return targets[0 if args[0] else 1]
     if operation.instruction.op == "switch" and args[0] in args[1:]:
@@ -190,12 +196,11 @@ def _target(operation: DecodedOperation, args: list[int]) -> int:
 
 def _is_spinning(step: ItemStep) -> bool:
     """Note a poll of shared memory, and return whether the work-item should pause."""
-    op, _, _, detail, _ = step.operation.instruction
-    if not (op == "atomic" or (op == "load" and detail.volatile and detail.space is not Space.PRIVATE)):
+    if not polls(step.operation.instruction):
         return False
-    poll, polls = (step.operation.site, step.args[0], *step.results), step.item.polls
-    polls[poll] = polls.get(poll, 0) + 1
-    if polls[poll] == _SAME_POLLS or len(polls) == _DIFFERENT_POLLS:
-        polls.clear()
+    poll, repeats = (step.operation.site, step.args[0], *step.results), step.item.polls
+    repeats[poll] = repeats.get(poll, 0) + 1
+    if repeats[poll] == _SAME_POLLS or len(repeats) == _DIFFERENT_POLLS:
+        repeats.clear()
         return True
     return False

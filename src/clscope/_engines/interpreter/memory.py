@@ -6,10 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from clscope._base.indices import Index
-from clscope._device.faults import Action, Party
+from clscope._device.faults import Party
 from clscope._device.launch import Buffer, Launch, LocalMemory
 from clscope._device.memory import Allocation
 from clscope._ir.module import Kernel
+from clscope._ir.operations import Action
 from clscope._ir.types import I64, Space
 from clscope._ir.values import OFFSET_BITS, Variable
 

@@ -9,6 +9,7 @@ from clscope._base.indices import Index
 from clscope._device.faults import CHECK_OF_KIND, Fault, OffsetRange, Party, Sample
 from clscope._engines.interpreter.decode import DecodedOperation
 from clscope._engines.interpreter.memory import ObjectRegion, Transfer
+from clscope._ir.details import AsyncElements
 
 
 @dataclass(eq=False, slots=True)
@@ -71,6 +72,7 @@ class GroupCopy:
     """An async copy, with the arguments of the first work-item that reached it."""
 
     event: int
+    elements: AsyncElements
     transfers: Sequence[Transfer]  # the source and the destination, or neither if the count is 0
     issues: dict[RunningItem, ItemStep]  # the call that each work-item has made
 

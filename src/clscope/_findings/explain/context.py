@@ -13,7 +13,8 @@ from clscope._device.faults import Fault, Party, Sample
 from clscope._device.launch import Argument, Buffer, Launch, LocalMemory
 from clscope._findings.explain.names import NamedObject
 from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, Occurrence
-from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Instruction
+from clscope._ir.code import Instruction
+from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE
 from clscope._ir.module import Kernel
 from clscope._ir.types import PTR, Position
 from clscope._ir.values import Operand, Variable
@@ -61,7 +62,7 @@ class FaultContext:
         return frozenset(self.place_of(party) for party in (fault.party, fault.other) if party)
 
     def location(self, party: Party, label: str) -> LocationRecord:
-        op, _, _, _, at = self.instruction(party)
+        op, at = self.instruction(party).op, self.instruction(party).at
         location = self.location_at(at, label, party)
         # `a = b` on structs is one copy, placed at `b`.
         before = location.source.encode(errors="replace")[: max(at.column - 1, 0)].rstrip()
@@ -124,7 +125,7 @@ class FaultContext:
 
     def arguments_behind(self, party: Party) -> Iterator[Variable]:
         """Yield the arguments that a party's pointer may have been formed from."""
-        op, _, args, _, _ = self.instruction(party)
+        op, args = self.instruction(party).op, self.instruction(party).args
         waiting = [args[1] if op in ("copy", "async_copy") and party.action == "read" else args[0]]
         seen = set(waiting)
         for operand in waiting:
@@ -137,9 +138,9 @@ class FaultContext:
     @cached_property
     def _pointer_sources(self) -> dict[Operand, list[Operand]]:
         sources: dict[Operand, list[Operand]] = defaultdict(list)
-        for op, results, args, _, _ in self.instructions:
-            if op in ("move", "offset", "select") and results[0].type is PTR:
-                sources[results[0]] += [arg for arg in args if arg.type is PTR]
+        for each in self.instructions:
+            if each.op in ("move", "offset", "select") and each.results[0].type is PTR:
+                sources[each.results[0]] += [arg for arg in each.args if arg.type is PTR]
         return sources
 
     def finding(self, check: str, fault: Fault, wording: Wording) -> FindingRecord:

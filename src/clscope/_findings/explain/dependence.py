@@ -6,7 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from clscope._ir import graph
+from clscope._ir.code import targets_of
 from clscope._ir.module import Kernel
+from clscope._ir.operations import OPERATIONS
 from clscope._ir.values import Operand
 
 
@@ -17,12 +19,12 @@ class Dependence:
         self._code = list(kernel.instructions())
         self._block_of = [number for number, block in enumerate(kernel.blocks) for _ in block]
         self._end = len(kernel.blocks)
-        self._successors = [*(block[-1].detail or (self._end,) for block in kernel.blocks), ()]
+        self._successors = [*(targets_of(block[-1]) or (self._end,) for block in kernel.blocks), ()]
         self._after: dict[int, set[int]] = {}
         self._users: dict[Operand, list[Operand]] = defaultdict(list)
-        for op, results, args, _, _ in self._code:
-            for arg in () if op in ("load", "atomic", "load_texel") else args:
-                self._users[arg] += results
+        for each in self._code:
+            for arg in () if OPERATIONS[each.op].results_from == "memory" else each.args:
+                self._users[arg] += each.results
 
     def values_from(self, sites: Iterable[int]) -> set[Operand]:
         """Return the registers that are computed from the results of these instructions."""

@@ -6,6 +6,7 @@ from clscope._base.words import counted
 from clscope._device.faults import Fault, Party
 from clscope._findings.explain.context import DONE, FaultContext, Wording
 from clscope._findings.explain.names import NamedObject
+from clscope._ir.operations import memory_accesses
 from clscope._ir.types import Space
 from clscope._ir.values import OFFSET_LIMIT
 
@@ -72,10 +73,11 @@ def _word_bad_pointer(context: FaultContext, fault: Fault, target: NamedObject |
 
 
 def _space(context: FaultContext, party: Party) -> str:
-    op, _, _, detail, _ = context.instruction(party)
-    if op == "copy":
-        detail = detail.source if party.action == "read" else detail.to
-    return str(getattr(detail, "space", "live"))
+    instruction = context.instruction(party)
+    if instruction.op == "subscript":
+        return instruction.detail.space
+    spaces = (each.space for each in memory_accesses(instruction) if each.action == party.action)
+    return next(spaces, "live")
 
 
 def _out_of_bounds(target: NamedObject, fault: Fault) -> list[str]:

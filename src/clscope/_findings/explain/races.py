@@ -4,19 +4,19 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from itertools import accumulate
-from typing import get_args
 
 from clscope._device.faults import Fault, Party, Sample
 from clscope._findings.explain.context import DONE, FENCE_NAMES, FaultContext, Wording, fence_flags
 from clscope._findings.explain.names import NamedObject
 from clscope._findings.record import LocationRecord
-from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Terminator
+from clscope._ir.code import Terminator
+from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE
+from clscope._ir.operations import operations_where
 from clscope._ir.types import Space
 from clscope._ir.values import Constant
 
 _FIRST_NAMED = ("read", "write", "atomic", None)
-_TERMINATORS = frozenset(get_args(Terminator))
-_TURNS = _TERMINATORS | {"barrier"}
+_TURNS = operations_where(lambda properties: properties.ends_block) | {"barrier"}
 _LOCKING = frozenset({"xchg", "cmpxchg"})
 _HAND_OFF = (
     "an atomic flag hands data over only with mem_fence({}) before it is set, and again after it is seen"
@@ -109,10 +109,10 @@ def _barrier_between(context: FaultContext, earlier: Party, later: Party, flag: 
                 else f"lacks {FENCE_NAMES[flag]}"
             )
             return [context.location(Party(passed, None), label)]
-        op, _, args, detail, _ = context.instructions[site]
-        if op in _TERMINATORS:
-            ways += [(starts[block], passed) for block in detail]
-        elif op != "barrier":
+        instruction, args = context.instructions[site], context.instructions[site].args
+        if isinstance(instruction, Terminator):
+            ways += [(starts[block], passed) for block in instruction.detail]
+        elif instruction.op != "barrier":
             ways.append((site + 1, passed))
         elif not (isinstance(args[0], Constant) and args[0].bits & flag):
             ways.append((site + 1, site if passed is None else passed))

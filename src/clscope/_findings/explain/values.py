@@ -5,7 +5,7 @@ from __future__ import annotations
 from clscope._device.faults import Fault, Party
 from clscope._findings.explain.context import FaultContext, Wording
 from clscope._findings.explain.names import NamedObject
-from clscope._ir.code import Slot
+from clscope._ir.details import Slot
 from clscope._ir.types import Space
 
 # What an undefined value does, and the label of the place where it does it.
@@ -52,7 +52,7 @@ def _origin(context: FaultContext, read: Party) -> tuple[NamedObject, str] | Non
     """Return the object that an undefined value was first read from, and the name of the part."""
     if read.site is None:
         return None
-    _, results, _, detail, _ = context.instruction(read)
+    results, detail = context.instruction(read).results, context.instruction(read).detail
     if isinstance(detail, Slot):
         variable = NamedObject(detail.variable, detail.variable.size or 0)
         return (
@@ -64,7 +64,7 @@ def _origin(context: FaultContext, read: Party) -> tuple[NamedObject, str] | Non
 
 def word_arithmetic(context: FaultContext, fault: Fault) -> Wording:
     party = fault.party
-    op, (result,), *_ = context.instruction(party)
+    op, (result,) = context.instruction(party).op, context.instruction(party).results
     actor, member, type = context.actor(party), context.member(party), _SIGNED_TYPES[result.type.bits]
     if fault.kind == "divide-by-zero":
         doing = "takes a remainder" if op.endswith("rem") else "divides an integer"

@@ -14,6 +14,7 @@ from clscope._base.errors import BuildError
 from clscope._compiler.passes.addresses import Addresses
 from clscope._ir.code import Instruction
 from clscope._ir.module import Function, Module
+from clscope._ir.operations import OPERATIONS, memory_accesses
 from clscope._ir.values import Constant, Operand, Variable
 from clscope._tools.harden.builtins import wrapper_for
 from clscope._tools.harden.provenance import reachable
@@ -42,29 +43,20 @@ def _is_helper(function: Function) -> bool:
 
 
 def _faults(instruction: Instruction, function: Function, addresses: Addresses) -> Iterator[str]:
-    op, args, detail = instruction.op, instruction.args, instruction.detail
-    touched: list[tuple[Operand, int | None]] = []
-    if op in ("load", "store"):
-        lanes = instruction.results or args[1:]
-        touched = [(args[0], detail.offsets[-1] + lanes[-1].type.size)] if lanes else []
-    elif op in ("copy", "fill"):
-        size = args[2].bits if isinstance(args[2], Constant) else None
-        touched = [(pointer, size) for pointer in args[: 2 if op == "copy" else 1]]
-    elif op in ("sdiv", "udiv", "srem", "urem"):
-        divisor = args[1]
-        if (
-            not isinstance(divisor, Constant)
-            or divisor.signed == 0
-            or (op[0] == "s" and divisor.signed == -1)
-        ):
+    if OPERATIONS[instruction.op].judged_by == "arith":
+        divisor = instruction.args[1]
+        harmful = (0, -1) if instruction.op in ("sdiv", "srem") else (0,)
+        if not isinstance(divisor, Constant) or divisor.signed in harmful:
             yield "this division"
-    elif op == "builtin":
-        sampled = any(shape.scalar == "sampler_t" for shape in detail.parameters)
-        if any(shape.space for shape in detail.parameters) or (wrapper_for(detail.name) and not sampled):
-            yield f"this call to `{detail.name}`"
-    elif op in ("atomic", "async_copy", "wait", "load_texel", "store_texel"):
-        yield "this access"
-    if not all(_is_inside(pointer, size, function, addresses) for pointer, size in touched):
+    elif instruction.op == "builtin":
+        name, parameters, _ = instruction.detail
+        sampled = any(shape.scalar == "sampler_t" for shape in parameters)
+        if any(shape.space for shape in parameters) or (wrapper_for(name) and not sampled):
+            yield f"this call to `{name}`"
+    elif not all(
+        access.action != "atomic" and _is_inside(access.pointer, access.extent, function, addresses)
+        for access in memory_accesses(instruction)
+    ):
         yield "this access"
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clscope._ir.code import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
+from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
 from clscope._tools.harden.preprocess import is_drivers_number, kept_macros
 from clscope._tools.harden.syntax import Node, Syntax
 

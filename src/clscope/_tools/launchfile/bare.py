@@ -18,7 +18,7 @@ from clscope._base.settings import Settings
 from clscope._device import fitting
 from clscope._device.launch import Image, LocalMemory, Range
 from clscope._device.program import Program
-from clscope._ir.code import SAMPLER_ADDRESSING, SAMPLER_FILTERS
+from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS
 from clscope._ir.module import Kernel, Parameter
 from clscope._ir.types import SourceType, Space
 from clscope._ir.values import Constant

@@ -14,7 +14,7 @@ from clscope._device import building, fitting
 from clscope._device.launch import Argument, Buffer, Image, Launch, LocalMemory, Range
 from clscope._device.memory import Allocation
 from clscope._device.program import Program
-from clscope._ir.code import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
+from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
 from clscope._ir.module import Parameter, Signature
 from clscope._session.device import Device
 from clscope._tools.launchfile.capture_files import Folder, Placement, Unit

@@ -14,11 +14,12 @@ from typing import NamedTuple
 from clscope._compiler.readers.common.lanes import LaneBuilder, Lanes
 from clscope._compiler.readers.common.layouts import Layout, Unreadable
 from clscope._compiler.readers.common.padding import mark_padding
-from clscope._ir.code import Access, Block, Copy, Instruction, Stride
+from clscope._ir.code import Block, Copy, Instruction, Load, Move, Offset, Store
+from clscope._ir.details import Access, CopySides, Stride
+from clscope._ir.operations import OPERATIONS
 from clscope._ir.types import I1, I8, I64, PTR, Space
 from clscope._ir.values import Constant, Operand, Register, Variable, constant
 
-_WRITING = frozenset(("store", "copy", "fill", "atomic", "call", "builtin", "begin", "end"))
 _LOOK_BACK = 64
 _BYTES = Stride(1)
 
@@ -65,11 +66,11 @@ class Body(LaneBuilder):
         if layout.kind == "vector":
             self._optional.append((self.current, len(self.blocks[self.current])))
         if I1 in layout.types:
-            stored = self.emit("load", [I8 if t is I1 else t for t in layout.types], (pointer,), access)
+            stored = self.emit(Load, [I8 if t is I1 else t for t in layout.types], (pointer,), access)
             return tuple(map(self.resize, stored, layout.types))
         if layout.width == 1:
-            return (self.one("load", layout.types[0], (pointer,), access),)
-        return self.emit("load", layout.types, (pointer,), access) if layout.width else ()
+            return (self.one(Load, layout.types[0], (pointer,), access),)
+        return self.emit(Load, layout.types, (pointer,), access) if layout.width else ()
 
     def store(self, layout: Layout, pointer: Operand, value: Lanes, access: Access) -> None:
         if I1 in layout.types:
@@ -77,11 +78,11 @@ class Body(LaneBuilder):
         if layout.kind == "vector":
             pointer, value, access = self._narrow_store(pointer, value, access)
         if value:
-            self.blocks[self.current].append(Instruction("store", (), (pointer, *value), access, self.at))
+            self.blocks[self.current].append(Store((), (pointer, *value), access, self.at))
 
     def copy(self, to: Operand, writing: Access, source: Operand, reading: Access, size: Operand) -> None:
         self._copies_out |= writing.space is Space.GLOBAL
-        self.emit("copy", (), (to, source, self.resize(size, I64)), Copy(writing, reading))
+        self.emit(Copy, (), (to, source, self.resize(size, I64)), CopySides(writing, reading))
 
     def element_pointer(self, pointer: Operand, layout: Layout, indices: Sequence[Operand]) -> Operand:
         """Step over whole values of `layout` by the first index, and into one by the others."""
@@ -103,7 +104,7 @@ class Body(LaneBuilder):
             else:
                 pointer, distance = self._moved(pointer, distance), 0
                 steps = self.resize(index, I64, signed=True)
-                pointer = self.one("offset", PTR, (pointer, steps), Stride(layout.size, bound))
+                pointer = self.one(Offset, PTR, (pointer, steps), Stride(layout.size, bound))
         pointer = self._moved(pointer, distance)
         if layout.width > 1 or layout.kind == "struct":
             self._pointees[pointer, layout.size] = layout
@@ -114,12 +115,12 @@ class Body(LaneBuilder):
         if isinstance(index, Constant) and index.defined:
             return vector[index.bits] if index.bits < len(vector) else Constant(vector[0].type, 0, False)
         for earlier in reversed(self.blocks[self.current][-_LOOK_BACK:]):
-            if earlier.op in _WRITING:
+            if OPERATIONS[earlier.op].changes_memory:
                 break
             if earlier.op == "load" and earlier.results[: len(vector)] == vector:
                 self._replaced.add(vector[0])
                 pointer, access = self._lane_address(earlier, vector, index)
-                return self.one("load", vector[0].type, (pointer,), access)
+                return self.one(Load, vector[0].type, (pointer,), access)
         result = vector[0]
         for number, lane in enumerate(vector[1:], 1):
             result = self.select(self.compare("eq", index, number), lane, result)
@@ -140,7 +141,7 @@ class Body(LaneBuilder):
         Going through registers of its own lets one phi read what another of the same block replaces.
         """
         inlets = tuple(map(Register, layout.types))
-        return tuple([self.one("move", inlet.type, (inlet,)) for inlet in inlets]), inlets
+        return tuple([self.one(Move, inlet.type, (inlet,), None) for inlet in inlets]), inlets
 
     def reopen(self, block: int) -> Instruction:
         """Take a block's terminator off, so that instructions can be put before it."""
@@ -160,9 +161,9 @@ class Body(LaneBuilder):
         return super().finish()
 
     def _moved(self, pointer: Operand, distance: int) -> Operand:
-        return self.one("offset", PTR, (pointer, constant(I64, distance)), _BYTES) if distance else pointer
+        return self.one(Offset, PTR, (pointer, constant(I64, distance)), _BYTES) if distance else pointer
 
-    def _lane_address(self, load: Instruction, vector: Lanes, index: Operand) -> tuple[Operand, Access]:
+    def _lane_address(self, load: Load, vector: Lanes, index: Operand) -> tuple[Operand, Access]:
         size, access = vector[0].type.size, load.detail
         steps = self.resize(index, I64, signed=index.type.bits >= 32)
         pointer = self.offset(load.args[0], steps, size, len(vector))
@@ -208,12 +209,11 @@ class Body(LaneBuilder):
                 del self.blocks[number][place]
                 continue
             read.update(instruction.args)
-            if 0 < len(kept) < len(instruction.results):
-                access = instruction.detail._replace(
-                    offsets=tuple(instruction.detail.offsets[n] for n in kept)
-                )
+            if instruction.op == "load" and 0 < len(kept) < len(instruction.results):
+                offsets = tuple(instruction.detail.offsets[n] for n in kept)
                 results = tuple(instruction.results[n] for n in kept)
-                self.blocks[number][place] = instruction._replace(results=results, detail=access)
+                access = instruction.detail._replace(offsets=offsets)
+                self.blocks[number][place] = Load(results, instruction.args, access, instruction.at)
 
 
 def access_to(layout: Layout, pointer: Layout, align: int = 0, *, volatile: bool = False) -> Access:

@@ -7,19 +7,21 @@ lives zero-extended in the next wider register.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import cast
 
 from clscope._compiler.readers.common.layouts import Layout, Unreadable
 from clscope._ir.builder import Builder
-from clscope._ir.code import Builtin, CompareOp, ConvertOp, Instruction, Op, Shape
+from clscope._ir.code import Builtin, CompareOp, Compute, ComputeOp, ConvertOp, SignedArithmetic
+from clscope._ir.details import Overload, Shape
 from clscope._ir.types import I1, I8, I64, INTEGERS, PTR, Type
-from clscope._ir.values import Constant, Operand, Register, constant, undefined
+from clscope._ir.values import Constant, Operand, constant, undefined
 
 Lanes = tuple[Operand, ...]
 Typed = tuple[Layout, Lanes]
 
 _SIGNED = frozenset(("sdiv", "srem", "ashr", "slt", "sle"))
-_ON_BOOLEANS: dict[str, Op] = {"add": "xor", "sub": "xor", "mul": "and"}
+_OVERFLOWING = frozenset(("add", "sub", "mul"))
+_ON_BOOLEANS: dict[str, ComputeOp] = {"add": "xor", "sub": "xor", "mul": "and"}
 # Each predicate's comparison in the IR, and whether its operands are swapped.
 _INTEGER_PREDICATES: dict[str, tuple[CompareOp, bool]] = {
     "eq": ("eq", False), "ne": ("ne", False),
@@ -36,24 +38,23 @@ _OPPOSITES = {"ult": "oge", "ule": "ogt", "ugt": "ole", "uge": "olt", "ueq": "on
 class LaneBuilder(Builder):
     """A builder whose operations take and give whole values."""
 
-    def one(self, op: Op, type: Type, args: Lanes, detail: Any = None) -> Register:
-        """Append an instruction with one result. Readers spend much of their time here."""
-        result = Register(type)
-        self.blocks[self.current].append(Instruction(op, (result,), args, detail, self.at))
-        return result
-
-    def arithmetic(self, op: Op, layout: Layout, left: Lanes, right: Lanes, *, signed: bool = False) -> Lanes:
+    def arithmetic(
+        self, op: ComputeOp, layout: Layout, left: Lanes, right: Lanes, *, signed: bool = False
+    ) -> Lanes:
         """With `signed`, overflow is a bug."""
         type = layout.scalar
         if layout.bits != type.bits:
             if op in _SIGNED:
                 left, right = self._sign_extended(left, layout), self._sign_extended(right, layout)
-            return self._masked([self.one(op, type, pair) for pair in zip(left, right, strict=True)], layout)
+            return self._masked(
+                [self.compute(op, type, pair) for pair in zip(left, right, strict=True)], layout
+            )
         if type is I1:
             op, signed = _ON_BOOLEANS.get(op, op), False
-        return tuple([self.one(op, type, pair, signed or None) for pair in zip(left, right, strict=True)])
+        kind = SignedArithmetic if signed and op in _OVERFLOWING else Compute
+        return tuple([self.one(kind, type, pair, op) for pair in zip(left, right, strict=True)])
 
-    def unary(self, op: Op, value: Lanes) -> Lanes:
+    def unary(self, op: ComputeOp, value: Lanes) -> Lanes:
         return tuple(self.apply(op, lane) for lane in value)
 
     def inverted(self, value: Lanes) -> Lanes:
@@ -77,14 +78,14 @@ class LaneBuilder(Builder):
             pairs = zip(
                 self._compare("flt", False, left, right), self._compare("flt", True, left, right), strict=True
             )
-            return tuple(self.one("or", I1, pair) for pair in pairs)
+            return tuple(self.compute("or", I1, pair) for pair in pairs)
         if predicate == "ord":
             pairs = zip(
                 self._compare("feq", False, left, left),
                 self._compare("feq", False, right, right),
                 strict=True,
             )
-            return tuple(self.one("and", I1, pair) for pair in pairs)
+            return tuple(self.compute("and", I1, pair) for pair in pairs)
         return (Constant(I1, predicate == "true"),) * len(left)
 
     def choose(self, condition: Lanes, then: Lanes, otherwise: Lanes) -> Lanes:
@@ -116,7 +117,7 @@ class LaneBuilder(Builder):
             return lane
         if isinstance(lane, Constant) and lane.defined:
             return constant(type, lane.signed if signed else lane.bits)
-        return self.one(
+        return self.compute(
             "trunc" if type.bits < lane.type.bits else "sext" if signed else "zext", type, (lane,)
         )
 
@@ -144,11 +145,11 @@ class LaneBuilder(Builder):
         return tuple(self.convert(op, piece, target.scalar) for piece in pieces)
 
     def builtin(self, name: str, parameters: Sequence[Shape], result: Layout, args: Lanes) -> Lanes:
-        return self.emit("builtin", result.types, args, Builtin(name, tuple(parameters), result.shape()))
+        return self.emit(Builtin, result.types, args, Overload(name, tuple(parameters), result.shape()))
 
     def _compare(self, op: CompareOp, swapped: bool, left: Lanes, right: Lanes) -> Lanes:
         pairs = zip(right, left, strict=True) if swapped else zip(left, right, strict=True)
-        return tuple([self.one(op, I1, pair) for pair in pairs])
+        return tuple([self.compute(op, I1, pair) for pair in pairs])
 
     def _as_integer(self, lane: Operand) -> Operand:
         type = INTEGERS[lane.type.bits]
@@ -156,7 +157,7 @@ class LaneBuilder(Builder):
             return lane._replace(type=type)
         return self.convert("ptrtoint" if lane.type is PTR else "bitcast", lane, type)
 
-    def _shifted(self, op: Op, lane: Operand, count: int) -> Operand:
+    def _shifted(self, op: ComputeOp, lane: Operand, count: int) -> Operand:
         return self.apply(op, lane, count) if count else lane
 
     def _joined(self, pieces: Sequence[Operand], bits: int, type: Type) -> Operand:
@@ -182,5 +183,5 @@ def zeros(layout: Layout) -> Lanes:
     return tuple(Constant(type, 0) for type in layout.types)
 
 
-def as_op(name: str) -> Op:
-    return cast(Op, name)
+def as_op(name: str) -> ComputeOp:
+    return cast(ComputeOp, name)

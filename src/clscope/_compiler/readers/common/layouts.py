@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Literal
 
-from clscope._ir.code import Shape
+from clscope._ir.details import Shape
 from clscope._ir.types import FLOATS, I64, INTEGERS, PTR, Member, SourceKind, SourceType, Space, Type
 
 MOST_LANES = 1 << 14

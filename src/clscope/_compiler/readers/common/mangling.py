@@ -9,7 +9,8 @@ from functools import lru_cache
 from clscope._compiler.builtins.expand import is_builtin
 from clscope._compiler.readers.common.lanes import LaneBuilder, Lanes
 from clscope._compiler.readers.common.layouts import Layout
-from clscope._ir.code import Builtin, Shape
+from clscope._ir.code import Builtin, Printf
+from clscope._ir.details import Overload, Shape
 from clscope._ir.types import I32, I64, PTR, Space
 from clscope._ir.values import Operand
 
@@ -68,7 +69,7 @@ def call_builtin(
         is_handle = shape.scalar in _HANDLES and shape.space is None
         args += [as_handle(builder, lanes[0])] if is_handle else lanes
     if result.kind == "pointer":  # an event, in bitcode from before LLVM had a type for them
-        (event,) = builder.emit("builtin", (I64,), args, Builtin(name, shapes, Shape("event_t")))
+        (event,) = builder.emit(Builtin, (I64,), args, Overload(name, shapes, Shape("event_t")))
         return (builder.convert("inttoptr", event, PTR),)
     return builder.builtin(name, shapes, result, tuple(args))
 
@@ -76,7 +77,7 @@ def call_builtin(
 def call_printf(builder: LaneBuilder, arguments: Sequence[tuple[Layout, Lanes]]) -> Lanes:
     shapes = tuple(layout.shape() for layout, _ in arguments)
     args = [lane for _, lanes in arguments for lane in lanes]
-    return builder.emit("printf", (I32,), args, Builtin("printf", shapes, Shape("int")))
+    return builder.emit(Printf, (I32,), args, Overload("printf", shapes, Shape("int")))
 
 
 def as_handle(builder: LaneBuilder, value: Operand) -> Operand:

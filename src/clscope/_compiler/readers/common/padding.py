@@ -18,7 +18,7 @@ _MOST_STEPS = 64
 
 
 def mark_padding(blocks: list[list[Instruction]], layouts: Mapping[tuple[Operand, int], Layout]) -> None:
-    """Fill in `Copy.padding`. `layouts` has the type that a pointer is known to point to, by its size."""
+    """Fill in each copy's `padding`. `layouts` has the type that a pointer points to, by its size."""
     made: dict[Operand, Instruction] = {
         i.results[0]: i for block in blocks for i in block if i.op in ("offset", "load")
     }
@@ -34,7 +34,7 @@ def mark_padding(blocks: list[list[Instruction]], layouts: Mapping[tuple[Operand
                 layouts[end, size.bits].source_type for end in (source, to) if (end, size.bits) in layouts
             )
             if found and any(padding := padding_of(found[0])):
-                block[place] = instruction._replace(detail=instruction.detail._replace(padding=padding))
+                block[place] = instruction.with_detail(instruction.detail._replace(padding=padding))
 
 
 def padding_of(type: SourceType) -> bytes:

@@ -10,8 +10,10 @@ from clscope._base.errors import BuildError
 from clscope._compiler.builtins.expand import expand
 from clscope._compiler.readers.common.layouts import Unreadable
 from clscope._ir.builder import Builder
-from clscope._ir.code import Builtin, Instruction
+from clscope._ir.code import Builtin, Compute, Instruction
+from clscope._ir.details import Access, Overload
 from clscope._ir.module import Function, Module
+from clscope._ir.operations import OPERATIONS
 from clscope._ir.types import F16, F32, F64, I1, I8, I16, I32, I64, PTR, Type
 from clscope._ir.values import Register
 
@@ -72,7 +74,7 @@ def verify(module: Module) -> None:
 
 def _verify_code(function: Function) -> None:
     for block in function.blocks:
-        if not block or block[-1].op not in ("jump", "branch", "switch", "return", "unreachable"):
+        if not block or not OPERATIONS[block[-1].op].ends_block:
             raise Unreadable("the code is not valid: a block has no end", function.declared)
         for instruction in block:
             if instruction.op == "builtin":
@@ -82,7 +84,7 @@ def _verify_code(function: Function) -> None:
                 raise Unreadable(message, instruction.at)
 
 
-def _require_overload(call: Instruction) -> None:
+def _require_overload(call: Builtin) -> None:
     """A program can declare any function with a builtin's name, so the name alone proves nothing."""
     args, results = (tuple(lane.type for lane in lanes) for lanes in (call.args, call.results))
     if not _expands(call.detail, args, results):
@@ -92,34 +94,38 @@ def _require_overload(call: Instruction) -> None:
 
 
 def _is_valid(instruction: Instruction, returns: _Types) -> bool:
-    op, results, args, detail, _ = instruction
-    types = tuple([operand.type for operand in (*results, *args)])
-    match op:
+    args = instruction.args
+    types = tuple([operand.type for operand in (*instruction.results, *args)])
+    if isinstance(instruction, Compute):  # most are, so they skip the cases below
+        return (instruction.op, types) in _VALID
+    match instruction.op:
         case "load" | "store":
-            return (
-                args[0].type is PTR
-                and len(types) == len(detail.offsets) + 1
-                and detail.align.bit_count() == 1
-            )
-        case "copy" if detail.to.align.bit_count() != 1 or detail.source.align.bit_count() != 1:
+            access = instruction.detail
+            return args[0].type is PTR and len(types) == len(access.offsets) + 1 and _is_aligned(access)
+        case "copy" if not (_is_aligned(instruction.detail.to) and _is_aligned(instruction.detail.source)):
             return False
-        case "atomic" if len(args) != 2 + (detail.operation == "cmpxchg"):
+        case "atomic" if len(args) != 2 + (instruction.detail.operation == "cmpxchg"):
             return False
         case "switch":
-            return types[0] in _WIDTHS and len(set(types)) == 1 and len(set(args[1:])) == len(detail) - 1
+            has_distinct_cases = len(set(args[1:])) == len(instruction.detail) - 1
+            return types[0] in _WIDTHS and len(set(types)) == 1 and has_distinct_cases
         case "return":
             return types == returns
         case "printf":
-            return types[:2] == (I32, PTR) and len(args) == sum(
-                1 if s.space else s.lanes for s in detail.parameters
-            )
+            lanes = sum(1 if shape.space else shape.lanes for shape in instruction.detail.parameters)
+            return types[:2] == (I32, PTR) and len(args) == lanes
         case "call":
             return True  # the linker compares it with the definition
-    return (op, types) in _VALID
+    return (instruction.op, types) in _VALID
+
+
+def _is_aligned(access: Access) -> bool:
+    """Say whether an access's alignment is one that can be: a power of two."""
+    return access.align.bit_count() == 1
 
 
 @lru_cache(maxsize=4096)
-def _expands(builtin: Builtin, args: _Types, results: _Types) -> bool:
+def _expands(builtin: Overload, args: _Types, results: _Types) -> bool:
     builder, helpers = Builder(), dict[str, Function]()
     try:
         lanes = expand(builder, builtin, list(map(Register, args)), helpers)

@@ -14,7 +14,8 @@ from clscope._compiler.readers.llvm import computing
 from clscope._compiler.readers.llvm.intrinsics import call_intrinsic
 from clscope._compiler.readers.llvm.operands import Operands, Scope
 from clscope._compiler.readers.llvm.syntax import closing, split, symbol_name, without_attributes
-from clscope._ir.code import Access, Atomic, AtomicOperation, Fence, Instruction
+from clscope._ir.code import Atomic, Begin, Call, End, Fence, Return, Switch, Unreachable
+from clscope._ir.details import Access, AtomicOperation, AtomicUpdate, FenceOrder
 from clscope._ir.module import Function, Signature
 from clscope._ir.types import I32, I64, PTR, Position
 from clscope._ir.values import Constant, Register, Variable
@@ -174,9 +175,7 @@ class FunctionReader(Operands):
     def _call(self, op: str, flags: str, text: str) -> Lanes:
         if lifetime := _LIFETIME.match(text):  # most calls are these
             if isinstance(variable := self.values.get(lifetime[2], (None,))[0], Variable):
-                self.body.append(
-                    Instruction("begin" if lifetime[1] else "end", (), (variable,), None, self.body.at)
-                )
+                self.body.append((Begin if lifetime[1] else End)((), (variable,), None, self.body.at))
             return ()
         result, rest = self.types.take(without_attributes(text))
         if rest[0] == "(":  # the type of a function with variable arguments
@@ -198,7 +197,7 @@ class FunctionReader(Operands):
         ):
             return value
         args = [lane for _, lanes in arguments for lane in lanes]
-        return self.body.emit("call", result.types, args, name.removeprefix(KERNEL_BODY))
+        return self.body.emit(Call, result.types, args, name.removeprefix(KERNEL_BODY))
 
     def _atomic(self, op: str, flags: str, text: str) -> Lanes:
         name, _, text = ("cmpxchg", "", text) if op == "cmpxchg" else text.partition(" ")
@@ -208,13 +207,13 @@ class FunctionReader(Operands):
         if type not in (I32, I64) or (name not in _ATOMICS and op != "cmpxchg"):
             raise Unreadable(f"the atomic operation `{name}` on `{type}` is not supported")
         old = self.body.one(
-            "atomic", type, (address, *args), Atomic(space_of(pointer), _ATOMICS.get(name, "cmpxchg"))
+            Atomic, type, (address, *args), AtomicUpdate(space_of(pointer), _ATOMICS.get(name, "cmpxchg"))
         )
         return (old, self.body.compare("eq", old, args[0])) if op == "cmpxchg" else (old,)
 
     def _fence(self, op: str, flags: str, text: str) -> Lanes:
-        detail = Fence(releases=not text.endswith("acquire"), acquires=not text.endswith("release"))
-        return self.body.emit("fence", (), (_BOTH_SPACES,), detail)
+        detail = FenceOrder(releases=not text.endswith("acquire"), acquires=not text.endswith("release"))
+        return self.body.emit(Fence, (), (_BOTH_SPACES,), detail)
 
     def _branch(self, op: str, flags: str, text: str) -> Lanes:
         if text.startswith("label"):
@@ -228,13 +227,11 @@ class FunctionReader(Operands):
         head, _, table = text.rpartition(" [")
         (subject, default), cases = split(head), split(table[:-1].strip())
         args = [self.typed(value)[1][0] for value in (subject, *cases[::2])]
-        return self.body.emit(
-            "switch", (), args, tuple(self._blocks[to[6:]] for to in (default, *cases[1::2]))
-        )
+        return self.body.emit(Switch, (), args, tuple(self._blocks[to[6:]] for to in (default, *cases[1::2])))
 
     def _leave(self, op: str, flags: str, text: str) -> Lanes:
         value = () if text in ("", "void") else self.typed(text)[1]
-        return self.body.emit("return" if op == "ret" else "unreachable", (), value, ())
+        return self.body.emit(Return if op == "ret" else Unreachable, (), value, ())
 
 
 _HANDLERS: dict[str, Callable[[FunctionReader, str, str, str], Lanes]] = {

@@ -10,7 +10,8 @@ from clscope._compiler.readers.common import layouts
 from clscope._compiler.readers.common.body import Body, space_of
 from clscope._compiler.readers.common.lanes import Lanes, Typed, as_op
 from clscope._compiler.readers.common.layouts import Layout, Unreadable
-from clscope._ir.code import Access
+from clscope._ir.code import Fill, Unreachable
+from clscope._ir.details import Access
 from clscope._ir.types import I1, I64
 from clscope._ir.values import Constant
 
@@ -65,7 +66,7 @@ def call_intrinsic(
         return values[0]
     elif name in ("trap", "debugtrap"):
         with body.when(Constant(I1, 1)):
-            body.emit("unreachable", (), (), ())
+            body.emit(Unreachable, (), (), ())
             body.current = body.new_block()
     elif name not in _IGNORED:
         return _compute(body, name, result, [typed for typed in arguments if typed[0].scalar is not I1])
@@ -80,7 +81,7 @@ def _move_bytes(body: Body, name: str, arguments: Sequence[Typed], texts: Sequen
         return Access(space_of(arguments[n][0]), align, (0,), volatile == Constant(I1, 1))
 
     if name.startswith("memset"):
-        body.emit("fill", (), (to, source, body.resize(size, I64)), access(0))
+        body.emit(Fill, (), (to, source, body.resize(size, I64)), access(0))
     else:
         body.copy(to, access(0), source, access(1), size)
 

@@ -11,7 +11,7 @@ from clscope._compiler.readers.common.layouts import Layout, Unreadable
 from clscope._compiler.readers.llvm import constants
 from clscope._compiler.readers.llvm.metadata import Metadata
 from clscope._compiler.readers.llvm.syntax import Types
-from clscope._ir.code import Access
+from clscope._ir.details import Access
 from clscope._ir.types import I32, I64, Position
 from clscope._ir.values import Constant, Register, Variable, constant, undefined
 

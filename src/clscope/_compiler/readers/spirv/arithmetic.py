@@ -8,17 +8,17 @@ from clscope._compiler.readers.common.lanes import Lanes, zeros
 from clscope._compiler.readers.common.signatures import spelled
 from clscope._compiler.readers.spirv.grammar import ROUNDINGS, Decoration
 from clscope._compiler.readers.spirv.operands import Operands, Step, handlers, pointee
-from clscope._ir.code import ConvertOp, Op
+from clscope._ir.code import ComputeOp, ConvertOp
 from clscope._ir.types import I1, I64
 from clscope._ir.values import constant
 
-_BINARY: dict[str, Op] = {
+_BINARY: dict[str, ComputeOp] = {
     "IAdd": "add", "ISub": "sub", "IMul": "mul", "UDiv": "udiv", "SDiv": "sdiv", "UMod": "urem",
     "SRem": "srem", "FAdd": "fadd", "FSub": "fsub", "FMul": "fmul", "FDiv": "fdiv",
     "BitwiseOr": "or", "BitwiseXor": "xor", "BitwiseAnd": "and",
     "LogicalOr": "or", "LogicalAnd": "and", "LogicalNotEqual": "xor",
 }  # fmt: skip
-_SHIFTS: dict[str, Op] = {
+_SHIFTS: dict[str, ComputeOp] = {
     "ShiftRightLogical": "lshr",
     "ShiftRightArithmetic": "ashr",
     "ShiftLeftLogical": "shl",
@@ -78,7 +78,9 @@ def _unary(reader: Operands, step: Step) -> Lanes:
         case "BitCount":
             return body.cast("zext", body.unary("popcount", value), layout, type)
         case "Any" | "All":
-            return (reduce(lambda a, b: body.one("or" if step.op == "Any" else "and", I1, (a, b)), value),)
+            return (
+                reduce(lambda a, b: body.compute("or" if step.op == "Any" else "and", I1, (a, b)), value),
+            )
     ones = (constant(type.scalar, (1 << type.bits) - 1),) * type.count
     return body.arithmetic("xor", type, value, ones)
 

@@ -11,7 +11,7 @@ from clscope._compiler.readers.common.lanes import Typed
 from clscope._compiler.readers.common.layouts import DAMAGE, Layout, Unreadable
 from clscope._compiler.readers.spirv.grammar import CAPABILITIES, MISSING_CAPABILITIES, Decoration
 from clscope._compiler.readers.spirv.words import Statement, literal, string
-from clscope._ir.code import SAMPLER_FILTERS
+from clscope._ir.details import SAMPLER_FILTERS
 from clscope._ir.types import I64, Space
 from clscope._ir.values import Constant, Variable
 

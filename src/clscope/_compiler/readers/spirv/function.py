@@ -20,6 +20,7 @@ from clscope._compiler.readers.spirv.grammar import WITHOUT_RESULT, Decoration
 from clscope._compiler.readers.spirv.library import call_library
 from clscope._compiler.readers.spirv.operands import Operands, Step, pointee
 from clscope._compiler.readers.spirv.words import Statement, literal
+from clscope._ir.code import Call, Return, Switch, Unreachable
 from clscope._ir.module import Function
 from clscope._ir.types import NOWHERE, Position
 from clscope._ir.values import Constant, Register, Variable
@@ -74,7 +75,7 @@ class FunctionReader(Operands):
         except Unreadable as error:
             raise Unreadable(error.args[0], body.at) from None
         for body.current in set(self._blocks.values()) - self._reached.keys():
-            body.emit("unreachable", (), (), ())
+            body.emit(Unreachable, (), (), ())
         return Function(
             self._name, parameters, returns, body.finish(), tuple(body.variables), False, self._origin
         )
@@ -153,9 +154,7 @@ class FunctionReader(Operands):
         name, imported = self._callees[callee], not self.declared.routines[callee].blocks
         if imported and (value := call_builtin(self.body, name, step.type, arguments)) is not None:
             return value
-        return self.body.emit(
-            "call", step.type.types, [lane for _, lanes in arguments for lane in lanes], name
-        )
+        return self.body.emit(Call, step.type.types, [lane for _, lanes in arguments for lane in lanes], name)
 
     def _leave(self, op: str, words: Words) -> None:
         body = self.body
@@ -170,10 +169,10 @@ class FunctionReader(Operands):
                 Constant(subject.type, literal(words[n : n + width]) & subject.type.mask): words[n + width]
                 for n in range(2, len(words), width + 1)
             }
-            body.emit("switch", (), (subject, *cases), tuple(map(self._reach, (words[1], *cases.values()))))
+            body.emit(Switch, (), (subject, *cases), tuple(map(self._reach, (words[1], *cases.values()))))
         else:
             value = self.lanes(words[0]) if op == "ReturnValue" else ()
-            body.emit("unreachable" if op == "Unreachable" else "return", (), value, ())
+            body.emit(Unreachable if op == "Unreachable" else Return, (), value, ())
 
     def _reach(self, label: int) -> int:
         block = self._blocks[label]

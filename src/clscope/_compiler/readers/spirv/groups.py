@@ -6,7 +6,8 @@ from clscope._compiler.readers.common.body import space_of
 from clscope._compiler.readers.common.lanes import Lanes
 from clscope._compiler.readers.common.layouts import Unreadable
 from clscope._compiler.readers.spirv.operands import Operands, Step, handlers
-from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Atomic, AtomicOperation, Fence, Shape
+from clscope._ir.code import Atomic, Barrier, Fence, Wait
+from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE, AtomicOperation, AtomicUpdate, FenceOrder, Shape
 from clscope._ir.types import I32, I64, INTEGERS
 from clscope._ir.values import Constant, Operand
 
@@ -37,21 +38,21 @@ def _flags(reader: Operands, semantics: Operand) -> Operand:
     return reader.body.apply("and", reader.body.apply("lshr", semantics, _SPACES_SHIFT), _BOTH_SPACES)
 
 
-def _order(semantics: Operand) -> Fence:
+def _order(semantics: Operand) -> FenceOrder:
     bits = semantics.bits if isinstance(semantics, Constant) else _ACQUIRE | _RELEASE
-    return Fence(releases=bool(bits & _RELEASE), acquires=bool(bits & _ACQUIRE))
+    return FenceOrder(releases=bool(bits & _RELEASE), acquires=bool(bits & _ACQUIRE))
 
 
 def _barrier(reader: Operands, step: Step) -> Lanes:
     _require_group_scope(reader, step)
-    return reader.body.emit("barrier", (), (_flags(reader, reader.scalar(step.words[2])),))
+    return reader.body.emit(Barrier, (), (_flags(reader, reader.scalar(step.words[2])),), None)
 
 
 def _fence(reader: Operands, step: Step) -> Lanes:
     semantics = reader.scalar(step.words[1])
     order = _order(semantics)  # older translators give `mem_fence` none
     return reader.body.emit(
-        "fence", (), (_flags(reader, semantics),), order if any(order) else Fence(True, True)
+        Fence, (), (_flags(reader, semantics),), order if any(order) else FenceOrder(True, True)
     )
 
 
@@ -64,13 +65,13 @@ def _atomic(reader: Operands, step: Step) -> Lanes:
     if (whole := INTEGERS[type.bits]) not in (I32, I64):
         raise Unreadable(f"atomic operations on {type.bits} bits are not supported")
     if order.releases and step.op != "AtomicLoad":
-        body.emit("fence", (), (_BOTH_SPACES,), Fence(releases=True, acquires=False))
+        body.emit(Fence, (), (_BOTH_SPACES,), FenceOrder(releases=True, acquires=False))
     args = (address, *(body.convert("bitcast", value, whole) for value in values))
-    old = body.one("atomic", whole, args, Atomic(space_of(pointer), operation))
+    old = body.one(Atomic, whole, args, AtomicUpdate(space_of(pointer), operation))
     if step.op == "AtomicStore":
         return ()
     if order.acquires:
-        body.emit("fence", (), (_BOTH_SPACES,), Fence(releases=False, acquires=True))
+        body.emit(Fence, (), (_BOTH_SPACES,), FenceOrder(releases=False, acquires=True))
     return (body.convert("bitcast", old, type),)
 
 
@@ -85,7 +86,7 @@ def _async_copy(reader: Operands, step: Step) -> Lanes:
 def _wait(reader: Operands, step: Step) -> Lanes:
     _require_group_scope(reader, step)
     count, events = map(reader.scalar, step.words[1:])
-    return reader.body.emit("wait", (), (reader.body.resize(count, I32), events))
+    return reader.body.emit(Wait, (), (reader.body.resize(count, I32), events), None)
 
 
 HANDLERS = handlers({

@@ -5,7 +5,8 @@ from __future__ import annotations
 from clscope._compiler.readers.common.lanes import Lanes
 from clscope._compiler.readers.common.layouts import Layout
 from clscope._compiler.readers.spirv.operands import Operands, Step, handlers
-from clscope._ir.code import ImageField, Shape
+from clscope._ir.code import ImageInfo
+from clscope._ir.details import ImageField, Shape
 from clscope._ir.types import I32
 
 _SIZES: dict[str, tuple[ImageField, ...]] = {
@@ -43,13 +44,13 @@ def _write(reader: Operands, step: Step) -> Lanes:
 
 def _size(reader: Operands, step: Step) -> Lanes:
     body, (layout, image) = reader.body, reader.typed(step.words[0])
-    sizes = [body.one("image_info", I32, image, field) for field in _SIZES[layout.name][: step.type.count]]
+    sizes = [body.one(ImageInfo, I32, image, field) for field in _SIZES[layout.name][: step.type.count]]
     return tuple(body.resize(size, step.type.scalar) for size in sizes)
 
 
 def _format(reader: Operands, step: Step) -> Lanes:
     body, (field, first) = reader.body, _FORMATS[step.op]
-    number = body.apply("sub", body.one("image_info", I32, reader.lanes(step.words[0]), field), first)
+    number = body.apply("sub", body.one(ImageInfo, I32, reader.lanes(step.words[0]), field), first)
     return (body.resize(number, step.type.scalar),)
 
 

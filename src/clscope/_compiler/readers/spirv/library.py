@@ -9,7 +9,7 @@ from clscope._compiler.readers.common.layouts import Unreadable
 from clscope._compiler.readers.common.mangling import call_printf
 from clscope._compiler.readers.spirv.grammar import ROUNDINGS, numbered
 from clscope._compiler.readers.spirv.operands import Operands, Step
-from clscope._ir.code import Shape
+from clscope._ir.details import Shape
 
 _APPROXIMATE = "cos divide exp exp2 exp10 log log2 log10 powr recip rsqrt sin sqrt tan"
 INSTRUCTIONS = numbered({

@@ -7,7 +7,8 @@ from clscope._compiler.readers.common.lanes import Lanes, shuffled
 from clscope._compiler.readers.spirv.declarations import Words
 from clscope._compiler.readers.spirv.grammar import Decoration
 from clscope._compiler.readers.spirv.operands import Operands, Step, handlers, pointee
-from clscope._ir.code import Access
+from clscope._ir.code import Begin, End
+from clscope._ir.details import Access
 from clscope._ir.types import I64, Space
 from clscope._ir.values import Constant, Variable, constant, undefined
 
@@ -71,7 +72,7 @@ def _access_chain(reader: Operands, step: Step) -> Lanes:
 
 def _lifetime(reader: Operands, step: Step) -> Lanes:
     if isinstance(variable := reader.scalar(step.words[0]), Variable) and variable.space is Space.PRIVATE:
-        reader.body.emit("begin" if step.op == "LifetimeStart" else "end", (), (variable,))
+        reader.body.emit(Begin if step.op == "LifetimeStart" else End, (), (variable,), None)
     return ()
 
 

@@ -11,7 +11,8 @@ from clscope._compiler.readers.common.lanes import Lanes, Typed, zeros
 from clscope._compiler.readers.common.layouts import Layout, Unreadable
 from clscope._compiler.readers.spirv.declarations import Declarations, Words
 from clscope._compiler.readers.spirv.grammar import OPCODES
-from clscope._ir.code import WorkItemQuery
+from clscope._ir.code import Query
+from clscope._ir.details import WorkItemQuery
 from clscope._ir.types import I32, I64
 from clscope._ir.values import Constant, Operand, undefined
 
@@ -94,7 +95,7 @@ class Operands:
         return lanes
 
     def query(self, query: WorkItemQuery, dimension: Operand, layout: Layout) -> Operand:
-        answer = self.body.one("work_item", I64, (self.body.resize(dimension, I32),), query)
+        answer = self.body.one(Query, I64, (self.body.resize(dimension, I32),), query)
         self.body.may_go_unread()
         return self.body.resize(answer, layout.scalar)
 

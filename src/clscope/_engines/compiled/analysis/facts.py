@@ -8,6 +8,7 @@ from clscope._engines.compiled.analysis.flow import Flow
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.code import Instruction
 from clscope._ir.module import Kernel
+from clscope._ir.operations import OPERATIONS, memory_accesses
 from clscope._ir.types import PTR, Space
 from clscope._ir.values import OFFSET_BITS, Constant, Operand, Register, Variable
 
@@ -64,11 +65,11 @@ class Facts:
         settled = False
         while not settled:
             settled = True
-            for op, results, args, _, _ in code:
+            for each in code:
                 found = _ANYTHING
-                if op in ("move", "offset", "select"):
-                    found = frozenset().union(*(self.targets(arg) for arg in args if arg.type is PTR))
-                for result in results:
+                if each.op in ("move", "offset", "select"):
+                    found = frozenset().union(*(self.targets(arg) for arg in each.args if arg.type is PTR))
+                for result in each.results:
                     if not found <= self.targets(result):
                         self._targets[result] = found | self.targets(result)
                         settled = False
@@ -82,8 +83,8 @@ class Facts:
             return operand.defined if isinstance(operand, Constant) else operand in steady
 
         for instruction in code:
-            op, results, args, _, _ = instruction
-            is_cheap = op in _CHEAP_OPS or is_argument_load(instruction)
+            results, args = instruction.results, instruction.args
+            is_cheap = instruction.op in _CHEAP_OPS or is_argument_load(instruction)
             if is_cheap and all(map(is_steady, args)) and all(each in self.definitions for each in results):
                 steady.update(dict.fromkeys(results, instruction))
         return steady
@@ -91,12 +92,13 @@ class Facts:
     def _find_undefined(self, code: list[Instruction]) -> set[Register]:
         users: dict[Register, list[Register]] = {}
         waiting: list[Register] = []
-        for op, results, args, detail, _ in code:
-            if op in ("load", "atomic", "load_texel"):
-                if self.may_be_undefined(args[0], Space.GLOBAL if op == "load_texel" else detail.space):
+        for instruction in code:
+            results, results_from = instruction.results, OPERATIONS[instruction.op].results_from
+            if results_from == "memory":
+                if any(self.may_be_undefined(a.pointer, a.space) for a in memory_accesses(instruction)):
                     waiting += results
-            elif op not in ("async_copy", "printf"):
-                for arg in args:
+            elif results_from == "arguments":
+                for arg in instruction.args:
                     if isinstance(arg, Register):
                         users.setdefault(arg, []).extend(results)
                     elif isinstance(arg, Constant) and not arg.defined:

@@ -11,8 +11,8 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from clscope._ir import graph
-from clscope._ir.code import Block, Instruction
-from clscope._ir.types import Space
+from clscope._ir.code import Block, Instruction, successors_of
+from clscope._ir.operations import OPERATIONS, polls
 from clscope._ir.values import Operand, Register
 
 Sited = tuple[int, Instruction]
@@ -164,16 +164,8 @@ def _needed_registers(blocks: Sequence[Block], has_effect: Callable[[Instruction
     return needed
 
 
-def _may_poll(instruction: Instruction, needed: set[Operand]) -> bool:
-    op, results, _, detail, _ = instruction
-    is_shared_read = op == "atomic" or (
-        op == "load" and detail.volatile and detail.space is not Space.PRIVATE
-    )
-    return is_shared_read and not needed.isdisjoint(results)
-
-
 def _cut(blocks: Sequence[Block], needed: set[Operand], probe_pauses: Container[int]) -> list[Segment]:
-    successors = [block[-1].detail for block in blocks]
+    successors = successors_of(blocks)
     order = graph.reverse_postorder(successors)
     ways_in = [1] + [0] * (len(blocks) - 1)
     for number in order:
@@ -203,9 +195,14 @@ def _cut(blocks: Sequence[Block], needed: set[Operand], probe_pauses: Container[
                     segment = pause(segment, Pause("probe", site))
                 segment.sites.append(site)
                 segment.code.append((site, instruction))
-                if instruction.op in ("barrier", "wait"):
+                pauses = OPERATIONS[instruction.op].pauses
+                if pauses == "for_group":
                     segment = pause(segment, Pause("group", site))
-                elif _may_poll(instruction, needed):
+                elif (
+                    pauses == "if_polling"
+                    and polls(instruction)
+                    and not needed.isdisjoint(instruction.results)
+                ):
                     if in_cycle is None:
                         in_cycle = number in graph.reachable(successors, successors[number])
                     if in_cycle:

@@ -12,7 +12,9 @@ from clscope._engines.compiled.analysis.ownership import Elements, own_element
 from clscope._engines.compiled.layout import RaceWatch
 from clscope._engines.compiled.runtime.structs import AccessClass
 from clscope._engines.compiled.variant import Variant
-from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE, Instruction
+from clscope._ir.code import Instruction
+from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE
+from clscope._ir.operations import memory_accesses
 from clscope._ir.types import Space
 from clscope._ir.values import Constant, Operand
 
@@ -136,29 +138,9 @@ def _granule(*sizes: int) -> int:
 
 
 def _accesses_of(instruction: Instruction) -> Iterator[PossibleAccess]:
-    op, results, args, detail, _ = instruction
-    match op:
-        case "load" | "store":
-            lanes = zip(detail.offsets, results or args[1:], strict=True)
-            edges = set(detail.offsets) ^ {offset + lane.type.size for offset, lane in lanes}
-            yield PossibleAccess(
-                args[0], detail.space, READ if results else WRITE, _granule(detail.align, *edges), max(edges)
-            )
-        case "atomic":
-            yield PossibleAccess(
-                args[0], detail.space, CMPXCHG if detail.operation == "cmpxchg" else ATOMIC, args[1].type.size
-            )
-        case "copy" | "fill":
-            size = args[2].bits if isinstance(args[2], Constant) else None
-            to = detail.to if op == "copy" else detail
-            yield PossibleAccess(args[0], to.space, WRITE, _granule(to.align, size or 1), size)
-            if op == "copy":
-                yield PossibleAccess(
-                    args[1], detail.source.space, READ, _granule(detail.source.align, size or 1), size
-                )
-        case "async_copy":
-            yield PossibleAccess(args[0], detail.to, WRITE, _granule(detail.element_size))
-            source = Space.GLOBAL if detail.to is Space.LOCAL else Space.LOCAL
-            yield PossibleAccess(args[1], source, READ, _granule(detail.element_size))
-        case "load_texel" | "store_texel":  # the launch narrows this to the size of a pixel
-            yield PossibleAccess(args[0], Space.GLOBAL, READ if results else WRITE, _WIDEST)
+    """A pixel's size is not known here, so the launch narrows an image's granule."""
+    for action, pointer, space, extent, boundaries in memory_accesses(instruction):
+        classes = {"read": READ, "write": WRITE, "atomic": ATOMIC}[action]
+        if instruction.op == "atomic" and instruction.detail.operation == "cmpxchg":
+            classes = CMPXCHG
+        yield PossibleAccess(pointer, space, classes, _granule(*boundaries), extent)

@@ -8,7 +8,6 @@ from clscope._engines.compiled.codegen.arithmetic import (
     as_word,
     division_faults,
 )
-from clscope._engines.compiled.codegen.body import DIVISIONS
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.text import (
     LLVM_TYPE,
@@ -16,12 +15,13 @@ from clscope._engines.compiled.codegen.text import (
     literal,
 )
 from clscope._engines.compiled.codegen.undefined import all_defined
-from clscope._ir.code import Instruction
+from clscope._ir.code import Instruction, SignedArithmetic
+from clscope._ir.operations import OPERATIONS
 
 
 class Division(Probe):
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
-        if instruction.op in DIVISIONS and literal(args[1].bits) in (None, 0, -1):
+        if OPERATIONS[instruction.op].judged_by == "arith" and literal(args[1].bits) in (None, 0, -1):
             by_zero, overflows = division_faults(self.write, instruction.op, *args)
             for kind, happens in (("divide-by-zero", by_zero), ("divide-overflow", overflows)):
                 if happens != "false":
@@ -31,7 +31,7 @@ class Division(Probe):
 
 class Overflow(Probe):
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
-        if instruction.op in ("add", "sub", "mul") and instruction.detail:
+        if isinstance(instruction, SignedArithmetic):
             write, type = self.write, LLVM_TYPE[args[0].type]
             pair, name = f"{{{type}, i1}}", f"llvm.s{instruction.op}.with.overflow.{type}"
             result = write(write.calling(pair, name, "", *(arg.typed for arg in args)))

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clscope._device.faults import Action
 from clscope._engines.compiled.checks.definedness import ShadowRules
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.pointers import (
@@ -23,7 +22,8 @@ from clscope._engines.compiled.codegen.text import (
 )
 from clscope._engines.compiled.codegen.undefined import any_undefined, origin_of
 from clscope._engines.compiled.runtime import structs
-from clscope._ir.code import Instruction
+from clscope._ir.code import Atomic, Instruction, Load, Store
+from clscope._ir.operations import OPERATIONS, Action
 from clscope._ir.types import I1, I8, PTR, Space
 
 _KNOWN = TAG["known"]
@@ -33,19 +33,6 @@ _USES = {
     **dict.fromkeys(("branch", "switch", "barrier"), ("undefined-branch", slice(1))),
     "async_copy": ("undefined-branch", slice(5, 6)),
     "printf": ("undefined-print", slice(None)),
-}
-
-# For each access that an instruction makes: what it does, and the arguments that decide which bytes.
-_ADDRESSES: dict[str, list[tuple[Action, tuple[int, ...]]]] = {
-    "load": [("read", (0,))],
-    "store": [("write", (0,))],
-    "atomic": [("atomic", (0,))],
-    "fill": [("write", (0, 2))],
-    "copy": [("read", (1, 2)), ("write", (0, 2))],
-    "async_copy": [("read", (1, 2, 4)), ("write", (0, 2, 3))],
-    "wait": [("read", (1, 0))],
-    "load_texel": [("read", (0, 1, 2, 3))],
-    "store_texel": [("write", (0, 1, 2, 3))],
 }
 
 
@@ -63,7 +50,7 @@ class Uninit(Probe):
                     write.do(
                         context.calling("void", "report_use", RARE, _kind(kind), origin_of(self.write, *used))
                     )
-        for action, places in _ADDRESSES.get(op, ()):
+        for action, places in OPERATIONS[op].accesses:
             decisive = [args[place] for place in places]
             if (undefined := any_undefined(self.write, *decisive)) != "false":
                 with write.when(undefined):
@@ -145,7 +132,7 @@ class Uninit(Probe):
     def updated(
         self,
         place: AccessedBytes,
-        instruction: Instruction,
+        instruction: Atomic,
         args: Sequence[LlvmValue],
         old: LlvmValue,
         wrote: str,
@@ -215,7 +202,7 @@ def _kind(name: str) -> str:
 def _size_of(instruction: Instruction) -> int:
     if instruction.op == "atomic":
         return instruction.results[0].type.size
-    if instruction.op in ("load", "store"):
-        offsets: tuple[int, ...] = instruction.detail.offsets
+    if isinstance(instruction, (Load, Store)):
+        offsets = instruction.detail.offsets
         return offsets[-1] - offsets[0] + (instruction.results or instruction.args)[-1].type.size
     return 0

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from clscope._device.faults import Action
 from clscope._engines.compiled.codegen.arithmetic import (
     constant_value,
 )
@@ -30,7 +29,9 @@ from clscope._engines.compiled.codegen.text import (
     RARE,
     LlvmValue,
 )
-from clscope._ir.code import Access, Instruction
+from clscope._ir.code import Atomic, Load, Store
+from clscope._ir.details import Access
+from clscope._ir.operations import Action
 from clscope._ir.types import Space, Type
 from clscope._ir.values import Constant, Operand
 
@@ -43,8 +44,8 @@ class Accesses:
     def __init__(self, context: KernelContext, probes: Sequence[Probe]) -> None:
         self.context, self.write, self._probes = context, context.write, probes
 
-    def load(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
-        access: Access = instruction.detail
+    def load(self, instruction: Load, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
+        access = instruction.detail
         types = [result.type for result in instruction.results]
 
         def perform(place: AccessedBytes) -> Sequence[LlvmValue]:
@@ -64,8 +65,8 @@ class Accesses:
 
         return self._guarded(instruction.args[0], args[0], access, "read", types, perform)
 
-    def store(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
-        access: Access = instruction.detail
+    def store(self, instruction: Store, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
+        access = instruction.detail
         pointer, *lanes = args
 
         def perform(place: AccessedBytes) -> Sequence[LlvmValue]:
@@ -85,7 +86,7 @@ class Accesses:
             instruction.args[0], pointer, access, "write", [lane.type for lane in lanes], perform
         )
 
-    def atomic(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
+    def atomic(self, instruction: Atomic, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         (space, operation), type = instruction.detail, instruction.results[0].type
 
         def perform(place: AccessedBytes) -> Sequence[LlvmValue]:

@@ -78,7 +78,7 @@ def compute(write: Writer, instruction: Instruction, args: Sequence[LlvmValue]) 
         return first
     if op in _WRAPPING:
         return LlvmValue(type, write(f"{op} {first.typed}, {args[1].bits}"))
-    if op == "offset":
+    if instruction.op == "offset":
         steps, scale = literal(args[1].bits), instruction.detail.scale
         if steps is not None:
             distance = signed(steps * scale)
@@ -149,7 +149,8 @@ def _on_floats(write: Writer, instruction: Instruction, args: Sequence[LlvmValue
     if type is F16 and op in ("fneg", "fabs"):
         return write(f"xor {args[0].typed}, -32768" if op == "fneg" else f"and {args[0].typed}, 32767")
     wide = [_widened(write, arg) if arg.type is F16 else arg for arg in args]
-    result = _on_native_floats(write, op, F64 if type is F16 else type, wide, instruction.detail)
+    function = instruction.detail if instruction.op == "libm" else ""
+    result = _on_native_floats(write, op, F64 if type is F16 else type, wide, function)
     if type is not F16:
         return result
     word = write(write.calling("i64", "double_to_half", PURE, f"double {result}"))

@@ -6,8 +6,9 @@ pauses is a plain loop, which LLVM can vectorise.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from functools import partial
+from typing import assert_never
 
 from clscope._engines.compiled.analysis.facts import is_argument_load
 from clscope._engines.compiled.analysis.flow import Flow, Segment
@@ -17,34 +18,43 @@ from clscope._engines.compiled.codegen.lanes import DATA_TAG
 from clscope._engines.compiled.codegen.pauses import Pauses
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.registers import KernelRegisters
-from clscope._engines.compiled.codegen.routine import TERMINATORS, FunctionWriter
+from clscope._engines.compiled.codegen.routine import FunctionWriter
 from clscope._engines.compiled.codegen.services import Services
 from clscope._engines.compiled.codegen.text import (
     LlvmValue,
 )
 from clscope._engines.compiled.codegen.work_items import WorkItems
 from clscope._engines.compiled.variant import Variant
-from clscope._ir.code import Instruction
-from clscope._ir.module import Kernel
-from clscope._ir.types import Space
-
-_EFFECTS = TERMINATORS | {
-    "load", "store", "copy", "fill", "atomic", "begin", "end", "barrier", "fence", "async_copy", "wait",
-    "load_texel", "store_texel", "printf",
-}  # fmt: skip
-DIVISIONS = frozenset({"sdiv", "udiv", "srem", "urem"})
-_SERVICES = (
-    "copy",
-    "fill",
-    "subscript",
-    "fence",
-    "async_copy",
-    "image_info",
-    "load_texel",
-    "store_texel",
-    "printf",
+from clscope._ir.code import (
+    AsyncCopy,
+    Atomic,
+    Barrier,
+    Begin,
+    Builtin,
+    Call,
+    Compute,
+    Copy,
+    End,
+    Fence,
+    Fill,
+    ImageInfo,
+    Instruction,
+    Libm,
+    Load,
+    LoadTexel,
+    Move,
+    Offset,
+    Printf,
+    Query,
+    Store,
+    StoreTexel,
+    Subscript,
+    Terminator,
+    Wait,
 )
-Handler = Callable[[Instruction, Sequence[LlvmValue]], Sequence[LlvmValue]]
+from clscope._ir.module import Kernel
+from clscope._ir.operations import is_needed
+from clscope._ir.types import Space
 
 
 def context_for(
@@ -57,12 +67,7 @@ def context_for(
 
 def _has_effect(checks: Container[str], instruction: Instruction) -> bool:
     """Say whether an instruction must be written even if nothing uses its results."""
-    op = instruction.op
-    if op in _EFFECTS:
-        return not is_argument_load(instruction)
-    if op in ("add", "sub", "mul"):
-        return bool(instruction.detail) and "overflow" in checks
-    return "type" in checks if op == "subscript" else op in DIVISIONS and "arith" in checks
+    return is_needed(instruction, checks) and not is_argument_load(instruction)
 
 
 class KernelWriter(FunctionWriter):
@@ -78,13 +83,6 @@ class KernelWriter(FunctionWriter):
         self.work_items = WorkItems(context)
         self.pauses = Pauses(context, self.registers, probes)
         self._loop_heads = self.flow.loop_heads()
-        self._handlers: dict[str, Handler] = {
-            **{op: getattr(self.accesses, op) for op in ("load", "store", "atomic")},
-            **{op: getattr(self.services, op) for op in _SERVICES},
-            **dict.fromkeys(("begin", "end"), self._begin_or_end_life),
-            "barrier": self.pauses.arrive_at_barrier,
-            "wait": self.pauses.arrive_at_wait,
-        }
 
     def text(self) -> str:
         """Return the whole function."""
@@ -116,20 +114,59 @@ class KernelWriter(FunctionWriter):
     def execute(self, site: int, instruction: Instruction) -> None:
         if instruction.results and instruction.results[0] in self.registers.steady:
             return
-        args = self._begin_instruction(site, instruction)
-        if handler := self._handlers.get(instruction.op):
-            results = handler(instruction, args)
-        else:
-            is_query = instruction.op == "work_item"
-            results = (
-                [self.work_items.query(instruction.detail, args[0], self.write)]
-                if is_query
-                else self.evaluate(instruction, args)
-            )
-            for probe in self.probes:
-                results = [probe.computed(instruction, args, result) for result in results]
+        results = self._perform(instruction, self._begin_instruction(site, instruction))
         for register, value in zip(instruction.results, results, strict=True):
             self.registers.assign(register, value)
+
+    def _perform(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
+        """Write an instruction, and return its results."""
+        match instruction:
+            case Compute() | Move() | Offset() | Libm() | Call():
+                return self._probed(instruction, args, self.evaluate(instruction, args))
+            case Load():
+                return self.accesses.load(instruction, args)
+            case Store():
+                return self.accesses.store(instruction, args)
+            case Atomic():
+                return self.accesses.atomic(instruction, args)
+            case Query():
+                answer = self.work_items.query(instruction.detail, args[0], self.write)
+                return self._probed(instruction, args, [answer])
+            case Begin() | End():
+                return self._begin_or_end_life(instruction, args)
+            case Barrier():
+                return self.pauses.arrive_at_barrier(instruction, args)
+            case Wait():
+                return self.pauses.arrive_at_wait(instruction, args)
+            case Copy():
+                return self.services.copy(instruction, args)
+            case Fill():
+                return self.services.fill(instruction, args)
+            case Subscript():
+                return self.services.subscript(instruction, args)
+            case Fence():
+                return self.services.fence(instruction, args)
+            case AsyncCopy():
+                return self.services.async_copy(instruction, args)
+            case ImageInfo():
+                return self.services.image_info(instruction, args)
+            case LoadTexel():
+                return self.services.load_texel(instruction, args)
+            case StoreTexel():
+                return self.services.store_texel(instruction, args)
+            case Printf():
+                return self.services.printf(instruction, args)
+            case Builtin() | Terminator():
+                raise AssertionError(f"`{instruction.op}` cannot stand inside a flat kernel's block")
+            case _:
+                assert_never(instruction)
+
+    def _probed(
+        self, instruction: Instruction, args: Sequence[LlvmValue], results: list[LlvmValue]
+    ) -> list[LlvmValue]:
+        for probe in self.probes:
+            results = [probe.computed(instruction, args, result) for result in results]
+        return results
 
     def terminate(self, site: int, instruction: Instruction, targets: Sequence[int]) -> None:
         self._begin_instruction(site, instruction)

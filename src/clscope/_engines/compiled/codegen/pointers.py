@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from ctypes import sizeof
 
-from clscope._device.faults import Action
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.lanes import DATA_TAG
 from clscope._engines.compiled.codegen.text import (
@@ -15,6 +14,7 @@ from clscope._engines.compiled.codegen.text import (
 )
 from clscope._engines.compiled.codegen.undefined import any_undefined
 from clscope._engines.compiled.runtime.structs import ACTIONS, SPACES, AccessMode, ObjectRow
+from clscope._ir.operations import Action
 from clscope._ir.types import Space
 
 # An `AccessMode` is passed as one little-endian word. This is the lowest bit of each of its fields.

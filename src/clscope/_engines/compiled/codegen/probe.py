@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clscope._device.faults import Action
 from clscope._engines.compiled.analysis.flow import Segment
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.lanes import runs_of
 from clscope._engines.compiled.codegen.text import (
     LlvmValue,
 )
-from clscope._ir.code import Instruction
+from clscope._ir.code import Atomic, Instruction
+from clscope._ir.operations import Action
 from clscope._ir.types import Space
 from clscope._ir.values import Operand
 
@@ -62,7 +62,7 @@ class Probe:
     def updated(
         self,
         place: AccessedBytes,
-        instruction: Instruction,
+        instruction: Atomic,
         args: Sequence[LlvmValue],
         old: LlvmValue,
         wrote: str,

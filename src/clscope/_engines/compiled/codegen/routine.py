@@ -17,12 +17,10 @@ from clscope._engines.compiled.codegen.text import (
     LlvmValue,
     Writer,
 )
-from clscope._ir.code import Instruction
+from clscope._ir.code import Instruction, Terminator
 from clscope._ir.module import Function
 from clscope._ir.types import Type
 from clscope._ir.values import Constant
-
-TERMINATORS = frozenset({"jump", "branch", "switch", "return", "unreachable"})
 
 
 class FunctionWriter:
@@ -39,7 +37,7 @@ class FunctionWriter:
 
     def write_segment(self, number: int, segment: Segment) -> None:
         for site, instruction in segment.code:
-            if instruction.op in TERMINATORS:
+            if isinstance(instruction, Terminator):
                 self.registers.store_live(segment)
                 self.terminate(site, instruction, segment.successors)
             else:
@@ -89,7 +87,7 @@ def _aggregate(types: Sequence[Type]) -> str:
 
 def write_helper(function: Function, declarations: dict[str, str]) -> str:
     """Return the LLVM function for a builtin's helper."""
-    flow = Flow(function.blocks, lambda instruction: instruction.op in TERMINATORS)
+    flow = Flow(function.blocks, lambda instruction: isinstance(instruction, Terminator))
     writer = FunctionWriter(Registers(flow, Writer(declarations)))
     parameters = {
         register: LlvmValue(register.type, f"%p{n}") for n, register in enumerate(function.parameters)

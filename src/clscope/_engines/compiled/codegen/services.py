@@ -23,7 +23,7 @@ from clscope._engines.compiled.codegen.text import (
 )
 from clscope._engines.compiled.codegen.undefined import all_defined, any_undefined, origin_of
 from clscope._engines.compiled.runtime.structs import SPACES
-from clscope._ir.code import Instruction
+from clscope._ir.code import AsyncCopy, Copy, Fence, Fill, ImageInfo, LoadTexel, Printf, StoreTexel, Subscript
 from clscope._ir.types import I32, I64, Space
 
 Results = Sequence[LlvmValue]
@@ -39,7 +39,7 @@ class Services:
         self.context, self.write = context, context.write
         self.globals: list[str] = []
 
-    def copy(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
+    def copy(self, instruction: Copy, args: Sequence[LlvmValue]) -> Results:
         (to, source, size), (to_access, source_access, padding) = args, instruction.detail
         mask = "null"
         if any(padding) and to_access.space is Space.GLOBAL:
@@ -58,14 +58,14 @@ class Services:
         self._call("copy_bytes", ANYTHING, *to_side, *source_side, size.bits, f"ptr {mask}")
         return ()
 
-    def fill(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
+    def fill(self, instruction: Fill, args: Sequence[LlvmValue]) -> Results:
         (pointer, byte, size), access = args, instruction.detail
         mode = access_mode(self.write, access.space, "write", access.align, pointer, size)
         content = as_word(self.write, byte), as_word(self.write, byte._replace(bits=byte.shadow)), byte.origin
         self._call("fill_bytes", ANYTHING, pointer.object, pointer.bits, size.bits, mode, *content)
         return ()
 
-    def subscript(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
+    def subscript(self, instruction: Subscript, args: Sequence[LlvmValue]) -> Results:
         (pointer, index), (space, bound, size), write = args, instruction.detail, self.write
         is_past = write(f"icmp uge i64 {index.bits}, {bound}")
         with write.when(write.all(is_past, all_defined(self.write, *args))):
@@ -77,14 +77,14 @@ class Services:
             )
         return ()
 
-    def fence(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
+    def fence(self, instruction: Fence, args: Sequence[LlvmValue]) -> Results:
         self.write.do("fence seq_cst")
         self._call(
             "fence", ASIDE, as_word(self.write, args[0]), *(str(int(side)) for side in instruction.detail)
         )
         return ()
 
-    def async_copy(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
+    def async_copy(self, instruction: AsyncCopy, args: Sequence[LlvmValue]) -> Results:
         to, source, count, to_stride, source_stride, event, iteration = args
         space, element_size, used = instruction.detail
         sides = to.object, to.bits, to_stride.bits, source.object, source.bits, source_stride.bits
@@ -98,14 +98,14 @@ class Services:
             )
         ]
 
-    def image_info(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
+    def image_info(self, instruction: ImageInfo, args: Sequence[LlvmValue]) -> Results:
         return [
             LlvmValue(
                 I32, self.write(f"trunc i64 {object_field(self.context, args[0], instruction.detail)} to i32")
             )
         ]
 
-    def load_texel(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
+    def load_texel(self, instruction: LoadTexel, args: Sequence[LlvmValue]) -> Results:
         texel = self._words([as_word(self.write, each, "sext") for each in args[1:]], room=_TEXEL_WORDS)
         self._call(
             "load_texel",
@@ -125,7 +125,7 @@ class Services:
             for half in (0, 1)
         ]
 
-    def store_texel(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
+    def store_texel(self, instruction: StoreTexel, args: Sequence[LlvmValue]) -> Results:
         image, *position, low, high = args
         coordinates = [as_word(self.write, each, "sext") for each in position]
         texel = self._words(
@@ -140,7 +140,7 @@ class Services:
         )
         return ()
 
-    def printf(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Results:
+    def printf(self, instruction: Printf, args: Sequence[LlvmValue]) -> Results:
         words = self._words([as_word(self.write, arg) for arg in args])
         self._call("log_printf", THROUGH_ARGUMENTS, str(len(args)), f"ptr {words}")
         return [LlvmValue(result.type, "0") for result in instruction.results]

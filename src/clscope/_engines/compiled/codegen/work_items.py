@@ -64,17 +64,19 @@ class WorkItems:
 
     def steady(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         """Return the results of an instruction that gives a work-item the same ones wherever it stands."""
-        op, results, _, detail, _ = instruction
+        op, results = instruction.op, instruction.results
         entry, per_item = self.context.write.entry, self.context.per_item
-        if op == "load":
+        if instruction.op == "load":
             start = object_field(self.context, args[0], "data", "ptr")
-            places = [entry(f"getelementptr i8, ptr {start}, i64 {offset}") for offset in detail.offsets]
+            places = [
+                entry(f"getelementptr i8, ptr {start}, i64 {offset}") for offset in instruction.detail.offsets
+            ]
             return [
                 LlvmValue(lane.type, entry(f"load {LLVM_TYPE[lane.type]}, ptr {place}, align 1"))
                 for lane, place in zip(results, places, strict=True)
             ]
-        if op == "work_item":
-            return [self.query(detail, args[0], per_item)]
+        if instruction.op == "work_item":
+            return [self.query(instruction.detail, args[0], per_item)]
         type = results[0].type
         return (
             args if args[0].type is type else [LlvmValue(type, per_item(f"{op} {args[0].typed} to {type}"))]

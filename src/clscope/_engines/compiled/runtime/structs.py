@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from enum import IntEnum
 
-from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Action
+from clscope._device.faults import CHECK_OF_KIND, SAMPLES
 from clscope._engines.compiled.runtime.declarations import CFields, SharedDefinitions, SharedStruct
+from clscope._ir.operations import Action
 from clscope._ir.types import Space
 
 # C knows each of these by its name in capitals, such as OUT_OF_BOUNDS or GLOBAL.

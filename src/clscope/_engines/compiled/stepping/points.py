@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 from clscope._compiler.passes.show import show
 from clscope._ir import graph
-from clscope._ir.code import Instruction
+from clscope._ir.code import Instruction, targets_of
 from clscope._ir.module import Kernel
+from clscope._ir.operations import memory_accesses, operations_where
 from clscope._ir.types import NOWHERE, Position, Space
 from clscope._ir.values import Constant, Variable
 
@@ -22,7 +23,7 @@ LISTING = "<instructions>"
 Line = tuple[str, int, Position | None]
 
 _JUMPS = (b"break", b"continue", b"return", b"goto")
-_SHARED = frozenset({"atomic", "async_copy", "load_texel", "store_texel", "barrier", "wait"})
+_MEETINGS = operations_where(lambda properties: properties.pauses == "for_group")
 
 
 class Point(NamedTuple):
@@ -54,7 +55,7 @@ def find_points(kernel: Kernel, sources: Mapping[str, str]) -> tuple[list[Point]
     code = list(kernel.instructions())
     firsts = [0, *accumulate(map(len, kernel.blocks))]
     successors = [
-        [firsts[target] for target in each.detail] if site + 1 in ends else [site + 1]
+        [firsts[target] for target in targets_of(each)] if site + 1 in ends else [site + 1]
         for ends in [set(firsts)]
         for site, each in enumerate(code)
     ]
@@ -74,7 +75,7 @@ def find_points(kernel: Kernel, sources: Mapping[str, str]) -> tuple[list[Point]
     numbers: dict[object, int] = {variable: 1 << number for number, variable in enumerate(kernel.objects, 1)}
 
     def lives(site: int, mask: int) -> int:
-        op, _, args, _, _ = code[site]
+        op, args = code[site].op, code[site].args
         return mask | numbers[args[0]] if op == "begin" else mask & ~numbers[args[0]] if op == "end" else mask
 
     bits: dict[Position | None, int] = {None: 1}  # None stands for the kernel's entry
@@ -85,9 +86,7 @@ def find_points(kernel: Kernel, sources: Mapping[str, str]) -> tuple[list[Point]
     came_from = _spread(
         successors, order, 1, lambda s, m: bits[at._replace(column=0)] if (at := places[s]) else m
     )
-    waited = _spread(
-        successors, order, 0, lambda s, m: code[s].op in ("barrier", "wait") or (0 if places[s] else m)
-    )
+    waited = _spread(successors, order, 0, lambda s, m: code[s].op in _MEETINGS or (0 if places[s] else m))
 
     points: dict[int, Point] = {}
 
@@ -129,7 +128,7 @@ def _places(
     exits = {each.at for site, each in enumerate(code) if each.op == "jump" and deepens(site) < 0}
 
     def counts(site: int, instruction: Instruction) -> bool:
-        op, _, args, _, at = instruction
+        op, args, at = instruction.op, instruction.args, instruction.at
         if not at.line or (has_columns and not at.column):
             return False
         if text_at(at).startswith(b"}"):
@@ -168,12 +167,9 @@ def _laps(successors: list[list[int]], firsts: list[int], starts: set[int]) -> s
 
 
 def _is_shared(instruction: Instruction) -> bool:
-    op, _, args, detail, _ = instruction
-    if op == "copy":
-        spaces = {detail.to.space, detail.source.space}
-    elif op in ("load", "store", "fill"):
-        spaces = {detail.space}
-    else:
-        return op in _SHARED
+    """Say whether other work-items can tell when an instruction runs."""
+    if instruction.op in _MEETINGS:
+        return True
+    args = instruction.args
     by_value = any(isinstance(a, Variable) and a.argument is not None and a.size is not None for a in args)
-    return spaces != {Space.PRIVATE} and not by_value
+    return not by_value and any(each.space is not Space.PRIVATE for each in memory_accesses(instruction))

@@ -24,7 +24,8 @@ from clscope._engines.compiled.runtime.structs import SPACES
 from clscope._engines.compiled.stepping.points import Point, find_points
 from clscope._engines.compiled.stepping.state import Touch
 from clscope._engines.compiled.variant import Variant
-from clscope._ir.code import Instruction
+from clscope._ir.code import AsyncCopy, Atomic, Copy, Fill, Instruction, Load, LoadTexel, Store, StoreTexel
+from clscope._ir.operations import memory_accesses
 from clscope._ir.types import Space
 
 
@@ -56,39 +57,44 @@ class _Stepping(Probe):
         return self.write(f"icmp ne i64 {answer}, 0")
 
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
-        op, results, _, detail, _ = instruction
-        if op in ("load", "store"):
-            sizes = [lane.type.size for lane in results or args[1:]]
-            touch = Touch.READ if op == "load" else Touch.WRITE
-            for distance, size in runs_of(list(zip(detail.offsets, sizes, strict=True))):
-                start = args[0]._replace(bits=self.write.add(args[0].bits, distance))
-                self._note("note_access", detail.space, start, str(size), touch)
-        elif op == "atomic":
-            self._note(
-                "note_access", detail.space, args[0], str(results[0].type.size), Touch.READ | Touch.ATOMIC
-            )
-        elif op == "fill":
-            self._note("note_access", detail.space, args[0], args[2].bits, Touch.WRITE)
-        elif op == "copy":
-            self._note("note_access", detail.source.space, args[1], args[2].bits, Touch.READ)
-            self._note("note_access", detail.to.space, args[0], args[2].bits, Touch.WRITE)
-        elif op == "async_copy":
-            source, each = Space.GLOBAL if detail.to is Space.LOCAL else Space.LOCAL, str(detail.element_size)
-            self._note("note_async_copy", source, args[1], each, Touch.READ, args[2].bits, args[4].bits)
-            self._note("note_async_copy", detail.to, args[0], each, Touch.WRITE, args[2].bits, args[3].bits)
-        elif op in ("load_texel", "store_texel"):
-            position = [as_word(self.write, each, "sext") for each in args[1:4]]
-            touch = Touch.READ if op == "load_texel" else Touch.WRITE
-            self.write.do(
-                self.context.calling(
-                    "void", "note_texel", ANYTHING, args[0].object, *position, str(touch.value)
+        match instruction:
+            case Load() | Store():
+                access, sizes = (
+                    instruction.detail,
+                    [lane.type.size for lane in instruction.results or args[1:]],
                 )
-            )
+                touch = Touch.READ if instruction.op == "load" else Touch.WRITE
+                for distance, size in runs_of(list(zip(access.offsets, sizes, strict=True))):
+                    start = args[0]._replace(bits=self.write.add(args[0].bits, distance))
+                    self._note("note_access", access.space, start, str(size), touch)
+            case Atomic():
+                width = str(instruction.results[0].type.size)
+                self._note("note_access", instruction.detail.space, args[0], width, Touch.READ | Touch.ATOMIC)
+            case Fill():
+                self._note("note_access", instruction.detail.space, args[0], args[2].bits, Touch.WRITE)
+            case Copy():
+                self._note("note_access", instruction.detail.source.space, args[1], args[2].bits, Touch.READ)
+                self._note("note_access", instruction.detail.to.space, args[0], args[2].bits, Touch.WRITE)
+            case AsyncCopy():
+                elements, count = instruction.detail, args[2].bits
+                each = str(elements.element_size)
+                self._note("note_async_copy", elements.source, args[1], each, Touch.READ, count, args[4].bits)
+                self._note("note_async_copy", elements.to, args[0], each, Touch.WRITE, count, args[3].bits)
+            case LoadTexel() | StoreTexel():
+                position = [as_word(self.write, each, "sext") for each in args[1:4]]
+                touch = Touch.READ if instruction.op == "load_texel" else Touch.WRITE
+                self.write.do(
+                    self.context.calling(
+                        "void", "note_texel", ANYTHING, args[0].object, *position, str(touch.value)
+                    )
+                )
+            case _ if any(each.space is not Space.PRIVATE for each in memory_accesses(instruction)):
+                raise NotImplementedError(f"the debugger does not know what `{instruction.op}` touches")
 
     def updated(
         self,
         place: AccessedBytes,
-        instruction: Instruction,
+        instruction: Atomic,
         args: Sequence[LlvmValue],
         old: LlvmValue,
         wrote: str,

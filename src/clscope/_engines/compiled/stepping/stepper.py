@@ -225,7 +225,7 @@ class Stepper:
         ordinary = list(self.launch.program.kernel(self.launch.kernel).instructions())
         if len(ordinary) == len(self._sites):
             return (site,)
-        op, _, _, _, at = ordinary[site]
+        op, at = ordinary[site].op, ordinary[site].at
         return tuple(
             n for n, each in enumerate(self.kernel.instructions()) if each.op == op and each.at == at
         )

@@ -5,9 +5,11 @@ from __future__ import annotations
 from clscope._engines.interpreter.arithmetic import signed
 from clscope._engines.interpreter.memory import Transfer
 from clscope._engines.interpreter.state import FaultLog, GroupCopy, ItemStep, Observer
+from clscope._ir.operations import operations_where
 from clscope._ir.types import I64, Space
 
-ACCESSES = frozenset({"load", "store", "copy", "fill", "atomic", "load_texel", "store_texel"})
+# A collective operation's accesses are the group's, and are told of by events of their own.
+ACCESSES = operations_where(lambda properties: properties.accesses and not properties.is_collective)
 
 
 class AccessCheck(Observer):
@@ -19,11 +21,11 @@ class AccessCheck(Observer):
         self._log = log
 
     def executed(self, step: ItemStep) -> None:
-        op = step.operation.instruction.op
-        if op == "unreachable":
+        instruction = step.operation.instruction
+        if instruction.op == "unreachable":
             self._log.add("unreachable", step.party)
-        elif op == "subscript":
-            self._check_subscript(step)
+        elif instruction.op == "subscript":
+            self._check_subscript(step, instruction.detail.bound)
         else:
             for transfer in step.transfers:
                 self._check(transfer)
@@ -32,8 +34,8 @@ class AccessCheck(Observer):
         for transfer in copy.transfers:
             self._check(transfer)
 
-    def _check_subscript(self, step: ItemStep) -> None:
-        index, bound, (transfer,) = step.args[1], step.operation.instruction.detail.bound, step.transfers
+    def _check_subscript(self, step: ItemStep, bound: int) -> None:
+        index, (transfer,) = step.args[1], step.transfers
         if index >= bound and transfer.region and not step.undefined:
             party = transfer.party._replace(action=None)
             self._log.add("array-index", party, values=(signed(I64, index), bound))

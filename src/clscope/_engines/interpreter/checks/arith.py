@@ -6,6 +6,8 @@ import operator
 
 from clscope._engines.interpreter.arithmetic import signed
 from clscope._engines.interpreter.state import FaultLog, ItemStep, Observer
+from clscope._ir.code import SignedArithmetic
+from clscope._ir.operations import operations_where
 
 _EXACT = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
 
@@ -13,13 +15,13 @@ _EXACT = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
 class DivisionCheck(Observer):
     """Reports division by zero, and of the lowest signed integer by -1."""
 
-    ops = frozenset({"sdiv", "udiv", "srem", "urem"})
+    ops = operations_where(lambda properties: properties.judged_by == "arith")
 
     def __init__(self, log: FaultLog) -> None:
         self._log = log
 
     def executed(self, step: ItemStep) -> None:
-        op, (result,), *_ = step.operation.instruction
+        op, (result,) = step.operation.instruction.op, step.operation.instruction.results
         dividend, divisor = step.args
         if step.undefined:
             return
@@ -38,8 +40,9 @@ class OverflowCheck(Observer):
         self._log = log
 
     def executed(self, step: ItemStep) -> None:
-        op, (result,), _, must_fit, _ = step.operation.instruction
-        if must_fit and not step.undefined:
+        instruction = step.operation.instruction
+        if isinstance(instruction, SignedArithmetic) and not step.undefined:
+            op, (result,) = instruction.op, instruction.results
             operands = [signed(result.type, bits) for bits in step.args]
             if _EXACT[op](*operands) != signed(result.type, step.results[0]):
                 self._log.add("signed-overflow", step.party, values=operands)

@@ -35,7 +35,7 @@ from clscope._engines.interpreter.state import (
     RunningGroup,
     RunningItem,
 )
-from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE
+from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE
 from clscope._ir.types import Space
 
 
@@ -117,9 +117,10 @@ class RaceCheck(Observer):
         )
 
     def executed(self, step: ItemStep) -> None:
-        op, _, _, detail, _ = step.operation.instruction
-        if op == "fence":
-            self._fence(step.item, step.args[0], detail.acquires, detail.releases)
+        instruction = step.operation.instruction
+        op = instruction.op
+        if instruction.op == "fence":
+            self._fence(step.item, step.args[0], instruction.detail.acquires, instruction.detail.releases)
         for transfer in step.transfers:
             if transfer.region and (flag := _fence_of(transfer.region)):
                 item, group = step.item, step.item.group

@@ -19,6 +19,8 @@ from clscope._engines.interpreter.decode import DecodedBody
 from clscope._engines.interpreter.effects import lane_types, pack, unpack
 from clscope._engines.interpreter.memory import ObjectRegion, Transfer
 from clscope._engines.interpreter.state import FaultLog, GroupCopy, ItemStep, Observer, RunningItem
+from clscope._ir.code import Atomic
+from clscope._ir.operations import OPERATIONS
 from clscope._ir.types import Space
 from clscope._ir.values import Constant, Operand, Register
 
@@ -32,19 +34,6 @@ class UninitShadow(NamedTuple):
 
 _DEFINED = UninitShadow(0)
 _NEVER_WRITTEN = UninitShadow(0xFF)
-
-# For each of an instruction's transfers, the arguments that decide which bytes it touches.
-_ADDRESSES: dict[str, list[tuple[int, ...]]] = {
-    "load": [(0,)],
-    "store": [(0,)],
-    "atomic": [(0,)],
-    "fill": [(0, 2)],
-    "copy": [(1, 2), (0, 2)],
-    "async_copy": [(1, 2, 4), (0, 2, 3)],
-    "wait": [(0, 1)],
-    "load_texel": [(0, 1, 2, 3)],
-    "store_texel": [(0, 1, 2, 3)],
-}
 
 
 class UninitCheck(Observer):
@@ -71,7 +60,7 @@ class UninitCheck(Observer):
         op, shadows = operation.instruction.op, [registers[place] for place in operation.args]
         step.undefined = any(shadow.bits for shadow in shadows)
         results: Sequence[UninitShadow] = ()
-        if op in _ADDRESSES:
+        if OPERATIONS[op].accesses:
             if step.undefined:
                 self._check_addresses(step, shadows)
             results = self._access(step, shadows) if step.transfers else ()
@@ -88,7 +77,7 @@ class UninitCheck(Observer):
     def copy_ended(self, copy: GroupCopy, waited: bool) -> None:
         if copy.transfers:
             source, destination = copy.transfers
-            _, size, used = copy.first.operation.instruction.detail
+            _, size, used = copy.elements
             content, padding = self._read(source), [index >= used for index in range(size)]
             for index, start in enumerate(destination.starts if destination.region else ()):
                 self._write(
@@ -97,7 +86,8 @@ class UninitCheck(Observer):
 
     def _compute(self, step: ItemStep, shadows: Sequence[UninitShadow]) -> list[UninitShadow]:
         """Return the results' shadows for an instruction that has an undefined argument and no access."""
-        op, results, args, detail, _ = step.operation.instruction
+        instruction = step.operation.instruction
+        op, results, args = instruction.op, instruction.results, instruction.args
         chosen = op == "select" and not shadows[0].bits
         origin = shadows[1 if step.args[0] else 2].origin if chosen else _origin(shadows)
         if op in ("branch", "switch", "barrier"):
@@ -105,7 +95,7 @@ class UninitCheck(Observer):
         elif op == "printf":
             self._log.add("undefined-print", step.party, origin)
             return []
-        elif op == "move" and detail:
+        elif op == "move" and instruction.detail:
             origin = origin or step.party._replace(action="read")
         bits = result_shadow(op, args[0].type, step.args, [shadow.bits for shadow in shadows])
         return [UninitShadow(fitted(result.type, bits), origin) for result in results]
@@ -117,7 +107,7 @@ class UninitCheck(Observer):
                 self._log.add("undefined-branch", step.party, shadows[5].origin)
             begun = [copy for copy in step.item.group.copies if copy.first is step]
             transfers = begun[0].transfers if begun else ()
-        for index, places in enumerate(_ADDRESSES[op]):
+        for index, (_, places) in enumerate(OPERATIONS[op].accesses):
             address = [shadows[place] for place in places]
             if any(shadow.bits for shadow in address):
                 party = transfers[index].party if transfers else step.party
@@ -129,7 +119,7 @@ class UninitCheck(Observer):
         """Move shadows as the instruction moved data, and return those of its results."""
         instruction, transfer = step.operation.instruction, step.transfers[0]
         op, types = instruction.op, lane_types(instruction)
-        if op == "copy":
+        if instruction.op == "copy":
             self._write(step.transfers[1], self._read(transfer), instruction.detail.padding)
         elif op == "fill":
             self._write(transfer, [shadows[1]] * len(transfer.written or b""))
@@ -138,11 +128,13 @@ class UninitCheck(Observer):
             origins = [lane.origin for lane, type in zip(lanes, types, strict=True) for _ in range(type.size)]
             content = map(UninitShadow, pack(types, [lane.bits for lane in lanes]), origins)
             self._write(transfer, list(content)[: len(transfer.written or b"")])
-        elif op in ("load", "load_texel", "atomic"):
+        elif OPERATIONS[op].results_from == "memory":
             results = self._load_shadows(step, transfer)
-            if op == "atomic" and transfer.written is not None:
-                self._store_atomic_shadow(step, transfer, [*results, *shadows[1:]])
+            if instruction.op == "atomic" and transfer.written is not None:
+                self._store_atomic_shadow(step, instruction, transfer, [*results, *shadows[1:]])
             return results
+        elif OPERATIONS[op].changes_memory:
+            raise NotImplementedError(f"the uninit check does not know what `{op}` writes")
         return ()
 
     def _load_shadows(self, step: ItemStep, transfer: Transfer) -> list[UninitShadow]:
@@ -155,9 +147,9 @@ class UninitCheck(Observer):
         return results
 
     def _store_atomic_shadow(
-        self, step: ItemStep, transfer: Transfer, shadows: Sequence[UninitShadow]
+        self, step: ItemStep, atomic: Atomic, transfer: Transfer, shadows: Sequence[UninitShadow]
     ) -> None:
-        _, (result,), _, (_, operation), _ = step.operation.instruction
+        (result,), operation = atomic.results, atomic.detail.operation
         args = [*step.results, *step.args[1:]]
         bits = atomic_shadow(operation, result.type, args, [shadow.bits for shadow in shadows])
         origin = shadows[1].origin if operation == "xchg" else _origin(shadows)

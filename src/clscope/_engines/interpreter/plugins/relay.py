@@ -11,7 +11,7 @@ from clscope._device.memory import Allocation
 from clscope._engines.interpreter.arithmetic import to_float
 from clscope._engines.interpreter.memory import Transfer
 from clscope._engines.interpreter.state import GroupCopy, ItemStep, Observer, RunningGroup, RunningItem
-from clscope._ir.code import GLOBAL_FENCE, LOCAL_FENCE
+from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE
 from clscope._ir.module import Kernel
 from clscope._ir.types import Space
 from clscope._ir.values import Operand

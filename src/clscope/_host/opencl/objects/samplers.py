@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from clscope._base.constants import AddressingMode, FilterMode, SamplerInfo, Status
 from clscope._host.opencl.objects.base import ApiObject, Context
-from clscope._ir.code import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
+from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
 
 ADDRESSING_BITS: dict[int, int] = {
     AddressingMode[f"ADDRESS_{n.upper()}"]: b for n, b in SAMPLER_ADDRESSING.items()
