@@ -13,10 +13,11 @@ import pytest
 
 from clscope._base.settings import Settings, parse_checks
 from clscope._device import building
-from clscope._device.launch import Launch
+from clscope._device.launch_builder import LaunchBuilder
+from clscope._device.limits import limits_of
 from clscope._device.program import Program
 from clscope._entry.python_api.arguments import Binding, Local, Uninitialized
-from clscope._entry.python_api.program import make_range
+from clscope._entry.python_api.program import choose_range
 from clscope._session.session import Session
 
 __all__ = ["CLSCOPE", "ENGINES", "ROOT", "Local", "Ran", "Uninitialized", "build", "cli", "needs", "run"]
@@ -60,7 +61,8 @@ def run(source, *arguments, size=1, local=None, kernel=None, checks="all", threa
     signature = program.module.kernels[kernel or next(iter(program.module.kernels))]
     session = Session(chosen, text := io.StringIO())
     binding = Binding(signature, arguments, session.device)
-    launch = Launch(program, signature.name, make_range(size, local, signature), tuple(binding.arguments))
+    builder = LaunchBuilder(program, signature.name, limits_of(chosen))
+    launch = builder.build(choose_range(builder, size, local), binding.arguments)
     outcome = session.device.run(launch)
     binding.download()
     session.close()

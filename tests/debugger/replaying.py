@@ -9,9 +9,10 @@ from clscope._base.settings import Settings, parse_checks
 from clscope._debugger.debugger import Debugger
 from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.show import fetch, show
-from clscope._device.launch import Launch
+from clscope._device.launch_builder import LaunchBuilder
+from clscope._device.limits import limits_of
 from clscope._entry.python_api.arguments import Binding
-from clscope._entry.python_api.program import make_range
+from clscope._entry.python_api.program import choose_range
 from clscope._findings.reports.reporter import Reporter
 from clscope._session.device import Device, options_for
 from clscope._tools.launchfile.running import run_file
@@ -40,7 +41,8 @@ def replay(source, *arguments, size=1, local=None, checks="all", **settings):
     program = build(source) if isinstance(source, str) else source
     signature = next(iter(program.module.kernels.values()))
     binding = Binding(signature, arguments, device)
-    launch = Launch(program, signature.name, make_range(size, local, signature), tuple(binding.arguments))
+    builder = LaunchBuilder(program, signature.name, limits_of(device.settings))
+    launch = builder.build(choose_range(builder, size, local), binding.arguments)
     assert device.run(launch).failure is None
     binding.download()
     return keeper.recording.replay(threading.Event())

@@ -14,6 +14,7 @@ class Program:
     def __init__(self, module: Module, digest: str) -> None:
         self.module, self.digest = module, digest
         self._flat: dict[tuple[str, bool], Kernel] = {}
+        self._local_bytes: dict[str, int] = {}
 
     def kernel(self, name: str, *, debug: bool = False) -> Kernel:
         """Return a kernel in the flat form that engines run. For `debug`, memory holds every variable."""
@@ -27,6 +28,11 @@ class Program:
 
     def local_bytes(self, name: str) -> int:
         """Return the size of a kernel's own local variables. A cached launch reads no code for it."""
+        if name not in self._local_bytes:
+            self._local_bytes[name] = self._measure_local_bytes(name)
+        return self._local_bytes[name]
+
+    def _measure_local_bytes(self, name: str) -> int:
         key = f"{self.digest} {name}"
         if not (stored := disk_cache.load("local", key)):
             named = {

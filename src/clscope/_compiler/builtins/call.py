@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+from clscope._base.scalars import SCALAR_TYPES
 from clscope._compiler.builtins.lane import Lane, LaneWriter
 from clscope._ir.details import Access, Overload
 from clscope._ir.types import F16, F32, F64, I1, I8, I16, I32, I64, Space, Type
 
-SCALARS = {
-    "char": I8, "uchar": I8, "short": I16, "ushort": I16, "int": I32, "uint": I32, "long": I64, "ulong": I64,
-    "half": F16, "float": F32, "double": F64,
-}  # fmt: skip
+_IR_TYPES = {(type.is_float, type.bits): type for type in (I8, I16, I32, I64, F16, F32, F64)}
+SCALARS = {name: _IR_TYPES[scalar.kind == "float", scalar.bits] for name, scalar in SCALAR_TYPES.items()}
 WIDTHS = {"": 1, "2": 2, "3": 3, "4": 4, "8": 8, "16": 16}
 
 

@@ -1,8 +1,9 @@
-"""OpenCL's compile and link options, and what clang is told for each."""
+"""OpenCL's compile and link options: how their text is split, and what clang is told for each."""
 
 from __future__ import annotations
 
-import shlex
+import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from clscope._base.errors import OptionsError
@@ -28,6 +29,19 @@ _SWITCHES: dict[str, tuple[str, ...]] = {
 # These take a value, joined to them or as the next word.
 _WITH_VALUE = ("-D", "-U", "-I", "-include", "-x")
 _LINK_SWITCHES = (*_MATH, "-cl-no-signed-zeroes", "-cl-fast-relaxed-math", "-enable-link-options", "-g")
+_WORD_PART = re.compile(
+    r"""(?P<backslashes>\\*)"   # a double quote, which an odd number of backslashes escapes
+      | \\[ ]                   # an escaped space
+      | (?P<space>\s+) | \\+ | [^\s"\\]+""",
+    re.VERBOSE | re.ASCII,
+)
+
+
+class Option(NamedTuple):
+    """One option, without its quotes. `value` is None unless the flag takes a value, as `-D` does."""
+
+    flag: str
+    value: str | None = None
 
 
 class Options(NamedTuple):
@@ -39,36 +53,62 @@ class Options(NamedTuple):
     forced: tuple[str, ...] = ()  # the headers that `-include` names
 
 
+def split_options(text: str) -> list[Option]:
+    """Return the options in a text, whether or not this device knows them."""
+    options = []
+    words = iter(_words(text))
+    for word in words:
+        if flag := next((flag for flag in _WITH_VALUE if word.startswith(flag)), None):
+            options.append(Option(flag, word.removeprefix(flag) or next(words, "")))
+        else:
+            options.append(Option(word))
+    return options
+
+
+def join_options(options: Iterable[Option]) -> str:
+    """Return a text that `split_options` reads as these options."""
+    return " ".join(quoted(word) for option in options for word in option if word is not None)
+
+
+def quoted(word: str) -> str:
+    """Return a word as it is written among options. Drivers differ over quotes, so few words get them."""
+    if re.fullmatch(r'[^\s"\\]+', word):
+        return word
+    escaped = re.sub(r'(\\*)"', r'\1\1\\"', word)
+    return '"' + re.sub(r"(\\+)\Z", r"\1\1", escaped) + '"'
+
+
 def parse_options(text: str) -> Options:
     """Translate the options of clBuildProgram or clCompileProgram."""
     arguments: list[str] = []
     folders: list[str] = []
     forced: list[str] = []
-    words = _words(text)
-    waiting = iter(words)
-    for word in waiting:
-        if word in _SWITCHES:
-            arguments += _SWITCHES[word]
-        elif flag := next((flag for flag in _WITH_VALUE if word.startswith(flag)), None):
-            value = word.removeprefix(flag) or next(waiting, "")
-            if not value or (flag == "-x" and value not in ("spir", "cl")):
-                raise OptionsError(f"error: the build option `{flag}` lacks a valid value")
-            if flag in ("-I", "-include"):
-                (folders if flag == "-I" else forced).append(value)
-            elif flag != "-x":
-                arguments += (flag, value)
-        elif word.startswith("-W") and "," not in word:
-            arguments.append(word)
-        elif word.startswith("-cl-std="):
-            raise OptionsError(
-                f"error: `{word}` is not supported: the device compiles CL1.0, CL1.1 and CL1.2"
-            )
-        else:
-            raise OptionsError(f"error: unknown build option `{word}`")
-    quiet = "-w" in words
+    options = split_options(text)
+    for flag, value in options:
+        if value == "" or (flag == "-x" and value not in ("spir", "cl")):
+            raise OptionsError(f"error: the build option `{flag}` lacks a valid value")
+        if value is None:
+            arguments += _translate_switch(flag)
+        elif flag == "-I":
+            folders.append(value)
+        elif flag == "-include":
+            forced.append(value)
+        elif flag != "-x":
+            arguments += (flag, value)
+    quiet = Option("-w") in options
     if quiet:
         arguments = [argument for argument in arguments if not argument.startswith("-Werror")]
     return Options(tuple(arguments), tuple(folders), quiet, tuple(forced))
+
+
+def _translate_switch(flag: str) -> tuple[str, ...]:
+    if flag in _SWITCHES:
+        return _SWITCHES[flag]
+    if flag.startswith("-W") and "," not in flag:  # with a comma, it would pass arguments to another tool
+        return (flag,)
+    if flag.startswith("-cl-std="):
+        raise OptionsError(f"error: `{flag}` is not supported: the device compiles CL1.0, CL1.1 and CL1.2")
+    raise OptionsError(f"error: unknown build option `{flag}`")
 
 
 def parse_link_options(text: str) -> bool:
@@ -84,12 +124,30 @@ def parse_link_options(text: str) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    """Split at white space outside double quotes. Single quotes stay, for `-DLETTER='a'`."""
+    r"""Split at white space outside double quotes.
+
+    This is not a shell. Drivers hand single quotes and backslashes on to the compiler, as `-DBREAK='\n'`
+    needs. So a backslash is an escape only before a double quote or, outside quotes, a space.
+    """
     if "\0" in text:
         raise OptionsError("error: the options contain a NUL character")
-    lexer = shlex.shlex(text, posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.quotes = True, "", '"'
-    try:
-        return list(lexer)
-    except ValueError as error:
-        raise OptionsError(f"error: the options cannot be split into words: {str(error).lower()}") from None
+    words: list[str] = []
+    in_word = in_quotes = False
+    for match in _WORD_PART.finditer(text):
+        part = match[0]
+        if match["space"] and not in_quotes:
+            in_word = False
+            continue
+        if match["backslashes"] is not None:
+            pairs, is_escaped = divmod(len(match["backslashes"]), 2)
+            part = "\\" * pairs + '"' * is_escaped
+            in_quotes ^= not is_escaped
+        elif part == "\\ " and not in_quotes:
+            part = " "
+        if not in_word:
+            words.append("")
+        words[-1] += part
+        in_word = True
+    if in_quotes:
+        raise OptionsError("error: the options cannot be split into words: no closing quotation")
+    return words

@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from clscope._base.errors import UserError
+from clscope._base.scalars import SCALAR_NAMES
 from clscope._debugger.expressions import types
 from clscope._debugger.expressions.values import Array, Value, from_numbers
 from clscope._ir.types import SourceType
@@ -31,7 +32,6 @@ _ON_NUMBERS: dict[str, _Operator] = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": _divide,
     "min": np.minimum, "max": np.maximum, "fmin": np.fmin, "fmax": np.fmax,
 }  # fmt: skip
-_SIGNED_BY_SIZE = {1: "char", 2: "short", 4: "int", 8: "long"}
 
 
 def numeric(value: Value, use: str) -> Value:
@@ -79,7 +79,7 @@ def binary(sign: str, left: Value, right: Value) -> Value:
         holds = _COMPARISONS[sign](first, second).astype(np.int8)
         if type.kind != "vector":
             return from_numbers(types.INT, holds, defined, readable)
-        lane = types.SCALARS[_SIGNED_BY_SIZE[first.itemsize]]
+        lane = types.SCALARS[SCALAR_NAMES["signed", 8 * first.itemsize]]
         return from_numbers(types.vector_of(lane, type.count), -holds, defined, readable)
     if first.dtype.kind == "f":
         if sign in _ON_INTEGERS:

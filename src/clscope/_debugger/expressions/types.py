@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from clscope._base.scalars import SCALAR_TYPES
 from clscope._compiler.readers.common import debug_types
-from clscope._ir.types import SourceKind, SourceType
+from clscope._ir.types import SourceType
 
-_KINDS: tuple[tuple[SourceKind, dict[str, int]], ...] = (
-    ("bool", {"bool": 1}),
-    ("signed", {"char": 1, "short": 2, "int": 4, "long": 8, "ptrdiff_t": 8}),
-    ("unsigned", {"uchar": 1, "ushort": 2, "uint": 4, "ulong": 8, "size_t": 8}),
-    ("float", {"half": 2, "float": 4, "double": 8}),
-)
-SCALARS = {name: SourceType(kind, name, size) for kind, sizes in _KINDS for name, size in sizes.items()}
+SCALARS = {
+    "bool": SourceType("bool", "bool", 1),
+    **{name: SourceType(scalar.kind, name, scalar.size) for name, scalar in SCALAR_TYPES.items()},
+    "ptrdiff_t": SourceType("signed", "ptrdiff_t", 8),
+    "size_t": SourceType("unsigned", "size_t", 8),
+}
 UCHAR, INT, UINT, LONG, ULONG = (SCALARS[name] for name in ("uchar", "int", "uint", "long", "ulong"))
 
 pointer_to = debug_types.pointer_to

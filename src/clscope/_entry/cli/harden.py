@@ -10,8 +10,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from clscope._base.errors import UserError
+from clscope._compiler.frontend.options import quoted
 from clscope._entry.cli.options import Parser, joined
-from clscope._tools.harden.harden import default_extensions, harden, quoted, read_program
+from clscope._tools.harden.harden import default_extensions, harden, read_program
 
 _DESCRIPTION = """\
 Rewrite OpenCL C so that every access stays inside its own object: a stray read gives zero, and a stray

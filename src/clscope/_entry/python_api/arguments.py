@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clscope._base.errors import UserError
-from clscope._device import fitting
 from clscope._device.launch import Argument, Buffer, LocalMemory
+from clscope._device.launch_builder import check_argument_size
+from clscope._device.limits import limits_of
 from clscope._device.memory import Allocation
 from clscope._ir.module import Parameter, Signature
 from clscope._session.device import Device
@@ -50,7 +51,7 @@ class Binding:
         if len(values) != len(parameters):
             names = ", ".join(parameter.name for parameter in parameters)
             raise TypeError(f"{signature.name}({names}) takes {len(parameters)} arguments, not {len(values)}")
-        self._device = device
+        self._device, self._limits = device, limits_of(device.settings)
         self._arrays: list[_Bound] = []
         self.arguments: list[Argument] = []
         for number, (parameter, value) in enumerate(zip(parameters, values, strict=True)):
@@ -75,13 +76,13 @@ class Binding:
         if parameter.kind == "local":
             if not isinstance(value, Local):
                 raise TypeError("it needs clscope.Local(size in bytes)")
-            fitting.check_size(parameter, size := operator.index(value.size), self._device.settings)
+            check_argument_size(parameter, size := operator.index(value.size), self._limits)
             return LocalMemory(size)
         if parameter.kind != "buffer":
             return _by_value(parameter, value)
         if value is not None:
             array = _checked_array(parameter, value.array if isinstance(value, Uninitialized) else value)
-            fitting.check_size(parameter, array.nbytes, self._device.settings)
+            check_argument_size(parameter, array.nbytes, self._limits)
             self._arrays.append(_Bound(array.ctypes.data, number, array, array is value))
         return None
 

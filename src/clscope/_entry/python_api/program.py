@@ -12,15 +12,15 @@ from typing import Literal
 import numpy as np
 
 from clscope._base.errors import UserError
-from clscope._base.indices import Index
 from clscope._base.settings import Settings, from_environment
 from clscope._compiler.frontend.binary import is_binary
 from clscope._compiler.frontend.build import UNNAMED, Built, link, read_binary
-from clscope._device import building, fitting, program
-from clscope._device.launch import Launch, Range
+from clscope._device import building, program
+from clscope._device.launch import Range
+from clscope._device.launch_builder import LaunchBuilder
+from clscope._device.limits import limits_of
 from clscope._entry.python_api.arguments import Binding
 from clscope._entry.python_api.results import Result, make_result
-from clscope._ir.module import Signature
 from clscope._session.session import Session
 
 Size = int | Sequence[int]
@@ -72,16 +72,14 @@ class Program:
         texts = {name: [str(value)] for name, value in flags.items() if value is not None}
         try:
             settings = from_environment(flags=texts)._replace(reports=())
-            signature = fitting.find_kernel(self._program.module, kernel)
-            range = make_range(global_size, local_size, signature)
-            fitting.check_range(range, signature, settings)
+            builder = LaunchBuilder(self._program, kernel, limits_of(settings))
+            range = choose_range(builder, global_size, local_size)
             session = Session(settings, io.StringIO())
         except UserError as error:
             raise ValueError(str(error)) from None
         try:
-            binding = Binding(signature, arguments, session.device)
-            launch = Launch(self._program, kernel, range, tuple(binding.arguments))
-            fitting.check_local_memory(launch, settings)
+            binding = Binding(builder.signature, arguments, session.device)
+            launch = builder.build(range, binding.arguments)
             on_main_thread = threading.current_thread() is threading.main_thread()
             with session.stopping_on_interrupt() if on_main_thread else nullcontext():
                 outcome = session.device.run(launch)
@@ -114,23 +112,13 @@ def build(source: str | bytes | os.PathLike[str], options: str = "", *, name: st
     return Program(building.build_source(source, settings, name))
 
 
-def make_range(global_size: Size, local_size: Size | None, signature: Signature) -> Range:
-    """With no local size, take the one that the kernel requires, or else the one that the device would."""
-    whole, dimensions = _padded(global_size)
-    if local_size is not None:
-        group, given = _padded(local_size)
-        if given != dimensions:
-            raise UserError("the global and the local size must have the same number of dimensions")
-    else:
-        group = signature.required_group_size or fitting.usual_group(whole, Settings().max_wgsize)
-    return Range(dimensions, whole, group)
+def choose_range(builder: LaunchBuilder, global_size: Size, local_size: Size | None) -> Range:
+    """Return the range for sizes as the Python API takes them."""
+    return builder.choose_range(_extents(global_size), () if local_size is None else _extents(local_size))
 
 
-def _padded(size: Size) -> tuple[Index, int]:
-    sizes = np.ravel(size).tolist()
-    if not all(isinstance(each, int) for each in sizes):
+def _extents(size: Size) -> list[int]:
+    extents: list[int] = np.ravel(size).tolist()
+    if not all(isinstance(each, int) for each in extents):
         raise TypeError(f"a size is a whole number or a tuple of them, not {size!r}")
-    if not 1 <= len(sizes) <= 3:
-        raise UserError("a size has one, two or three dimensions")
-    x, y, z = [*sizes, 1, 1][:3]
-    return (x, y, z), len(sizes)
+    return extents

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from clscope._base.scalars import SCALAR_NAMES
 from clscope._device.faults import Fault, Party
 from clscope._findings.explain.context import FaultContext, Wording
 from clscope._findings.explain.names import NamedObject
@@ -26,7 +27,6 @@ _NEVER_WRITTEN = {
     Space.CONSTANT: "neither the host nor a kernel has written this part of the buffer",
 }
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "sdiv": "/", "srem": "%"}
-_SIGNED_TYPES = {8: "char", 16: "short", 32: "int", 64: "long"}
 
 
 def word_undefined(context: FaultContext, fault: Fault) -> Wording:
@@ -65,7 +65,11 @@ def _origin(context: FaultContext, read: Party) -> tuple[NamedObject, str] | Non
 def word_arithmetic(context: FaultContext, fault: Fault) -> Wording:
     party = fault.party
     op, (result,) = context.instruction(party).op, context.instruction(party).results
-    actor, member, type = context.actor(party), context.member(party), _SIGNED_TYPES[result.type.bits]
+    actor, member, type = (
+        context.actor(party),
+        context.member(party),
+        SCALAR_NAMES["signed", result.type.bits],
+    )
     if fault.kind == "divide-by-zero":
         doing = "takes a remainder" if op.endswith("rem") else "divides an integer"
         location = context.location(party, f"the divisor is 0 in {member}")

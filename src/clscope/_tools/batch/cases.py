@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,13 +12,13 @@ from clscope._base.errors import UserError
 from clscope._base.settings import Settings
 from clscope._compiler.frontend import limits
 from clscope._compiler.frontend.clang import search_path
+from clscope._compiler.frontend.includes import included_names
 from clscope._compiler.frontend.options import parse_options
 from clscope._tools.launchfile.capture_format import is_capture
 from clscope._tools.launchfile.running import BARE_SUFFIXES
 from clscope._tools.launchfile.sim import Words
 
 _SUFFIXES = (".sim", *BARE_SUFFIXES)
-_INCLUDE = re.compile(rb'#[ \t]*include[ \t]*["<]([^">\r\n\0]+)')
 
 
 class Job(NamedTuple):
@@ -102,7 +101,7 @@ def _needed(path: str, settings: Settings) -> tuple[str, ...]:
     files, waiting = {os.path.realpath(path): path, os.path.realpath(program): program}, [program]
     while waiting:
         file = waiting.pop()
-        for name in [*options.forced, *map(os.fsdecode, _INCLUDE.findall(read(file)))]:
+        for name in [*options.forced, *map(os.fsdecode, included_names(read(file)))]:
             for folder in (os.path.dirname(file), *search_path(program, options)):
                 header = os.path.join(folder, name)
                 if os.path.isfile(header) and os.path.realpath(header) not in files:

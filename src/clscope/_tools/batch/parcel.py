@@ -11,6 +11,7 @@ import os
 import re
 from collections.abc import Mapping
 
+from clscope._compiler.frontend.options import Option, join_options, split_options
 from clscope._tools.batch.cases import Case, Job, read, shared_files
 from clscope._tools.batch.lines import Line
 
@@ -36,10 +37,12 @@ def unpack(parcel: Parcel, root: str, case: Case, job: Job) -> tuple[str, Job]:
         os.makedirs(root + os.path.normpath(os.path.dirname(whole)), exist_ok=True)
         with open(root + os.path.normpath(whole), "wb") as file:
             file.write(content)
+    options = [
+        Option(flag, moved(value) if value and flag in ("-I", "-include") else value)
+        for flag, value in split_options(job.settings.build_options)
+    ]
     settings = job.settings._replace(
-        build_options=re.sub(
-            r'((?<!\S)"?(?:-I|-include)"?\s*"?)(?=/)', rf"\1{root}", job.settings.build_options
-        ),
+        build_options=join_options(options),
         suppressions=tuple(map(moved, job.settings.suppressions)),
         plugins=tuple(map(moved, job.settings.plugins)),
     )

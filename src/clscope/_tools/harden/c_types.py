@@ -6,12 +6,11 @@ import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-SCALAR_SIZES = {
-    "char": 1, "uchar": 1, "short": 2, "ushort": 2, "int": 4, "uint": 4, "long": 8, "ulong": 8,
-    "half": 2, "float": 4, "double": 8,
-}  # fmt: skip
+from clscope._base.scalars import SCALAR_TYPES
+
+SCALAR_SIZES = {name: scalar.size for name, scalar in SCALAR_TYPES.items()}
 _ADDRESS_SIZED = ("size_t", "ptrdiff_t", "intptr_t", "uintptr_t")
-_INTEGERS = {*SCALAR_SIZES, *_ADDRESS_SIZED} - {"half", "float", "double"}
+_INTEGERS = {*_ADDRESS_SIZED, *(name for name, scalar in SCALAR_TYPES.items() if scalar.kind != "float")}
 _SYNONYMS = {
     "unsigned char": "uchar", "unsigned short": "ushort", "unsigned int": "uint", "unsigned long": "ulong",
     "signed char": "char", "_Bool": "bool", "cl_mem_fence_flags": "uint", "__size_t": "size_t",

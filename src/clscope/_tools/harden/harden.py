@@ -15,7 +15,11 @@ from clscope._compiler.frontend import limits
 from clscope._compiler.frontend.binary import is_binary
 from clscope._compiler.frontend.build import build_source
 from clscope._compiler.frontend.clang import EXTENSIONS
-from clscope._compiler.frontend.options import Options, parse_options
+from clscope._compiler.frontend.options import (
+    Options,
+    parse_options,
+    quoted,
+)
 from clscope._compiler.frontend.units import UNNAMED
 from clscope._tools.harden import policy
 from clscope._tools.harden import webcl as webcl_policy
@@ -104,10 +108,6 @@ def read_program(path: str | int) -> bytes:
 
 def default_extensions(webcl: bool) -> tuple[str, ...]:
     return webcl_policy.EXTENSIONS if webcl else EXTENSIONS
-
-
-def quoted(word: str) -> str:
-    return '"' + word.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def _check(output: bytes, options: Options, origins: list[Origin]) -> None:

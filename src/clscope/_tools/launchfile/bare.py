@@ -7,6 +7,7 @@ integer is the launch's width, buffers are much longer than that, and the intege
 from __future__ import annotations
 
 import struct
+from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from math import prod
 from random import Random
@@ -14,9 +15,10 @@ from typing import BinaryIO
 
 from clscope._base.errors import UserError
 from clscope._base.indices import Index
-from clscope._base.settings import Settings
-from clscope._device import fitting
+from clscope._base.scalars import SCALAR_NAMES, SCALAR_TYPES
 from clscope._device.launch import Image, LocalMemory, Range
+from clscope._device.launch_builder import LaunchBuilder, check_argument_size
+from clscope._device.limits import DeviceLimits, limits_of
 from clscope._device.program import Program
 from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS
 from clscope._ir.module import Kernel, Parameter
@@ -36,7 +38,6 @@ _ELEMENTS, _LOCAL_ELEMENTS_PER_ITEM = 1 << 14, 16
 _RANDOM_BYTES = 1 << 14  # after so many, the contents repeat
 _MOST_BYTES = 64 << 20
 _RGBA, _UNORM_INT8 = 0x10B5, 0x10D2
-_FLOAT_CODES = {2: "<e", 4: "<f", 8: "<d"}
 
 
 def run_bare(
@@ -48,31 +49,34 @@ def run_bare(
     if not names:
         raise UserError(f"{path} has no kernel" + " that --kernel names" * bool(program.module.kernels))
     while names:
-        plan = _invent_plan(program, names.pop(0), device.settings, seed)
-        whole, group = ("x".join(map(str, size[: plan.range.dimensions])) for size in plan.range[1:3])
-        output.write(
-            f"Kernel '{plan.kernel}': {whole} work-items in groups of {group}, seed {seed}\n".encode()
+        name = names.pop(0)
+        plan = _invent_plan(LaunchBuilder(program, name, limits_of(device.settings)), seed)
+        whole, group = (
+            "x".join(map(str, size[: plan.range.dimensions]))
+            for size in (plan.range.global_size, plan.range.local_size)
         )
+        output.write(f"Kernel '{name}': {whole} work-items in groups of {group}, seed {seed}\n".encode())
         output.flush()
         if perform(plan, device, output, dump_memory=dump_memory).failure and names:
-            device.notice(f"{path}: `{plan.kernel}` did not finish, so these did not run: {', '.join(names)}")
+            device.notice(f"{path}: `{name}` did not finish, so these did not run: {', '.join(names)}")
             return
 
 
-def _invent_plan(program: Program, name: str, settings: Settings, seed: int) -> Plan:
-    kernel = program.kernel(name)
-    range = _range_for(kernel, settings)
-    fitting.check_range(range, kernel.signature, settings)
+def _invent_plan(builder: LaunchBuilder, seed: int) -> Plan:
+    name, limits = builder.signature.name, builder.limits
+    kernel = builder.program.kernel(name)
+    range = builder.choose_range(*_sizes_for(kernel, limits))
     parameters = kernel.signature.parameters
-    local_share = settings.local_mem_size // (1 + sum(each.kind == "local" for each in parameters))
+    local_share = limits.local_memory // (1 + sum(each.kind == "local" for each in parameters))
     arguments = (
-        _argument(each, range, settings, local_share, Random(f"{seed} {name} {index}"))
+        _argument(each, range, limits, local_share, Random(f"{seed} {name} {index}"))
         for index, each in enumerate(parameters)
     )
-    return Plan(program, name, range, tuple(arguments))
+    return Plan(builder, range, tuple(arguments))
 
 
-def _range_for(kernel: Kernel, settings: Settings) -> Range:
+def _sizes_for(kernel: Kernel, limits: DeviceLimits) -> tuple[Sequence[int], Sequence[int]]:
+    """Return a global and a local size, with as many dimensions as the kernel uses."""
     asked = [
         each.args[0].bits
         for each in kernel.instructions()
@@ -82,13 +86,13 @@ def _range_for(kernel: Kernel, settings: Settings) -> Range:
     asked += [axis for axis, size in enumerate(required or ()) if size > 1]
     dimensions = 1 + max((axis for axis in asked if axis < 3), default=0)
     local, groups = _SHAPES[dimensions]
-    local = required or (local if prod(local) <= settings.max_wgsize else (settings.max_wgsize, 1, 1))
-    x, y, z = (size * count for size, count in zip(local, groups, strict=True))
-    return Range(dimensions, (x, y, z), local)
+    local = required or (local if prod(local) <= limits.group_size else (limits.group_size, 1, 1))
+    whole = [size * count for size, count in zip(local, groups, strict=True)]
+    return whole[:dimensions], local[:dimensions]
 
 
 def _argument(
-    parameter: Parameter, range: Range, settings: Settings, local_share: int, random: Random
+    parameter: Parameter, range: Range, limits: DeviceLimits, local_share: int, random: Random
 ) -> Contents | LocalMemory | bytes:
     width, type = range.global_size[0], _type_of(parameter)
     match parameter.kind:
@@ -101,9 +105,9 @@ def _argument(
             return LocalMemory(max(min(wanted, local_share), 1))
         case "buffer":
             is_constant = parameter.space is Space.CONSTANT
-            room = settings.constant_mem_size if is_constant else min(settings.global_mem_size, _MOST_BYTES)
+            room = limits.constant_buffer if is_constant else min(limits.global_memory, _MOST_BYTES)
             count = max(min(max(_ELEMENTS, 16 * prod(range.global_size)), room // type.size), 1)
-            fitting.check_size(parameter, count * type.size, settings)
+            check_argument_size(parameter, count * type.size, limits)
             drawn = min(count, _RANDOM_BYTES // type.size + 1)
             data = _values(SourceType("array", "", drawn * type.size, type, drawn), (0, width), random)
             return Contents(
@@ -128,7 +132,8 @@ def _values(type: SourceType, integers: tuple[int, int], random: Random, room: i
     """Return one value: integers from a range, floats from -1 to 1, null pointers, and zeros past `room`."""
     content = bytearray()
     if type.kind == "float":
-        content += struct.pack(_FLOAT_CODES[type.size], random.uniform(-1, 1))
+        scalar = SCALAR_TYPES[SCALAR_NAMES["float", 8 * type.size]]
+        content += struct.pack(f"<{scalar.code}", random.uniform(-1, 1))
     elif type.kind in ("signed", "unsigned", "bool"):
         low, high = (0, 2) if type.kind == "bool" else integers
         number = min(low + int(random.random() * (high - low)), (1 << 8 * type.size - 1) - 1)

@@ -10,18 +10,21 @@ from clscope._base.errors import UserError
 from clscope._base.words import counted
 from clscope._compiler.builtins.image_formats import PIXEL_SIZES
 from clscope._compiler.frontend import build
-from clscope._device import building, fitting
-from clscope._device.launch import Argument, Buffer, Image, Launch, LocalMemory, Range
+from clscope._compiler.frontend.options import join_options, split_options
+from clscope._device import building
+from clscope._device.launch import Argument, Buffer, Image, LocalMemory, Range
+from clscope._device.launch_builder import LaunchBuilder, check_argument_size
+from clscope._device.limits import DeviceLimits, limits_of
 from clscope._device.memory import Allocation
 from clscope._device.program import Program
 from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
-from clscope._ir.module import Parameter, Signature
+from clscope._ir.module import Parameter
 from clscope._session.device import Device
 from clscope._tools.launchfile.capture_files import Folder, Placement, Unit
 from clscope._tools.launchfile.capture_results import compare
 
 # Options that only one vendor's compiler knows, and newer dialects, of which most kernels use nothing.
-_FOREIGN_OPTION = re.compile(r"(?<!\S)(?:-cl-(?:nv|intel|arm|qcom|amd)-\S+|-cl-std=CL[23]\.\d)(?!\S)")
+_FOREIGN_OPTION = re.compile(r"-cl-(?:nv|intel|arm|qcom|amd)-.+|-cl-std=CL[23]\.\d")
 
 
 class _Memory(NamedTuple):
@@ -39,15 +42,17 @@ def run_capture(
     folder = Folder(path)
     program = _build(folder, device, show_log)
     try:
-        signature = fitting.find_kernel(program.module, folder.text("kernelName.txt"))
+        builder = LaunchBuilder(program, folder.text("kernelName.txt"), limits_of(device.settings))
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    launch_range = _range(folder, signature, device)
-    planned = [_argument(folder, index, each, device) for index, each in enumerate(signature.parameters)]
+    signature, launch_range = builder.signature, _range(folder, builder)
+    planned = [
+        _argument(folder, index, each, builder.limits) for index, each in enumerate(signature.parameters)
+    ]
     memory = {index: each for index, each in enumerate(planned) if isinstance(each, _Memory)}
     buffers = _create(memory, device)
     arguments: list[Argument] = [buffers[i] if isinstance(a, _Memory) else a for i, a in enumerate(planned)]
-    outcome = device.run(Launch(program, signature.name, launch_range, tuple(arguments)))
+    outcome = device.run(builder.build(launch_range, arguments))
     output.write(outcome.output)
     for index, buffer in buffers.items() if outcome.failure is None else ():
         parameter, skipped = signature.parameters[index], memory[index].skipped
@@ -83,38 +88,36 @@ def _compile(folder: Folder, unit: Unit, device: Device) -> build.Built:
                 "capture again with CLI_RejectProgramBinaries=1, or save the source beside it as kernel.cl"
             )
             raise folder.error(unit.file, f"only {folder.device} can run this binary; {advice}") from None
-    for option in _FOREIGN_OPTION.findall(unit.options):
-        device.notice(f"the build option `{option}` is not for an OpenCL 1.2 device, and is left out")
+    kept = []
+    for option in split_options(unit.options):
+        if _FOREIGN_OPTION.fullmatch(option.flag):
+            device.notice(
+                f"the build option `{option.flag}` is not for an OpenCL 1.2 device, and is left out"
+            )
+        else:
+            kept.append(option)
     return build.compile_source(
         code.rstrip(b"\0"),
-        f"{_FOREIGN_OPTION.sub('', unit.options)} {settings.build_options}",
+        f"{join_options(kept)} {settings.build_options}",
         name=str(folder.path / unit.file),
         headers=unit.headers,
         via_spirv=building.translator(settings),
     )
 
 
-def _range(folder: Folder, signature: Signature, device: Device) -> Range:
+def _range(folder: Folder, builder: LaunchBuilder) -> Range:
+    """The file has the global size, the local size and the offset. A local size of 0 stands for none."""
     numbers = folder.numbers("worksizes.txt", 3, 6, 9)
-    used = len(numbers) // 3
-    gx, gy, gz, lx, ly, lz, ox, oy, oz = (
-        size
-        for row, unused in enumerate((1, 1, 0))
-        for size in (*numbers[row * used : (row + 1) * used], unused, unused)[:3]
-    )
-    group = lx, ly, lz
-    if not lx:
-        group = signature.required_group_size or fitting.usual_group((gx, gy, gz), device.settings.max_wgsize)
-    launch_range = Range(used, (gx, gy, gz), group, (ox, oy, oz))
+    dimensions = len(numbers) // 3
+    whole, group, offset = (numbers[start : start + dimensions] for start in (0, dimensions, 2 * dimensions))
     try:
-        fitting.check_range(launch_range, signature, device.settings)
+        return builder.choose_range(whole, group if group[0] else (), offset)
     except UserError as error:
         raise folder.error("worksizes.txt", str(error)) from None
-    return launch_range
 
 
 def _argument(
-    folder: Folder, index: int, parameter: Parameter, device: Device
+    folder: Folder, index: int, parameter: Parameter, limits: DeviceLimits
 ) -> _Memory | LocalMemory | bytes | None:
     name = f"Argument{index}.bin"
     records = (name, f"Local{index}.txt", f"Sampler{index}.txt")
@@ -124,7 +127,7 @@ def _argument(
         return _sampler(folder.text(f"Sampler{index}.txt")).to_bytes(8, "little")
     if parameter.kind == "local":
         (size,) = folder.numbers(name := f"Local{index}.txt", 1)
-        _check_size(folder, name, parameter, size, device)
+        _check_size(folder, name, parameter, size, limits)
         return LocalMemory(size)
     if parameter.kind in ("value", "struct"):
         if len(value := folder.content(name)) != parameter.size:
@@ -134,13 +137,13 @@ def _argument(
         return value
     if file := folder.memory_file("Pre", index):
         content = folder.content(file)
-        _check_size(folder, str(file), parameter, len(content), device)
+        _check_size(folder, str(file), parameter, len(content), limits)
         # With no manifest, arguments are the same buffer if their files bear the same number.
         placement = folder.placements.get(index) or Placement(
             int(re.findall(r"(?:Buffer|Image)_(\d+)", file.name)[-1])
         )
         (skipped,) = folder.numbers(name, 1) if folder.has(name := f"SVM_Arg_Offset_{index}.txt") else (0,)
-        if skipped >= len(content) or placement.origin > device.settings.global_mem_size:
+        if skipped >= len(content) or placement.origin > limits.global_memory:
             raise folder.error(file, "the argument points outside this buffer")
         image = _image(folder, index, parameter, len(content)) if parameter.kind == "image" else None
         return _Memory(content, placement, skipped, image)
@@ -149,9 +152,9 @@ def _argument(
     return None
 
 
-def _check_size(folder: Folder, name: str, parameter: Parameter, size: int, device: Device) -> None:
+def _check_size(folder: Folder, name: str, parameter: Parameter, size: int, limits: DeviceLimits) -> None:
     try:
-        fitting.check_size(parameter, size, device.settings)
+        check_argument_size(parameter, size, limits)
     except UserError as error:
         raise folder.error(name, str(error)) from None
 

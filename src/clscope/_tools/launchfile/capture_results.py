@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from clscope._base.scalars import SCALAR_NAMES
 from clscope._base.words import counted
 from clscope._compiler.builtins.image_formats import DATA_TYPES
 from clscope._device.launch import Image
@@ -44,4 +45,4 @@ def _channel(image: Image) -> Element | None:
     if data_type.kind == "float":
         return Element("float" if data_type.size == 4 else "half")
     signed = data_type.kind in ("signed", "snorm")
-    return Element(("" if signed else "u") + {1: "char", 2: "short", 4: "int"}[data_type.size])
+    return Element(SCALAR_NAMES["signed" if signed else "unsigned", 8 * data_type.size])

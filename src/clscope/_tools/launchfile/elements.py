@@ -11,12 +11,9 @@ from itertools import accumulate, islice, repeat
 from typing import NamedTuple
 
 from clscope._base.errors import UserError
+from clscope._base.scalars import SCALAR_NAMES, SCALAR_TYPES
 from clscope._ir.module import Parameter
 
-CODES = {
-    "char": "b", "uchar": "B", "short": "h", "ushort": "H", "int": "i", "uint": "I",
-    "long": "q", "ulong": "Q", "half": "e", "float": "f", "double": "d",
-}  # fmt: skip
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,40}")
 _HEXADECIMAL = re.compile(r"[-+]?(0[xX])?[0-9a-fA-F]{1,40}")
 _FLOAT = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|inf|nan)")
@@ -31,15 +28,15 @@ class Element(NamedTuple):
 
     @property
     def code(self) -> str:
-        return CODES[self.name]
+        return SCALAR_TYPES[self.name].code
 
     @property
     def size(self) -> int:
-        return struct.calcsize(self.code)
+        return SCALAR_TYPES[self.name].size
 
     @property
     def is_float(self) -> bool:
-        return self.code in "efd"
+        return SCALAR_TYPES[self.name].kind == "float"
 
     def read(self, text: str) -> int | float:
         """Return the value of a word. As in C, a negative number wraps in an unsigned type."""
@@ -50,7 +47,7 @@ class Element(NamedTuple):
             except OverflowError:
                 raise UserError(f"`{text}` does not fit in `{self.name}`") from None
         half = 1 << self.size * 8 - 1
-        signed = self.code.islower()
+        signed = SCALAR_TYPES[self.name].kind == "signed"
         if (
             not (0 if self.name == "uchar" else -half)
             <= value
@@ -114,9 +111,8 @@ def element_of(parameter: Parameter) -> Element | None:
     while type and type.kind in ("vector", "array"):
         type = type.element
     if type and type.kind in ("signed", "unsigned", "float"):
-        codes = {"signed": "bhiq", "unsigned": "BHIQ", "float": "efd"}[type.kind]
-        matching = (name for name, code in CODES.items() if code in codes and Element(name).size == type.size)
-        return next(map(Element, matching), None)
+        name = SCALAR_NAMES.get((type.kind, 8 * type.size))
+        return Element(name) if name else None
     name = parameter.type_name.rstrip("*0123456789")
     name = {"void": "uchar", "sampler_t": "uint"}.get(name, name)
-    return Element(name) if name in CODES else None
+    return Element(name) if name in SCALAR_TYPES else None

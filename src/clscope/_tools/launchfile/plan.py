@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from clscope._base.errors import UserError
-from clscope._device import fitting
-from clscope._device.launch import Argument, Buffer, Image, Launch, LocalMemory, Range
-from clscope._device.program import Program
+from clscope._device.launch import Argument, Buffer, Image, LocalMemory, Range
+from clscope._device.launch_builder import LaunchBuilder
 from clscope._session.device import Device, Outcome
 from clscope._tools.launchfile.elements import Element
 
@@ -33,8 +32,9 @@ class Contents(NamedTuple):
 
 
 class Plan(NamedTuple):
-    program: Program
-    kernel: str
+    """A launch whose buffers are yet to be made."""
+
+    builder: LaunchBuilder
     range: Range
     arguments: tuple[Contents | LocalMemory | bytes | None, ...]
 
@@ -42,12 +42,10 @@ class Plan(NamedTuple):
 def perform(plan: Plan, device: Device, output: BinaryIO, *, dump_memory: bool = False) -> Outcome:
     """Run a launch, and write what it prints and, if it finishes, the dumps."""
     arguments: list[Argument] = [_create(a, device) if isinstance(a, Contents) else a for a in plan.arguments]
-    launch = Launch(plan.program, plan.kernel, plan.range, tuple(arguments))
-    fitting.check_local_memory(launch, device.settings)
-    outcome = device.run(launch)
+    outcome = device.run(plan.builder.build(plan.range, arguments))
     output.write(outcome.output)
     if outcome.failure is None:
-        parameters = plan.program.module.kernels[plan.kernel].parameters
+        parameters = plan.builder.signature.parameters
         for index, (planned, buffer) in enumerate(zip(plan.arguments, arguments, strict=True)):
             if (
                 isinstance(planned, Contents)

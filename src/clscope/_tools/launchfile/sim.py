@@ -14,14 +14,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from clscope._base.errors import UserError
+from clscope._base.scalars import SCALAR_TYPES
 from clscope._base.words import counted
-from clscope._device import fitting
-from clscope._device.launch import LocalMemory, Range
+from clscope._device.launch import LocalMemory
+from clscope._device.launch_builder import LaunchBuilder, check_argument_size
+from clscope._device.limits import limits_of
 from clscope._device.program import Program
 from clscope._ir.module import Parameter
 from clscope._ir.types import Space
 from clscope._session.device import Device
-from clscope._tools.launchfile.elements import CODES, Element, element_of
+from clscope._tools.launchfile.elements import Element, element_of
 from clscope._tools.launchfile.plan import Contents, Plan
 
 MOST_BYTES = 256 << 20
@@ -35,7 +37,7 @@ _EXCLUSIVE = (
     ("null", "size"),
     ("null", "dump"),
     ("ro", "wo"),
-    tuple(CODES),
+    tuple(SCALAR_TYPES),
 )
 
 
@@ -93,12 +95,12 @@ def read_sim(path: str, device: Device, build: Callable[[str], Program]) -> Plan
     words = Words(path)
     program = build(words.take_program())
     with words.blaming():
-        signature = fitting.find_kernel(program.module, words.take("the kernel's name"))
-        gx, gy, gz, lx, ly, lz = (
-            _whole(words, f"the {kind} size in {axis}") for kind in ("global", "local") for axis in "xyz"
+        builder = LaunchBuilder(program, words.take("the kernel's name"), limits_of(device.settings))
+        global_size, local_size = (
+            [_whole(words, f"the {kind} size in {axis}") for axis in "xyz"] for kind in ("global", "local")
         )
-        range = Range(3, (gx, gy, gz), (lx, ly, lz))
-        fitting.check_range(range, signature, device.settings)
+        range = builder.choose_range(global_size, local_size)
+    signature = builder.signature
     arguments = []
     for index, parameter in enumerate(signature.parameters):
         with words.blaming(f"argument {index} (`{parameter.name}`): "):
@@ -112,7 +114,7 @@ def read_sim(path: str, device: Device, build: Callable[[str], Program]) -> Plan
         device.notice(
             f"{path}:{words.line}: the last argument is complete, so `{extra[:40]}` and the rest are ignored"
         )
-    return Plan(program, signature.name, range, tuple(arguments))
+    return Plan(builder, range, tuple(arguments))
 
 
 def _whole(words: Words, what: str) -> int:
@@ -131,7 +133,7 @@ def _argument(words: Words, parameter: Parameter, device: Device) -> Contents | 
         raise UserError("the header needs `size=N`, a decimal number of bytes")
     size = int(header["size"])
     if parameter.kind == "local" or (parameter.kind == "buffer" and size):  # Oclgrind allows an empty buffer
-        fitting.check_size(parameter, size, device.settings)
+        check_argument_size(parameter, size, limits_of(device.settings))
     if parameter.kind == "local":
         return LocalMemory(size)
     element = _element(header, parameter, size)
@@ -163,7 +165,7 @@ def _header(words: Words) -> dict[str, str]:
         if word == "<":
             raise UserError("its header has no closing `>`")
         name, equals, value = ("dump", "", "") if word.startswith("dump") else word.partition("=")
-        if name not in (*_WITH_VALUES, *_FLAGS, *CODES):
+        if name not in (*_WITH_VALUES, *_FLAGS, *SCALAR_TYPES):
             known = ", ".join([*(f"{each}=" for each in _WITH_VALUES), *_FLAGS])
             raise UserError(f"`{word}` is neither a type nor one of {known}")
         if name in _WITH_VALUES and not value:
@@ -191,7 +193,7 @@ def _check_header(header: dict[str, str], parameter: Parameter) -> None:
 
 
 def _element(header: dict[str, str], parameter: Parameter, size: int) -> Element:
-    element = next((Element(name) for name in CODES if name in header), None) or element_of(parameter)
+    element = next((Element(name) for name in SCALAR_TYPES if name in header), None) or element_of(parameter)
     if element is None:
         raise UserError(
             f"`{parameter.type_name}` needs the type of its values in the header, as in <size={size} uint>"

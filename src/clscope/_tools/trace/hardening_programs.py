@@ -15,9 +15,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from clscope._base.constants import BuildInfo, BuildStatus, DeviceInfo, ProgramInfo, Status
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend.clang import EXTENSIONS
+from clscope._compiler.frontend.options import Option, join_options, split_options
 from clscope._compiler.frontend.sources import presumed_sources
 from clscope._compiler.frontend.units import UNNAMED, hash_of
-from clscope._tools.harden.harden import harden, quoted
+from clscope._tools.harden.harden import harden
 from clscope._tools.harden.result import Hardened
 from clscope._tools.trace.builds import devices_built_for
 from clscope._tools.trace.calls import Call
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
     from clscope._findings.reports.reporter import Reporter
     from clscope._tools.trace.process import Process
 
-_OPTION = re.compile(r'\s*(-[DUI]|-include|)\s*((?:"(?:\\.|[^"])*"|\\.|\S)+)')
 _CHANGE_THE_SOURCE = re.compile(r"-cl-(single-precision-constant|fast-relaxed-math|std=CL1\.\d)")
 _NOT_FOR_THE_TWIN = re.compile(r"-cl-std=.*|-W.*")
 
@@ -148,12 +148,15 @@ def _twin(call: Call, original: int, units: Sequence[Program]) -> Twin:
 
 def _sorted_options(options: str, directory: str) -> tuple[str, str]:
     """Return the options for the hardener, and those for the driver. Paths are from the host's directory."""
-    ours, drivers = [], ["-w"]
-    for flag, value in _OPTION.findall(options):
+    ours, drivers = [], [Option("-w")]
+    for flag, value in split_options(options):
         if flag == "-I":
-            value = quoted(os.path.join(directory, value.replace('"', "")))
-        if flag or _CHANGE_THE_SOURCE.fullmatch(value):
-            ours.append(f"{flag} {value}")
-        if not flag and not _NOT_FOR_THE_TWIN.fullmatch(value):
-            drivers.append(value)
-    return " ".join([*ours, f"-I {quoted(directory)}"]), " ".join(drivers)
+            ours.append(Option(flag, os.path.join(directory, value or "")))
+        elif flag in ("-D", "-U", "-include"):
+            ours.append(Option(flag, value))
+        else:
+            if _CHANGE_THE_SOURCE.fullmatch(flag):
+                ours.append(Option(flag))
+            if not _NOT_FOR_THE_TWIN.fullmatch(flag):
+                drivers.append(Option(flag, value))
+    return join_options([*ours, Option("-I", directory)]), join_options(drivers)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 from pathlib import Path
 
+from clscope._base.errors import OptionsError
+from clscope._compiler.frontend.includes import included_names
+from clscope._compiler.frontend.options import split_options
 from clscope._tools.trace.objects import Program
-
-_INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)[">]', re.MULTILINE)
-_FOLDER_OPTION = re.compile(rb'(?:^|\s)-I\s*(?:"([^"]*)"|(\S+))')
-_FORCING_OPTION = re.compile(rb'(?:^|\s)-include\s*(?:"([^"]*)"|(\S+))')
 
 
 def find_headers(program: Program, directory: str) -> dict[bytes, bytes]:
@@ -18,16 +16,20 @@ def find_headers(program: Program, directory: str) -> dict[bytes, bytes]:
 
     Conditions are not evaluated, so a header that is not found is no error. One named by a macro is missed.
     """
-    folders = [quoted or plain for quoted, plain in _FOLDER_OPTION.findall(program.options)]
-    roots = [Path(directory, os.fsdecode(folder)) for folder in (*folders, b"")]
+    try:
+        options = split_options(os.fsdecode(program.options))
+    except OptionsError:  # the traced driver may accept an unclosed quote
+        options = []
+    folders = [value for flag, value in options if flag == "-I" and value]
+    roots = [Path(directory, folder) for folder in (*folders, "")]
     found = dict(program.headers)
     forced = [
-        b'#include "%s"' % (quoted or plain) for quoted, plain in _FORCING_OPTION.findall(program.options)
+        b'#include "%s"' % os.fsencode(value) for flag, value in options if flag == "-include" and value
     ]
     unread = [(b"", b"\n".join([*forced, program.code])), *found.items()]
     while unread:
         includer, text = unread.pop()
-        for name in _INCLUDE.findall(text):
+        for name in included_names(text):
             beside = os.path.normpath(os.path.join(os.path.dirname(includer), name))
             for key, path in ((key, root / os.fsdecode(key)) for key in (beside, name) for root in roots):
                 if key in found:

@@ -7,17 +7,16 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from typing import Generic, TypeVar
 
-from clscope._compiler.readers.common.layouts import FLOAT_NAMES, SIGNED_NAMES, UNSIGNED_NAMES
+from clscope._base.scalars import SCALAR_NAMES
 from clscope._ir.types import Member, SourceKind, SourceType
 
 _Key = TypeVar("_Key", str, int)
 
-_NAMES = {"signed": SIGNED_NAMES, "unsigned": UNSIGNED_NAMES, "float": FLOAT_NAMES}
 _HANDLE = re.compile(r"(?:struct )?opencl_(\w+?)(?:_ro|_wo|_rw)?_t")
 
 
 def basic(kind: SourceKind, name: str, bits: int) -> SourceType:
-    return SourceType(kind, _NAMES.get(kind, {}).get(bits, name), bits // 8)
+    return SourceType(kind, SCALAR_NAMES.get((kind, bits), name), bits // 8)
 
 
 class Members(Generic[_Key]):

@@ -7,19 +7,15 @@ from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Literal
 
+from clscope._base.scalars import SCALAR_NAMES, SCALAR_TYPES
 from clscope._ir.details import Shape
 from clscope._ir.types import FLOATS, I64, INTEGERS, PTR, Member, SourceKind, SourceType, Space, Type
 
 MOST_LANES = 1 << 14
 MOST_CONSTANT_BYTES = 1 << 28
 
-SIGNED_NAMES = {1: "bool", 8: "char", 16: "short", 32: "int", 64: "long"}
-UNSIGNED_NAMES = {1: "bool", 8: "uchar", 16: "ushort", 32: "uint", 64: "ulong"}
-FLOAT_NAMES = {16: "half", 32: "float", 64: "double"}
 _SCALARS: dict[str, tuple[SourceKind, int]] = {
-    **{name: ("signed", bits) for bits, name in SIGNED_NAMES.items()},
-    **{name: ("unsigned", bits) for bits, name in UNSIGNED_NAMES.items()},
-    **{name: ("float", bits) for bits, name in FLOAT_NAMES.items()},
+    **{name: (scalar.kind, scalar.bits) for name, scalar in SCALAR_TYPES.items()},
     "bool": ("bool", 8),
 }
 
@@ -111,8 +107,8 @@ class Layout:
             return target._replace(space=self.space or Space.PRIVATE)
         if self.kind in ("void", "handle", "array", "struct"):
             return Shape(self.name if self.kind == "handle" else "void")
-        names = FLOAT_NAMES if self.scalar.is_float else SIGNED_NAMES if signed else UNSIGNED_NAMES
-        return Shape(names[self.scalar.bits], self.count)
+        kind = "float" if self.scalar.is_float else "signed" if signed else "unsigned"
+        return Shape("bool" if self.scalar.bits == 1 else SCALAR_NAMES[kind, self.scalar.bits], self.count)
 
     @cached_property
     def source_type(self) -> SourceType:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._base.constants import CommandType, Status
+from clscope._device.limits import limits_of
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points import transfers
 from clscope._host.opencl.entry_points.commands import NewCommand
@@ -30,7 +31,7 @@ _PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 @entry_point
 def clCreateBuffer(call: ApiCall, context: Context, flags: int, size: int, pointer: int) -> MemoryObject:
     check_flags(flags)
-    limit = call.settings.global_mem_size
+    limit = limits_of(call.settings).global_memory
     if not 0 < size <= limit:
         advice = " (--global-mem-size changes the limit)" if size else ""
         raise ApiError(Status.INVALID_BUFFER_SIZE, f"`size` is {size:,}, not from 1 to {limit:,}{advice}")

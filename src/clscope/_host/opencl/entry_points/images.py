@@ -8,6 +8,7 @@ from typing import NamedTuple
 from clscope._base.constants import ImageInfo, MemType, Status
 from clscope._compiler.builtins.image_formats import DATA_TYPES, ORDERS, PIXEL_SIZES
 from clscope._device.launch import Image
+from clscope._device.limits import limits_of
 from clscope._host.opencl.answers import uint, words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points.platform import IMAGE_2D, IMAGE_3D, IMAGE_BUFFER, IMAGE_LAYERS
@@ -126,7 +127,7 @@ def _create(
         image = part_of_buffer(buffer, flags, 0, outside.size)
     elif given.buffer:
         raise ApiError(invalid, "only a CL_MEM_OBJECT_IMAGE1D_BUFFER can be made from a buffer")
-    elif outside.size > call.settings.global_mem_size:
+    elif outside.size > limits_of(call.settings).global_memory:
         reason = f"the image's {outside.size:,} bytes are past the limit that --global-mem-size sets"
         raise ApiError(Status.MEM_OBJECT_ALLOCATION_FAILURE, reason)
     else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from clscope._base.constants import ArgumentInfo, KernelInfo, Status, WorkGroupInfo
 from clscope._device.launch import LocalMemory
+from clscope._device.limits import limits_of
 from clscope._host.opencl.answers import string, uint, words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points.images import IMAGE_TYPES
@@ -126,7 +127,7 @@ def clGetKernelWorkGroupInfo(
 ) -> None:
     call.check_device(device or call.process.device_handle)
     answers: dict[int, bytes] = {
-        WorkGroupInfo.KERNEL_WORK_GROUP_SIZE: words(call.settings.max_wgsize),
+        WorkGroupInfo.KERNEL_WORK_GROUP_SIZE: words(limits_of(call.settings).group_size),
         WorkGroupInfo.KERNEL_COMPILE_WORK_GROUP_SIZE: words(
             *kernel.signature.required_group_size or (0, 0, 0)
         ),

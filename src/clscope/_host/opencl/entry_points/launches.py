@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from math import prod
 
 from clscope._base.constants import CommandType, Status
-from clscope._base.indices import Index
-from clscope._device.fitting import MOST_WORK_ITEMS, usual_group
-from clscope._device.launch import Argument, Buffer, Footprint, Launch, Range
+from clscope._device.launch import Argument, Buffer, Footprint
+from clscope._device.launch_builder import LaunchBuilder, LaunchRefused
+from clscope._device.limits import limits_of
 from clscope._host.opencl.answers import words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.caller import Caller
@@ -23,68 +21,17 @@ from clscope._host.opencl.objects.memory import READ_ONLY, WRITE_ONLY, MemoryObj
 from clscope._host.opencl.objects.programs import ArgumentValue, KernelObject
 from clscope._host.opencl.objects.queues import CommandQueue, Event
 from clscope._host.opencl.regions import ByteRegion
-from clscope._ir.types import Space
-
-
-@lru_cache(256)
-def _range(
-    whole: tuple[int, ...], group: tuple[int, ...], offset: tuple[int, ...], required: Index | None, most: int
-) -> Range:
-    """`group` and `offset` are empty if the host leaves them out."""
-    if not all(whole):
-        raise ApiError(Status.INVALID_GLOBAL_WORK_SIZE, f"the global size {_shown(whole)} has no work-item")
-    if any(start + size >> 64 for start, size in zip(offset, whole, strict=False)):
-        raise ApiError(Status.INVALID_GLOBAL_OFFSET, f"the offset {_shown(offset)} takes ids past a size_t")
-    if prod(whole) > MOST_WORK_ITEMS:
-        reason = f"the global size {_shown(whole)} is past the limit of {MOST_WORK_ITEMS:,} work-items"
-        raise ApiError(Status.INVALID_GLOBAL_WORK_SIZE, reason)
-    total = _padded(whole, 1)
-    local = _padded(group, 1) if group else required or usual_group(total, most)
-    shown, wrong = f"the local size {_shown(local[: len(whole)])}", Status.INVALID_WORK_GROUP_SIZE
-    if required not in (None, local):
-        raise ApiError(wrong, f"{shown} is not the {required} that the kernel requires")
-    if not all(local) or any(size % part for size, part in zip(total, local, strict=True)):
-        raise ApiError(wrong, f"{shown} does not divide the global size {_shown(whole)}")
-    if prod(local) > most:
-        status = Status.INVALID_WORK_ITEM_SIZE if max(local) > most else wrong
-        raise ApiError(status, f"{shown} is past the limit of {most:,} work-items (--max-wgsize changes it)")
-    return Range(len(whole), total, local, _padded(offset, 0))
-
-
-def _padded(sizes: Sequence[int], filler: int) -> Index:
-    x, y, z = (*sizes, filler, filler, filler)[:3]
-    return x, y, z
-
-
-def _shown(sizes: Sequence[int]) -> str:
-    return f"({', '.join(map(str, sizes))})"
 
 
 def _arguments(call: ApiCall, kernel: KernelObject) -> list[ArgumentValue]:
-    settings, values = call.settings, []
-    for index, parameter in enumerate(kernel.signature.parameters):
+    values = []
+    for index in range(len(kernel.signature.parameters)):
         if index not in kernel.values:
             raise ApiError(Status.INVALID_KERNEL_ARGS, f"{kernel.describe(index)} has not been set")
         values.append(value := kernel.values[index])
-        if isinstance(value, MemoryObject):
-            if not call.process.objects.is_live(value):
-                raise ApiError(Status.INVALID_KERNEL_ARGS, f"{kernel.describe(index)} has been released")
-            if value.size > settings.constant_mem_size and parameter.space == Space.CONSTANT:
-                limit = f"the limit is {settings.constant_mem_size:,} (--constant-mem-size changes it)"
-                reason = f"{kernel.describe(index)} is {value.size:,} bytes of constant memory, and {limit}"
-                raise _too_much(call, reason)
-    if (needed := kernel.local_memory()) > settings.local_mem_size:
-        limit = f"the limit is {settings.local_mem_size:,} (--local-mem-size changes it)"
-        raise _too_much(
-            call, f"`{kernel.signature.name}` needs {needed:,} bytes of local memory, and {limit}"
-        )
+        if isinstance(value, MemoryObject) and not call.process.objects.is_live(value):
+            raise ApiError(Status.INVALID_KERNEL_ARGS, f"{kernel.describe(index)} has been released")
     return values
-
-
-def _too_much(call: ApiCall, reason: str) -> ApiError:
-    """A program that fits its real device would otherwise fail here with no word of why."""
-    call.device.notice(f"a launch is refused: {reason}")
-    return ApiError(Status.OUT_OF_RESOURCES, reason)
 
 
 def _as_argument(value: ArgumentValue) -> Argument:
@@ -99,19 +46,28 @@ def _launch(
     call: ApiCall,
     queue: CommandQueue,
     kernel: KernelObject,
-    range: Range,
+    sizes: Sequence[Sequence[int]],
     kind: CommandType,
     events: Sequence[int],
 ) -> None:
-    queue.context.check_owns(kernel, "kernel")
-    values = _arguments(call, kernel)
-
+    """`sizes` has the global size, the local size and the offset. One that the host leaves out is empty."""
+    builder = LaunchBuilder(kernel.executable, kernel.signature.name, limits_of(call.settings))
+    try:
+        range = builder.choose_range(*sizes)
+        queue.context.check_owns(kernel, "kernel")
+        values = _arguments(call, kernel)
+        enqueued = builder.build(range, tuple(map(_as_argument, values)))
+    except LaunchRefused as refusal:
+        if refusal.status is Status.OUT_OF_RESOURCES:
+            # A program that fits its real device would otherwise fail here with no word of why.
+            call.device.notice(f"a launch is refused: {refusal}")
+        raise ApiError(refusal.status, str(refusal)) from None
     process = call.process
 
     def work(caller: Caller, event: Event) -> Status | None:
         footprints = caller.checks_races and event.context.concurrent
-        arguments = tuple(map(_as_argument, values))
-        launch = Launch(kernel.executable, kernel.signature.name, range, arguments, footprints)
+        # What the host has mapped may have changed since the launch was enqueued.
+        launch = enqueued._replace(arguments=tuple(map(_as_argument, values)), footprints=footprints)
         outcome = process.launcher.run(launch, process.ended)
         if outcome.output:
             caller.host.print(outcome.output)
@@ -160,21 +116,13 @@ def clEnqueueNDRangeKernel(
         raise ApiError(Status.INVALID_WORK_DIMENSION, f"`work_dim` is {dimensions}, not 1, 2 or 3")
     if not whole:
         raise ApiError(Status.INVALID_GLOBAL_WORK_SIZE, "`global_work_size` is NULL")
-    read = call.host.words
-    range = _range(
-        read(whole, dimensions),
-        read(group, dimensions) if group else (),
-        read(offset, dimensions) if offset else (),
-        kernel.signature.required_group_size,
-        call.settings.max_wgsize,
-    )
-    _launch(call, queue, kernel, range, CommandType.COMMAND_NDRANGE_KERNEL, events)
+    sizes = [call.host.words(address, dimensions) if address else () for address in (whole, group, offset)]
+    _launch(call, queue, kernel, sizes, CommandType.COMMAND_NDRANGE_KERNEL, events)
 
 
 @entry_point
 def clEnqueueTask(call: ApiCall, queue: CommandQueue, kernel: KernelObject, *events: int) -> None:
-    range = _range((1,), (1,), (), kernel.signature.required_group_size, 1)
-    _launch(call, queue, kernel, range, CommandType.COMMAND_TASK, events)
+    _launch(call, queue, kernel, [(1,), (1,), ()], CommandType.COMMAND_TASK, events)
 
 
 @entry_point

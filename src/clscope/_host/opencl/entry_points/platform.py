@@ -9,6 +9,7 @@ from clscope._base.constants import DEVICE_TYPE_ALL, DeviceInfo, DeviceType, Pla
 from clscope._base.settings import Settings
 from clscope._base.version import VERSION
 from clscope._compiler.frontend.clang import EXTENSIONS
+from clscope._device.limits import limits_of
 from clscope._host.opencl.answers import string, uint, words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points.registry import entry_point
@@ -43,6 +44,7 @@ def _device_answers(settings: Settings, platform: int) -> dict[int, bytes]:
         for which in ("PREFERRED", "NATIVE")
         for type_name in ("CHAR", "SHORT", "INT", "LONG", "HALF", "FLOAT", "DOUBLE")
     ]
+    limits = limits_of(settings)
     table = {
         "NAME": string(_NAME),
         "VENDOR": string(_NAME),
@@ -63,19 +65,19 @@ def _device_answers(settings: Settings, platform: int) -> dict[int, bytes]:
         "MAX_COMPUTE_UNITS": uint(settings.compute_units),
         "MAX_CLOCK_FREQUENCY": uint(1000),
         "MAX_WORK_ITEM_DIMENSIONS": uint(3),
-        "MAX_WORK_GROUP_SIZE": words(settings.max_wgsize),
-        "MAX_WORK_ITEM_SIZES": words(*[settings.max_wgsize] * 3),
+        "MAX_WORK_GROUP_SIZE": words(limits.group_size),
+        "MAX_WORK_ITEM_SIZES": words(*[limits.group_size] * 3),
         "MAX_PARAMETER_SIZE": words(1024),
         "ADDRESS_BITS": uint(64),
-        "GLOBAL_MEM_SIZE": words(settings.global_mem_size),
-        "MAX_MEM_ALLOC_SIZE": words(settings.global_mem_size),
+        "GLOBAL_MEM_SIZE": words(limits.global_memory),
+        "MAX_MEM_ALLOC_SIZE": words(limits.global_memory),
         "GLOBAL_MEM_CACHE_TYPE": uint(0),
         "GLOBAL_MEM_CACHE_SIZE": words(0),
         "GLOBAL_MEM_CACHELINE_SIZE": uint(64),
-        "MAX_CONSTANT_BUFFER_SIZE": words(settings.constant_mem_size),
+        "MAX_CONSTANT_BUFFER_SIZE": words(limits.constant_buffer),
         "MAX_CONSTANT_ARGS": uint(1024),
         "LOCAL_MEM_TYPE": uint(1),  # CL_LOCAL
-        "LOCAL_MEM_SIZE": words(settings.local_mem_size),
+        "LOCAL_MEM_SIZE": words(limits.local_memory),
         "MEM_BASE_ADDR_ALIGN": uint(8 * BASE_ALIGNMENT),
         "MIN_DATA_TYPE_ALIGN_SIZE": uint(BASE_ALIGNMENT),
         **dict.fromkeys(("IMAGE2D_MAX_WIDTH", "IMAGE2D_MAX_HEIGHT"), words(IMAGE_2D)),

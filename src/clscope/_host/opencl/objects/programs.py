@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from clscope._base.constants import BuildStatus, Status
 from clscope._compiler.frontend import build
 from clscope._device import program as linked
@@ -73,11 +71,7 @@ class KernelObject(ApiObject):
         parameter = self.signature.parameters[index]
         return f"argument {index} of `{self.signature.name}` (`{parameter.type_name} {parameter.name}`)"
 
-    @cached_property
-    def _own_local_memory(self) -> int:
-        return self.executable.local_bytes(self.signature.name)
-
     def local_memory(self) -> int:
-        return self._own_local_memory + sum(
+        return self.executable.local_bytes(self.signature.name) + sum(
             v.size for v in self.values.values() if isinstance(v, LocalMemory)
         )

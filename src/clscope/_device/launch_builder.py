@@ -1,0 +1,151 @@
+"""Builds launches: chooses the group size, and refuses what does not fit the kernel or the device.
+
+The OpenCL API, launch files, captures and the Python API all come here, so they accept the same launches.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from math import prod
+
+from clscope._base.constants import Status
+from clscope._base.errors import UserError
+from clscope._base.indices import Index
+from clscope._device.launch import Argument, Buffer, Launch, LocalMemory, Range
+from clscope._device.limits import DeviceLimits
+from clscope._device.program import Program
+from clscope._ir.module import Parameter
+from clscope._ir.types import Space
+
+_SIZE_T_END = 1 << 64
+
+
+class LaunchRefused(UserError):
+    """A launch that cannot run. `status` is the error code that the OpenCL API gives for it."""
+
+    def __init__(self, reason: str, status: Status = Status.OUT_OF_RESOURCES) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class LaunchBuilder:
+    """Makes the launches of one kernel: first a range with `choose_range`, and then a launch with `build`."""
+
+    def __init__(self, program: Program, kernel: str, limits: DeviceLimits) -> None:
+        kernels = program.module.kernels
+        if kernel not in kernels:
+            reason = f"there is no kernel `{kernel}`; the program has {', '.join(kernels) or 'none'}"
+            raise LaunchRefused(reason, Status.INVALID_KERNEL_NAME)
+        self.program, self.signature, self.limits = program, kernels[kernel], limits
+
+    def choose_range(
+        self, global_size: Sequence[int], local_size: Sequence[int] = (), offset: Sequence[int] = ()
+    ) -> Range:
+        """Return a valid range. With no local size, take the kernel's required one, or choose one."""
+        required = self.signature.required_group_size
+        return _choose_range(tuple(global_size), tuple(local_size), tuple(offset), required, self.limits)
+
+    def build(self, range: Range, arguments: Sequence[Argument]) -> Launch:
+        """Return the launch, if the device has the constant and local memory that it needs."""
+        name = self.signature.name
+        local_bytes = self.program.local_bytes(name)
+        for index, (parameter, argument) in enumerate(zip(self.signature.parameters, arguments, strict=True)):
+            if isinstance(argument, LocalMemory):
+                local_bytes += argument.size
+            elif isinstance(argument, Buffer) and (
+                excess := _excess(parameter.space, argument.size, self.limits)
+            ):
+                raise LaunchRefused(f"argument {index} (`{parameter.name}`) of `{name}` needs {excess}")
+        if excess := _excess(Space.LOCAL, local_bytes, self.limits):
+            raise LaunchRefused(f"`{name}` needs {excess}")
+        return Launch(self.program, name, range, tuple(arguments))
+
+
+def check_argument_size(parameter: Parameter, size: int, limits: DeviceLimits) -> None:
+    """Refuse a buffer or local memory that is empty or too large, before anything is allocated for it."""
+    if size < 1:
+        raise LaunchRefused("its size must be at least 1 byte", Status.INVALID_ARG_SIZE)
+    if excess := _excess(parameter.space, size, limits):
+        raise LaunchRefused(f"it needs {excess}")
+
+
+def _excess(space: Space, size: int, limits: DeviceLimits) -> str | None:
+    """Describe a size that is more than the device has of an address space."""
+    if space is Space.LOCAL:
+        limit, flag = limits.local_memory, "--local-mem-size"
+    elif space is Space.CONSTANT:
+        limit, flag = limits.constant_buffer, "--constant-mem-size"
+    else:
+        limit, flag = limits.global_memory, "--global-mem-size"
+    if size <= limit:
+        return None
+    return f"{size:,} bytes of {space} memory, and the limit is {limit:,} ({flag} changes it)"
+
+
+@lru_cache(256)  # a host launches the same few ranges many times
+def _choose_range(
+    global_size: tuple[int, ...],
+    local_size: tuple[int, ...],
+    offset: tuple[int, ...],
+    required: Index | None,
+    limits: DeviceLimits,
+) -> Range:
+    dimensions = len(global_size)
+    if not 1 <= dimensions <= 3:
+        raise LaunchRefused("a size has one, two or three dimensions", Status.INVALID_WORK_DIMENSION)
+    if len(local_size) not in (0, dimensions):
+        reason = "the global and the local size must have the same number of dimensions"
+        raise LaunchRefused(reason, Status.INVALID_WORK_DIMENSION)
+    _check_global_size(global_size, offset, limits)
+    whole = _in_three_dimensions(global_size, 1)
+    group = _in_three_dimensions(local_size, 1) if local_size else required or _preferred_group(whole, limits)
+    range = Range(dimensions, whole, group, _in_three_dimensions(offset, 0))
+    _check_local_size(range, required, limits)
+    return range
+
+
+def _check_global_size(size: Sequence[int], offset: Sequence[int], limits: DeviceLimits) -> None:
+    if min(size) < 1:
+        reason = f"the global size {_shown(size)} must be at least 1 in each dimension"
+        raise LaunchRefused(reason, Status.INVALID_GLOBAL_WORK_SIZE)
+    if any(start + extent >= _SIZE_T_END for start, extent in zip(offset, size, strict=False)):
+        reason = f"the offset {_shown(offset)} takes ids past a size_t"
+        raise LaunchRefused(reason, Status.INVALID_GLOBAL_OFFSET)
+    if prod(size) > limits.launch_size:
+        reason = f"the launch has {prod(size):,} work-items, and the limit is {limits.launch_size:,}"
+        raise LaunchRefused(reason, Status.INVALID_GLOBAL_WORK_SIZE)
+
+
+def _check_local_size(range: Range, required: Index | None, limits: DeviceLimits) -> None:
+    whole, group, most = range.global_size, range.local_size, limits.group_size
+    status = Status.INVALID_WORK_GROUP_SIZE
+    if required not in (None, group):
+        complaint = f"is not the {required} that the kernel requires"
+    elif min(group) < 1 or any(size % part for size, part in zip(whole, group, strict=True)):
+        complaint = f"does not divide the global size {_shown(whole[: range.dimensions])}"
+    elif prod(group) > most:
+        complaint = f"is past the limit of {most:,} work-items (--max-wgsize changes it)"
+        if max(group) > most:
+            status = Status.INVALID_WORK_ITEM_SIZE
+    else:
+        return
+    raise LaunchRefused(f"the local size {_shown(group[: range.dimensions])} {complaint}", status)
+
+
+def _preferred_group(whole: Index, limits: DeviceLimits) -> Index:
+    """Return a local size that divides the global size, and is as long as it can be in x, then y, then z."""
+    sizes, room = [], min(limits.group_size, limits.preferred_group_size)
+    for extent in whole:
+        sizes.append(next(size for size in range(room, 0, -1) if extent % size == 0))
+        room //= sizes[-1]
+    return sizes[0], sizes[1], sizes[2]
+
+
+def _in_three_dimensions(sizes: Sequence[int], filler: int) -> Index:
+    x, y, z = (*sizes, filler, filler, filler)[:3]
+    return x, y, z
+
+
+def _shown(sizes: Sequence[int]) -> str:
+    return f"({', '.join(map(str, sizes))})"
