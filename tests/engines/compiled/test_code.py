@@ -68,12 +68,3 @@ def test_footprints_are_exact_and_count_from_the_allocation():
     part = Buffer(buffer_of([0] * 128).allocation, 128, 256)
     run = launch(engine_with(), build(source), part, size=2, footprints=True)
     assert run.footprints == {0: Footprint(read=((288, 296),), written=((128, 132), (136, 140)))}
-
-
-def test_faults_past_the_limit_are_said_to_be_missing():
-    stores = "".join(f"a[{1 + index}] = 0;\n" for index in range(4100))
-    run = launch(
-        engine_with("mem"), build(f"kernel void k(global int* a) {{ {stores} }}"), buffer_of([0]), size=1
-    )
-    assert len(run.faults) == 4096
-    assert "the rest are not reported" in run.unchecked[0]

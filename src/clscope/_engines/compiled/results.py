@@ -27,7 +27,9 @@ _NOTICES = {
     Unchecked.TOO_MANY_FAULTS: (
         f"there were faults at more than {MOST_FAULTS:,} places, and the rest are not reported"
     ),
-    Unchecked.TOO_MANY_BARRIERS: "a group passed too many barriers, and races after that were not checked",
+    Unchecked.TOO_MANY_BARRIERS: (
+        "a group passed too many barriers or hand-offs, and races after that were not checked"
+    ),
     Unchecked.TOO_MANY_HAND_OFFS: (
         "there were too many hand-offs to follow, and races after that were not checked"
     ),

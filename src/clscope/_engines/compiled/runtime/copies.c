@@ -73,6 +73,8 @@ void end_copies(WorkerState *worker, bool waited) {
     else end_copy(worker, &copies[i], waited);
   }
   worker->copy_count = kept;
+  worker->copies_of_caller = 0;
+  for (u64 i = 0; i < kept; i++) worker->copies_of_caller += copies[i].last_item == worker->copy_caller;
   if (waited && worker->plan->hand_offs) wait_for_hand_offs(worker);
 }
 
@@ -81,17 +83,23 @@ EXPORT u64 issue_copy(WorkerState *worker, SiteAndItem at, const CopyRequest *re
                       u64 element_size, u64 used, u64 quiet) {
   Copy *copies = worker->records->copies;
   u64 item = item_of(at), count = worker->copy_count;
-  for (u64 i = 0; i < count; i++) {
+  if (worker->copy_caller != item) worker->copy_caller = item, worker->copies_of_caller = 0;
+  /* A work-item that has joined every copy in flight is beginning a new one. Searching then, as the first
+   * work-item would for each of its copies, takes quadratic time. The others find theirs at the cursor. */
+  bool may_join = worker->copies_of_caller < count;
+  for (u64 i = 0; may_join && i < count; i++) {
     Copy *copy = &copies[(worker->copy_cursor + i) % count];
     if (copy->site != site_of(at) || copy->iteration != iteration || copy->last_item == item) continue;
     worker->copy_cursor = copy - copies + 1;
     copy->issued++, copy->last_item = item;
+    worker->copies_of_caller++;
     RawParty first = party_at(worker, make_at(copy->site, copy->first_item));
     if (memcmp(request, &copy->request, sizeof *request)) report(worker, COPY_MISMATCH, party_at(worker, at), &first, 0, NULL);
     return copy->event;
   }
   if (count == MOST_COPIES) return note_unchecked(worker->plan, TOO_MANY_COPIES), request->event;
   worker->last_event++;
+  worker->copies_of_caller++;
   Copy *copy = &copies[worker->copy_count++];
   *copy = (Copy){*request, site_of(at), iteration, request->event ? request->event : worker->last_event,
                  item, item, 1, to_space, element_size, used, false, false, false};

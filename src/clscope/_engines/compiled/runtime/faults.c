@@ -55,6 +55,7 @@ EXPORT void forget_faults(WorkerState *worker) {
 
 /* Each record is the group, the site, the number of arguments, and the arguments. */
 EXPORT void log_printf(WorkerState *worker, SiteAndItem at, u64 count, const u64 *arguments) {
+  if (worker->plan->unchecked & TOO_MUCH_PRINTED) return; /* a shorter record might fit, and hide the gap */
   if (worker->printed_words + count + 3 > PRINTED_BYTES / sizeof(u64)) return note_unchecked(worker->plan, TOO_MUCH_PRINTED);
   u64 *record = worker->printed + worker->printed_words;
   record[0] = worker->group, record[1] = site_of(at), record[2] = count;

@@ -8,6 +8,7 @@
 
 #define MOST_NODES (1 << 25)
 #define MOST_LINKS (1 << 26)
+enum { LONG_SEARCH = 64 }; /* steps; a shorter search is not worth a node to shorten it */
 
 /* Whose accesses a node stands for: a work-item's, only its atomic ones, a whole group's, a group's finished
  * async copies, or nobody's. */
@@ -84,8 +85,8 @@ u64 ask_hand_offs(WorkerState *worker, u64 item, u64 fenced, u64 cell, bool is_a
       const Finding *finding = finding_for(plan, fenced, cell, actor);
       if (finding->search != search->number || (actor == ATOMICS && !is_atomic)) continue;
       if (cell >> plan->time_shift >= finding->stamp >> plan->time_shift) continue;
-      /* Those who hear from this work-item are spared the long search. */
-      if (steps > 64) search->roots[0] = view->ordered = add_node(plan, actor, finding->stamp, view->ordered, 0);
+      /* A shortcut: put the answer next to the root, where those that this work-item hands on to soon find it. */
+      if (steps > LONG_SEARCH) search->roots[0] = view->ordered = add_node(plan, actor, finding->stamp, view->ordered, 0);
       return ORDERED;
     }
     if (search->head == search->tail) return UNORDERED;

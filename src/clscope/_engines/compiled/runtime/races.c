@@ -16,6 +16,9 @@
 #include <sched.h>
 
 enum { KEPT = 8 };
+/* How many steps a search of the hand-offs may take where giving up costs little. For a race that has been
+ * reported, it only lowers the count. For an earlier access that may be forgotten, it only keeps that access. */
+enum { REPEAT_BUDGET = 256, FORGETTING_BUDGET = 16 };
 #define LOCKED ((u64)1 << 63)      /* in a granule's first cell, it guards them all */
 
 typedef struct {
@@ -27,6 +30,7 @@ typedef struct {
   u64 reported[KEPT], report_count; /* one access to many granules is one occurrence */
   struct { u64 cell, offset; } alike[KEPT]; /* writes that have matched this one, in the granules so far */
   u64 alike_count;
+  bool is_undecided; /* a search of the hand-offs gave up, in this granule */
 } Access;
 
 static const u8 ACTION_OF[] = {ACTION_WRITE, ACTION_READ, ACTION_ATOMIC, ACTION_ATOMIC};
@@ -82,8 +86,9 @@ static bool conflicts(Access *access, u64 cell, u64 class, u64 kind) {
   u64 site = site_in(plan, cell);
   if (plan->hand_offs) {
     bool is_news = plan->reported >> kind & 1 && !was_reported(worker, kind, site_of(access->at), site);
-    u64 budget = is_news ? UINT64_MAX : 256; /* a repeat is not worth a long search */
+    u64 budget = is_news ? UINT64_MAX : REPEAT_BUDGET;
     u64 answer = ask_hand_offs(worker, item_of(access->at), access->fenced, cell, class >= ATOMIC_WRITE, budget);
+    access->is_undecided |= answer == UNDECIDED;
     if (answer != UNORDERED) return false;
   }
   if (has_reported(access, cell, kind)) return true;
@@ -124,7 +129,7 @@ static u64 remember(Access *access, u64 latest, u64 *second) {
   bool ordered = plainly_ordered(worker, access->fenced, access->stamp, latest);
   if (plan->hand_offs) {
     bool is_atomic = access->class >= ATOMIC_WRITE;
-    if (ordered || ask_hand_offs(worker, item_of(access->at), access->fenced, latest, is_atomic, 16) == ORDERED)
+    if (ordered || ask_hand_offs(worker, item_of(access->at), access->fenced, latest, is_atomic, FORGETTING_BUDGET) == ORDERED)
       return access->stamp | flags;
     *second = push_link(plan, latest, flags ? *second : 0);
     return access->stamp | HAS_SECOND;
@@ -169,7 +174,9 @@ static u64 watch_granule(Access *access, u64 *cells, u64 written, const ObjectRo
   bool changes = class == WRITE && memcmp(address, value, access->granule);
   u64 kind = class == READ ? READ_WRITE : class != WRITE ? ATOMIC_PLAIN : changes ? WRITE_WRITE : SAME_VALUE;
 
-  if (check(access, writes, 1, WRITE, kind) && kind == SAME_VALUE)
+  access->is_undecided = false;
+  bool may_race = check(access, writes, 1, WRITE, kind) || access->is_undecided;
+  if (may_race && kind == SAME_VALUE)
     conflicts(access, cells[REPLACED_PLANE * plane], WRITE, WRITE_WRITE);
   if (others >> READ & 1 && (class == WRITE || class == ATOMIC_WRITE))
     check(access, cells, plane, READ, class == WRITE ? READ_WRITE : ATOMIC_PLAIN);

@@ -19,6 +19,7 @@ EXPORT void begin_group(WorkerState *worker, u64 group) {
   worker->floor[FENCED_LOCAL] = worker->group_stamp, worker->floor[FENCED_GLOBAL] = plan->base;
   worker->now = worker->epoch[0] = worker->epoch[1] = worker->group_stamp + ((u64)1 << plan->time_shift);
   worker->last_barrier = worker->last_event = worker->copy_count = worker->wait_seen = worker->wait_invalid = 0;
+  worker->copies_of_caller = 0;
   if (plan->local_bytes) memset(worker->memory, 0, plan->local_bytes);
   if (plan->local_bytes && plan->tracks_definedness) {
     memset(worker->known, 0, plan->local_bytes);
