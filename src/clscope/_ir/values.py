@@ -90,13 +90,14 @@ class Variable:
         initial: bytes | None = None,
         argument: int | None = None,
     ) -> None:
-        self.name, self.space, self.size, self.align = name, space, size, align
-        self.source_type, self.declared, self.initial, self.argument = (
-            source_type,
-            declared,
-            initial,
-            argument,
-        )
+        self.name = name
+        self.space = space
+        self.size = size
+        self.align = align
+        self.source_type = source_type
+        self.declared = declared
+        self.initial = initial
+        self.argument = argument
         self.pointers: tuple[tuple[int, Variable, int], ...] = ()
 
     def __repr__(self) -> str:

@@ -25,7 +25,7 @@ def padded(lanes: int) -> int:
 
 
 class BuiltinCall(NamedTuple):
-    """`args` has the lanes of each argument."""
+    """One call that is being expanded. `args` has the lanes of each argument."""
 
     code: LaneWriter
     builtin: Overload

@@ -6,7 +6,10 @@ from typing import Literal, NamedTuple
 
 
 class Order(NamedTuple):
-    """`stored` names the component in each channel of a pixel. `read` is what a read gives, as r, g, b, a."""
+    """A channel order, such as CL_BGRA.
+
+    `stored` names the component in each channel of a pixel. `read` is what a read gives, as r, g, b, a.
+    """
 
     name: str
     stored: str
@@ -14,7 +17,11 @@ class Order(NamedTuple):
 
 
 class DataType(NamedTuple):
-    """`size` is the bytes in a channel, or in a pixel if it is `packed`: so many bits of r, g and b."""
+    """A channel data type, such as CL_UNORM_INT8.
+
+    `size` is the bytes in a channel. In a packed type it is the bytes in a pixel, and `packed` gives the
+    bits of r, g and b.
+    """
 
     name: str
     kind: Literal["snorm", "unorm", "signed", "unsigned", "float"]

@@ -8,7 +8,7 @@ from clscope._compiler.builtins.lane import Lane, choose, clamp, pure
 from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
 from clscope._ir.types import F32, I32
 
-_ADDRESSING_BITS = 0xE
+_ADDRESSING_BITS = 0xE  # those of a sampler that hold one of SAMPLER_ADDRESSING
 
 
 def _addressing_is(sampler: Lane, mode: str) -> Lane:

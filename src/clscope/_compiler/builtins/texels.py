@@ -93,6 +93,7 @@ def _encode(order: Lane, data_type: Lane, *colour: Lane) -> Sequence[Lane]:
 
 def encode(order: Lane, data_type: Lane, colour: Colour) -> Sequence[Lane]:
     """Return a pixel's bytes, as two words. A component that the image lacks need not be defined."""
+    # Each order gets a bit, so that one mask tests whether the image's order is among several.
     first = min(ORDERS)
     own_bit = order.like(1) << (order - first)
     kept = []

@@ -11,9 +11,9 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection
 
-from clscope._compiler.readers.common.files import Files
+from clscope._compiler.readers.common.files import SourceFiles
 from clscope._compiler.readers.llvm.metadata import Metadata
-from clscope._compiler.readers.llvm.syntax import Types, split
+from clscope._compiler.readers.llvm.syntax import TypeTable, split
 
 # Makes clang print the syntax tree and the LLVM type of each struct and union that the code uses.
 DUMP_RECORDS = ("-fdump-record-layouts-simple", "-emit-llvm-only")
@@ -44,7 +44,7 @@ def restore_alignment(code: bytes, dump_records: Callable[[], bytes] | None) -> 
     `dump_records` compiles the program again with `DUMP_RECORDS`. It is None for a stored binary, which
     cannot be compiled again, and then any struct or union is taken to be packed.
     """
-    text, types = code.decode("latin-1"), Types({})
+    text, types = code.decode("latin-1"), TypeTable({})
     lines = text.split("\n")
     understated = {
         number: access
@@ -107,7 +107,7 @@ def _least_typedef_alignment(text: str) -> int:
     """Return the least alignment that a typedef lowers its type's to. A cast to one leaves no instruction."""
     least = _LARGEST_ALIGNMENT
     if typedefs := _ALIGNED_TYPEDEF.findall(text):
-        metadata = Metadata(dict(_NODE.findall(text)), Files({}, {}, None))
+        metadata = Metadata(dict(_NODE.findall(text)), SourceFiles({}, {}, None))
         for node, bits in typedefs:
             type, alignment = metadata.source_type(node), int(bits) // 8
             if type is None or alignment < type.size:

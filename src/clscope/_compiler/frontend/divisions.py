@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from clscope._compiler.readers.common.files import Files
+from clscope._compiler.readers.common.files import SourceFiles
 from clscope._compiler.readers.llvm.metadata import Metadata
 
 CHECK_DIVISORS = ("-fsanitize=integer-divide-by-zero", "-fsanitize-trap=integer-divide-by-zero")
@@ -27,6 +27,6 @@ def has_folded_division(code: bytes) -> bool:
 def find_zero_divisions(checked_code: bytes) -> tuple[tuple[str, int], ...]:
     """Return the file and line of each division by zero, in LLVM text compiled with `CHECK_DIVISORS`."""
     text = checked_code.decode(errors="replace")
-    metadata = Metadata(dict(_NODE.findall(text)), Files({}, {}, None))
+    metadata = Metadata(dict(_NODE.findall(text)), SourceFiles({}, {}, None))
     places = map(metadata.position, _FAILED_CHECK.findall(text))
     return tuple(dict.fromkeys((place.file, place.line) for place in places if place))

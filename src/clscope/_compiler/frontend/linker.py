@@ -10,8 +10,8 @@ from clscope._base.collector import collector_paused
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend import limits
 from clscope._compiler.frontend.units import Unit
-from clscope._compiler.readers.common.files import Files
-from clscope._compiler.readers.common.layouts import DAMAGE, Unreadable
+from clscope._compiler.readers.common.files import SourceFiles
+from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, Unreadable
 from clscope._compiler.readers.common.mangling import plain_name
 from clscope._compiler.readers.common.verify import verify
 from clscope._ir.code import Call
@@ -24,7 +24,7 @@ def link_units(units: Sequence[Unit], *, executable: bool) -> Module:
     """In an executable, everything that is used must be defined."""
     texts: dict[str, str] = {}
     with collector_paused():
-        modules = [_read(unit, Files(unit.sources, texts, unit.zero_divisions)) for unit in units]
+        modules = [_read(unit, SourceFiles(unit.sources, texts, unit.zero_divisions)) for unit in units]
     functions = _join_functions(modules)
     kernels: dict[str, Signature] = {name: k for module in modules for name, k in module.kernels.items()}
     missing = _resolve_constants(modules)
@@ -35,7 +35,7 @@ def link_units(units: Sequence[Unit], *, executable: bool) -> Module:
     return Module(functions, kernels, texts)
 
 
-def _read(unit: Unit, files: Files) -> Module:
+def _read(unit: Unit, files: SourceFiles) -> Module:
     try:
         if unit.language == "spirv":
             from clscope._compiler.readers.spirv.module import read_spirv
@@ -49,7 +49,7 @@ def _read(unit: Unit, files: Files) -> Module:
         return module
     except Unreadable as error:
         raise _error(*error.args) from None
-    except DAMAGE as error:
+    except DAMAGE_ERRORS as error:
         raise _error(f"the module is not valid ({type(error).__name__}: {error})") from None
     except RecursionError:
         raise _error("the program's types or constants are nested too deeply") from None

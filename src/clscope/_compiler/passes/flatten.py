@@ -19,7 +19,8 @@ from clscope._ir.types import I32, Position
 from clscope._ir.values import Constant, Operand, Register, Variable
 
 MOST_INSTRUCTIONS = 2_000_000
-_COMFORTABLE = 40_000
+_COMFORTABLE = 40_000  # instructions, past which a kernel is slow to compile
+# The sizes from which a function becomes a subroutine, tried in turn until the kernel is small enough.
 _SUBROUTINE_SIZES = (MOST_INSTRUCTIONS, 2000, 300, 30)
 
 
@@ -61,7 +62,10 @@ class _InlinedFunction:
 
 
 class Flattener:
-    """`functions` holds the kernel and all that it calls, callees first, except the pure helpers."""
+    """Writes a kernel and all that it calls as one body.
+
+    `functions` holds those, callees first, except the pure helpers.
+    """
 
     def __init__(
         self, builder: Builder, functions: Mapping[str, Function], collective: Container[str]

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clscope._compiler.readers.common.lanes import LaneBuilder, Lanes
-from clscope._compiler.readers.common.layouts import Layout, Unreadable
+from clscope._compiler.readers.common.layouts import TypeLayout, Unreadable
 from clscope._compiler.readers.common.padding import mark_padding
 from clscope._ir.code import Block, Copy, Instruction, Load, Move, Offset, Store
 from clscope._ir.details import Access, CopySides, Stride
@@ -34,8 +34,8 @@ class _Insertion(NamedTuple):
     value: Operand
 
 
-class Body(LaneBuilder):
-    """`variables` collects the function's private variables."""
+class FunctionBuilder(LaneBuilder):
+    """Builds one function for a reader. `variables` collects its private variables."""
 
     def __init__(self, blocks: int) -> None:
         super().__init__(blocks)
@@ -43,16 +43,16 @@ class Body(LaneBuilder):
         self._optional: list[tuple[int, int]] = []  # the places of instructions whose results may go unread
         self._replaced: set[Operand] = set()  # the first lanes of loads that may go altogether
         self._insertion: _Insertion | None = None
-        self._pointees: dict[tuple[Operand, int], Layout] = {}
+        self._pointees: dict[tuple[Operand, int], TypeLayout] = {}
         self._copies_out = False
 
-    def variable(self, layout: Layout, align: int) -> Variable:
+    def variable(self, layout: TypeLayout, align: int) -> Variable:
         variable = Variable("", Space.PRIVATE, layout.size, align or layout.align, None, self.at)
         self.variables.append(variable)
         self._pointees[variable, layout.size] = layout
         return variable
 
-    def own_copy(self, pointer: Operand, layout: Layout, align: int) -> Variable:
+    def own_copy(self, pointer: Operand, layout: TypeLayout, align: int) -> Variable:
         """Return the function's copy of a struct that is passed by value."""
         variable, access = self.variable(layout, align), Access(Space.PRIVATE, 1)
         self.copy(variable, access, pointer, access, constant(I64, layout.size))
@@ -62,7 +62,7 @@ class Body(LaneBuilder):
         """Leave the last instruction out, should nothing read its result."""
         self._optional.append((self.current, len(self.blocks[self.current]) - 1))
 
-    def load(self, layout: Layout, pointer: Operand, access: Access) -> Lanes:
+    def load(self, layout: TypeLayout, pointer: Operand, access: Access) -> Lanes:
         if layout.kind == "vector":
             self._optional.append((self.current, len(self.blocks[self.current])))
         if I1 in layout.types:
@@ -72,7 +72,7 @@ class Body(LaneBuilder):
             return (self.one(Load, layout.types[0], (pointer,), access),)
         return self.emit(Load, layout.types, (pointer,), access) if layout.width else ()
 
-    def store(self, layout: Layout, pointer: Operand, value: Lanes, access: Access) -> None:
+    def store(self, layout: TypeLayout, pointer: Operand, value: Lanes, access: Access) -> None:
         if I1 in layout.types:
             value = tuple(self.resize(lane, I8) if lane.type is I1 else lane for lane in value)
         if layout.kind == "vector":
@@ -84,7 +84,7 @@ class Body(LaneBuilder):
         self._copies_out |= writing.space is Space.GLOBAL
         self.emit(Copy, (), (to, source, self.resize(size, I64)), CopySides(writing, reading))
 
-    def element_pointer(self, pointer: Operand, layout: Layout, indices: Sequence[Operand]) -> Operand:
+    def element_pointer(self, pointer: Operand, layout: TypeLayout, indices: Sequence[Operand]) -> Operand:
         """Step over whole values of `layout` by the first index, and into one by the others."""
         distance, bound, outermost = 0, None, True
         for index in indices:
@@ -135,7 +135,7 @@ class Body(LaneBuilder):
         self._insertion = _Insertion(result, start, vector, index, value)
         return result
 
-    def phi(self, layout: Layout) -> tuple[Lanes, tuple[Register, ...]]:
+    def phi(self, layout: TypeLayout) -> tuple[Lanes, tuple[Register, ...]]:
         """Return a phi's value, and the registers that each predecessor must `feed`.
 
         Going through registers of its own lets one phi read what another of the same block replaces.
@@ -216,14 +216,14 @@ class Body(LaneBuilder):
                 self.blocks[number][place] = Load(results, instruction.args, access, instruction.at)
 
 
-def access_to(layout: Layout, pointer: Layout, align: int = 0, *, volatile: bool = False) -> Access:
+def access_to(layout: TypeLayout, pointer: TypeLayout, align: int = 0, *, volatile: bool = False) -> Access:
     """Describe an access to a whole value through a pointer of the given type."""
     if layout.bits not in (1, layout.scalar.bits):
         raise Unreadable(f"{layout.bits}-bit integers in memory are not supported")
     return Access(space_of(pointer), align or layout.align, layout.offsets, volatile)
 
 
-def space_of(pointer: Layout) -> Space:
+def space_of(pointer: TypeLayout) -> Space:
     if pointer.kind != "pointer":
         raise Unreadable("memory is accessed through something that is not a pointer")
     if pointer.space is None:

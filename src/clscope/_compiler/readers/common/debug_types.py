@@ -19,7 +19,7 @@ def basic(kind: SourceKind, name: str, bits: int) -> SourceType:
     return SourceType(kind, SCALAR_NAMES.get((kind, bits), name), bits // 8)
 
 
-class Members(Generic[_Key]):
+class RecordBuilder(Generic[_Key]):
     """Makes structs and unions. Their members are read last, because a member can lead back to its record."""
 
     def __init__(self, read: Callable[[_Key], Iterable[Member]]) -> None:

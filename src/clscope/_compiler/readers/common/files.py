@@ -14,9 +14,10 @@ _STATEMENT_LINES = 3
 _MOST_BYTES = 16 << 20
 
 
-class Files:
-    """Gives each file a name that no other text in `texts` has, and adds its text there.
+class SourceFiles:
+    """The source files of one module.
 
+    Each gets a name that no other text in `texts` has, and its text is added there.
     All the modules of a program share `texts`, and several of them may have been compiled from strings.
     `zero_divisions` are the lines where our compiler divided by a constant zero; None for any other's code.
     """

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import cast
 
-from clscope._compiler.readers.common.layouts import Layout, Unreadable
+from clscope._compiler.readers.common.layouts import TypeLayout, Unreadable
 from clscope._ir.builder import Builder
 from clscope._ir.code import Builtin, CompareOp, Compute, ComputeOp, ConvertOp, SignedArithmetic
 from clscope._ir.details import Overload, Shape
@@ -17,7 +17,7 @@ from clscope._ir.types import I1, I8, I64, INTEGERS, PTR, Type
 from clscope._ir.values import Constant, Operand, constant, undefined
 
 Lanes = tuple[Operand, ...]
-Typed = tuple[Layout, Lanes]
+TypedLanes = tuple[TypeLayout, Lanes]
 
 _SIGNED = frozenset(("sdiv", "srem", "ashr", "slt", "sle"))
 _OVERFLOWING = frozenset(("add", "sub", "mul"))
@@ -39,7 +39,7 @@ class LaneBuilder(Builder):
     """A builder whose operations take and give whole values."""
 
     def arithmetic(
-        self, op: ComputeOp, layout: Layout, left: Lanes, right: Lanes, *, signed: bool = False
+        self, op: ComputeOp, layout: TypeLayout, left: Lanes, right: Lanes, *, signed: bool = False
     ) -> Lanes:
         """With `signed`, overflow is a bug."""
         type = layout.scalar
@@ -60,7 +60,7 @@ class LaneBuilder(Builder):
     def inverted(self, value: Lanes) -> Lanes:
         return tuple(self.apply("xor", lane, -1) for lane in value)
 
-    def compare_integers(self, predicate: str, layout: Layout, left: Lanes, right: Lanes) -> Lanes:
+    def compare_integers(self, predicate: str, layout: TypeLayout, left: Lanes, right: Lanes) -> Lanes:
         op, swapped = _INTEGER_PREDICATES[predicate]
         if layout.scalar is I1:
             widen: ConvertOp = "sext" if op in _SIGNED else "zext"
@@ -69,7 +69,7 @@ class LaneBuilder(Builder):
             left, right = self._sign_extended(left, layout), self._sign_extended(right, layout)
         return self._compare(op, swapped, left, right)
 
-    def compare_floats(self, predicate: str, layout: Layout, left: Lanes, right: Lanes) -> Lanes:
+    def compare_floats(self, predicate: str, layout: TypeLayout, left: Lanes, right: Lanes) -> Lanes:
         if predicate in _FLOAT_PREDICATES:
             return self._compare(*_FLOAT_PREDICATES[predicate], left, right)
         if predicate in _OPPOSITES:
@@ -92,7 +92,7 @@ class LaneBuilder(Builder):
         conditions = condition * len(then) if len(condition) == 1 else condition
         return tuple(self.select(*lanes) for lanes in zip(conditions, then, otherwise, strict=True))
 
-    def cast(self, op: ConvertOp, value: Lanes, source: Layout, target: Layout) -> Lanes:
+    def cast(self, op: ConvertOp, value: Lanes, source: TypeLayout, target: TypeLayout) -> Lanes:
         """Convert each lane. For `trunc`, `zext` and `sext`, the widths decide whether to cut or extend."""
         type = target.scalar
         if source.bits != source.scalar.bits and op in ("sext", "sitofp"):
@@ -121,7 +121,7 @@ class LaneBuilder(Builder):
             "trunc" if type.bits < lane.type.bits else "sext" if signed else "zext", type, (lane,)
         )
 
-    def reinterpret(self, value: Lanes, source: Layout, target: Layout) -> Lanes:
+    def reinterpret(self, value: Lanes, source: TypeLayout, target: TypeLayout) -> Lanes:
         """Give a value's bits another type. Lane 0 holds the lowest."""
         if source.scalar is target.scalar and source.bits == target.bits:
             return value
@@ -144,7 +144,7 @@ class LaneBuilder(Builder):
         op: ConvertOp = "inttoptr" if target.scalar is PTR else "bitcast"
         return tuple(self.convert(op, piece, target.scalar) for piece in pieces)
 
-    def builtin(self, name: str, parameters: Sequence[Shape], result: Layout, args: Lanes) -> Lanes:
+    def builtin(self, name: str, parameters: Sequence[Shape], result: TypeLayout, args: Lanes) -> Lanes:
         return self.emit(Builtin, result.types, args, Overload(name, tuple(parameters), result.shape()))
 
     def _compare(self, op: CompareOp, swapped: bool, left: Lanes, right: Lanes) -> Lanes:
@@ -166,11 +166,11 @@ class LaneBuilder(Builder):
             total = self.apply("or", total, self._shifted("shl", self.resize(piece, type), number * bits))
         return total
 
-    def _sign_extended(self, value: Lanes, layout: Layout) -> Lanes:
+    def _sign_extended(self, value: Lanes, layout: TypeLayout) -> Lanes:
         spare = layout.scalar.bits - layout.bits
         return tuple(self.apply("ashr", self.apply("shl", lane, spare), spare) for lane in value)
 
-    def _masked(self, value: Sequence[Operand], layout: Layout) -> Lanes:
+    def _masked(self, value: Sequence[Operand], layout: TypeLayout) -> Lanes:
         return tuple(self.apply("and", lane, (1 << layout.bits) - 1) for lane in value)
 
 
@@ -179,7 +179,7 @@ def shuffled(lanes: Lanes, picks: Sequence[int]) -> Lanes:
     return tuple([lanes[pick] if 0 <= pick < len(lanes) else undefined(lanes[0].type) for pick in picks])
 
 
-def zeros(layout: Layout) -> Lanes:
+def zeros(layout: TypeLayout) -> Lanes:
     return tuple(Constant(type, 0) for type in layout.types)
 
 

@@ -27,10 +27,10 @@ class Unreadable(Exception):
 
 
 # What comes of taking a damaged instruction at its word: too few operands, or one of the wrong kind.
-DAMAGE = (LookupError, ValueError, ArithmeticError)
+DAMAGE_ERRORS = (LookupError, ValueError, ArithmeticError)
 
 
-class Layout:
+class TypeLayout:
     """A type. `scalar` and `bits` describe one lane; `bits` is less than the register's for an `i24`.
 
     A `handle` is an image, a sampler or an event. A generic pointer has no `space`, and only SPIR-V's
@@ -42,8 +42,8 @@ class Layout:
     count = 1
     name = ""
     space: Space | None = None
-    element: Layout | None = None
-    fields: tuple[tuple[int, Layout], ...] = ()
+    element: TypeLayout | None = None
+    fields: tuple[tuple[int, TypeLayout], ...] = ()
     width = 1  # the number of lanes
 
     def __init__(self, kind: LayoutKind, size: int, align: int) -> None:
@@ -68,13 +68,13 @@ class Layout:
     def offsets(self) -> tuple[int, ...]:
         return tuple(offset for offset, _ in self.lanes)
 
-    def parts(self) -> Sequence[tuple[int, Layout]]:
+    def parts(self) -> Sequence[tuple[int, TypeLayout]]:
         """Return the offset and type of each member or element."""
         if self.kind == "struct" or self.element is None:
             return self.fields
         return [(index * self.element.size, self.element) for index in range(self.count)]
 
-    def part(self, path: Sequence[int]) -> tuple[slice, Layout]:
+    def part(self, path: Sequence[int]) -> tuple[slice, TypeLayout]:
         """Return the lanes and the type of the member or element that constant indices lead to."""
         first, layout = 0, self
         for index in path:
@@ -129,60 +129,60 @@ class Layout:
         return named or SourceType("opaque", scalar, self.size)
 
 
-VOID = Layout("void", 0, 1)
+VOID = TypeLayout("void", 0, 1)
 VOID.width = 0
 
 
 @cache
-def integer(bits: int) -> Layout:
+def integer(bits: int) -> TypeLayout:
     if not 1 <= bits <= 64:
         raise Unreadable(f"{bits}-bit integers are not supported")
     return _scalar("integer", next(type for width, type in INTEGERS.items() if width >= bits), bits)
 
 
 @cache
-def floating(bits: int) -> Layout:
+def floating(bits: int) -> TypeLayout:
     if bits not in FLOATS:
         raise Unreadable(f"{bits}-bit floats are not supported")
     return _scalar("float", FLOATS[bits], bits)
 
 
-def pointer(space: Space | None, element: Layout | None = None) -> Layout:
+def pointer(space: Space | None, element: TypeLayout | None = None) -> TypeLayout:
     layout = _scalar("pointer", PTR, 64)
     layout.space, layout.element = space, element
     return layout
 
 
-def handle(name: str) -> Layout:
+def handle(name: str) -> TypeLayout:
     layout = _scalar("handle", PTR if name.startswith("image") else I64, 64)
     layout.name = name
     return layout
 
 
-def vector(element: Layout, count: int) -> Layout:
+def vector(element: TypeLayout, count: int) -> TypeLayout:
     if element.kind not in ("integer", "float") or not 1 <= count <= 256:
         raise Unreadable(f"vectors of {count} lanes of kind `{element.kind}` are not supported")
     size = element.size << (count - 1).bit_length()
-    layout = Layout("vector", size, size)
+    layout = TypeLayout("vector", size, size)
     layout.element, layout.count, layout.width = element, count, count
     layout.scalar, layout.bits = element.scalar, element.bits
     return layout
 
 
-def array(element: Layout, count: int) -> Layout:
-    layout = Layout("array", element.size * count, element.align)
+def array(element: TypeLayout, count: int) -> TypeLayout:
+    layout = TypeLayout("array", element.size * count, element.align)
     layout.element, layout.count, layout.width = element, count, element.width * count
     return layout
 
 
-def structure(members: Sequence[Layout], name: str = "", *, packed: bool = False) -> Layout:
+def structure(members: Sequence[TypeLayout], name: str = "", *, packed: bool = False) -> TypeLayout:
     fields, end = [], 0
     for member in members:
         end += 0 if packed else -end % member.align
         fields.append((end, member))
         end += member.size
     align = 1 if packed else max((member.align for member in members), default=1)
-    layout = Layout("struct", end + -end % align, align)
+    layout = TypeLayout("struct", end + -end % align, align)
     layout.fields, layout.count, layout.name = tuple(fields), len(fields), name
     layout.width = sum(member.width for member in members)
     return layout
@@ -201,7 +201,7 @@ def named_type(name: str) -> SourceType | None:
     return SourceType("vector", name, bits // 8 << (count - 1).bit_length(), named_type(match[1]), count)
 
 
-def _scalar(kind: LayoutKind, type: Type, bits: int) -> Layout:
-    layout = Layout(kind, type.size, type.size)
+def _scalar(kind: LayoutKind, type: Type, bits: int) -> TypeLayout:
+    layout = TypeLayout(kind, type.size, type.size)
     layout.scalar, layout.bits = type, bits
     return layout

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from clscope._compiler.builtins.expand import is_builtin
 from clscope._compiler.readers.common.lanes import LaneBuilder, Lanes
-from clscope._compiler.readers.common.layouts import Layout
+from clscope._compiler.readers.common.layouts import TypeLayout
 from clscope._ir.code import Builtin, Printf
 from clscope._ir.details import Overload, Shape
 from clscope._ir.types import I32, I64, PTR, Space
@@ -55,7 +55,7 @@ def demangle(symbol: str) -> tuple[str, tuple[Shape, ...]] | None:
 
 
 def call_builtin(
-    builder: LaneBuilder, symbol: str, result: Layout, arguments: Sequence[tuple[Layout, Lanes]]
+    builder: LaneBuilder, symbol: str, result: TypeLayout, arguments: Sequence[tuple[TypeLayout, Lanes]]
 ) -> Lanes | None:
     """Append the call of a function that the module does not define, unless it is not a builtin."""
     if symbol == "printf":
@@ -74,7 +74,7 @@ def call_builtin(
     return builder.builtin(name, shapes, result, tuple(args))
 
 
-def call_printf(builder: LaneBuilder, arguments: Sequence[tuple[Layout, Lanes]]) -> Lanes:
+def call_printf(builder: LaneBuilder, arguments: Sequence[tuple[TypeLayout, Lanes]]) -> Lanes:
     shapes = tuple(layout.shape() for layout, _ in arguments)
     args = [lane for _, lanes in arguments for lane in lanes]
     return builder.emit(Printf, (I32,), args, Overload("printf", shapes, Shape("int")))

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from clscope._compiler.readers.common.layouts import Layout
+from clscope._compiler.readers.common.layouts import TypeLayout
 from clscope._ir.code import Instruction
 from clscope._ir.types import SourceType, Space
 from clscope._ir.values import Constant, Operand, Variable
@@ -17,7 +17,7 @@ _MOST_BYTES = 1 << 24
 _MOST_STEPS = 64
 
 
-def mark_padding(blocks: list[list[Instruction]], layouts: Mapping[tuple[Operand, int], Layout]) -> None:
+def mark_padding(blocks: list[list[Instruction]], layouts: Mapping[tuple[Operand, int], TypeLayout]) -> None:
     """Fill in each copy's `padding`. `layouts` has the type that a pointer points to, by its size."""
     made: dict[Operand, Instruction] = {
         i.results[0]: i for block in blocks for i in block if i.op in ("offset", "load")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from clscope._compiler.readers.common.layouts import Layout, Unreadable, named_type
+from clscope._compiler.readers.common.layouts import TypeLayout, Unreadable, named_type
 from clscope._ir.module import Parameter, Signature
 from clscope._ir.types import SourceType, Space
 
@@ -14,12 +14,12 @@ _QUALIFIERS = frozenset(("const", "restrict", "volatile"))
 _ACCESSES = ("read_only", "write_only", "read_write")
 
 
-class Declared(NamedTuple):
+class DeclaredParameter(NamedTuple):
     """What a module says about a parameter. `by_value` is the struct that a pointer stands in for."""
 
     name: str
-    layout: Layout
-    by_value: Layout | None = None
+    layout: TypeLayout
+    by_value: TypeLayout | None = None
     type_name: str = ""
     source_type: SourceType | None = None
     access: str = ""
@@ -28,7 +28,7 @@ class Declared(NamedTuple):
 
 def signature(
     name: str,
-    parameters: Sequence[Declared],
+    parameters: Sequence[DeclaredParameter],
     required_size: Sequence[int] = (),
     size_hint: Sequence[int] = (),
     type_hint: str = "",
@@ -43,13 +43,13 @@ def signature(
     return Signature(name, tuple(map(_parameter, parameters)), required, " ".join(attributes))
 
 
-def spelled(layout: Layout, *, signed: bool = True) -> str:
+def spelled(layout: TypeLayout, *, signed: bool = True) -> str:
     """Return OpenCL C's name for a scalar or vector type."""
     scalar, lanes, _ = layout.shape(signed=signed)
     return f"{scalar}{lanes}" if lanes > 1 else scalar
 
 
-def _parameter(declared: Declared) -> Parameter:
+def _parameter(declared: DeclaredParameter) -> Parameter:
     name, layout, by_value, type_name, source_type, _, _ = declared
     type_name = type_name or (layout.name if layout.kind == "handle" else "")
     if layout.kind != "pointer" or layout.space is not Space.PRIVATE:

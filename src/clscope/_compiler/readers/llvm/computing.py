@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from clscope._compiler.readers.common.lanes import Lanes, as_op, shuffled
-from clscope._compiler.readers.llvm.operands import Operands
+from clscope._compiler.readers.llvm.operands import LlvmOperands
 from clscope._compiler.readers.llvm.syntax import split
 from clscope._ir.code import ConvertOp
 from clscope._ir.values import Constant
@@ -21,7 +21,7 @@ ARITHMETIC = (
 )  # fmt: skip
 
 
-def _arithmetic(reader: Operands, op: str, flags: str, text: str) -> Lanes:
+def _arithmetic(reader: LlvmOperands, op: str, flags: str, text: str) -> Lanes:
     first, second = split(text)
     layout, left = reader.typed(first)
     right = reader.value(layout, second)
@@ -30,7 +30,7 @@ def _arithmetic(reader: Operands, op: str, flags: str, text: str) -> Lanes:
     return reader.body.arithmetic(as_op(op), layout, left, right, signed="nsw" in flags and op != "shl")
 
 
-def _compare(reader: Operands, op: str, flags: str, text: str) -> Lanes:
+def _compare(reader: LlvmOperands, op: str, flags: str, text: str) -> Lanes:
     predicate, _, operands = text.partition(" ")
     first, second = split(operands)
     layout, left = reader.typed(first)
@@ -38,7 +38,7 @@ def _compare(reader: Operands, op: str, flags: str, text: str) -> Lanes:
     return compare(predicate, layout, left, reader.value(layout, second))
 
 
-def _cast(reader: Operands, op: str, flags: str, text: str) -> Lanes:
+def _cast(reader: LlvmOperands, op: str, flags: str, text: str) -> Lanes:
     operand, _, type = text.rpartition(" to ")
     (source, value), target = reader.typed(operand), reader.types[type]
     if op in _CASTS:
@@ -46,36 +46,36 @@ def _cast(reader: Operands, op: str, flags: str, text: str) -> Lanes:
     return reader.body.reinterpret(value, source, target)
 
 
-def _negate(reader: Operands, op: str, flags: str, text: str) -> Lanes:
+def _negate(reader: LlvmOperands, op: str, flags: str, text: str) -> Lanes:
     return reader.body.unary("fneg", reader.typed(text)[1])
 
 
-def _freeze(reader: Operands, op: str, flags: str, text: str) -> Lanes:
+def _freeze(reader: LlvmOperands, op: str, flags: str, text: str) -> Lanes:
     return reader.typed(text)[1]
 
 
-def _select(reader: Operands, op: str, flags: str, text: str) -> Lanes:
+def _select(reader: LlvmOperands, op: str, flags: str, text: str) -> Lanes:
     return reader.body.choose(*(reader.typed(part)[1] for part in split(text)))
 
 
-def _extract_element(reader: Operands, op: str, flags: str, text: str) -> Lanes:
+def _extract_element(reader: LlvmOperands, op: str, flags: str, text: str) -> Lanes:
     vector, (index,) = (reader.typed(part)[1] for part in split(text))
     return (reader.body.extract(vector, index),)
 
 
-def _insert_element(reader: Operands, op: str, flags: str, text: str) -> Lanes:
+def _insert_element(reader: LlvmOperands, op: str, flags: str, text: str) -> Lanes:
     vector, value, index = split(text)
     return reader.body.insert(
         reader.typed(vector, gaps=True)[1], *reader.typed(value)[1], *reader.typed(index)[1]
     )
 
 
-def _shuffle(reader: Operands, op: str, flags: str, text: str) -> Lanes:
+def _shuffle(reader: LlvmOperands, op: str, flags: str, text: str) -> Lanes:
     first, second, mask = (reader.typed(part, gaps=True)[1] for part in split(text))
     return shuffled(first + second, [p.bits if isinstance(p, Constant) and p.defined else -1 for p in mask])
 
 
-def _member(reader: Operands, op: str, flags: str, text: str) -> Lanes:
+def _member(reader: LlvmOperands, op: str, flags: str, text: str) -> Lanes:
     whole, *rest = split(text)
     layout, value = reader.typed(whole, gaps=True)
     lanes, _ = layout.part([int(index) for index in rest[op == "insertvalue" :]])
@@ -84,7 +84,7 @@ def _member(reader: Operands, op: str, flags: str, text: str) -> Lanes:
     return (*value[: lanes.start], *reader.typed(rest[0])[1], *value[lanes.stop :])
 
 
-HANDLERS: dict[str, Callable[[Operands, str, str, str], Lanes]] = {
+HANDLERS: dict[str, Callable[[LlvmOperands, str, str, str], Lanes]] = {
     **dict.fromkeys(ARITHMETIC, _arithmetic),
     **dict.fromkeys((*_CASTS, "bitcast", "addrspacecast"), _cast),
     **dict.fromkeys(("icmp", "fcmp"), _compare),

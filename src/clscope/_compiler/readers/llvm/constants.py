@@ -5,8 +5,8 @@ from __future__ import annotations
 import struct
 from collections.abc import Mapping
 
-from clscope._compiler.readers.common.layouts import MOST_CONSTANT_BYTES, Layout, Unreadable
-from clscope._compiler.readers.llvm.syntax import Types, split, unescaped
+from clscope._compiler.readers.common.layouts import MOST_CONSTANT_BYTES, TypeLayout, Unreadable
+from clscope._compiler.readers.llvm.syntax import TypeTable, split, unescaped
 from clscope._ir.types import F16, F64
 from clscope._ir.values import Constant, Variable
 
@@ -14,7 +14,7 @@ _WORDS = {"true": 1, "false": 0, "null": 0, "zeroinitializer": 0}
 _BLANK = ("zeroinitializer", "undef", "poison", "null")
 
 
-def scalar(layout: Layout, text: str) -> Constant:
+def scalar(layout: TypeLayout, text: str) -> Constant:
     type = layout.scalar
     if text in _WORDS:
         return Constant(type, _WORDS[text])
@@ -27,12 +27,15 @@ def scalar(layout: Layout, text: str) -> Constant:
     bits = int.from_bytes(raw)
     if type is F64:
         return Constant(type, bits)
-    if bits >> 52 & 0x7FF == 0x7FF:  # the processor's conversion would make a signalling NaN quiet
-        return Constant(type, bits >> 63 << 31 | 0xFF << 23 | bits >> 29 & 0x7FFFFF)
+    sign, exponent, fraction = bits >> 63, bits >> 52 & 0x7FF, bits & (1 << 52) - 1
+    if exponent == 0x7FF:
+        # An infinity or a NaN is repacked by hand, as the processor would make a signalling NaN quiet.
+        # A float has a sign, 8 bits of exponent, and the top 23 of the double's 52 bits of fraction.
+        return Constant(type, sign << 31 | 0xFF << 23 | fraction >> 52 - 23)
     return Constant(type, int.from_bytes(struct.pack(">f", *struct.unpack(">d", raw))))
 
 
-def elements(layout: Layout, text: str) -> list[str]:
+def elements(layout: TypeLayout, text: str) -> list[str]:
     """Return the type and value of each part of a vector, array or struct literal."""
     if text.startswith("splat ("):
         return [text[7:-1]] * layout.count
@@ -47,20 +50,20 @@ def expression(text: str) -> tuple[str, str]:
     return head.partition(" ")[0], operands[:-1]
 
 
-class Initialiser:
+class LlvmInitialiser:
     """Fills in constant variables. `variables` has all of the module's, by `@name`."""
 
-    def __init__(self, types: Types, variables: Mapping[str, Variable]) -> None:
+    def __init__(self, types: TypeTable, variables: Mapping[str, Variable]) -> None:
         self._types, self._variables = types, variables
 
-    def fill(self, variable: Variable, layout: Layout, text: str) -> None:
+    def fill(self, variable: Variable, layout: TypeLayout, text: str) -> None:
         if layout.size > MOST_CONSTANT_BYTES:
             raise Unreadable(f"a constant is larger than the limit of {MOST_CONSTANT_BYTES >> 20} MiB")
         data = bytearray(layout.size)
         self._write(variable, data, 0, layout, text)
         variable.initial = bytes(data)
 
-    def _write(self, variable: Variable, data: bytearray, at: int, layout: Layout, text: str) -> None:
+    def _write(self, variable: Variable, data: bytearray, at: int, layout: TypeLayout, text: str) -> None:
         if text in _BLANK:
             return
         if text.startswith('c"'):

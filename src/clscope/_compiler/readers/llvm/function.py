@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from clscope._compiler.readers.common.body import access_to, space_of
 from clscope._compiler.readers.common.lanes import Lanes
-from clscope._compiler.readers.common.layouts import DAMAGE, Layout, Unreadable
+from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, TypeLayout, Unreadable
 from clscope._compiler.readers.common.mangling import KERNEL_BODY, call_builtin
 from clscope._compiler.readers.llvm import computing
 from clscope._compiler.readers.llvm.intrinsics import call_intrinsic
-from clscope._compiler.readers.llvm.operands import Operands, Scope
+from clscope._compiler.readers.llvm.operands import LlvmOperands, ModuleScope
 from clscope._compiler.readers.llvm.syntax import closing, split, symbol_name, without_attributes
 from clscope._ir.code import Atomic, Begin, Call, End, Fence, Return, Switch, Unreachable
 from clscope._ir.details import Access, AtomicOperation, AtomicUpdate, FenceOrder
@@ -38,25 +38,33 @@ _ATOMICS: dict[str, AtomicOperation] = {
 _BOTH_SPACES = Constant(I32, 3)
 
 
-class Formal(NamedTuple):
+class FormalParameter(NamedTuple):
     """A parameter, and the struct that it points to if that is passed by value."""
 
     name: str
-    layout: Layout
-    by_value: Layout | None
+    layout: TypeLayout
+    by_value: TypeLayout | None
     align: int
 
 
-class FunctionReader(Operands):
-    """Each handler takes an instruction's operation, flags and operands, and returns its value."""
+class LlvmFunctionReader(LlvmOperands):
+    """Reads one function of LLVM's text.
 
-    def __init__(self, scope: Scope, declared: Position) -> None:
+    Each handler takes an instruction's operation, flags and operands, and returns its value.
+    """
+
+    def __init__(self, scope: ModuleScope, declared: Position) -> None:
         super().__init__(scope, declared)
         self._blocks: dict[str, int] = {}
-        self._phis: list[tuple[Layout, tuple[Register, ...], str]] = []
+        self._phis: list[tuple[TypeLayout, tuple[Register, ...], str]] = []
 
     def read(
-        self, name: str, formals: Sequence[Formal], returns: Layout, text: str, kernel: Signature | None
+        self,
+        name: str,
+        formals: Sequence[FormalParameter],
+        returns: TypeLayout,
+        text: str,
+        kernel: Signature | None,
     ) -> Function:
         text = "\n" + text.replace("[\n    i", "[ i").replace("\n    i", ", i").replace("\n  ]", " ]")
         labels = _LABEL.findall(text)
@@ -70,7 +78,7 @@ class FunctionReader(Operands):
             self._feed_phis()
         except Unreadable as error:
             raise Unreadable(error.args[0], self.body.at) from None
-        except DAMAGE:
+        except DAMAGE_ERRORS:
             raise Unreadable("the code is not valid LLVM IR for OpenCL", self.body.at) from None
         blocks, variables = self.body.finish(), tuple(self.body.variables)
         return Function(name, tuple(parameters), returns.types, blocks, variables, declared=self.declared)
@@ -79,9 +87,9 @@ class FunctionReader(Operands):
         if op in computing.ARITHMETIC:  # in an expression both operands have their type
             left, right = split(operands)
             operands = f"{left}, {self.types.take(right)[1]}"
-        return _HANDLERS.get(op, FunctionReader._unknown)(self, op, "", operands)
+        return _HANDLERS.get(op, LlvmFunctionReader._unknown)(self, op, "", operands)
 
-    def _receive(self, formal: Formal, is_sampler: bool) -> tuple[Register, ...]:
+    def _receive(self, formal: FormalParameter, is_sampler: bool) -> tuple[Register, ...]:
         body, layout = self.body, formal.layout
         registers = (Register(I64),) if is_sampler else tuple(map(Register, layout.types))
         value: Lanes = registers
@@ -156,7 +164,7 @@ class FunctionReader(Operands):
         self.body.store(layout, address, value, access)
         return ()
 
-    def _access(self, layout: Layout, pointer: Layout, align: str, flags: str) -> Access:
+    def _access(self, layout: TypeLayout, pointer: TypeLayout, align: str, flags: str) -> Access:
         return access_to(layout, pointer, int(align[6:]), volatile=bool(flags))
 
     def _element_pointer(self, op: str, flags: str, text: str) -> Lanes:
@@ -234,17 +242,17 @@ class FunctionReader(Operands):
         return self.body.emit(Return if op == "ret" else Unreachable, (), value, ())
 
 
-_HANDLERS: dict[str, Callable[[FunctionReader, str, str, str], Lanes]] = {
+_HANDLERS: dict[str, Callable[[LlvmFunctionReader, str, str, str], Lanes]] = {
     **computing.HANDLERS,
-    **dict.fromkeys(("atomicrmw", "cmpxchg"), FunctionReader._atomic),
-    **dict.fromkeys(("ret", "unreachable"), FunctionReader._leave),
-    "alloca": FunctionReader._alloca,
-    "br": FunctionReader._branch,
-    "call": FunctionReader._call,
-    "fence": FunctionReader._fence,
-    "getelementptr": FunctionReader._element_pointer,
-    "load": FunctionReader._load,
-    "phi": FunctionReader._phi,
-    "store": FunctionReader._store,
-    "switch": FunctionReader._switch,
+    **dict.fromkeys(("atomicrmw", "cmpxchg"), LlvmFunctionReader._atomic),
+    **dict.fromkeys(("ret", "unreachable"), LlvmFunctionReader._leave),
+    "alloca": LlvmFunctionReader._alloca,
+    "br": LlvmFunctionReader._branch,
+    "call": LlvmFunctionReader._call,
+    "fence": LlvmFunctionReader._fence,
+    "getelementptr": LlvmFunctionReader._element_pointer,
+    "load": LlvmFunctionReader._load,
+    "phi": LlvmFunctionReader._phi,
+    "store": LlvmFunctionReader._store,
+    "switch": LlvmFunctionReader._switch,
 }

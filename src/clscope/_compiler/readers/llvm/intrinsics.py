@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 
 from clscope._compiler.readers.common import layouts
-from clscope._compiler.readers.common.body import Body, space_of
-from clscope._compiler.readers.common.lanes import Lanes, Typed, as_op
-from clscope._compiler.readers.common.layouts import Layout, Unreadable
+from clscope._compiler.readers.common.body import FunctionBuilder, space_of
+from clscope._compiler.readers.common.lanes import Lanes, TypedLanes, as_op
+from clscope._compiler.readers.common.layouts import TypeLayout, Unreadable
 from clscope._ir.code import Fill, Unreachable
 from clscope._ir.details import Access
 from clscope._ir.types import I1, I64
@@ -51,7 +51,11 @@ _BUILTINS = {
 
 
 def call_intrinsic(
-    body: Body, symbol: str, result: Layout, arguments: Sequence[Typed], texts: Sequence[str]
+    body: FunctionBuilder,
+    symbol: str,
+    result: TypeLayout,
+    arguments: Sequence[TypedLanes],
+    texts: Sequence[str],
 ) -> Lanes:
     """`texts` are the arguments as written, with their attributes."""
     name = _OVERLOAD.sub("", symbol[5:])
@@ -73,7 +77,9 @@ def call_intrinsic(
     return ()
 
 
-def _move_bytes(body: Body, name: str, arguments: Sequence[Typed], texts: Sequence[str]) -> None:
+def _move_bytes(
+    body: FunctionBuilder, name: str, arguments: Sequence[TypedLanes], texts: Sequence[str]
+) -> None:
     (to,), (source,), (size,), (volatile,) = (lanes for _, lanes in arguments)
 
     def access(n: int) -> Access:
@@ -86,7 +92,7 @@ def _move_bytes(body: Body, name: str, arguments: Sequence[Typed], texts: Sequen
         body.copy(to, access(0), source, access(1), size)
 
 
-def _compute(body: Body, name: str, result: Layout, arguments: Sequence[Typed]) -> Lanes:
+def _compute(body: FunctionBuilder, name: str, result: TypeLayout, arguments: Sequence[TypedLanes]) -> Lanes:
     values = [lanes for _, lanes in arguments]
     if arguments and arguments[0][0].bits == arguments[0][0].scalar.bits:
         layout = arguments[0][0]
@@ -103,7 +109,7 @@ def _compute(body: Body, name: str, result: Layout, arguments: Sequence[Typed]) 
     raise Unreadable(f"the LLVM intrinsic `llvm.{name}` is not supported")
 
 
-def _funnel_shift(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> Lanes:
+def _funnel_shift(body: FunctionBuilder, name: str, layout: TypeLayout, values: Sequence[Lanes]) -> Lanes:
     """Shifting by one and then by the rest keeps each count below the width."""
     lanes = []
     for high, low, count in zip(*values, strict=True):
@@ -116,7 +122,7 @@ def _funnel_shift(body: Body, name: str, layout: Layout, values: Sequence[Lanes]
     return tuple(lanes)
 
 
-def _reverse(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> Lanes:
+def _reverse(body: FunctionBuilder, name: str, layout: TypeLayout, values: Sequence[Lanes]) -> Lanes:
     whole, piece = layouts.integer(layout.bits), layouts.integer(8 if name == "bswap" else 1)
     pieces = layouts.vector(piece, whole.bits // piece.bits)
     return tuple(
@@ -124,7 +130,7 @@ def _reverse(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> 
     )
 
 
-def _with_overflow(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> Lanes:
+def _with_overflow(body: FunctionBuilder, name: str, layout: TypeLayout, values: Sequence[Lanes]) -> Lanes:
     op, signed = name[1:4], name[0] == "s"
     result = body.arithmetic(as_op(op), layout, *values)
     if op != "mul":
@@ -135,12 +141,12 @@ def _with_overflow(body: Body, name: str, layout: Layout, values: Sequence[Lanes
     return result + body.compare_integers("ne", layout, high, fitting)
 
 
-def _reduce(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> Lanes:
+def _reduce(body: FunctionBuilder, name: str, layout: TypeLayout, values: Sequence[Lanes]) -> Lanes:
     op = as_op(name.rpartition(".")[2])
     return (reduce(lambda total, lane: body.apply(op, total, lane), sum(values, ())),)
 
 
-def _in_class(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) -> Lanes:
+def _in_class(body: FunctionBuilder, name: str, layout: TypeLayout, values: Sequence[Lanes]) -> Lanes:
     """The mask's bits are: two of NaN, then from -infinity through normal, denormal and zero to +infinity."""
     (mask,), whole = values[1], layouts.integer(layout.bits)
     assert isinstance(mask, Constant)
@@ -164,7 +170,7 @@ def _in_class(body: Body, name: str, layout: Layout, values: Sequence[Lanes]) ->
     return tuple(lanes)
 
 
-_EXPANSIONS: dict[str, Callable[[Body, str, Layout, Sequence[Lanes]], Lanes]] = {
+_EXPANSIONS: dict[str, Callable[[FunctionBuilder, str, TypeLayout, Sequence[Lanes]], Lanes]] = {
     **dict.fromkeys(("fshl", "fshr"), _funnel_shift),
     **dict.fromkeys(("bswap", "bitreverse"), _reverse),
     **{f"{sign}{op}.with.overflow": _with_overflow for sign in "su" for op in ("add", "sub", "mul")},

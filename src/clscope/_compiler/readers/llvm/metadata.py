@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from clscope._compiler.readers.common import debug_types
-from clscope._compiler.readers.common.files import Files
+from clscope._compiler.readers.common.files import SourceFiles
 from clscope._compiler.readers.llvm.syntax import split, unescaped
 from clscope._ir.types import NOWHERE, Member, Position, SourceKind, SourceType
 from clscope._ir.values import Variable
@@ -26,14 +26,14 @@ _RECORDS: dict[str, SourceKind] = {"DW_TAG_structure_type": "struct", "DW_TAG_un
 
 
 class Metadata:
-    """`nodes` has the text of each node by its name, such as `!7`."""
+    """A module's metadata. `nodes` has the text of each node by its name, such as `!7`."""
 
-    def __init__(self, nodes: Mapping[str, str], files: Files) -> None:
+    def __init__(self, nodes: Mapping[str, str], files: SourceFiles) -> None:
         self._nodes, self._files = nodes, files
         self._scopes: dict[str, tuple[str, str]] = {}
         self._file_names: dict[str, str] = {}
         self._types: dict[str, SourceType | None] = {}
-        self._members = debug_types.Members(self._read_members)
+        self._members = debug_types.RecordBuilder(self._read_members)
 
     def items(self, node: str | None) -> list[str]:
         """Return the items of a list; strings lose their quotes."""

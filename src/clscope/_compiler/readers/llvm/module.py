@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from clscope._compiler.readers.common.files import Files
-from clscope._compiler.readers.common.layouts import Layout, Unreadable
+from clscope._compiler.readers.common.files import SourceFiles
+from clscope._compiler.readers.common.layouts import TypeLayout, Unreadable
 from clscope._compiler.readers.common.mangling import KERNEL_BODY, SPACES, plain_name
-from clscope._compiler.readers.common.signatures import Declared, signature, spelled
-from clscope._compiler.readers.llvm.constants import Initialiser
-from clscope._compiler.readers.llvm.function import Formal, FunctionReader
+from clscope._compiler.readers.common.signatures import DeclaredParameter, signature, spelled
+from clscope._compiler.readers.llvm.constants import LlvmInitialiser
+from clscope._compiler.readers.llvm.function import FormalParameter, LlvmFunctionReader
 from clscope._compiler.readers.llvm.metadata import Metadata
-from clscope._compiler.readers.llvm.operands import Scope
+from clscope._compiler.readers.llvm.operands import ModuleScope
 from clscope._compiler.readers.llvm.syntax import (
-    Types,
+    TypeTable,
     closing,
     normalised,
     split,
@@ -39,15 +39,15 @@ _ALIGN = re.compile(r"\balign (\d+)")
 _SPACE = re.compile(r"addrspace\((\d+)\)")
 
 
-def read_llvm(code: bytes, files: Files) -> Module:
+def read_llvm(code: bytes, files: SourceFiles) -> Module:
     text = normalised(code.decode(errors="replace"))
     heads = list(_DEFINITION.finditer(text))
     before = text[: heads[0].start() + 1] if heads else text
-    types = Types(dict(_NAMED_TYPE.findall(before)))
+    types = TypeTable(dict(_NAMED_TYPE.findall(before)))
     metadata = Metadata(dict(_NODE.findall(text, heads[-1].end() if heads else 0)), files)
     variables, exports = _read_variables(before, types, metadata)
     defined = {head[2] for head in heads}
-    scope = Scope(types, metadata, variables, defined, files)
+    scope = ModuleScope(types, metadata, variables, defined, files)
 
     bodies = {_function_name(head[2]): head for head in heads}
     bodies |= {_function_name(head[2]): head for head in heads if KERNEL_BODY in symbol_name(head[2][1:])}
@@ -73,11 +73,11 @@ def _function_name(symbol: str) -> str:
 
 
 def _read_variables(
-    text: str, types: Types, metadata: Metadata
+    text: str, types: TypeTable, metadata: Metadata
 ) -> tuple[dict[str, Variable], dict[str, Variable]]:
     """Return the variables by their `@name`, and those that take part in linking by their name."""
     variables, exports = {}, {}
-    contents: list[tuple[Variable, Layout, str]] = []
+    contents: list[tuple[Variable, TypeLayout, str]] = []
     for symbol, keywords, kind, rest in _VARIABLE.findall(text):
         name = symbol_name(symbol[1:])
         if name.startswith("llvm."):
@@ -99,13 +99,13 @@ def _read_variables(
             contents.append((variable, layout, value))
         if space is Space.CONSTANT and not _INTERNAL.search(keywords):
             exports[name] = variable
-    initialiser = Initialiser(types, variables)
+    initialiser = LlvmInitialiser(types, variables)
     for variable, layout, value in contents:
         initialiser.fill(variable, layout, value)
     return variables, exports
 
 
-def _formals(head: re.Match[str], types: Types) -> tuple[list[Formal], dict[str, str]]:
+def _formals(head: re.Match[str], types: TypeTable) -> tuple[list[FormalParameter], dict[str, str]]:
     """Return a function's parameters and the metadata that is attached to it."""
     end = closing(head[3], 0)
     formals = []
@@ -114,19 +114,19 @@ def _formals(head: re.Match[str], types: Types) -> tuple[list[Formal], dict[str,
             raise Unreadable(f"`{plain_name(_function_name(head[2]))}` takes variable arguments")
         by_value = types[text.partition("byval(")[2]] if "byval(" in text else None
         align = int(found[1]) if (found := _ALIGN.search(text)) else 0
-        formals.append(Formal(text.rpartition(" ")[2], types[text], by_value, align))
+        formals.append(FormalParameter(text.rpartition(" ")[2], types[text], by_value, align))
     return formals, dict(_ATTACHMENT.findall(head[3], end))
 
 
 def _read_function(
-    name: str, head: re.Match[str], body: str, scope: Scope, kernel: Signature | None
+    name: str, head: re.Match[str], body: str, scope: ModuleScope, kernel: Signature | None
 ) -> Function:
     formals, attached = _formals(head, scope.types)
     returns = scope.types[without_attributes(_KEYWORDS.sub("", head[1], count=1))]
     declared = scope.metadata.declared(attached.get("dbg", ""))
     if not declared.line:
         declared = Position("", 0, 0, plain_name(name))
-    return FunctionReader(scope, declared).read(name, formals, returns, body, kernel)
+    return LlvmFunctionReader(scope, declared).read(name, formals, returns, body, kernel)
 
 
 def _listed_kernels(metadata: Metadata) -> Iterator[tuple[str, dict[str, list[str]]]]:
@@ -139,7 +139,7 @@ def _listed_kernels(metadata: Metadata) -> Iterator[tuple[str, dict[str, list[st
         )
 
 
-def _signature(head: re.Match[str], scope: Scope, listed: dict[str, list[str]]) -> Signature:
+def _signature(head: re.Match[str], scope: ModuleScope, listed: dict[str, list[str]]) -> Signature:
     formals, attached = _formals(head, scope.types)
     facts = listed | {key: scope.metadata.items(node) for key, node in attached.items() if key != "dbg"}
     source_types = dict(enumerate(scope.metadata.parameter_types(attached.get("dbg", ""))))
@@ -150,7 +150,7 @@ def _signature(head: re.Match[str], scope: Scope, listed: dict[str, list[str]]) 
     if formals and not names:
         names = scope.metadata.parameter_names(attached.get("dbg", ""))
     parameters = [
-        Declared(
+        DeclaredParameter(
             names.get(n) or (f"arg{n}" if formal.name[1:].isdigit() else symbol_name(formal.name[1:])),
             formal.layout,
             formal.by_value,

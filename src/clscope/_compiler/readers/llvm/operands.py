@@ -4,53 +4,52 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from clscope._compiler.readers.common.body import Body
-from clscope._compiler.readers.common.files import Files
-from clscope._compiler.readers.common.lanes import Lanes, Typed, zeros
-from clscope._compiler.readers.common.layouts import Layout, Unreadable
+from clscope._compiler.readers.common.body import FunctionBuilder
+from clscope._compiler.readers.common.files import SourceFiles
+from clscope._compiler.readers.common.lanes import Lanes, TypedLanes, zeros
+from clscope._compiler.readers.common.layouts import TypeLayout, Unreadable
 from clscope._compiler.readers.llvm import constants
 from clscope._compiler.readers.llvm.metadata import Metadata
-from clscope._compiler.readers.llvm.syntax import Types
+from clscope._compiler.readers.llvm.syntax import TypeTable
 from clscope._ir.details import Access
 from clscope._ir.types import I32, I64, Position
 from clscope._ir.values import Constant, Register, Variable, constant, undefined
 
 
-class Scope:
+class ModuleScope:
     """What the functions of one module share. Most lines recur, so what they parse to is remembered."""
 
     def __init__(
         self,
-        types: Types,
+        types: TypeTable,
         metadata: Metadata,
         variables: Mapping[str, Variable],
         defined: Collection[str],
-        files: Files,
+        files: SourceFiles,
     ) -> None:
         self.types, self.metadata, self.variables, self.defined = types, metadata, variables, defined
         self.files = files
-        self.literals: dict[str, Typed] = {}
-        self.loads: dict[tuple[str, str, str], tuple[Layout, Layout, str, Access]] = {}
-        self.accesses: dict[tuple[Layout, Layout, str, bool], Access] = {}
+        self.literals: dict[str, TypedLanes] = {}
+        self.loads: dict[tuple[str, str, str], tuple[TypeLayout, TypeLayout, str, Access]] = {}
+        self.accesses: dict[tuple[TypeLayout, TypeLayout, str, bool], Access] = {}
 
 
-class Operands:
+class LlvmOperands:
     """Turns the text of operands into lanes."""
 
-    def __init__(self, scope: Scope, declared: Position) -> None:
+    def __init__(self, scope: ModuleScope, declared: Position) -> None:
         self.scope, self.types, self.declared = scope, scope.types, declared
-        self.body = Body(0)
+        self.body = FunctionBuilder(0)
         self.body.at = declared
         self.values: dict[str, Lanes] = {}
-        self.awaited: dict[
-            str, tuple[Register, ...]
-        ] = {}  # used in a block that stands before its definition
+        # The registers for values that are used in a block which stands before their definition.
+        self.awaited: dict[str, tuple[Register, ...]] = {}
 
     def evaluate(self, op: str, operands: str) -> Lanes:
         """Append a constant expression as instructions."""
         raise NotImplementedError
 
-    def typed(self, text: str, *, gaps: bool = False) -> Typed:
+    def typed(self, text: str, *, gaps: bool = False) -> TypedLanes:
         """Read a type and a value. With `gaps`, poison stands for lanes that nobody wants."""
         type, _, name = text.rpartition(" ")
         if name in self.values:
@@ -63,7 +62,7 @@ class Operands:
             self.scope.literals[text] = typed
         return typed
 
-    def value(self, layout: Layout, text: str, *, gaps: bool = False) -> Lanes:
+    def value(self, layout: TypeLayout, text: str, *, gaps: bool = False) -> Lanes:
         if text in self.values:
             return self.values[text]
         if text[0] == "%":
@@ -86,7 +85,7 @@ class Operands:
             return tuple(lane for part in parts for lane in self.typed(part, gaps=gaps)[1])
         return (constants.scalar(layout, text),)
 
-    def _bad_division(self, layout: Layout) -> Lanes:
+    def _bad_division(self, layout: TypeLayout) -> Lanes:
         """clang folds `1 / 0` and `INT_MIN / -1` to poison. Put them back."""
         body, type = self.body, layout.scalar
         if not self.scope.files.divides_by_zero(body.at) and layout.kind == "integer" and type in (I32, I64):

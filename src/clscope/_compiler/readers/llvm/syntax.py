@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from clscope._compiler.readers.common import layouts
-from clscope._compiler.readers.common.layouts import Layout, Unreadable
+from clscope._compiler.readers.common.layouts import TypeLayout, Unreadable
 from clscope._compiler.readers.common.mangling import SPACES
 
 _OPENING = re.compile(r"[<\[{\"]|\((?!\d\))")
@@ -72,19 +72,19 @@ def without_attributes(text: str) -> str:
     return text[match.end() :] if match else text
 
 
-class Types(dict[str, Layout]):
+class TypeTable(dict[str, TypeLayout]):
     """The layout of each type by its text, which other words may follow."""
 
     def __init__(self, named: dict[str, str]) -> None:
         super().__init__(void=layouts.VOID, metadata=layouts.VOID)
         self._named = named
 
-    def take(self, text: str) -> tuple[Layout, str]:
+    def take(self, text: str) -> tuple[TypeLayout, str]:
         """Return the type that starts the text, and what follows it and its attributes."""
         end = self._end(text)
         return self[text[:end]], without_attributes(text[end + 1 :])
 
-    def __missing__(self, text: str) -> Layout:
+    def __missing__(self, text: str) -> TypeLayout:
         end = self._end(text)
         self[text] = layout = self._parse(text) if end == len(text) else self[text[:end]]
         return layout
@@ -93,7 +93,7 @@ class Types(dict[str, Layout]):
         simple = _SIMPLE_TYPE.match(text)
         return simple.end() if simple else closing(text, 0)
 
-    def _parse(self, text: str, name: str = "") -> Layout:
+    def _parse(self, text: str, name: str = "") -> TypeLayout:
         if text.startswith(("{", "<{")):
             packed = text[0] == "<"
             inside = text[2:-2] if packed else text[1:-1]

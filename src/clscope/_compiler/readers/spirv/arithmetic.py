@@ -7,7 +7,7 @@ from functools import reduce
 from clscope._compiler.readers.common.lanes import Lanes, zeros
 from clscope._compiler.readers.common.signatures import spelled
 from clscope._compiler.readers.spirv.grammar import ROUNDINGS, Decoration
-from clscope._compiler.readers.spirv.operands import Operands, Step, handlers, pointee
+from clscope._compiler.readers.spirv.operands import BodyStatement, SpirvOperands, handlers, pointee
 from clscope._ir.code import ComputeOp, ConvertOp
 from clscope._ir.types import I1, I64
 from clscope._ir.values import constant
@@ -51,24 +51,24 @@ _CONVERSIONS: dict[str, tuple[ConvertOp, bool, bool]] = {
 }  # fmt: skip
 
 
-def _must_not_wrap(reader: Operands, step: Step) -> bool:
+def _must_not_wrap(reader: SpirvOperands, step: BodyStatement) -> bool:
     return reader.declared.decoration(step.id, Decoration.NO_SIGNED_WRAP) is not None
 
 
-def _binary(reader: Operands, step: Step) -> Lanes:
+def _binary(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     left, right = map(reader.lanes, step.words)
     return reader.body.arithmetic(
         _BINARY[step.op], step.type, left, right, signed=_must_not_wrap(reader, step)
     )
 
 
-def _shift(reader: Operands, step: Step) -> Lanes:
+def _shift(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     value, counts = map(reader.lanes, step.words)
     counts = tuple(reader.body.resize(count, step.type.scalar) for count in counts)
     return reader.body.arithmetic(_SHIFTS[step.op], step.type, value, counts)
 
 
-def _unary(reader: Operands, step: Step) -> Lanes:
+def _unary(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     body, type, ((layout, value),) = reader.body, step.type, map(reader.typed, step.words)
     match step.op:
         case "SNegate":
@@ -85,12 +85,12 @@ def _unary(reader: Operands, step: Step) -> Lanes:
     return body.arithmetic("xor", type, value, ones)
 
 
-def _scale(reader: Operands, step: Step) -> Lanes:
+def _scale(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     vector, factor = map(reader.lanes, step.words)
     return reader.body.arithmetic("fmul", step.type, vector, factor * len(vector))
 
 
-def _modulo(reader: Operands, step: Step) -> Lanes:
+def _modulo(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     """The remainder with the sign of the divisor."""
     body, type, (left, right) = reader.body, step.type, map(reader.lanes, step.words)
     if step.op == "SMod":
@@ -110,7 +110,7 @@ def _modulo(reader: Operands, step: Step) -> Lanes:
     return value if step.op == "SMod" else body.builtin("copysign", [type.shape()] * 2, type, value + right)
 
 
-def _extended(reader: Operands, step: Step) -> Lanes:
+def _extended(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     """The result, followed by its carry or its high half."""
     body, ((type, left), (_, right)) = reader.body, map(reader.typed, step.words)
     if step.op.endswith("MulExtended"):
@@ -123,26 +123,26 @@ def _extended(reader: Operands, step: Step) -> Lanes:
     return result + tuple(body.resize(carry, type.scalar) for carry in carries)
 
 
-def _select(reader: Operands, step: Step) -> Lanes:
+def _select(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     condition, then, otherwise = map(reader.lanes, step.words)
     return reader.body.choose(condition, then, otherwise)
 
 
-def _compare(reader: Operands, step: Step) -> Lanes:
+def _compare(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     (layout, left), (_, right) = map(reader.typed, step.words)
     if step.op in _FLOAT_PREDICATES:
         return reader.body.compare_floats(_FLOAT_PREDICATES[step.op], layout, left, right)
     return reader.body.compare_integers(_INTEGER_PREDICATES[step.op], layout, left, right)
 
 
-def _builtin(reader: Operands, step: Step) -> Lanes:
+def _builtin(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     layouts, values = zip(*map(reader.typed, step.words), strict=True)
     return reader.body.builtin(
         _BUILTINS[step.op], [each.shape() for each in layouts], step.type, sum(values, ())
     )
 
 
-def _convert(reader: Operands, step: Step) -> Lanes:
+def _convert(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     ((source, value),), (op, from_signed, to_signed) = map(reader.typed, step.words), _CONVERSIONS[step.op]
     saturated = (
         step.op.startswith("Sat") or reader.declared.decoration(step.id, Decoration.SATURATED) is not None
@@ -155,12 +155,12 @@ def _convert(reader: Operands, step: Step) -> Lanes:
     return reader.body.builtin(name, [source.shape(signed=from_signed)], step.type, value)
 
 
-def _bitcast(reader: Operands, step: Step) -> Lanes:
+def _bitcast(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     source, value = reader.typed(step.words[0])
     return reader.body.reinterpret(value, source, step.type)
 
 
-def _pointer_difference(reader: Operands, step: Step) -> Lanes:
+def _pointer_difference(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     body, size = reader.body, pointee(reader.typed(step.words[0])[0]).size
     left, right = (body.convert("ptrtoint", reader.scalar(id), I64) for id in step.words)
     return (body.resize(body.apply("sdiv", body.apply("sub", left, right), size), step.type.scalar),)

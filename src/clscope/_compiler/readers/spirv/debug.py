@@ -13,15 +13,15 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from clscope._compiler.readers.common import debug_types
-from clscope._compiler.readers.common.files import Files
-from clscope._compiler.readers.common.layouts import DAMAGE, Unreadable
+from clscope._compiler.readers.common.files import SourceFiles
+from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, Unreadable
 from clscope._compiler.readers.spirv.declarations import Declarations
 from clscope._compiler.readers.spirv.grammar import numbered
 from clscope._compiler.readers.spirv.words import Statement
 from clscope._ir.types import NOWHERE, Member, Position, SourceKind, SourceType
 from clscope._ir.values import Variable
 
-UNREADABLE = (*DAMAGE, Unreadable, RecursionError)
+UNREADABLE = (*DAMAGE_ERRORS, Unreadable, RecursionError)
 
 _SETS = (
     "OpenCL.DebugInfo.100", "SPIRV.debug",
@@ -49,24 +49,26 @@ _UNION = 2
 _CHECKSUM = re.compile(r"//__CSK_\w+:(\w*)")
 
 
-class Record(NamedTuple):
-    """`indirect` says that numbers are given as the ids of constants."""
+class DebugRecord(NamedTuple):
+    """One instruction of debug information. `indirect` says that its numbers are the ids of constants."""
 
     kind: str
     words: tuple[int, ...]
     indirect: bool
 
 
-_ABSENT = Record("", (), False)
+_ABSENT = DebugRecord("", (), False)
 
 
 class DebugInfo:
-    def __init__(self, declared: Declarations, files: Files) -> None:
+    """A module's debug information: its positions, and the names and types of its variables."""
+
+    def __init__(self, declared: Declarations, files: SourceFiles) -> None:
         self._declared, self.files = declared, files
-        self._records: dict[int, Record] = {}
+        self._records: dict[int, DebugRecord] = {}
         self._functions: dict[int, int] = {}  # the record of each function, by the function's id
         self._types: dict[int, SourceType | None] = {}
-        self._members = debug_types.Members(self._read_members)
+        self._members = debug_types.RecordBuilder(self._read_members)
         self._file_names: dict[int, str] = {}
         self._checksums: dict[int, str] = {}
         self._texts = dict(declared.sources)
@@ -83,10 +85,10 @@ class DebugInfo:
                     if isinstance(variable, Variable):
                         self._describe(variable, record)
 
-    def record(self, id: int) -> Record:
+    def record(self, id: int) -> DebugRecord:
         return self._records.get(id, _ABSENT)
 
-    def number(self, record: Record, index: int) -> int:
+    def number(self, record: DebugRecord, index: int) -> int:
         return self._declared.number(record.words[index]) if record.indirect else record.words[index]
 
     def position(self, file: int, line: int, column: int, function: str) -> Position:
@@ -145,7 +147,9 @@ class DebugInfo:
         _, id, set, number, *words = statement.words
         if (name := self._declared.sets[set]) not in _SETS:
             return
-        self._records[id] = record = Record(_RECORDS[number], tuple(words), name.startswith("NonSemantic"))
+        self._records[id] = record = DebugRecord(
+            _RECORDS[number], tuple(words), name.startswith("NonSemantic")
+        )
         strings = self._declared.strings
         if record.kind == "Function" and not record.indirect:
             self._functions[words[9]] = id
@@ -159,16 +163,16 @@ class DebugInfo:
         elif record.kind == "SourceContinued":
             self._texts[list(self._texts)[-1]] += strings[words[0]]
 
-    def _name(self, record: Record) -> str:
+    def _name(self, record: DebugRecord) -> str:
         return self._declared.strings.get(record.words[0], "")
 
-    def _describe(self, variable: Variable, record: Record) -> None:
+    def _describe(self, variable: Variable, record: DebugRecord) -> None:
         function = self.function_of(record.words[5])
         variable.name = self._name(record)
         variable.declared = self.position(record.words[2], self.number(record, 3), 0, function)
         variable.source_type = self._type_of(record)
 
-    def _type_of(self, record: Record) -> SourceType | None:
+    def _type_of(self, record: DebugRecord) -> SourceType | None:
         type = self._type(record.words[1])
         self._members.fill()
         return type
@@ -180,7 +184,7 @@ class DebugInfo:
                 self._types[id] = self._new_type(id, self._records[id])
         return self._types[id]
 
-    def _new_type(self, id: int, record: Record) -> SourceType | None:
+    def _new_type(self, id: int, record: DebugRecord) -> SourceType | None:
         kind, words, _ = record
         if kind == "Basic":
             encoding = _ENCODINGS.get(self.number(record, 2), "opaque")

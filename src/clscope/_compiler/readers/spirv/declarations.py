@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clscope._compiler.readers.common import layouts
-from clscope._compiler.readers.common.lanes import Typed
-from clscope._compiler.readers.common.layouts import DAMAGE, Layout, Unreadable
+from clscope._compiler.readers.common.lanes import TypedLanes
+from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, TypeLayout, Unreadable
 from clscope._compiler.readers.spirv.grammar import CAPABILITIES, MISSING_CAPABILITIES, Decoration
 from clscope._compiler.readers.spirv.words import Statement, literal, string
 from clscope._ir.details import SAMPLER_FILTERS
@@ -23,14 +23,16 @@ _INPUT = 1
 _IMAGE_DIMENSIONS = {0: "1d", 1: "2d", 2: "3d", 5: "1d_buffer"}
 _ACCESSES = {0: "read_only", 1: "write_only", 2: "read_write"}
 _FILTERS = {0: SAMPLER_FILTERS["nearest"], 1: SAMPLER_FILTERS["linear"]}
-_KERNEL_MODEL, _PHYSICAL_64, _OPENCL_MEMORY = 6, 2, 2
+_KERNEL_MODEL = 6  # an execution model
+_PHYSICAL_64 = 2  # an addressing model
+_OPENCL_MEMORY = 2  # a memory model
 _WITHOUT_EFFECT = frozenset((
     "Nop", "Line", "NoLine", "SourceExtension", "MemberName", "Extension", "ModuleProcessed",
     "MemberDecorate", "DecorationGroup", "GroupMemberDecorate", "DecorateString", "MemberDecorateString",
 ))  # fmt: skip
 
 
-class Routine(NamedTuple):
+class DeclaredFunction(NamedTuple):
     """A function's `OpFunction`, its parameters, and its blocks by their labels. An import has no blocks."""
 
     head: Statement
@@ -39,7 +41,10 @@ class Routine(NamedTuple):
 
 
 class Declarations:
-    """`values` has the scalar constants and the variables; `composites` has the constants that are left."""
+    """A module's names, types, constants, variables and unread functions, by their ids.
+
+    `values` has the scalar constants and the variables; `composites` has the other constants.
+    """
 
     def __init__(self, statements: Sequence[Statement]) -> None:
         self.names: dict[int, str] = {}
@@ -48,24 +53,23 @@ class Declarations:
         self.sources: dict[int, str] = {}  # a file's text, by the string that names it
         self.entries: dict[str, int] = {}
         self.modes: defaultdict[int, dict[int, Words]] = defaultdict(dict)
-        self.types: dict[int, Layout] = {}
-        self.image_accesses: dict[Layout, str] = {}
-        self.values: dict[int, Typed] = {}
+        self.types: dict[int, TypeLayout] = {}
+        self.image_accesses: dict[TypeLayout, str] = {}
+        self.values: dict[int, TypedLanes] = {}
         self.composites: dict[int, Statement] = {}
         self.variables: list[tuple[Statement, Variable]] = []
-        self.inputs: dict[
-            int, tuple[Layout, int]
-        ] = {}  # the pointer type and BuiltIn number of each id variable
+        # The pointer type and the BuiltIn number of each variable that holds a work-item's ids or sizes.
+        self.inputs: dict[int, tuple[TypeLayout, int]] = {}
         self.extended: list[Statement] = []
-        self.routines: dict[int, Routine] = {}
+        self.routines: dict[int, DeclaredFunction] = {}
         self._decorations: defaultdict[int, list[Words]] = defaultdict(list)
         self._ids: set[int] = set()
-        self._open: Routine | None = None
+        self._open: DeclaredFunction | None = None
         self._block: list[Statement] | None = None
         for statement in statements:
             try:
                 self._add(statement)
-            except DAMAGE as error:
+            except DAMAGE_ERRORS as error:
                 raise statement.damaged(error) from None
         if self._open or not self.routines.keys() >= set(self.entries.values()):
             raise Unreadable("the SPIR-V module is cut short: a function is unfinished or missing")
@@ -108,7 +112,7 @@ class Declarations:
         elif op == "Variable":
             self._add_variable(statement)
         elif op == "Function":
-            self._open = self.routines[self._fresh(words[1])] = Routine(statement, [], {})
+            self._open = self.routines[self._fresh(words[1])] = DeclaredFunction(statement, [], {})
         elif op == "ExtInst":
             self.extended.append(statement)
         elif op not in _WITHOUT_EFFECT:
@@ -120,7 +124,7 @@ class Declarations:
         self._ids.add(id)
         return id
 
-    def _add_to_function(self, routine: Routine, statement: Statement) -> None:
+    def _add_to_function(self, routine: DeclaredFunction, statement: Statement) -> None:
         if statement.op == "FunctionEnd":
             self._open = self._block = None
         elif statement.op == "Label":
@@ -214,6 +218,7 @@ class Declarations:
         self._fresh(id)
         if op == "ConstantSampler":
             addressing, normalized, filter = words
+            # SPIR-V counts the addressing modes from 0, and a sampler keeps them above its lowest bit.
             self.values[id] = layout, (Constant(I64, addressing << 1 | normalized | _FILTERS[filter]),)
         elif layout.kind in ("integer", "float") and op not in ("ConstantOp", "Undef"):
             bits = literal(words) & (1 << layout.bits) - 1 if op == "Constant" else int(op == "ConstantTrue")

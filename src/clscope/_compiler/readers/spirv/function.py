@@ -10,15 +10,15 @@ from contextlib import suppress
 from heapq import heappop, heappush
 
 from clscope._compiler.readers.common import layouts
-from clscope._compiler.readers.common.lanes import Lanes, Typed
-from clscope._compiler.readers.common.layouts import DAMAGE, Layout, Unreadable
+from clscope._compiler.readers.common.lanes import Lanes, TypedLanes
+from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, TypeLayout, Unreadable
 from clscope._compiler.readers.common.mangling import call_builtin, plain_name
 from clscope._compiler.readers.spirv import arithmetic, groups, images, memory
 from clscope._compiler.readers.spirv.debug import UNREADABLE, DebugInfo
 from clscope._compiler.readers.spirv.declarations import Declarations, Words
 from clscope._compiler.readers.spirv.grammar import WITHOUT_RESULT, Decoration
 from clscope._compiler.readers.spirv.library import call_library
-from clscope._compiler.readers.spirv.operands import Operands, Step, pointee
+from clscope._compiler.readers.spirv.operands import BodyStatement, SpirvOperands, pointee
 from clscope._compiler.readers.spirv.words import Statement, literal
 from clscope._ir.code import Call, Return, Switch, Unreachable
 from clscope._ir.module import Function
@@ -31,14 +31,16 @@ _HINTS = frozenset(("Nop", "NoLine", "LoopMerge", "SelectionMerge", "AssumeTrueK
 _BY_VALUE = (2,)
 
 
-def passed_by_value(declared: Declarations, parameter: Statement) -> Layout | None:
+def passed_by_value(declared: Declarations, parameter: Statement) -> TypeLayout | None:
     """Return the struct that a parameter points to, if it is passed by value."""
     type, id = parameter.words
     attributes = declared.decorations(id, Decoration.PARAMETER_ATTRIBUTE)
     return pointee(declared.types[type]) if _BY_VALUE in attributes else None
 
 
-class FunctionReader(Operands):
+class SpirvFunctionReader(SpirvOperands):
+    """Reads one function of a SPIR-V module. `callees` names each function by its id."""
+
     def __init__(self, declared: Declarations, debug: DebugInfo, callees: Mapping[int, str], id: int) -> None:
         super().__init__(declared, debug.files)
         self._callees = callees
@@ -70,7 +72,7 @@ class FunctionReader(Operands):
                     raise ValueError
             for statement, inlets in self._phis:
                 self._feed(statement.words[2:], inlets)
-        except DAMAGE as error:
+        except DAMAGE_ERRORS as error:
             raise statement.damaged(error) from None
         except Unreadable as error:
             raise Unreadable(error.args[0], body.at) from None
@@ -80,7 +82,7 @@ class FunctionReader(Operands):
             self._name, parameters, returns, body.finish(), tuple(body.variables), False, self._origin
         )
 
-    def evaluate(self, step: Step) -> Typed:
+    def evaluate(self, step: BodyStatement) -> TypedLanes:
         type = step.type
         if step.op == "FunctionCall":
             lanes = self._call(step)
@@ -126,10 +128,10 @@ class FunctionReader(Operands):
             if op not in _HINTS:
                 raise statement.unsupported()
         elif op in WITHOUT_RESULT:
-            self.evaluate(Step(op, layouts.VOID, 0, words))
+            self.evaluate(BodyStatement(op, layouts.VOID, 0, words))
         else:
             self.values[words[1]] = self.evaluate(
-                Step(op, self.declared.types[words[0]], words[1], words[2:])
+                BodyStatement(op, self.declared.types[words[0]], words[1], words[2:])
             )
 
     def _move_to(self, file: int, line: int, column: int) -> None:
@@ -149,7 +151,7 @@ class FunctionReader(Operands):
         elif kind == "Declare" and isinstance(variable := self.values[words[1]][1][0], Variable):
             debug.describe(variable, words[0], self.body.at)
 
-    def _call(self, step: Step) -> Lanes:
+    def _call(self, step: BodyStatement) -> Lanes:
         callee, arguments = step.words[0], list(map(self.typed, step.words[1:]))
         name, imported = self._callees[callee], not self.declared.routines[callee].blocks
         if imported and (value := call_builtin(self.body, name, step.type, arguments)) is not None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from clscope._compiler.readers.common.body import space_of
 from clscope._compiler.readers.common.lanes import Lanes
 from clscope._compiler.readers.common.layouts import Unreadable
-from clscope._compiler.readers.spirv.operands import Operands, Step, handlers
+from clscope._compiler.readers.spirv.operands import BodyStatement, SpirvOperands, handlers
 from clscope._ir.code import Atomic, Barrier, Fence, Wait
 from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE, AtomicOperation, AtomicUpdate, FenceOrder, Shape
 from clscope._ir.types import I32, I64, INTEGERS
@@ -27,12 +27,12 @@ _ATOMICS: dict[str, tuple[AtomicOperation, tuple[int, ...]]] = {
 }  # fmt: skip
 
 
-def _require_group_scope(reader: Operands, step: Step) -> None:
+def _require_group_scope(reader: SpirvOperands, step: BodyStatement) -> None:
     if reader.declared.number(step.words[0]) != _GROUP_SCOPE:
         raise Unreadable(f"`Op{step.op}` is only supported for a whole work-group")
 
 
-def _flags(reader: Operands, semantics: Operand) -> Operand:
+def _flags(reader: SpirvOperands, semantics: Operand) -> Operand:
     if isinstance(semantics, Constant):
         return Constant(I32, semantics.bits >> _SPACES_SHIFT & _BOTH_SPACES.bits)
     return reader.body.apply("and", reader.body.apply("lshr", semantics, _SPACES_SHIFT), _BOTH_SPACES)
@@ -43,12 +43,12 @@ def _order(semantics: Operand) -> FenceOrder:
     return FenceOrder(releases=bool(bits & _RELEASE), acquires=bool(bits & _ACQUIRE))
 
 
-def _barrier(reader: Operands, step: Step) -> Lanes:
+def _barrier(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     _require_group_scope(reader, step)
     return reader.body.emit(Barrier, (), (_flags(reader, reader.scalar(step.words[2])),), None)
 
 
-def _fence(reader: Operands, step: Step) -> Lanes:
+def _fence(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     semantics = reader.scalar(step.words[1])
     order = _order(semantics)  # older translators give `mem_fence` none
     return reader.body.emit(
@@ -56,7 +56,7 @@ def _fence(reader: Operands, step: Step) -> Lanes:
     )
 
 
-def _atomic(reader: Operands, step: Step) -> Lanes:
+def _atomic(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     body, (operation, implied) = reader.body, _ATOMICS[step.op]
     (pointer, (address,)), order = reader.typed(step.words[0]), _order(reader.scalar(step.words[2]))
     given = step.words[:3:-1] if "Compare" in step.op else step.words[3:]
@@ -75,7 +75,7 @@ def _atomic(reader: Operands, step: Step) -> Lanes:
     return (body.convert("bitcast", old, type),)
 
 
-def _async_copy(reader: Operands, step: Step) -> Lanes:
+def _async_copy(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     _require_group_scope(reader, step)
     to, source, count, stride, event = map(reader.typed, step.words[1:])
     shapes = [to[0].shape(), source[0].shape(), count[0].shape(signed=False), stride[0].shape(signed=False)]
@@ -83,7 +83,7 @@ def _async_copy(reader: Operands, step: Step) -> Lanes:
     return reader.body.builtin("async_work_group_strided_copy", [*shapes, Shape("event_t")], step.type, args)
 
 
-def _wait(reader: Operands, step: Step) -> Lanes:
+def _wait(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     _require_group_scope(reader, step)
     count, events = map(reader.scalar, step.words[1:])
     return reader.body.emit(Wait, (), (reader.body.resize(count, I32), events), None)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from clscope._compiler.readers.common.lanes import Lanes
-from clscope._compiler.readers.common.layouts import Layout
-from clscope._compiler.readers.spirv.operands import Operands, Step, handlers
+from clscope._compiler.readers.common.layouts import TypeLayout
+from clscope._compiler.readers.spirv.operands import BodyStatement, SpirvOperands, handlers
 from clscope._ir.code import ImageInfo
 from clscope._ir.details import ImageField, Shape
 from clscope._ir.types import I32
@@ -24,31 +24,31 @@ _FORMATS: dict[str, tuple[ImageField, int]] = {
 }
 
 
-def _suffix(colour: Layout) -> str:
+def _suffix(colour: TypeLayout) -> str:
     """Integers are signed or not as the image's format says."""
     return "f" if colour.scalar.is_float else "i"
 
 
-def _read(reader: Operands, step: Step) -> Lanes:
+def _read(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     (image, handles), (place, coordinates) = map(reader.typed, step.words[:2])
     shapes = [image.shape()] if step.op == "ImageRead" else [image.fields[0][1].shape(), Shape("sampler_t")]
     name = f"read_image{_suffix(step.type)}"
     return reader.body.builtin(name, [*shapes, place.shape()], step.type, handles + coordinates)
 
 
-def _write(reader: Operands, step: Step) -> Lanes:
+def _write(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     layouts, values = zip(*map(reader.typed, step.words[:3]), strict=True)
     name = f"write_image{_suffix(layouts[2])}"
     return reader.body.builtin(name, [layout.shape() for layout in layouts], step.type, sum(values, ()))
 
 
-def _size(reader: Operands, step: Step) -> Lanes:
+def _size(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     body, (layout, image) = reader.body, reader.typed(step.words[0])
     sizes = [body.one(ImageInfo, I32, image, field) for field in _SIZES[layout.name][: step.type.count]]
     return tuple(body.resize(size, step.type.scalar) for size in sizes)
 
 
-def _format(reader: Operands, step: Step) -> Lanes:
+def _format(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     body, (field, first) = reader.body, _FORMATS[step.op]
     number = body.apply("sub", body.one(ImageInfo, I32, reader.lanes(step.words[0]), field), first)
     return (body.resize(number, step.type.scalar),)

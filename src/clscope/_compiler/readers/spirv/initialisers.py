@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clscope._compiler.readers.common.layouts import MOST_CONSTANT_BYTES, Layout, Unreadable
+from clscope._compiler.readers.common.layouts import MOST_CONSTANT_BYTES, TypeLayout, Unreadable
 from clscope._compiler.readers.spirv.declarations import Declarations
 from clscope._compiler.readers.spirv.grammar import OPCODES
 from clscope._ir.values import Constant, Variable
@@ -11,7 +11,7 @@ _Contents = tuple[bytes, tuple[tuple[int, Variable, int], ...]]
 _CASTS = ("Bitcast", "ConvertPtrToU", "ConvertUToPtr", "PtrCastToGeneric", "GenericCastToPtr")
 
 
-class Initialiser:
+class SpirvInitialiser:
     """Lays constants out in memory. One constant may be a part of many, so each is laid out once."""
 
     def __init__(self, declared: Declarations) -> None:
@@ -23,7 +23,7 @@ class Initialiser:
         if len(variable.initial) != variable.size:
             raise KeyError(constant)
 
-    def _layout(self, id: int) -> Layout:
+    def _layout(self, id: int) -> TypeLayout:
         declared = self._declared
         return (
             declared.values[id][0]
@@ -36,7 +36,7 @@ class Initialiser:
             self._known[id] = self._lay_out(id, self._layout(id))
         return self._known[id]
 
-    def _lay_out(self, id: int, layout: Layout) -> _Contents:
+    def _lay_out(self, id: int, layout: TypeLayout) -> _Contents:
         if layout.size > MOST_CONSTANT_BYTES:
             raise Unreadable(f"a constant is larger than the limit of {MOST_CONSTANT_BYTES >> 20} MiB")
         statement = self._declared.composites.get(id)

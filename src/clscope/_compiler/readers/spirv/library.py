@@ -8,7 +8,7 @@ from clscope._compiler.readers.common.lanes import Lanes
 from clscope._compiler.readers.common.layouts import Unreadable
 from clscope._compiler.readers.common.mangling import call_printf
 from clscope._compiler.readers.spirv.grammar import ROUNDINGS, numbered
-from clscope._compiler.readers.spirv.operands import Operands, Step
+from clscope._compiler.readers.spirv.operands import BodyStatement, SpirvOperands
 from clscope._ir.details import Shape
 
 _APPROXIMATE = "cos divide exp exp2 exp10 log log2 log10 powr recip rsqrt sin sqrt tan"
@@ -29,7 +29,7 @@ INSTRUCTIONS = numbered({
 })  # fmt: skip
 
 
-def call_library(reader: Operands, step: Step) -> Lanes:
+def call_library(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     _, number, *words = step.words
     if number not in INSTRUCTIONS:
         raise Unreadable(f"`OpenCL.std` has no instruction {number}")
@@ -47,7 +47,7 @@ def call_library(reader: Operands, step: Step) -> Lanes:
     return reader.body.builtin(re.sub("^[su]_", "", name), shapes, step.type, args)
 
 
-def _move_vector(reader: Operands, step: Step, name: str, words: list[int]) -> Lanes:
+def _move_vector(reader: SpirvOperands, step: BodyStatement, name: str, words: list[int]) -> Lanes:
     """The data says what the pointer points to. Compilers without typed pointers only guess that."""
     stores = name.startswith("vstore")
     *leading, (pointer, address) = map(reader.typed, words[: 2 + stores])

@@ -6,7 +6,7 @@ from clscope._compiler.readers.common.body import access_to, space_of
 from clscope._compiler.readers.common.lanes import Lanes, shuffled
 from clscope._compiler.readers.spirv.declarations import Words
 from clscope._compiler.readers.spirv.grammar import Decoration
-from clscope._compiler.readers.spirv.operands import Operands, Step, handlers, pointee
+from clscope._compiler.readers.spirv.operands import BodyStatement, SpirvOperands, handlers, pointee
 from clscope._ir.code import Begin, End
 from clscope._ir.details import Access
 from clscope._ir.types import I64, Space
@@ -15,7 +15,7 @@ from clscope._ir.values import Constant, Variable, constant, undefined
 _VOLATILE, _ALIGNED = 1, 2
 
 
-def _hints(reader: Operands, pointer: int, words: Words) -> tuple[int, bool, Words]:
+def _hints(reader: SpirvOperands, pointer: int, words: Words) -> tuple[int, bool, Words]:
     """Return the alignment and the volatility that memory operands state, and the words that follow them."""
     mask, rest = (words[0], words[1:]) if words else (0, ())
     align, rest = (rest[0], rest[1:]) if mask & _ALIGNED else (0, rest)
@@ -23,7 +23,7 @@ def _hints(reader: Operands, pointer: int, words: Words) -> tuple[int, bool, Wor
     return align, volatile, rest
 
 
-def _variable(reader: Operands, step: Step) -> Lanes:
+def _variable(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     layout = pointee(step.type)
     if step.type.space is not Space.PRIVATE:
         raise KeyError(step.words[0])
@@ -33,7 +33,7 @@ def _variable(reader: Operands, step: Step) -> Lanes:
     return (variable,)
 
 
-def _load(reader: Operands, step: Step) -> Lanes:
+def _load(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     source = step.words[0]
     if source in reader.declared.inputs:
         return reader.read_input(source, step.type)
@@ -42,14 +42,14 @@ def _load(reader: Operands, step: Step) -> Lanes:
     return reader.body.load(step.type, address, access_to(step.type, pointer, align, volatile=volatile))
 
 
-def _store(reader: Operands, step: Step) -> Lanes:
+def _store(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     (pointer, (address,)), (layout, value) = map(reader.typed, step.words[:2])
     align, volatile, _ = _hints(reader, step.words[0], step.words[2:])
     reader.body.store(layout, address, value, access_to(layout, pointer, align, volatile=volatile))
     return ()
 
 
-def _copy(reader: Operands, step: Step) -> Lanes:
+def _copy(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     (target, (to,)), (origin, (source,)) = map(reader.typed, step.words[:2])
     sized = step.op == "CopyMemorySized"
     size = reader.scalar(step.words[2]) if sized else constant(I64, pointee(target).size)
@@ -62,7 +62,7 @@ def _copy(reader: Operands, step: Step) -> Lanes:
     return ()
 
 
-def _access_chain(reader: Operands, step: Step) -> Lanes:
+def _access_chain(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     pointer, (base,) = reader.typed(step.words[0])
     first = [] if "Ptr" in step.op else [Constant(I64, 0)]
     return (
@@ -70,40 +70,40 @@ def _access_chain(reader: Operands, step: Step) -> Lanes:
     )
 
 
-def _lifetime(reader: Operands, step: Step) -> Lanes:
+def _lifetime(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     if isinstance(variable := reader.scalar(step.words[0]), Variable) and variable.space is Space.PRIVATE:
         reader.body.emit(Begin if step.op == "LifetimeStart" else End, (), (variable,), None)
     return ()
 
 
-def _size_of(reader: Operands, step: Step) -> Lanes:
+def _size_of(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     return (constant(step.type.scalar, pointee(reader.typed(step.words[0])[0]).size),)
 
 
-def _extract(reader: Operands, step: Step) -> Lanes:
+def _extract(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     layout, value = reader.typed(step.words[0])
     return value[layout.part(step.words[1:])[0]]
 
 
-def _insert(reader: Operands, step: Step) -> Lanes:
+def _insert(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     part, (layout, whole) = reader.lanes(step.words[0]), reader.typed(step.words[1])
     lanes, _ = layout.part(step.words[2:])
     return (*whole[: lanes.start], *part, *whole[lanes.stop :])
 
 
-def _extract_lane(reader: Operands, step: Step) -> Lanes:
+def _extract_lane(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     vector, (index,) = map(reader.lanes, step.words)
     if query := reader.queried.get(vector):  # as in OpenCL C, any dimension has an answer
         return (reader.query(query, index, step.type),)
     return (reader.body.extract(vector, index),)
 
 
-def _insert_lane(reader: Operands, step: Step) -> Lanes:
+def _insert_lane(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     vector, (value,), (index,) = map(reader.lanes, step.words)
     return reader.body.insert(vector, value, index)
 
 
-def _shuffle(reader: Operands, step: Step) -> Lanes:
+def _shuffle(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     return shuffled(reader.lanes(step.words[0]) + reader.lanes(step.words[1]), step.words[2:])
 
 

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from clscope._compiler.readers.common.files import Files
-from clscope._compiler.readers.common.layouts import DAMAGE
+from clscope._compiler.readers.common.files import SourceFiles
+from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS
 from clscope._compiler.readers.common.mangling import KERNEL_BODY
-from clscope._compiler.readers.common.signatures import Declared, signature
+from clscope._compiler.readers.common.signatures import DeclaredParameter, signature
 from clscope._compiler.readers.spirv.debug import DebugInfo
 from clscope._compiler.readers.spirv.declarations import Declarations
-from clscope._compiler.readers.spirv.function import FunctionReader, passed_by_value
+from clscope._compiler.readers.spirv.function import SpirvFunctionReader, passed_by_value
 from clscope._compiler.readers.spirv.grammar import Decoration
-from clscope._compiler.readers.spirv.initialisers import Initialiser
+from clscope._compiler.readers.spirv.initialisers import SpirvInitialiser
 from clscope._compiler.readers.spirv.words import statements
 from clscope._ir.module import Module, Signature
 from clscope._ir.types import Space
 from clscope._ir.values import Variable
 
-_GROUP_SIZE, _GROUP_SIZE_HINT, _TYPE_HINT = 17, 18, 30
+# Execution modes.
+_GROUP_SIZE = 17
+_GROUP_SIZE_HINT = 18
+_TYPE_HINT = 30
 _BY_ID = 21  # how much larger the first two modes' numbers are when their operands are ids
 _HINTED_TYPES = ("char", "short", "int", "long", "half", "float", "double")
 _QUALIFIERS: dict[tuple[int, ...], str] = {(4,): "restrict", (6,): "const"}  # by parameter attribute
 
 
-def read_spirv(code: bytes, files: Files) -> Module:
+def read_spirv(code: bytes, files: SourceFiles) -> Module:
     declared = Declarations(statements(code))
     debug = DebugInfo(declared, files)
     exports = _fill_constants(declared)
@@ -30,9 +33,8 @@ def read_spirv(code: bytes, files: Files) -> Module:
     for id, routine in declared.routines.items():
         name, exported = declared.linkage(id)
         callees[id] = name.removeprefix(KERNEL_BODY)
-        if (
-            routine.blocks and not exported
-        ):  # names need not differ; the linker shows what is before the space
+        if routine.blocks and not exported:
+            # Such names need not differ, so each gets its id. The linker shows what is before the space.
             callees[id] = f"{name or declared.names.get(id, 'function')} {id}"
             internal.add(callees[id])
         if routine.blocks and (KERNEL_BODY in name or callees[id] not in bodies):
@@ -42,20 +44,20 @@ def read_spirv(code: bytes, files: Files) -> Module:
         try:
             chain = _unwrapped(declared, entry, name)
             kernels[name] = _signature(declared, debug, name, entry, chain[-1])
-        except DAMAGE as error:
+        except DAMAGE_ERRORS as error:
             raise declared.routines[entry].head.damaged(error) from None
         for id in chain:
             bodies.pop(callees[id], None)
             callees[id] = name
         bodies[name] = chain[-1]
     for name, id in bodies.items():
-        functions[name] = FunctionReader(declared, debug, callees, id).read()._replace(name=name)
+        functions[name] = SpirvFunctionReader(declared, debug, callees, id).read()._replace(name=name)
     return Module(functions, kernels, files.texts, exports, frozenset(internal))
 
 
 def _fill_constants(declared: Declarations) -> dict[str, Variable]:
     """Return the constants that take part in linking."""
-    initialiser, exports = Initialiser(declared), {}
+    initialiser, exports = SpirvInitialiser(declared), {}
     for statement, variable in declared.variables:
         if variable.space is not Space.CONSTANT:
             continue
@@ -63,7 +65,7 @@ def _fill_constants(declared: Declarations) -> dict[str, Variable]:
         try:
             if initial or exported or not name:
                 initialiser.fill(variable, initial[0])
-        except DAMAGE as error:
+        except DAMAGE_ERRORS as error:
             raise statement.damaged(error) from None
         if name and (exported or not initial):
             exports[name] = variable
@@ -101,7 +103,7 @@ def _signature(declared: Declarations, debug: DebugInfo, name: str, entry: int, 
         stated = [_QUALIFIERS.get(attribute, "") for attribute in attributes]
         stated += ["volatile"] * len(declared.decorations(id, Decoration.VOLATILE))
         parameters.append(
-            Declared(
+            DeclaredParameter(
                 given_name or declared.names.get(id) or f"arg{n}",
                 layout,
                 passed_by_value(declared, formal),
@@ -118,7 +120,8 @@ def _signature(declared: Declarations, debug: DebugInfo, name: str, entry: int, 
     )
     type_hint = ""
     for word in modes.get(_TYPE_HINT, ()):
-        type_hint = f"{_HINTED_TYPES[word & 0xFFFF]}{word >> 16 if word >> 16 > 1 else ''}"
+        lanes, scalar = divmod(word, 1 << 16)  # the two halves of the word
+        type_hint = f"{_HINTED_TYPES[scalar]}{lanes if lanes > 1 else ''}"
     return signature(name, parameters, required, hint, type_hint)
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from clscope._compiler.readers.common.body import Body, access_to
-from clscope._compiler.readers.common.files import Files
-from clscope._compiler.readers.common.lanes import Lanes, Typed, zeros
-from clscope._compiler.readers.common.layouts import Layout, Unreadable
+from clscope._compiler.readers.common.body import FunctionBuilder, access_to
+from clscope._compiler.readers.common.files import SourceFiles
+from clscope._compiler.readers.common.lanes import Lanes, TypedLanes, zeros
+from clscope._compiler.readers.common.layouts import TypeLayout, Unreadable
 from clscope._compiler.readers.spirv.declarations import Declarations, Words
 from clscope._compiler.readers.spirv.grammar import OPCODES
 from clscope._ir.code import Query
@@ -23,29 +23,29 @@ _QUERIES: dict[int, WorkItemQuery] = {
 }  # fmt: skip
 
 
-class Step(NamedTuple):
+class BodyStatement(NamedTuple):
     """An instruction in a body. One without a result has the type `void`."""
 
     op: str
-    type: Layout
+    type: TypeLayout
     id: int
     words: Words
 
 
-class Operands:
+class SpirvOperands:
     """Turns ids into lanes."""
 
-    def __init__(self, declared: Declarations, files: Files) -> None:
+    def __init__(self, declared: Declarations, files: SourceFiles) -> None:
         self.declared, self._files = declared, files
-        self.body = Body(0)
-        self.values: dict[int, Typed] = {}
+        self.body = FunctionBuilder(0)
+        self.values: dict[int, TypedLanes] = {}
         self.queried: dict[Lanes, WorkItemQuery] = {}  # what each loaded vector of ids or sizes holds
 
-    def evaluate(self, step: Step) -> Typed:
+    def evaluate(self, step: BodyStatement) -> TypedLanes:
         """Append an instruction, and return its result."""
         raise NotImplementedError
 
-    def typed(self, id: int) -> Typed:
+    def typed(self, id: int) -> TypedLanes:
         if found := self.values.get(id) or self.declared.values.get(id):
             return found
         if id in self.declared.inputs:
@@ -53,7 +53,7 @@ class Operands:
         op, (type, _, *words), _ = self.declared.composites[id]
         layout = self.declared.types[type]
         if op == "SpecConstantOp":
-            return self.evaluate(Step(OPCODES[words[0]], layout, id, tuple(words[1:])))
+            return self.evaluate(BodyStatement(OPCODES[words[0]], layout, id, tuple(words[1:])))
         if op == "Undef" and layout.kind == "integer":  # one id serves all lines, so it is not remembered
             if not self._files.divides_by_zero(self.body.at):
                 return layout, (undefined(layout.scalar),)
@@ -74,7 +74,7 @@ class Operands:
         (lane,) = self.typed(id)[1]
         return lane
 
-    def joined(self, layout: Layout, parts: Words) -> Lanes:
+    def joined(self, layout: TypeLayout, parts: Words) -> Lanes:
         """Return the value of a type that is made of these parts."""
         lanes: Lanes = ()
         for part in parts:
@@ -85,7 +85,7 @@ class Operands:
             raise ValueError
         return lanes
 
-    def read_input(self, id: int, layout: Layout) -> Lanes:
+    def read_input(self, id: int, layout: TypeLayout) -> Lanes:
         """Return what one of the variables that hold a work-item's ids and sizes holds."""
         number = self.declared.inputs[id][1]
         if number not in _QUERIES:
@@ -94,12 +94,12 @@ class Operands:
         self.queried[lanes] = _QUERIES[number]
         return lanes
 
-    def query(self, query: WorkItemQuery, dimension: Operand, layout: Layout) -> Operand:
+    def query(self, query: WorkItemQuery, dimension: Operand, layout: TypeLayout) -> Operand:
         answer = self.body.one(Query, I64, (self.body.resize(dimension, I32),), query)
         self.body.may_go_unread()
         return self.body.resize(answer, layout.scalar)
 
-    def _copy_of_input(self, id: int) -> Typed:
+    def _copy_of_input(self, id: int) -> TypedLanes:
         """Code that does more with such a variable than load it gets a private copy."""
         pointer = self.declared.inputs[id][0]
         layout = pointee(pointer)
@@ -108,10 +108,10 @@ class Operands:
         return pointer, (copy,)
 
 
-Handler = Callable[[Operands, Step], Lanes]
+Handler = Callable[[SpirvOperands, BodyStatement], Lanes]
 
 
-def pointee(pointer: Layout) -> Layout:
+def pointee(pointer: TypeLayout) -> TypeLayout:
     if pointer.kind != "pointer" or pointer.element is None:
         raise ValueError
     return pointer.element

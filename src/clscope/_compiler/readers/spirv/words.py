@@ -39,12 +39,12 @@ def statements(code: bytes) -> list[Statement]:
     words = struct.unpack(f"{order}{len(code) // 4}I", code)
     if words[0] != _MAGIC:
         raise Unreadable("the module does not start as SPIR-V does")
-    major, minor = words[1] >> 16, words[1] >> 8 & 0xFF
+    major, minor = words[1] >> 16, words[1] >> 8 & 0xFF  # the version's two middle bytes
     if not (1, 0) <= (major, minor) <= _NEWEST:
         raise Unreadable(f"SPIR-V {major}.{minor} is not supported")
     found, start = [], _HEADER_WORDS
     while start < len(words):
-        count, opcode = words[start] >> 16, words[start] & 0xFFFF
+        count, opcode = divmod(words[start], 1 << 16)  # the two halves of an instruction's first word
         if count == 0:
             raise Unreadable(
                 f"the SPIR-V module is damaged at byte {4 * start}: an instruction has no length"
