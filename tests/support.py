@@ -15,8 +15,8 @@ from clscope._base.settings import Settings, parse_checks
 from clscope._device import building
 from clscope._device.launch_builder import LaunchBuilder
 from clscope._device.limits import limits_of
-from clscope._device.program import Program
-from clscope._entry.python_api.arguments import Binding, Local, Uninitialized
+from clscope._device.program import LinkedProgram
+from clscope._entry.python_api.arguments import BoundArguments, Local, Uninitialized
 from clscope._entry.python_api.program import choose_range
 from clscope._session.session import Session
 
@@ -48,19 +48,19 @@ class Ran(NamedTuple):
 def build(source, name="test.cl", **settings):
     """Build source, less its indentation and first blank line."""
     built = building.build_source(textwrap.dedent(source).removeprefix("\n"), Settings(**settings), name)
-    return Program(built.module, built.digest)
+    return LinkedProgram(built.module, built.digest)
 
 
 def run(source, *arguments, size=1, local=None, kernel=None, checks="all", threads=1, **settings):
-    """Launch a kernel, from source or from a `Program`, and leave its results in the arrays.
+    """Launch a kernel, from source or from a `LinkedProgram`, and leave its results in the arrays.
 
     Arguments are as for `clscope.Program.launch`, or a ready `Buffer`. Other keywords are `Settings`.
     """
     chosen = Settings(parse_checks(checks), threads=threads, **settings)
-    program = source if isinstance(source, Program) else build(source, **settings)
+    program = source if isinstance(source, LinkedProgram) else build(source, **settings)
     signature = program.module.kernels[kernel or next(iter(program.module.kernels))]
     session = Session(chosen, text := io.StringIO())
-    binding = Binding(signature, arguments, session.device)
+    binding = BoundArguments(signature, arguments, session.device)
     builder = LaunchBuilder(program, signature.name, limits_of(chosen))
     launch = builder.build(choose_range(builder, size, local), binding.arguments)
     outcome = session.device.run(launch)

@@ -11,7 +11,7 @@ from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.show import fetch, show
 from clscope._device.launch_builder import LaunchBuilder
 from clscope._device.limits import limits_of
-from clscope._entry.python_api.arguments import Binding
+from clscope._entry.python_api.arguments import BoundArguments
 from clscope._entry.python_api.program import choose_range
 from clscope._findings.reports.reporter import Reporter
 from clscope._session.device import Device, options_for
@@ -40,7 +40,7 @@ def replay(source, *arguments, size=1, local=None, checks="all", **settings):
     keeper, device = _device(checks, **settings)
     program = build(source) if isinstance(source, str) else source
     signature = next(iter(program.module.kernels.values()))
-    binding = Binding(signature, arguments, device)
+    binding = BoundArguments(signature, arguments, device)
     builder = LaunchBuilder(program, signature.name, limits_of(device.settings))
     launch = builder.build(choose_range(builder, size, local), binding.arguments)
     assert device.run(launch).failure is None

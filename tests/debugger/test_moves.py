@@ -8,9 +8,9 @@ import pytest
 from clscope._base.errors import UserError
 from clscope._debugger.ahead import look_ahead
 from clscope._debugger.web.memory import Window
-from clscope._device.launch import Buffer, Image
+from clscope._device.launch import BufferArgument, Image
 from clscope._device.memory import Allocation
-from clscope._device.program import Program
+from clscope._device.program import LinkedProgram
 from clscope._engines.compiled.stepping.points import LISTING
 from clscope._engines.compiled.stepping.state import Touch, TrackStatus
 from clscope._ir.types import NOWHERE
@@ -325,7 +325,7 @@ def test_a_kernel_without_lines_is_stepped_through_a_listing():
         )
         for name, each in module.functions.items()
     }
-    launch = replay(Program(module._replace(functions=functions, sources={}), "no lines"), ints(1))
+    launch = replay(LinkedProgram(module._replace(functions=functions, sources={}), "no lines"), ints(1))
     listing = launch.stepper.sources[LISTING].split("\n")
     assert sum("branch(" in listing[number - 1] for number in walk(launch, "into")) == 11
     assert value(launch, "out[0]") == "9"
@@ -349,7 +349,7 @@ def test_an_image_is_rows_of_pixels_whose_writes_can_be_taken_back():
         }
     """
     rgba, bytes_ = 0x10B5, 0x10DA
-    image = Buffer(
+    image = BufferArgument(
         Allocation(24, track_definedness=True), 0, 24, image=Image(3, 2, 1, rgba, bytes_, 4, 12, 24)
     )
     launch = replay(source, image, size=3, local=3)

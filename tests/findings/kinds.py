@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clscope._device.launch import Buffer, Image, Mapped
+from clscope._device.launch import BufferArgument, Image, Mapped
 from clscope._device.memory import Allocation
 from tests.support import Local, Uninitialized
 
@@ -28,7 +28,7 @@ class Case(NamedTuple):
 
 
 def buffer(size=32, **fields):
-    return Buffer(Allocation(size, track_definedness=False), 0, size, **fields)
+    return BufferArgument(Allocation(size, track_definedness=False), 0, size, **fields)
 
 
 def ints(count=8):

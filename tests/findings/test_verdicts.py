@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from clscope._device.launch import Buffer
+from clscope._device.launch import BufferArgument
 from clscope._device.memory import Allocation
 from tests.support import Uninitialized, run
 
@@ -96,7 +96,7 @@ def test_what_follows_from_a_bug_is_left_out(name, engine):
 
 
 def test_a_read_of_a_write_only_buffer_is_not_also_uninitialised(engine):
-    fresh = Buffer(Allocation(4, track_definedness=True), 0, 4, readable=False)
+    fresh = BufferArgument(Allocation(4, track_definedness=True), 0, 4, readable=False)
     assert run("kernel void k(global int* sum) { *sum += 1; }", fresh, engine=engine).kinds == ["write-only"]
 
 

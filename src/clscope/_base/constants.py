@@ -311,7 +311,7 @@ class MemInfo(IntEnum):
     MEM_PROPERTIES = 0x110A
 
 
-class ImageInfo(IntEnum):
+class ImageQuery(IntEnum):
     IMAGE_FORMAT = 0x1110
     IMAGE_ELEMENT_SIZE = 0x1111
     IMAGE_ROW_PITCH = 0x1112
@@ -461,7 +461,7 @@ ENUMERATIONS: dict[str, type[IntEnum]] = {
     "context_info": ContextInfo,
     "queue_info": QueueInfo,
     "mem_info": MemInfo,
-    "image_info": ImageInfo,
+    "image_info": ImageQuery,
     "sampler_info": SamplerInfo,
     "program_info": ProgramInfo,
     "build_info": BuildInfo,

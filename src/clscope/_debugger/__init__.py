@@ -9,10 +9,10 @@ from clscope._base.errors import UserError
 if TYPE_CHECKING:
     from clscope._base.settings import Settings
     from clscope._debugger.debugger import Debugger
-    from clscope._device.launch import Options
+    from clscope._device.launch import EngineOptions
 
 
-def open_debugger(settings: Settings, options: Options) -> Debugger:
+def open_debugger(settings: Settings, options: EngineOptions) -> Debugger:
     """Raises UserError if the page cannot be served where the settings say."""
     if not settings.interactive:
         from clscope._debugger.web.debugger import WebDebugger

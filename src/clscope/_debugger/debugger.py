@@ -9,7 +9,7 @@ from clscope._base.settings import Settings
 from clscope._debugger.breakpoints import Breakpoints
 from clscope._debugger.replay import Replay
 from clscope._debugger.scout import Scout
-from clscope._device.launch import Control, Launch, Options, Run
+from clscope._device.launch import Control, EngineOptions, Launch, Run
 from clscope._engines.compiled.engine import CompiledEngine
 from clscope._engines.compiled.stepping.memory import with_copied_buffers
 from clscope._engines.compiled.stepping.stepper import Stepper
@@ -20,7 +20,9 @@ from clscope._findings.reports.suppressions import Suppressions
 class Recording:
     """A launch as it was about to begin, and its ordinary run. That is enough to replay it at any time."""
 
-    def __init__(self, launch: Launch, scout: Scout, options: Options, breakpoints: Breakpoints) -> None:
+    def __init__(
+        self, launch: Launch, scout: Scout, options: EngineOptions, breakpoints: Breakpoints
+    ) -> None:
         self.launch, self.scout, self.number = launch, scout, scout.number
         self._options, self._breakpoints = options, breakpoints
 
@@ -33,7 +35,7 @@ class Recording:
 class Debugger(ABC):
     """Once it is `detached`, launches run as if it were not there."""
 
-    def __init__(self, settings: Settings, options: Options) -> None:
+    def __init__(self, settings: Settings, options: EngineOptions) -> None:
         self.breakpoints, self.detached = Breakpoints(), False
         self._options, self._engine = options, CompiledEngine(options)
         self._suppressions = Suppressions(settings.suppressions)

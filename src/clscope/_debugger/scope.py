@@ -10,7 +10,7 @@ import numpy as np
 from clscope._compiler.builtins.image_formats import DATA_TYPES
 from clscope._debugger.expressions import types
 from clscope._debugger.expressions.values import Array, Place, Value, from_numbers
-from clscope._device.launch import Buffer, Image, unflatten
+from clscope._device.launch import BufferArgument, Image, unflatten
 from clscope._engines.compiled.stepping.points import frames_of
 from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._ir.types import SourceType, Space
@@ -32,7 +32,7 @@ def type_of(stepper: Stepper, number: int) -> SourceType:
     if declared is not None and variable.size is not None:
         return declared
     given = None if variable.argument is None else stepper.launch.arguments[variable.argument]
-    if isinstance(given, Buffer) and given.image:
+    if isinstance(given, BufferArgument) and given.image:
         return _pixels(given.image, size)
     element = (
         declared if declared is not None and declared.size and declared.kind != "opaque" else types.UCHAR

@@ -5,7 +5,7 @@ from __future__ import annotations
 from clscope._base.errors import UserError
 from clscope._debugger.scope import split_pointer
 from clscope._debugger.timeline import Moment, Timeline
-from clscope._device.launch import Buffer
+from clscope._device.launch import BufferArgument
 from clscope._engines.compiled.stepping.state import ANY, Orders, Spot, Touch, Trap
 from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._ir.types import Space
@@ -23,9 +23,9 @@ def traps_on(stepper: Stepper, address: int, size: int, item: int, touch: Touch)
     if variable.space is Space.PRIVATE:
         return (Trap(number, offset, offset + size, touch, group=stepper.group, item=item),)
     starts = {number: offset}
-    if variable.argument is not None and isinstance(buffer := arguments[variable.argument], Buffer):
+    if variable.argument is not None and isinstance(buffer := arguments[variable.argument], BufferArgument):
         for index, other in enumerate(arguments):
-            if isinstance(other, Buffer) and other.allocation is buffer.allocation:
+            if isinstance(other, BufferArgument) and other.allocation is buffer.allocation:
                 starts[stepper.launch.object_of(index)] = offset + buffer.offset - other.offset
     return tuple(Trap(each, start, start + size, touch) for each, start in starts.items())
 

@@ -7,23 +7,23 @@ from collections.abc import Callable
 
 from clscope._base.settings import Settings
 from clscope._compiler.frontend import build
-from clscope._compiler.frontend.build import UNNAMED, Built, Translator
-from clscope._device.program import Program
+from clscope._compiler.frontend.build import UNNAMED, BuiltProgram, Translator
+from clscope._device.program import LinkedProgram
 
 
 def translator(settings: Settings) -> Translator | None:
     return Translator(settings.clang, settings.llvm_spirv) if settings.via_spirv else None
 
 
-def build_file(path: str, settings: Settings) -> Built:
+def build_file(path: str, settings: Settings) -> BuiltProgram:
     return build.build_file(path, settings.build_options, via_spirv=translator(settings))
 
 
-def build_source(source: str | bytes, settings: Settings, name: str = UNNAMED) -> Built:
+def build_source(source: str | bytes, settings: Settings, name: str = UNNAMED) -> BuiltProgram:
     return build.build_source(source, settings.build_options, name=name, via_spirv=translator(settings))
 
 
-def load(built: Built, settings: Settings, notice: Callable[[str], None]) -> Program:
+def load(built: BuiltProgram, settings: Settings, notice: Callable[[str], None]) -> LinkedProgram:
     """Return an executable ready to launch. With `--dump-spir`, its code is left in the temporary folder."""
     if (wanted := translator(settings)) and any(unit.sources for unit in built.units):
         from clscope._compiler.frontend.via_spirv import NO_LINES, find_tools
@@ -37,4 +37,4 @@ def load(built: Built, settings: Settings, notice: Callable[[str], None]) -> Pro
         with os.fdopen(descriptor, "wb") as file:
             file.write(unit.code)
         notice(f"--dump-spir wrote {path}")
-    return Program(built.module, built.digest)
+    return LinkedProgram(built.module, built.digest)

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 from clscope._base.indices import Index
 from clscope._device.faults import Fault, Party
 from clscope._device.memory import Allocation
-from clscope._device.program import Program
+from clscope._device.program import LinkedProgram
 
 Span = tuple[int, int]  # bytes from a start, up to and not including an end
 
@@ -35,7 +35,7 @@ class Image(NamedTuple):
     slice_pitch: int
 
 
-class Buffer(NamedTuple):
+class BufferArgument(NamedTuple):
     """A buffer, sub-buffer or image, as a kernel's argument."""
 
     allocation: Allocation
@@ -52,7 +52,7 @@ class LocalMemory(NamedTuple):
 
 
 # None is a null pointer. Bytes are a value, a struct or, as a little-endian I64, a sampler.
-Argument = Buffer | LocalMemory | bytes | None
+Argument = BufferArgument | LocalMemory | bytes | None
 
 
 class Range(NamedTuple):
@@ -91,7 +91,7 @@ def unflatten(number: int, size: Index) -> Index:
 class Launch(NamedTuple):
     """One run of a kernel. With `footprints`, the engine records which bytes it reads and writes."""
 
-    program: Program
+    program: LinkedProgram
     kernel: str
     range: Range
     arguments: tuple[Argument, ...]
@@ -100,7 +100,7 @@ class Launch(NamedTuple):
     def object_of(self, index: int) -> int:
         """Return the object number that a pointer argument points to, so that equal buffers compare equal."""
         argument = self.arguments[index]
-        if isinstance(argument, Buffer):
+        if isinstance(argument, BufferArgument):
             parameters = self.program.module.kernels[self.kernel].parameters
             same = (argument, parameters[index].space)
             return 1 + [(a, p.space) for a, p in zip(self.arguments, parameters, strict=True)].index(same)
@@ -145,7 +145,7 @@ class Control:
         self.groups_started = ctypes.c_int64(0)
 
 
-class Options(NamedTuple):
+class EngineOptions(NamedTuple):
     """What an engine is asked to do. `checks` is spelt out: no `all`, and `races` if `uniform-writes`."""
 
     checks: frozenset[str]

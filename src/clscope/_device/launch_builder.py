@@ -12,9 +12,9 @@ from math import prod
 from clscope._base.constants import Status
 from clscope._base.errors import UserError
 from clscope._base.indices import Index
-from clscope._device.launch import Argument, Buffer, Launch, LocalMemory, Range
+from clscope._device.launch import Argument, BufferArgument, Launch, LocalMemory, Range
 from clscope._device.limits import DeviceLimits
-from clscope._device.program import Program
+from clscope._device.program import LinkedProgram
 from clscope._ir.module import Parameter
 from clscope._ir.types import Space
 
@@ -32,7 +32,7 @@ class LaunchRefused(UserError):
 class LaunchBuilder:
     """Makes the launches of one kernel: first a range with `choose_range`, and then a launch with `build`."""
 
-    def __init__(self, program: Program, kernel: str, limits: DeviceLimits) -> None:
+    def __init__(self, program: LinkedProgram, kernel: str, limits: DeviceLimits) -> None:
         kernels = program.module.kernels
         if kernel not in kernels:
             reason = f"there is no kernel `{kernel}`; the program has {', '.join(kernels) or 'none'}"
@@ -53,7 +53,7 @@ class LaunchBuilder:
         for index, (parameter, argument) in enumerate(zip(self.signature.parameters, arguments, strict=True)):
             if isinstance(argument, LocalMemory):
                 local_bytes += argument.size
-            elif isinstance(argument, Buffer) and (
+            elif isinstance(argument, BufferArgument) and (
                 excess := _excess(parameter.space, argument.size, self.limits)
             ):
                 raise LaunchRefused(f"argument {index} (`{parameter.name}`) of `{name}` needs {excess}")

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from clscope._device.launch import Buffer, Launch, Run
+from clscope._device.launch import BufferArgument, Launch, Run
 from clscope._ir.code import Instruction
 from clscope._ir.details import Shape
 from clscope._ir.module import Kernel
@@ -118,7 +118,7 @@ class _Printer:
         content: bytes | memoryview = variable.initial or b""
         if variable.argument is not None:
             buffer = self._launch.arguments[variable.argument]
-            if isinstance(buffer, Buffer):
+            if isinstance(buffer, BufferArgument):
                 content = buffer.allocation.read(buffer.offset, buffer.size)
         text, terminator, _ = bytes(content[offset:]).partition(b"\0")
         if not terminator:

@@ -8,7 +8,7 @@ from clscope._ir.types import Space
 from clscope._ir.values import Variable
 
 
-class Program:
+class LinkedProgram:
     """A linked module. Equal digests mean equal modules, so the digest keys the caches and the findings."""
 
     def __init__(self, module: Module, digest: str) -> None:

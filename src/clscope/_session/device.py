@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
-from clscope._device.launch import Buffer, Control, Engine, Footprint, Launch, Options, Run
+from clscope._device.launch import BufferArgument, Control, Engine, EngineOptions, Footprint, Launch, Run
 from clscope._device.memory import Allocation
 from clscope._findings.profile import Profile
 from clscope._findings.record import FindingRecord
@@ -68,7 +68,7 @@ class Device:
     """
 
     def __init__(
-        self, settings: Settings, open_engine: Callable[[Options, bool], Engine], sink: Sink
+        self, settings: Settings, open_engine: Callable[[EngineOptions, bool], Engine], sink: Sink
     ) -> None:
         self.settings = settings
         self.events = HostEvents()
@@ -158,9 +158,9 @@ class Device:
         return output
 
 
-def options_for(settings: Settings) -> Options:
+def options_for(settings: Settings) -> EngineOptions:
     threads = 1 if settings.debugging else settings.threads or usable_cores()
-    return Options(settings.checks - {"api"}, threads, settings.quick, settings.inst_counts)
+    return EngineOptions(settings.checks - {"api"}, threads, settings.quick, settings.inst_counts)
 
 
 def usable_cores() -> int:
@@ -170,5 +170,5 @@ def usable_cores() -> int:
 def _define_all_it_could_write(launch: Launch) -> None:
     """Nothing recorded what an unchecked kernel wrote, and a later finding must not rest on a guess."""
     for argument in launch.arguments:
-        if isinstance(argument, Buffer) and argument.writable:
+        if isinstance(argument, BufferArgument) and argument.writable:
             argument.allocation.define(argument.offset, argument.size)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TextIO, cast
 from clscope._base.errors import UserError
 from clscope._base.exit_status import crashed
 from clscope._base.settings import Settings
-from clscope._device.launch import Engine, Options
+from clscope._device.launch import Engine, EngineOptions
 from clscope._findings.reports.reporter import Reporter
 from clscope._session.device import Device, HostEvents, options_for
 
@@ -96,7 +96,7 @@ class Session:
             signal.set_wakeup_fd(old_waker)
             os.close(waker)
 
-    def _open_engine(self, options: Options, chosen: bool) -> Engine:
+    def _open_engine(self, options: EngineOptions, chosen: bool) -> Engine:
         if chosen and self._debugger:
             return self._debugger
         if self.settings.engine == "interpreter" or (chosen and self._plugins):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from clscope._compiler.builtins.image_formats import DATA_TYPES, ORDERS, PIXEL_SIZES
-from clscope._device.launch import Buffer, Image
+from clscope._device.launch import BufferArgument, Image
 from clscope._device.memory import Allocation
 from tests.support import build, run
 
@@ -23,7 +23,7 @@ def image(pixels, order="RGBA", data_type="FLOAT"):
     allocation, size = Allocation(pixels.nbytes, track_definedness=True), PIXEL_SIZES[numbers]
     allocation.write(0, pixels.tobytes())
     layout = Image(width, height, depth, *numbers, size, size * width, size * width * height)
-    return Buffer(allocation, 0, pixels.nbytes, image=layout)
+    return BufferArgument(allocation, 0, pixels.nbytes, image=layout)
 
 
 @pytest.fixture(scope="module")

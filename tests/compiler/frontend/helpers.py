@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from clscope._device.program import Program
+from clscope._device.program import LinkedProgram
 from tests.support import run
 
 STORE = "kernel void k(global int *out) { out[0] = %s; }"
 
 
 def launch(built, *arguments, **settings):
-    return run(Program(built.module, built.digest), *arguments, **{"engine": "interpreter", **settings})
+    return run(LinkedProgram(built.module, built.digest), *arguments, **{"engine": "interpreter", **settings})
 
 
 def value_of(built, kernel="k"):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clscope._compiler.frontend.build import build_source, read_binary, to_binary
-from clscope._device.program import Program
+from clscope._device.program import LinkedProgram
 from tests.support import run
 
 PACKED = "typedef struct __attribute__((packed)) { int x, y[2]; } Loose;"
@@ -55,7 +55,7 @@ def test_a_misaligned_cast_is_found_whatever_else_the_source_says(before, value)
 )
 def test_a_packed_type_needs_no_alignment_from_source_or_from_a_binary(before, value):
     stored = read_binary(to_binary(build_source(kernel(before, value))))
-    assert launch(Program(stored.module, stored.digest)).kinds == []
+    assert launch(LinkedProgram(stored.module, stored.digest)).kinds == []
 
 
 def test_a_binary_that_holds_clangs_own_alignments_still_shows_a_misaligned_cast():
@@ -66,7 +66,7 @@ def test_a_binary_that_holds_clangs_own_alignments_still_shows_a_misaligned_cast
         units=(unit._replace(code=unit.code.replace(b", align 2", b", align 1")),)
     )
     stored = read_binary(to_binary(as_first_stored))
-    assert launch(Program(stored.module, stored.digest)).kinds == ["misaligned"]
+    assert launch(LinkedProgram(stored.module, stored.digest)).kinds == ["misaligned"]
 
 
 @pytest.mark.parametrize(

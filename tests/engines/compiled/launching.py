@@ -3,20 +3,20 @@
 import numpy as np
 
 from clscope._base.settings import parse_checks
-from clscope._device.launch import Buffer, Control, Launch, Options, Range
+from clscope._device.launch import BufferArgument, Control, EngineOptions, Launch, Range
 from clscope._device.memory import Allocation
 from clscope._engines.compiled.engine import CompiledEngine
 
 
 def engine_with(checks="all", **options):
-    return CompiledEngine(Options(parse_checks(checks), **options))
+    return CompiledEngine(EngineOptions(parse_checks(checks), **options))
 
 
 def buffer_of(values, dtype=np.int32):
     content = np.array(values, dtype).tobytes()
     allocation = Allocation(len(content), track_definedness=True)
     allocation.write(0, content)
-    return Buffer(allocation, 0, len(content))
+    return BufferArgument(allocation, 0, len(content))
 
 
 def contents(buffer, dtype=np.int32):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from clscope._device.launch import Buffer, Footprint
+from clscope._device.launch import BufferArgument, Footprint
 from clscope._engines.compiled import code, engine, jit
 from tests.engines.compiled.launching import buffer_of, contents, engine_with, launch
 from tests.support import build
@@ -65,6 +65,6 @@ def test_optimised_code_takes_over_in_the_middle_of_a_group(compilations, monkey
 
 def test_footprints_are_exact_and_count_from_the_allocation():
     source = "kernel void k(global int* a) { a[2 * get_global_id(0)] = a[40] + a[41]; }"
-    part = Buffer(buffer_of([0] * 128).allocation, 128, 256)
+    part = BufferArgument(buffer_of([0] * 128).allocation, 128, 256)
     run = launch(engine_with(), build(source), part, size=2, footprints=True)
     assert run.footprints == {0: Footprint(read=((288, 296),), written=((128, 132), (136, 140)))}

@@ -9,9 +9,9 @@ import numpy as np
 
 from clscope._compiler.frontend.build import build_source
 from clscope._device.faults import CHECK_OF_KIND
-from clscope._device.launch import Buffer, Control, Launch, Options, Range
+from clscope._device.launch import BufferArgument, Control, EngineOptions, Launch, Range
 from clscope._device.memory import Allocation
-from clscope._device.program import Program
+from clscope._device.program import LinkedProgram
 from clscope._engines.compiled import engine, jit
 from clscope._engines.interpreter.checks import races
 from clscope._engines.interpreter.engine import Interpreter
@@ -49,8 +49,8 @@ class Trial:
 
     def __init__(self, case, checks, tallies=False):
         built = build_source(case.source, "-w")
-        self.case, self.program = case, Program(built.module, built.digest)
-        self.options = Options(frozenset(checks), count_instructions=tallies)
+        self.case, self.program = case, LinkedProgram(built.module, built.digest)
+        self.options = EngineOptions(frozenset(checks), count_instructions=tallies)
         self.lines = [instruction.at.line for instruction in self.program.kernel("run").instructions()]
         self.races_by_byte = defaultdict(set)
         self.kinds = set()
@@ -115,7 +115,7 @@ class Trial:
             allocation = Allocation(content.nbytes, track_definedness="uninit" in self.options.checks)
             if index != _FRESH:
                 allocation.write(0, content.tobytes())
-            buffers.append(Buffer(allocation, 0, content.nbytes))
+            buffers.append(BufferArgument(allocation, 0, content.nbytes))
         sizes = Range(2, (*self.case.global_size, 1), (*self.case.local_size, 1))
         arguments = (*buffers, np.uint32(delay).tobytes())
         launch = Launch(self.program, "run", sizes, arguments, footprints=self.options.count_instructions)

@@ -12,7 +12,7 @@ from typing import get_args
 
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend import limits
-from clscope._compiler.frontend.units import Kind, Unit
+from clscope._compiler.frontend.units import CompiledUnit, ProgramKind
 
 _MAGIC = b"\x89clscope"
 _FORMAT = 1
@@ -29,18 +29,18 @@ def is_binary(data: bytes) -> bool:
     return data.startswith((_MAGIC, *_SPIRV_MAGICS, *_BITCODE_MAGICS))
 
 
-def encode(kind: Kind, units: tuple[Unit, ...]) -> bytes:
+def encode(kind: ProgramKind, units: tuple[CompiledUnit, ...]) -> bytes:
     described = [{**unit._asdict(), "code": len(unit.code)} for unit in units]
     index = json.dumps({"kind": kind, "units": described}).encode()
     body = b"".join((index, b"\n", *(unit.code for unit in units)))
     return _MAGIC + _FORMAT.to_bytes(4, "little") + zlib.compress(body, 1)
 
 
-def decode(data: bytes) -> tuple[Kind, tuple[Unit, ...]]:
+def decode(data: bytes) -> tuple[ProgramKind, tuple[CompiledUnit, ...]]:
     if len(data) > limits.BINARY_BYTES:
         raise BuildError(f"error: the binary is larger than the limit of {limits.BINARY_BYTES >> 20} MiB")
     if is_spirv(data):
-        return "object", (Unit("spirv", data),)
+        return "object", (CompiledUnit("spirv", data),)
     if data.startswith(_BITCODE_MAGICS):
         from clscope._compiler.frontend.compiling import disassemble
 
@@ -56,13 +56,13 @@ def decode(data: bytes) -> tuple[Kind, tuple[Unit, ...]]:
         raise BuildError(f"error: the program binary is damaged: {error}") from None
 
 
-def _unpack(compressed: bytes) -> tuple[Kind, tuple[Unit, ...]]:
+def _unpack(compressed: bytes) -> tuple[ProgramKind, tuple[CompiledUnit, ...]]:
     stream = zlib.decompressobj()
     line, _, code = stream.decompress(compressed, limits.BINARY_BYTES).partition(b"\n")
     if not stream.eof:
         raise ValueError("it is cut short")
     index, units = json.loads(line), []
-    if index["kind"] not in get_args(Kind):
+    if index["kind"] not in get_args(ProgramKind):
         raise ValueError("its kind is unknown")
     for unit in index["units"]:
         if unit["language"] not in ("llvm", "spirv"):
@@ -75,5 +75,5 @@ def _unpack(compressed: bytes) -> tuple[Kind, tuple[Unit, ...]]:
             from clscope._compiler.frontend.alignment import restore_alignment
 
             own_code = restore_alignment(own_code, None)  # the first release stored what clang had stated
-        units.append(Unit(unit["language"], own_code, sources, divisions))
+        units.append(CompiledUnit(unit["language"], own_code, sources, divisions))
     return index["kind"], tuple(units)

@@ -14,12 +14,12 @@ from clscope._base.errors import BuildError
 from clscope._compiler.frontend import binary, limits
 from clscope._compiler.frontend.compiling import compile_unit
 from clscope._compiler.frontend.options import parse_link_options
-from clscope._compiler.frontend.units import UNNAMED, Kind, Translator, Unit, hash_of, pickled
+from clscope._compiler.frontend.units import UNNAMED, CompiledUnit, ProgramKind, Translator, hash_of, pickled
 from clscope._ir.module import Module
 
 __all__ = [
     "UNNAMED",
-    "Built",
+    "BuiltProgram",
     "Translator",
     "build_file",
     "build_source",
@@ -34,14 +34,14 @@ _Value = TypeVar("_Value")
 _readers: deque[tuple[str, Callable[[], Module]]] = deque(maxlen=2)
 
 
-class Built(NamedTuple):
+class BuiltProgram(NamedTuple):
     """A compiled object, a library or an executable. Only an executable's module can run."""
 
     module: Module
     digest: str
     log: str
-    kind: Kind
-    units: tuple[Unit, ...]
+    kind: ProgramKind
+    units: tuple[CompiledUnit, ...]
 
 
 def compile_source(
@@ -51,24 +51,24 @@ def compile_source(
     name: str = UNNAMED,
     headers: Mapping[str, str | bytes] | None = None,
     via_spirv: Translator | None = None,
-) -> Built:
+) -> BuiltProgram:
     """Compile OpenCL C to an object, as clCompileProgram does. `headers` are found by their names."""
     texts = {header: _encoded(text) for header, text in (headers or {}).items()}
     unit, log = compile_unit(_encoded(source), options, name, texts, via_spirv)
     read = _reader((unit,), "object")
     module = Module(_Lazy(lambda: read().functions), _Lazy(lambda: read().kernels), unit.sources)
-    return Built(module, _digest((unit,), "object"), log, "object", (unit,))
+    return BuiltProgram(module, _digest((unit,), "object"), log, "object", (unit,))
 
 
-def link(inputs: Sequence[Built], options: str = "") -> Built:
+def link(inputs: Sequence[BuiltProgram], options: str = "") -> BuiltProgram:
     """Link anything built to an executable or, with `-create-library`, to a library."""
-    kind: Kind = "library" if parse_link_options(options) else "executable"
+    kind: ProgramKind = "library" if parse_link_options(options) else "executable"
     return _assemble(tuple(unit for built in inputs for unit in built.units), kind)
 
 
 def build_source(
     source: str | bytes, options: str = "", *, name: str = UNNAMED, via_spirv: Translator | None = None
-) -> Built:
+) -> BuiltProgram:
     """Compile and link OpenCL C, as clBuildProgram does."""
     compiled = compile_source(source, options, name=name, via_spirv=via_spirv)
     try:
@@ -77,20 +77,20 @@ def build_source(
         raise type(error)(f"{compiled.log}{error}") from None
 
 
-def read_binary(data: bytes) -> Built:
+def read_binary(data: bytes) -> BuiltProgram:
     """Read what `to_binary` wrote, or SPIR-V or LLVM bitcode, which give an object. `link` it to run it."""
     kind, units = binary.decode(data)
     return _assemble(units, kind)
 
 
-def to_binary(built: Built) -> bytes:
+def to_binary(built: BuiltProgram) -> bytes:
     """Return the program binary that clGetProgramInfo hands to the host."""
     return binary.encode(built.kind, built.units)
 
 
 def build_file(
     path: str | os.PathLike[str], options: str = "", *, via_spirv: Translator | None = None
-) -> Built:
+) -> BuiltProgram:
     """Return the executable of a file that holds OpenCL C or anything that `read_binary` reads."""
     name = os.fspath(path)
     try:
@@ -106,7 +106,7 @@ def build_file(
         raise type(error)(f"{name}: {error}") from None
 
 
-def _assemble(units: tuple[Unit, ...], kind: Kind) -> Built:
+def _assemble(units: tuple[CompiledUnit, ...], kind: ProgramKind) -> BuiltProgram:
     """Read and link units. If that has succeeded before, their code is not read until it is needed."""
     digest = _digest(units, kind)
     read = dict(_readers.copy()).get(digest) or _reader(units, kind)
@@ -117,10 +117,10 @@ def _assemble(units: tuple[Unit, ...], kind: Kind) -> Built:
         module = read()
         if outline := pickled((module.kernels, module.sources)):
             disk_cache.store("program", digest, outline)
-    return Built(module, digest, "", kind, units)
+    return BuiltProgram(module, digest, "", kind, units)
 
 
-def _reader(units: tuple[Unit, ...], kind: Kind) -> Callable[[], Module]:
+def _reader(units: tuple[CompiledUnit, ...], kind: ProgramKind) -> Callable[[], Module]:
     @cache
     def read() -> Module:
         from clscope._compiler.frontend.linker import link_units  # a cached build never needs the readers
@@ -130,7 +130,7 @@ def _reader(units: tuple[Unit, ...], kind: Kind) -> Callable[[], Module]:
     return read
 
 
-def _digest(units: tuple[Unit, ...], kind: Kind) -> str:
+def _digest(units: tuple[CompiledUnit, ...], kind: ProgramKind) -> str:
     readers = disk_cache.fingerprint("_compiler", "_ir")
     return hash_of(readers, kind, *(unit.digest() for unit in units))
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from clscope._base.errors import BuildError, CompilerCrash
 from clscope._compiler.frontend import limits
-from clscope._compiler.frontend.options import Options
+from clscope._compiler.frontend.options import CompileOptions
 from clscope._compiler.frontend.units import UNNAMED
 
 PRELUDE = os.path.join(os.path.dirname(__file__), "prelude.h")
@@ -43,7 +43,7 @@ _LANGUAGE = (
 _INCLUDED = re.compile(r"^\.+ (.*)\n", re.MULTILINE)
 
 
-class Output(NamedTuple):
+class CompilerOutput(NamedTuple):
     """What the compiler wrote, its diagnostics, and the headers that it opened."""
 
     data: bytes
@@ -60,7 +60,7 @@ def bundled() -> tuple[str, ...]:
     return os.path.join(os.path.dirname(package.origin), "zig"), "clang"
 
 
-def search_path(name: str, options: Options) -> tuple[str, ...]:
+def search_path(name: str, options: CompileOptions) -> tuple[str, ...]:
     """Return the folders in which a program's headers are looked for."""
     beside = os.path.dirname(name) if name != UNNAMED else ""
     return (*filter(None, [beside]), *options.folders, ".")
@@ -69,12 +69,12 @@ def search_path(name: str, options: Options) -> tuple[str, ...]:
 def run_clang(
     source: bytes,
     action: Sequence[str],
-    options: Options,
+    options: CompileOptions,
     name: str = UNNAMED,
     headers: Mapping[str, bytes] | None = None,
     command: Sequence[str] | None = None,
     triple: str = SPIR,
-) -> Output:
+) -> CompilerOutput:
     """Run `clang -cc1` on OpenCL C in the device's dialect. The source is its standard input, as it is."""
     if len(source) > limits.SOURCE_BYTES:
         raise BuildError(
@@ -90,7 +90,7 @@ def run_clang(
         log = f"{log[: limits.LOG_CHARACTERS]}\n(the rest of the log is left out)\n"
     if status:
         raise BuildError(log)
-    return Output(data, log, tuple(dict.fromkeys(_INCLUDED.findall(errors))))
+    return CompilerOutput(data, log, tuple(dict.fromkeys(_INCLUDED.findall(errors))))
 
 
 def bitcode_as_text(bitcode: bytes) -> bytes:

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from clscope._base import disk_cache
 from clscope._base.errors import BuildError
-from clscope._compiler.frontend.options import Options, parse_options
+from clscope._compiler.frontend.options import CompileOptions, parse_options
 from clscope._compiler.frontend.sources import presumed_sources
-from clscope._compiler.frontend.units import Translator, Unit, hash_of, pickled
+from clscope._compiler.frontend.units import CompiledUnit, Translator, hash_of, pickled
 
 # Saturating casts leave a bad constant division as the only source of `poison`.
 _TO_TEXT = ("-fno-strict-float-cast-overflow", "-discard-value-names", "-disable-llvm-verifier", "-emit-llvm")
@@ -22,14 +22,14 @@ _UNREPEATABLE = (b"__TIME", b"__DATE__", b"__has_include", b"#embed")
 class _Compiled(NamedTuple):
     """`files` has the hash of each path that could change the result; that of a missing file is empty."""
 
-    unit: Unit
+    unit: CompiledUnit
     log: str
     files: dict[str, str]
 
 
 def compile_unit(
     source: bytes, option_text: str, name: str, headers: Mapping[str, bytes], via_spirv: Translator | None
-) -> tuple[Unit, str]:
+) -> tuple[CompiledUnit, str]:
     """Return the unit and its build log."""
     options = parse_options(option_text)
     tools: tuple[str, ...] = ()
@@ -54,7 +54,7 @@ def compile_unit(
     return compiled.unit, compiled.log
 
 
-def disassemble(bitcode: bytes) -> Unit:
+def disassemble(bitcode: bytes) -> CompiledUnit:
     """Return the unit for LLVM bitcode."""
     key = hash_of(disk_cache.fingerprint("_compiler/frontend"), bitcode)
     if (text := disk_cache.load("bitcode", key)) is None:
@@ -62,11 +62,15 @@ def disassemble(bitcode: bytes) -> Unit:
 
         text = bitcode_as_text(bitcode)
         disk_cache.store("bitcode", key, text)
-    return Unit("llvm", text)
+    return CompiledUnit("llvm", text)
 
 
 def _compile(
-    source: bytes, options: Options, name: str, headers: Mapping[str, bytes], tools: tuple[str, ...] | None
+    source: bytes,
+    options: CompileOptions,
+    name: str,
+    headers: Mapping[str, bytes],
+    tools: tuple[str, ...] | None,
 ) -> tuple[_Compiled, bool]:
     """Also say whether the same files will always compile to the same result."""
     from clscope._compiler.frontend.alignment import DUMP_RECORDS, restore_alignment
@@ -108,7 +112,7 @@ def _compile(
     divisions: tuple[tuple[str, int], ...] = ()
     if tools or (tools is None and has_folded_division(output.data)):  # with no tools, SPIR-V has no lines
         divisions = find_zero_divisions(compile_again(*to_text, *CHECK_DIVISORS))
-    unit = Unit("llvm" if tools is None else "spirv", output.data, presumed_sources(files), divisions)
+    unit = CompiledUnit("llvm" if tools is None else "spirv", output.data, presumed_sources(files), divisions)
     watched = {path: _hash_file(path) for path in _rivals(on_disk, search_path(name, options))}
     repeatable = not any(word in text for text in files.values() for word in _UNREPEATABLE)
     return _Compiled(unit, "" if options.quiet else output.log, watched), repeatable

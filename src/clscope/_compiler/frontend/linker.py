@@ -9,7 +9,7 @@ from itertools import pairwise
 from clscope._base.collector import collector_paused
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend import limits
-from clscope._compiler.frontend.units import Unit
+from clscope._compiler.frontend.units import CompiledUnit
 from clscope._compiler.readers.common.files import SourceFiles
 from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, Unreadable
 from clscope._compiler.readers.common.mangling import plain_name
@@ -20,7 +20,7 @@ from clscope._ir.types import NOWHERE, Position
 from clscope._ir.values import Variable
 
 
-def link_units(units: Sequence[Unit], *, executable: bool) -> Module:
+def link_units(units: Sequence[CompiledUnit], *, executable: bool) -> Module:
     """In an executable, everything that is used must be defined."""
     texts: dict[str, str] = {}
     with collector_paused():
@@ -35,7 +35,7 @@ def link_units(units: Sequence[Unit], *, executable: bool) -> Module:
     return Module(functions, kernels, texts)
 
 
-def _read(unit: Unit, files: SourceFiles) -> Module:
+def _read(unit: CompiledUnit, files: SourceFiles) -> Module:
     try:
         if unit.language == "spirv":
             from clscope._compiler.readers.spirv.module import read_spirv

@@ -44,7 +44,7 @@ class Option(NamedTuple):
     value: str | None = None
 
 
-class Options(NamedTuple):
+class CompileOptions(NamedTuple):
     """Arguments for `clang -cc1`, the folders to look for headers in, and whether warnings are unwanted."""
 
     arguments: tuple[str, ...] = ()
@@ -78,7 +78,7 @@ def quoted(word: str) -> str:
     return '"' + re.sub(r"(\\+)\Z", r"\1\1", escaped) + '"'
 
 
-def parse_options(text: str) -> Options:
+def parse_options(text: str) -> CompileOptions:
     """Translate the options of clBuildProgram or clCompileProgram."""
     arguments: list[str] = []
     folders: list[str] = []
@@ -98,7 +98,7 @@ def parse_options(text: str) -> Options:
     quiet = Option("-w") in options
     if quiet:
         arguments = [argument for argument in arguments if not argument.startswith("-Werror")]
-    return Options(tuple(arguments), tuple(folders), quiet, tuple(forced))
+    return CompileOptions(tuple(arguments), tuple(folders), quiet, tuple(forced))
 
 
 def _translate_switch(flag: str) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 UNNAMED = "<source>"  # the file name of a program that was built from a string
 
-Kind = Literal["object", "library", "executable"]
+ProgramKind = Literal["object", "library", "executable"]
 
 
 class Translator(NamedTuple):
@@ -19,7 +19,7 @@ class Translator(NamedTuple):
     llvm_spirv: str | None = None
 
 
-class Unit(NamedTuple):
+class CompiledUnit(NamedTuple):
     """One translation unit, as LLVM's text or as SPIR-V, and the text of the files that it came from.
 
     `zero_divisions` has the file and line of each division by a constant zero that our compiler may have

@@ -9,8 +9,15 @@ from collections.abc import Mapping
 from functools import cache
 
 from clscope._base.errors import BuildError
-from clscope._compiler.frontend.clang import DEBUG_INFO, SPIRV, UNOPTIMISED, Output, run_clang, run_tool
-from clscope._compiler.frontend.options import Options
+from clscope._compiler.frontend.clang import (
+    DEBUG_INFO,
+    SPIRV,
+    UNOPTIMISED,
+    CompilerOutput,
+    run_clang,
+    run_tool,
+)
+from clscope._compiler.frontend.options import CompileOptions
 from clscope._compiler.frontend.units import Translator
 
 NO_LINES = (
@@ -41,8 +48,8 @@ def find_tools(wanted: Translator) -> tuple[str, ...]:
 
 
 def translate(
-    source: bytes, options: Options, name: str, headers: Mapping[str, bytes], tools: tuple[str, ...]
-) -> Output:
+    source: bytes, options: CompileOptions, name: str, headers: Mapping[str, bytes], tools: tuple[str, ...]
+) -> CompilerOutput:
     if not tools:
         # This back end aborts on debug information, and drops the body of a function that is only `inline`.
         action = ("-O0", "-ffp-contract=off", "-fgnu89-inline", "-mllvm", _KEEP_NO_WRAP, "-emit-obj")

@@ -14,7 +14,7 @@ from clscope._debugger.debugger import Debugger, Recording
 from clscope._debugger.expressions.evaluate import FUNCTIONS
 from clscope._debugger.terminal.commands import COMMANDS, obey
 from clscope._debugger.terminal.console import Console
-from clscope._device.launch import Options
+from clscope._device.launch import EngineOptions
 from clscope._findings.record import FindingRecord
 
 PROMPT = "(clscope) "
@@ -23,7 +23,7 @@ PROMPT = "(clscope) "
 class TerminalDebugger(Debugger):
     """Ctrl-C pauses a move. Once the user has quit, it stops the launch, as it would with no debugger."""
 
-    def __init__(self, settings: Settings, options: Options) -> None:
+    def __init__(self, settings: Settings, options: EngineOptions) -> None:
         super().__init__(settings, options)
         self._pause, self._is_terminal = threading.Event(), sys.stdin.isatty()
         self._console: Console | None = None

@@ -15,7 +15,7 @@ from clscope._debugger.web.commands import Commands, submit
 from clscope._debugger.web.desk import Desk
 from clscope._debugger.web.server import Server, listen
 from clscope._debugger.web.tab import Tab
-from clscope._device.launch import Options
+from clscope._device.launch import EngineOptions
 from clscope._findings.record import FindingRecord
 
 DEFAULT_ADDRESS = "127.0.0.1:8642"
@@ -23,7 +23,7 @@ _LOOK_EVERY = 0.1  # seconds
 
 
 class WebDebugger(Debugger):
-    def __init__(self, settings: Settings, options: Options) -> None:
+    def __init__(self, settings: Settings, options: EngineOptions) -> None:
         super().__init__(settings, options)
         listener = listen(settings.debug_address or DEFAULT_ADDRESS)
         self._desk, self._dismissed = Desk(), threading.Event()

@@ -14,7 +14,7 @@ from clscope._debugger.expressions.show import fetch, show
 from clscope._debugger.expressions.values import Array, Place
 from clscope._debugger.incidents import Incident, numbers_of
 from clscope._debugger.scope import ItemScope, name_of, path_to, shared_objects, type_of
-from clscope._device.launch import Buffer, unflatten
+from clscope._device.launch import BufferArgument, unflatten
 from clscope._engines.compiled.stepping.state import LOGGED, Touch
 from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._ir.types import Space
@@ -116,12 +116,12 @@ class Window:
     def _shifts(self) -> dict[int, int]:
         """Return the objects that share this one's storage, and where in this one each begins."""
         arguments, index = self._stepper.launch.arguments, self._variable.argument
-        if index is None or not isinstance(own := arguments[index], Buffer):
+        if index is None or not isinstance(own := arguments[index], BufferArgument):
             return {self.number: 0}
         return {
             number: other.offset - own.offset
             for number, other in enumerate(arguments, 1)
-            if isinstance(other, Buffer) and other.allocation is own.allocation
+            if isinstance(other, BufferArgument) and other.allocation is own.allocation
         }
 
     def _accesses(self) -> Array:

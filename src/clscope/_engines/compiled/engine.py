@@ -7,7 +7,7 @@ from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from clscope._device.launch import Control, Launch, Options, Run
+from clscope._device.launch import Control, EngineOptions, Launch, Run
 from clscope._engines.compiled.code import CompiledKernel, KernelCache
 from clscope._engines.compiled.execution import Execution, ReusedMemory
 from clscope._engines.compiled.results import results
@@ -27,7 +27,7 @@ _MOST_WAITING_GROUPS = 1024
 class CompiledEngine:
     """Runs one launch at a time. The calling thread is one of `options.threads`."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: EngineOptions) -> None:
         self._options = options
         self._library, self._resources = KernelCache(), ReusedMemory()
 

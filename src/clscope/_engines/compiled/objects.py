@@ -6,7 +6,7 @@ import ctypes
 from collections.abc import Iterator
 from math import prod
 
-from clscope._device.launch import Buffer, Footprint, Launch, LocalMemory, Span
+from clscope._device.launch import BufferArgument, Footprint, Launch, LocalMemory, Span
 from clscope._device.memory import Allocation, Pages
 from clscope._engines.compiled.layout import KernelLayout, round_up
 from clscope._engines.compiled.race_shadow import CELL_BYTES, ShadowPlanes, ShadowPool, plane_for
@@ -46,7 +46,7 @@ class ObjectTable:
         constants = bytearray(layout.constants or b"\0")
         for index, argument in enumerate(launch.arguments):
             row, placement = self.rows[index + 1], layout.placements[index]
-            if isinstance(argument, Buffer):
+            if isinstance(argument, BufferArgument):
                 row.space = placement.space
                 self._describe_buffer(row, argument, index in variant.undefined)
             elif isinstance(argument, LocalMemory):
@@ -69,11 +69,11 @@ class ObjectTable:
         found = {}
         for index, argument in enumerate(self._launch.arguments):
             row = self.rows[index + 1]
-            if isinstance(argument, Buffer) and row.touched_end:
+            if isinstance(argument, BufferArgument) and row.touched_end:
                 found[index] = Footprint(*(tuple(_spans(row, bits, argument.offset)) for bits in row.touched))
         return found
 
-    def _describe_buffer(self, row: ObjectRow, buffer: Buffer, has_undefined_bits: bool) -> None:
+    def _describe_buffer(self, row: ObjectRow, buffer: BufferArgument, has_undefined_bits: bool) -> None:
         allocation, start, size = buffer.allocation, buffer.offset, buffer.size
         row.data, row.size = allocation.data.address + start, size
         can_read, can_write = True, row.space != _CONSTANT
@@ -113,7 +113,7 @@ class ObjectTable:
             if row.space == _LOCAL:
                 row.cells, row.plane = self.cell_bytes, plane_for(row.size // granule + 1)
                 self.cell_bytes += CELL_PLANES * CELL_BYTES * row.plane
-            elif isinstance(buffer, Buffer):
+            elif isinstance(buffer, BufferArgument):
                 if (allocation := buffer.allocation) not in shadows:
                     granule = self._common_granule(allocation, granule)
                     is_dense = self._is_dense(allocation.size, granule)
@@ -132,7 +132,7 @@ class ObjectTable:
 
     def _common_granule(self, allocation: Allocation, granule: int) -> int:
         for argument in self._launch.arguments:
-            if isinstance(argument, Buffer) and argument.allocation is allocation:
+            if isinstance(argument, BufferArgument) and argument.allocation is allocation:
                 granule |= argument.offset
                 if image := argument.image:
                     granule |= image.pixel_size | image.row_pitch | image.slice_pitch

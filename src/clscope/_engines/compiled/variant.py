@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from clscope._device.launch import Buffer, Launch, Options
+from clscope._device.launch import BufferArgument, EngineOptions, Launch
 
 
 class Variant(NamedTuple):
@@ -23,12 +23,12 @@ class Variant(NamedTuple):
     has_plain_ids: bool
 
 
-def variant_for(launch: Launch, options: Options) -> Variant:
+def variant_for(launch: Launch, options: EngineOptions) -> Variant:
     objects, aliases, undefined = [], [], []
     first_users: dict[object, int] = {}
     for index, argument in enumerate(launch.arguments):
         number, alias = 0 if argument is None else index + 1, index
-        if isinstance(argument, Buffer):
+        if isinstance(argument, BufferArgument):
             allocation = argument.allocation
             alias = first_users.setdefault(allocation, index)
             if alias != index:

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from math import prod
 from typing import TYPE_CHECKING
 
-from clscope._device.launch import Buffer, Control, Launch, Options, Run
+from clscope._device.launch import BufferArgument, Control, EngineOptions, Launch, Run
 from clscope._engines.interpreter.checks.access import AccessCheck
 from clscope._engines.interpreter.checks.arith import DivisionCheck, OverflowCheck
 from clscope._engines.interpreter.checks.divergence import DivergenceCheck
@@ -31,7 +31,7 @@ _CHECKS = {
 class Interpreter:
     """The engine that interprets kernels. It always uses one thread, so that a run repeats exactly."""
 
-    def __init__(self, options: Options, host: PluginHost | None = None) -> None:
+    def __init__(self, options: EngineOptions, host: PluginHost | None = None) -> None:
         self._options, self._host = options, host
 
     def run(self, launch: Launch, control: Control) -> Run:
@@ -43,7 +43,7 @@ class Interpreter:
         if "uninit" in options.checks:
             observers.append(UninitCheck(log, machine.code))
             for argument in launch.arguments:
-                if isinstance(argument, Buffer):
+                if isinstance(argument, BufferArgument):
                     argument.allocation.settle()
         observers += [check(log) for check, names in _CHECKS.items() if names & options.checks]
         if options.count_instructions:

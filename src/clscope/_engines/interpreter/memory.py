@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from clscope._base.indices import Index
 from clscope._device.faults import Party
-from clscope._device.launch import Buffer, Launch, LocalMemory
+from clscope._device.launch import BufferArgument, Launch, LocalMemory
 from clscope._device.memory import Allocation
 from clscope._ir.module import Kernel
 from clscope._ir.operations import Action
@@ -21,7 +21,7 @@ class ObjectRegion:
 
     space: Space
     data: memoryview
-    buffer: Buffer | None = None
+    buffer: BufferArgument | None = None
 
     @property
     def storage(self) -> Allocation | ObjectRegion:
@@ -111,7 +111,7 @@ def launch_regions(
     regions = {}
     for number, variable in enumerate(kernel.objects, 1):
         content = variable.initial if variable.argument is None else launch.arguments[variable.argument]
-        if isinstance(content, Buffer):
+        if isinstance(content, BufferArgument):
             data = content.allocation.data.view(content.offset, content.size)
             regions[number] = ObjectRegion(variable.space, data, content)
         elif isinstance(content, bytes):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clscope._base.errors import UserError
-from clscope._device.launch import Argument, Buffer, LocalMemory
+from clscope._device.launch import Argument, BufferArgument, LocalMemory
 from clscope._device.launch_builder import check_argument_size
 from clscope._device.limits import limits_of
 from clscope._device.memory import Allocation
@@ -34,7 +34,7 @@ class Uninitialized:
     array: NDArray[Any]
 
 
-class _Bound(NamedTuple):
+class _BoundArray(NamedTuple):
     """An array argument, and where it lies in the host's memory."""
 
     address: int
@@ -43,7 +43,7 @@ class _Bound(NamedTuple):
     initialised: bool
 
 
-class Binding:
+class BoundArguments:
     """The arguments of one launch. Arrays that share memory share a buffer, as sub-buffers do."""
 
     def __init__(self, signature: Signature, values: Sequence[object], device: Device) -> None:
@@ -52,7 +52,7 @@ class Binding:
             names = ", ".join(parameter.name for parameter in parameters)
             raise TypeError(f"{signature.name}({names}) takes {len(parameters)} arguments, not {len(values)}")
         self._device, self._limits = device, limits_of(device.settings)
-        self._arrays: list[_Bound] = []
+        self._arrays: list[_BoundArray] = []
         self.arguments: list[Argument] = []
         for number, (parameter, value) in enumerate(zip(parameters, values, strict=True)):
             try:
@@ -65,11 +65,11 @@ class Binding:
     def download(self) -> None:
         for each in self._arrays:
             buffer = self.arguments[each.number]
-            if isinstance(buffer, Buffer) and buffer.writable:
+            if isinstance(buffer, BufferArgument) and buffer.writable:
                 each.array.reshape(-1).view(np.uint8)[:] = buffer.allocation.read(buffer.offset, buffer.size)
 
     def _convert(self, number: int, parameter: Parameter, value: object) -> Argument:
-        if isinstance(value, Buffer):
+        if isinstance(value, BufferArgument):
             return value
         if parameter.kind == "image":
             raise TypeError("images need a host program, such as one that uses pyopencl")
@@ -83,11 +83,11 @@ class Binding:
         if value is not None:
             array = _checked_array(parameter, value.array if isinstance(value, Uninitialized) else value)
             check_argument_size(parameter, array.nbytes, self._limits)
-            self._arrays.append(_Bound(array.ctypes.data, number, array, array is value))
+            self._arrays.append(_BoundArray(array.ctypes.data, number, array, array is value))
         return None
 
     def _upload(self) -> None:
-        clusters: list[list[_Bound]] = []
+        clusters: list[list[_BoundArray]] = []
         for each in sorted(self._arrays, key=lambda bound: bound.address):
             if not clusters or each.address >= _end(clusters[-1]):
                 clusters.append([])
@@ -98,15 +98,15 @@ class Binding:
             for each in cluster:
                 self.arguments[each.number] = self._fill(allocation, each.address - start, each)
 
-    def _fill(self, allocation: Allocation, offset: int, bound: _Bound) -> Buffer:
+    def _fill(self, allocation: Allocation, offset: int, bound: _BoundArray) -> BufferArgument:
         array = bound.array
         if bound.initialised:
             allocation.write(offset, array.reshape(-1).view(np.uint8).data)
             self._device.events.host_wrote(allocation, offset, array.nbytes)
-        return Buffer(allocation, offset, array.nbytes, writable=array.flags.writeable)
+        return BufferArgument(allocation, offset, array.nbytes, writable=array.flags.writeable)
 
 
-def _end(cluster: Sequence[_Bound]) -> int:
+def _end(cluster: Sequence[_BoundArray]) -> int:
     return max(each.address + each.array.nbytes for each in cluster)
 
 

@@ -14,12 +14,12 @@ import numpy as np
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings, from_environment
 from clscope._compiler.frontend.binary import is_binary
-from clscope._compiler.frontend.build import UNNAMED, Built, link, read_binary
+from clscope._compiler.frontend.build import UNNAMED, BuiltProgram, link, read_binary
 from clscope._device import building, program
 from clscope._device.launch import Range
 from clscope._device.launch_builder import LaunchBuilder
 from clscope._device.limits import limits_of
-from clscope._entry.python_api.arguments import Binding
+from clscope._entry.python_api.arguments import BoundArguments
 from clscope._entry.python_api.results import Result, make_result
 from clscope._session.session import Session
 
@@ -29,8 +29,8 @@ Size = int | Sequence[int]
 class Program:
     """A built program, as `build` returns it."""
 
-    def __init__(self, built: Built) -> None:
-        self._program, self._log = program.Program(built.module, built.digest), built.log
+    def __init__(self, built: BuiltProgram) -> None:
+        self._program, self._log = program.LinkedProgram(built.module, built.digest), built.log
 
     def __repr__(self) -> str:
         return f"<clscope.Program with kernels {self.kernels}>"
@@ -78,7 +78,7 @@ class Program:
         except UserError as error:
             raise ValueError(str(error)) from None
         try:
-            binding = Binding(builder.signature, arguments, session.device)
+            binding = BoundArguments(builder.signature, arguments, session.device)
             launch = builder.build(range, binding.arguments)
             on_main_thread = threading.current_thread() is threading.main_thread()
             with session.stopping_on_interrupt() if on_main_thread else nullcontext():

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from clscope._base.indices import Index
 from clscope._base.words import coordinates, dimensions
 from clscope._device.faults import Fault, Party, Sample
-from clscope._device.launch import Argument, Buffer, Launch, LocalMemory
+from clscope._device.launch import Argument, BufferArgument, Launch, LocalMemory
 from clscope._findings.explain.names import NamedObject
 from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, Occurrence
 from clscope._ir.code import Instruction
@@ -113,7 +113,7 @@ class FaultContext:
         argument = self.launch.arguments[variable.argument]
         if isinstance(argument, LocalMemory):
             return NamedObject(variable, argument.size)
-        if not isinstance(argument, Buffer):
+        if not isinstance(argument, BufferArgument):
             return None
         if self.launch.arguments.count(argument) > 1:
             variable = next((v for v in self.arguments_behind(party) if self.given(v) == argument), variable)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clscope._base.words import counted
-from clscope._device.launch import Buffer, Image
+from clscope._device.launch import BufferArgument, Image
 from clscope._ir.types import SourceType
 from clscope._ir.values import OFFSET_LIMIT, Variable
 
@@ -23,7 +23,7 @@ class NamedObject(NamedTuple):
 
     variable: Variable
     size: int
-    buffer: Buffer | None = None
+    buffer: BufferArgument | None = None
 
     @property
     def image(self) -> Image | None:

@@ -16,7 +16,7 @@ from clscope._compiler.frontend.includes import included_names
 from clscope._compiler.frontend.options import parse_options
 from clscope._tools.launchfile.capture_format import is_capture
 from clscope._tools.launchfile.running import BARE_SUFFIXES
-from clscope._tools.launchfile.sim import Words
+from clscope._tools.launchfile.sim import SimFileReader
 
 _SUFFIXES = (".sim", *BARE_SUFFIXES)
 
@@ -95,7 +95,7 @@ def _needed(path: str, settings: Settings) -> tuple[str, ...]:
     options, program = parse_options(settings.build_options), path
     if not path.lower().endswith(BARE_SUFFIXES):
         try:
-            program = Words(path).take_program()
+            program = SimFileReader(path).take_program()
         except UserError:
             return (path,)
     files, waiting = {os.path.realpath(path): path, os.path.realpath(program): program}, [program]

@@ -16,7 +16,7 @@ from clscope._compiler.frontend.binary import is_binary
 from clscope._compiler.frontend.build import build_source
 from clscope._compiler.frontend.clang import EXTENSIONS
 from clscope._compiler.frontend.options import (
-    Options,
+    CompileOptions,
     parse_options,
     quoted,
 )
@@ -110,7 +110,7 @@ def default_extensions(webcl: bool) -> tuple[str, ...]:
     return webcl_policy.EXTENSIONS if webcl else EXTENSIONS
 
 
-def _check(output: bytes, options: Options, origins: list[Origin]) -> None:
+def _check(output: bytes, options: CompileOptions, origins: list[Origin]) -> None:
     dialect = " ".join(word for word in options.arguments if word == "-cl-single-precision-constant")
     try:
         module = build_source(output, f"-w {dialect}").module

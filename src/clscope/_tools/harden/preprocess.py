@@ -12,8 +12,8 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from clscope._compiler.frontend.clang import EMBEDDED, EXTENSIONS, PRELUDE, Output, run_clang
-from clscope._compiler.frontend.options import Options
+from clscope._compiler.frontend.clang import EMBEDDED, EXTENSIONS, PRELUDE, CompilerOutput, run_clang
+from clscope._compiler.frontend.options import CompileOptions
 from clscope._tools.harden.c_types import SCALAR_SIZES
 from clscope._tools.harden.text import Edit, Origin, Text
 
@@ -38,8 +38,13 @@ _TAGGED = ("struct", "union", "enum")
 
 
 def run_with_header(
-    source: bytes, header: str, action: list[str], options: Options, name: str, others: Headers | None = None
-) -> Output:
+    source: bytes,
+    header: str,
+    action: list[str],
+    options: CompileOptions,
+    name: str,
+    others: Headers | None = None,
+) -> CompilerOutput:
     forced = (f"{EMBEDDED}clscope-harden.h", *options.forced)  # the author's are part of the program
     headers = {**(others or {}), "clscope-harden.h": header.encode()}
     return run_clang(source, action, options._replace(forced=forced), name, headers)
@@ -55,7 +60,7 @@ def device_macros(extensions: Collection[str]) -> str:
 
 
 def preprocess(
-    source: bytes, options: Options, name: str, extensions: Collection[str], headers: Headers
+    source: bytes, options: CompileOptions, name: str, extensions: Collection[str], headers: Headers
 ) -> Text:
     """Expand a program as a device with these extensions would."""
     lines = [f"#undef {macro}\n#define {macro} {macro}" for macro in kept_macros()]

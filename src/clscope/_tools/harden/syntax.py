@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from clscope._base.errors import BuildError
-from clscope._compiler.frontend.options import Options
+from clscope._compiler.frontend.options import CompileOptions
 from clscope._tools.harden.c_types import CType, UnknownType, read_type
 from clscope._tools.harden.preprocess import BOUNDARY, declarations, run_with_header
 from clscope._tools.harden.text import Text
@@ -95,9 +95,9 @@ class Node:
 class Syntax:
     """A program's declarations, `top`, and answers to questions about their nodes."""
 
-    def __init__(self, text: Text, options: Options, name: str, header: str = "") -> None:
+    def __init__(self, text: Text, options: CompileOptions, name: str, header: str = "") -> None:
         self.text = text
-        dialect = Options(tuple(word for word in options.arguments if word.startswith("-cl-")))
+        dialect = CompileOptions(tuple(word for word in options.arguments if word.startswith("-cl-")))
         source = text.characters.encode("latin-1")
         dump = run_with_header(
             source, header + declarations(text), ["-w", "-ast-dump=json"], dialect, name

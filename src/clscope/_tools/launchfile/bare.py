@@ -19,14 +19,14 @@ from clscope._base.scalars import SCALAR_NAMES, SCALAR_TYPES
 from clscope._device.launch import Image, LocalMemory, Range
 from clscope._device.launch_builder import LaunchBuilder, check_argument_size
 from clscope._device.limits import DeviceLimits, limits_of
-from clscope._device.program import Program
+from clscope._device.program import LinkedProgram
 from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS
 from clscope._ir.module import Kernel, Parameter
 from clscope._ir.types import SourceType, Space
 from clscope._ir.values import Constant
 from clscope._session.device import Device
 from clscope._tools.launchfile.elements import element_of
-from clscope._tools.launchfile.plan import Contents, Plan, perform
+from clscope._tools.launchfile.plan import PlannedBuffer, PlannedLaunch, perform
 
 # The local size and the number of groups, by how many dimensions the kernel asks about.
 _SHAPES: dict[int, tuple[Index, Index]] = {
@@ -41,7 +41,7 @@ _RGBA, _UNORM_INT8 = 0x10B5, 0x10D2
 
 
 def run_bare(
-    path: str, program: Program, device: Device, output: BinaryIO, seed: int, *, dump_memory: bool
+    path: str, program: LinkedProgram, device: Device, output: BinaryIO, seed: int, *, dump_memory: bool
 ) -> None:
     """Launch each kernel, or each that `--kernel` names, until one is stopped."""
     patterns = device.settings.kernels or ("*",)
@@ -62,7 +62,7 @@ def run_bare(
             return
 
 
-def _invent_plan(builder: LaunchBuilder, seed: int) -> Plan:
+def _invent_plan(builder: LaunchBuilder, seed: int) -> PlannedLaunch:
     name, limits = builder.signature.name, builder.limits
     kernel = builder.program.kernel(name)
     range = builder.choose_range(*_sizes_for(kernel, limits))
@@ -72,7 +72,7 @@ def _invent_plan(builder: LaunchBuilder, seed: int) -> Plan:
         _argument(each, range, limits, local_share, Random(f"{seed} {name} {index}"))
         for index, each in enumerate(parameters)
     )
-    return Plan(builder, range, tuple(arguments))
+    return PlannedLaunch(builder, range, tuple(arguments))
 
 
 def _sizes_for(kernel: Kernel, limits: DeviceLimits) -> tuple[Sequence[int], Sequence[int]]:
@@ -93,7 +93,7 @@ def _sizes_for(kernel: Kernel, limits: DeviceLimits) -> tuple[Sequence[int], Seq
 
 def _argument(
     parameter: Parameter, range: Range, limits: DeviceLimits, local_share: int, random: Random
-) -> Contents | LocalMemory | bytes:
+) -> PlannedBuffer | LocalMemory | bytes:
     width, type = range.global_size[0], _type_of(parameter)
     match parameter.kind:
         case "sampler":
@@ -110,7 +110,7 @@ def _argument(
             check_argument_size(parameter, count * type.size, limits)
             drawn = min(count, _RANDOM_BYTES // type.size + 1)
             data = _values(SourceType("array", "", drawn * type.size, type, drawn), (0, width), random)
-            return Contents(
+            return PlannedBuffer(
                 count * type.size, data, checksum=not is_constant and "const" not in parameter.qualifiers
             )
     return _values(type, (width, width + 1), random)[: parameter.size].ljust(parameter.size, b"\0")
@@ -148,11 +148,11 @@ def _values(type: SourceType, integers: tuple[int, int], random: Random, room: i
     return bytes(content[: type.size].ljust(type.size, b"\0"))
 
 
-def _image(parameter: Parameter, range: Range, random: Random) -> Contents:
+def _image(parameter: Parameter, range: Range, random: Random) -> PlannedBuffer:
     name, (width, height, depth) = parameter.type_name, (max(size, 16) for size in range.global_size)
     height = 1 if "1d" in name else height
     depth = depth if "3d" in name or "array" in name else 1
     image = Image(width, height, depth, _RGBA, _UNORM_INT8, 4, 4 * width, 4 * width * height)
     size = image.slice_pitch * depth
     data = random.randbytes(min(size, _RANDOM_BYTES))
-    return Contents(size, data, checksum=parameter.access != "read_only", image=image)
+    return PlannedBuffer(size, data, checksum=parameter.access != "read_only", image=image)

@@ -12,15 +12,15 @@ from clscope._compiler.builtins.image_formats import PIXEL_SIZES
 from clscope._compiler.frontend import build
 from clscope._compiler.frontend.options import join_options, split_options
 from clscope._device import building
-from clscope._device.launch import Argument, Buffer, Image, LocalMemory, Range
+from clscope._device.launch import Argument, BufferArgument, Image, LocalMemory, Range
 from clscope._device.launch_builder import LaunchBuilder, check_argument_size
 from clscope._device.limits import DeviceLimits, limits_of
 from clscope._device.memory import Allocation
-from clscope._device.program import Program
+from clscope._device.program import LinkedProgram
 from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
 from clscope._ir.module import Parameter
 from clscope._session.device import Device
-from clscope._tools.launchfile.capture_files import Folder, Placement, Unit
+from clscope._tools.launchfile.capture_files import CapturedUnit, CaptureFolder, Placement
 from clscope._tools.launchfile.capture_results import compare
 
 # Options that only one vendor's compiler knows, and newer dialects, of which most kernels use nothing.
@@ -39,7 +39,7 @@ class _Memory(NamedTuple):
 def run_capture(
     path: str, device: Device, output: BinaryIO, show_log: Callable[[str], object] | None
 ) -> None:
-    folder = Folder(path)
+    folder = CaptureFolder(path)
     program = _build(folder, device, show_log)
     try:
         builder = LaunchBuilder(program, folder.text("kernelName.txt"), limits_of(device.settings))
@@ -68,7 +68,7 @@ def run_capture(
     output.flush()
 
 
-def _build(folder: Folder, device: Device, show_log: Callable[[str], object] | None) -> Program:
+def _build(folder: CaptureFolder, device: Device, show_log: Callable[[str], object] | None) -> LinkedProgram:
     built = [_compile(folder, unit, device) for unit in folder.units]
     for each in built:
         if show_log and each.log.strip():
@@ -76,7 +76,7 @@ def _build(folder: Folder, device: Device, show_log: Callable[[str], object] | N
     return building.load(build.link(built), device.settings, device.notice)
 
 
-def _compile(folder: Folder, unit: Unit, device: Device) -> build.Built:
+def _compile(folder: CaptureFolder, unit: CapturedUnit, device: Device) -> build.BuiltProgram:
     code, settings = folder.content(unit.file), device.settings
     if not unit.file.endswith(".cl"):
         try:
@@ -105,7 +105,7 @@ def _compile(folder: Folder, unit: Unit, device: Device) -> build.Built:
     )
 
 
-def _range(folder: Folder, builder: LaunchBuilder) -> Range:
+def _range(folder: CaptureFolder, builder: LaunchBuilder) -> Range:
     """The file has the global size, the local size and the offset. A local size of 0 stands for none."""
     numbers = folder.numbers("worksizes.txt", 3, 6, 9)
     dimensions = len(numbers) // 3
@@ -117,7 +117,7 @@ def _range(folder: Folder, builder: LaunchBuilder) -> Range:
 
 
 def _argument(
-    folder: Folder, index: int, parameter: Parameter, limits: DeviceLimits
+    folder: CaptureFolder, index: int, parameter: Parameter, limits: DeviceLimits
 ) -> _Memory | LocalMemory | bytes | None:
     name = f"Argument{index}.bin"
     records = (name, f"Local{index}.txt", f"Sampler{index}.txt")
@@ -152,7 +152,9 @@ def _argument(
     return None
 
 
-def _check_size(folder: Folder, name: str, parameter: Parameter, size: int, limits: DeviceLimits) -> None:
+def _check_size(
+    folder: CaptureFolder, name: str, parameter: Parameter, size: int, limits: DeviceLimits
+) -> None:
     try:
         check_argument_size(parameter, size, limits)
     except UserError as error:
@@ -167,7 +169,7 @@ def _sampler(text: str) -> int:
     return addressing | filtering | (0 if "CL_FALSE" in words else SAMPLER_NORMALIZED)
 
 
-def _image(folder: Folder, index: int, parameter: Parameter, size: int) -> Image:
+def _image(folder: CaptureFolder, index: int, parameter: Parameter, size: int) -> Image:
     width, height, depth, _, _, _, data_type, order, _ = folder.numbers(
         name := f"Image_MetaData_{index}.txt", 9
     )
@@ -182,7 +184,7 @@ def _image(folder: Folder, index: int, parameter: Parameter, size: int) -> Image
     return Image(width, height, depth, order, data_type, pixel, width * pixel, width * height * pixel)
 
 
-def _create(memory: dict[int, _Memory], device: Device) -> dict[int, Buffer]:
+def _create(memory: dict[int, _Memory], device: Device) -> dict[int, BufferArgument]:
     allocations: dict[int, Allocation] = {}
     buffers = {}
     for index, (content, placement, skipped, image) in memory.items():
@@ -200,5 +202,7 @@ def _create(memory: dict[int, _Memory], device: Device) -> dict[int, Buffer]:
             allocation.define(origin, len(content))
             device.events.host_wrote(allocation, origin, len(content))
         start, size = origin + skipped, len(content) - skipped
-        buffers[index] = Buffer(allocation, start, size, placement.readable, placement.writable, image=image)
+        buffers[index] = BufferArgument(
+            allocation, start, size, placement.readable, placement.writable, image=image
+        )
     return buffers

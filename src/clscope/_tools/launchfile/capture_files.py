@@ -14,7 +14,7 @@ _Value = TypeVar("_Value")
 _PROGRAMS = ("kernel.cl", "kernel.spv", "DeviceBinary0.bin")
 
 
-class Unit(NamedTuple):
+class CapturedUnit(NamedTuple):
     """One of the programs that were linked."""
 
     file: str
@@ -32,16 +32,16 @@ class Placement(NamedTuple):
     initialised: bool = True
 
 
-class Folder:
+class CaptureFolder:
     def __init__(self, path: str) -> None:
         self.path = Path(path)
         self.device = "the captured device"
-        self.units: list[Unit] = []
+        self.units: list[CapturedUnit] = []
         self.placements: dict[int, Placement] = {}
         if self.has(MANIFEST):
             self._read_manifest()
         if not self.units:
-            self.units = [Unit(name, "", {}) for name in _PROGRAMS if self.has(name)][:1]
+            self.units = [CapturedUnit(name, "", {}) for name in _PROGRAMS if self.has(name)][:1]
         if not self.units:
             raise UserError(f"{path}: the capture has no program: none of {', '.join(_PROGRAMS)} is there")
         if (
@@ -96,7 +96,9 @@ class Folder:
             self.device = _typed(manifest["device"], str) or self.device
             for unit in manifest["units"]:
                 headers = {name: _typed(text, str) for name, text in _typed(unit["headers"], dict).items()}
-                self.units.append(Unit(Path(unit["file"]).name, _typed(unit["options"], str), headers))
+                self.units.append(
+                    CapturedUnit(Path(unit["file"]).name, _typed(unit["options"], str), headers)
+                )
             for index, facts in _typed(manifest["memory"], dict).items():
                 self.placements[int(index)] = Placement._make(
                     _typed(facts[name], int) for name in Placement._fields

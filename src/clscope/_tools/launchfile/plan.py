@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from clscope._base.errors import UserError
-from clscope._device.launch import Argument, Buffer, Image, LocalMemory, Range
+from clscope._device.launch import Argument, BufferArgument, Image, LocalMemory, Range
 from clscope._device.launch_builder import LaunchBuilder
 from clscope._session.device import Device, Outcome
 from clscope._tools.launchfile.elements import Element
@@ -16,7 +16,7 @@ from clscope._tools.launchfile.elements import Element
 _BUFFER_NUMBER_SHIFT = 48  # where Oclgrind's addresses keep it
 
 
-class Contents(NamedTuple):
+class PlannedBuffer(NamedTuple):
     """A buffer to be made. `data` is repeated to fill it, and None leaves it uninitialised.
 
     With `checksum`, a hash of what the launch leaves in it is written, as a short form of `dump`.
@@ -31,37 +31,41 @@ class Contents(NamedTuple):
     image: Image | None = None
 
 
-class Plan(NamedTuple):
+class PlannedLaunch(NamedTuple):
     """A launch whose buffers are yet to be made."""
 
     builder: LaunchBuilder
     range: Range
-    arguments: tuple[Contents | LocalMemory | bytes | None, ...]
+    arguments: tuple[PlannedBuffer | LocalMemory | bytes | None, ...]
 
 
-def perform(plan: Plan, device: Device, output: BinaryIO, *, dump_memory: bool = False) -> Outcome:
+def perform(plan: PlannedLaunch, device: Device, output: BinaryIO, *, dump_memory: bool = False) -> Outcome:
     """Run a launch, and write what it prints and, if it finishes, the dumps."""
-    arguments: list[Argument] = [_create(a, device) if isinstance(a, Contents) else a for a in plan.arguments]
+    arguments: list[Argument] = [
+        _create(a, device) if isinstance(a, PlannedBuffer) else a for a in plan.arguments
+    ]
     outcome = device.run(plan.builder.build(plan.range, arguments))
     output.write(outcome.output)
     if outcome.failure is None:
         parameters = plan.builder.signature.parameters
         for index, (planned, buffer) in enumerate(zip(plan.arguments, arguments, strict=True)):
             if (
-                isinstance(planned, Contents)
+                isinstance(planned, PlannedBuffer)
                 and (planned.dump or planned.checksum)
-                and isinstance(buffer, Buffer)
+                and isinstance(buffer, BufferArgument)
             ):
                 device.events.host_read(buffer.allocation, 0, buffer.size)
                 name = parameters[index].name or f"arg{index}"
                 output.writelines(map(str.encode, _dump(name, planned.dump, buffer)))
         if dump_memory:
-            output.writelines(map(str.encode, _dump_memory([a for a in arguments if isinstance(a, Buffer)])))
+            output.writelines(
+                map(str.encode, _dump_memory([a for a in arguments if isinstance(a, BufferArgument)]))
+            )
     output.flush()
     return outcome
 
 
-def _create(contents: Contents, device: Device) -> Buffer:
+def _create(contents: PlannedBuffer, device: Device) -> BufferArgument:
     size, data = contents.size, contents.data
     try:
         allocation = device.allocate(size)
@@ -76,10 +80,10 @@ def _create(contents: Contents, device: Device) -> Buffer:
                 filled *= 2
         allocation.define(0, size)
         device.events.host_wrote(allocation, 0, size)
-    return Buffer(allocation, 0, size, contents.readable, contents.writable, image=contents.image)
+    return BufferArgument(allocation, 0, size, contents.readable, contents.writable, image=contents.image)
 
 
-def _dump(name: str, element: Element | None, buffer: Buffer) -> Iterator[str]:
+def _dump(name: str, element: Element | None, buffer: BufferArgument) -> Iterator[str]:
     if element is None:
         checksum = hashlib.sha256(buffer.allocation.read(0, buffer.size)).hexdigest()[:16]
         yield f"  {name}: {buffer.size} bytes, checksum {checksum}\n"
@@ -90,7 +94,7 @@ def _dump(name: str, element: Element | None, buffer: Buffer) -> Iterator[str]:
     yield "\n"
 
 
-def _dump_memory(buffers: list[Buffer]) -> Iterator[str]:
+def _dump_memory(buffers: list[BufferArgument]) -> Iterator[str]:
     yield "\nGlobal Memory:\n"
     for number, buffer in enumerate(buffers, 1):
         content = buffer.allocation.read(0, buffer.size)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import BinaryIO
 
 from clscope._device import building
-from clscope._device.program import Program
+from clscope._device.program import LinkedProgram
 from clscope._session.device import Device
 from clscope._tools.launchfile.capture_format import is_capture
 from clscope._tools.launchfile.plan import perform
@@ -26,7 +26,7 @@ def run_file(
 ) -> None:
     """Raises UserError if the file cannot be used. `show_log` gets the compiler's warnings."""
 
-    def build(program: str) -> Program:
+    def build(program: str) -> LinkedProgram:
         built = building.build_file(program, device.settings)
         if show_log and built.log.strip():
             show_log(built.log)

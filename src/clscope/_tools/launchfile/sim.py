@@ -19,12 +19,12 @@ from clscope._base.words import counted
 from clscope._device.launch import LocalMemory
 from clscope._device.launch_builder import LaunchBuilder, check_argument_size
 from clscope._device.limits import limits_of
-from clscope._device.program import Program
+from clscope._device.program import LinkedProgram
 from clscope._ir.module import Parameter
 from clscope._ir.types import Space
 from clscope._session.device import Device
 from clscope._tools.launchfile.elements import Element, element_of
-from clscope._tools.launchfile.plan import Contents, Plan
+from clscope._tools.launchfile.plan import PlannedBuffer, PlannedLaunch
 
 MOST_BYTES = 256 << 20
 _WORD = re.compile(r"[<>]|[^\s<>]+")
@@ -41,7 +41,7 @@ _EXCLUSIVE = (
 )
 
 
-class Words:
+class SimFileReader:
     """The words of a launch file. `line` is that of the last one taken."""
 
     def __init__(self, path: str) -> None:
@@ -91,8 +91,8 @@ class Words:
             raise UserError(f"{self.path}:{self.line}: {subject}{complaint}") from None
 
 
-def read_sim(path: str, device: Device, build: Callable[[str], Program]) -> Plan:
-    words = Words(path)
+def read_sim(path: str, device: Device, build: Callable[[str], LinkedProgram]) -> PlannedLaunch:
+    words = SimFileReader(path)
     program = build(words.take_program())
     with words.blaming():
         builder = LaunchBuilder(program, words.take("the kernel's name"), limits_of(device.settings))
@@ -114,17 +114,19 @@ def read_sim(path: str, device: Device, build: Callable[[str], Program]) -> Plan
         device.notice(
             f"{path}:{words.line}: the last argument is complete, so `{extra[:40]}` and the rest are ignored"
         )
-    return Plan(builder, range, tuple(arguments))
+    return PlannedLaunch(builder, range, tuple(arguments))
 
 
-def _whole(words: Words, what: str) -> int:
+def _whole(words: SimFileReader, what: str) -> int:
     word = words.take(what)
     if not re.fullmatch(r"[0-9]{1,20}", word):
         raise UserError(f"{what} should be a whole number, not `{word}`; all six sizes are needed")
     return int(word)
 
 
-def _argument(words: Words, parameter: Parameter, device: Device) -> Contents | LocalMemory | bytes | None:
+def _argument(
+    words: SimFileReader, parameter: Parameter, device: Device
+) -> PlannedBuffer | LocalMemory | bytes | None:
     header = _header(words)
     _check_header(header, parameter)
     if "null" in header:
@@ -139,7 +141,7 @@ def _argument(words: Words, parameter: Parameter, device: Device) -> Contents | 
     element = _element(header, parameter, size)
     if parameter.kind == "buffer":
         data = None if "noinit" in header else _data(words, header, element, size)
-        return Contents(
+        return PlannedBuffer(
             size, data, "wo" not in header, "ro" not in header, element if "dump" in header else None
         )
     least = parameter.size * 3 // 4 if parameter.lanes == 3 else parameter.size
@@ -155,7 +157,7 @@ def _argument(words: Words, parameter: Parameter, device: Device) -> Contents | 
     return (data * (size // len(data)))[: parameter.size].ljust(parameter.size, b"\0")
 
 
-def _header(words: Words) -> dict[str, str]:
+def _header(words: SimFileReader) -> dict[str, str]:
     if (word := words.take("its header, such as <size=16>,")) != "<":
         raise UserError(
             f"`{word}` stands where its header, such as <size=16>, should be; is it a value too many?"
@@ -204,7 +206,7 @@ def _element(header: dict[str, str], parameter: Parameter, size: int) -> Element
     return element._replace(hex="hex" in header)
 
 
-def _data(words: Words, header: dict[str, str], element: Element, size: int) -> bytes:
+def _data(words: SimFileReader, header: dict[str, str], element: Element, size: int) -> bytes:
     """Return the argument's bytes, or for `fill`, those of one element."""
     count = size // element.size
     if "fill" in header:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from math import prod
 from typing import NamedTuple
 
-from clscope._base.constants import EventInfo, ImageInfo, MemFlag, MemInfo, MemType
+from clscope._base.constants import EventInfo, ImageQuery, MemFlag, MemInfo, MemType
 from clscope._tools.trace.calls import Call
 from clscope._tools.trace.driver import Driver, pack, unpack
 from clscope._tools.trace.objects import Kernel, Memory, Objects
@@ -36,10 +36,10 @@ class Shape(NamedTuple):
 
 def shape_of(driver: Driver, image: Memory) -> Shape:
     queries = (
-        ImageInfo.IMAGE_WIDTH,
-        ImageInfo.IMAGE_HEIGHT,
-        ImageInfo.IMAGE_DEPTH,
-        ImageInfo.IMAGE_ARRAY_SIZE,
+        ImageQuery.IMAGE_WIDTH,
+        ImageQuery.IMAGE_HEIGHT,
+        ImageQuery.IMAGE_DEPTH,
+        ImageQuery.IMAGE_ARRAY_SIZE,
     )
     width, height, depth, layers = (driver.number(query, image.handle) or 1 for query in queries)
     kind = driver.number(MemInfo.MEM_TYPE, image.handle)
@@ -48,8 +48,8 @@ def shape_of(driver: Driver, image: Memory) -> Shape:
         if kind == MemType.MEM_OBJECT_IMAGE1D_ARRAY
         else (width, height, max(depth, layers))
     )
-    order, data_type = struct.unpack("=2I", driver.info(ImageInfo.IMAGE_FORMAT, image.handle))
-    return Shape(region, driver.number(ImageInfo.IMAGE_ELEMENT_SIZE, image.handle), order, data_type, kind)
+    order, data_type = struct.unpack("=2I", driver.info(ImageQuery.IMAGE_FORMAT, image.handle))
+    return Shape(region, driver.number(ImageQuery.IMAGE_ELEMENT_SIZE, image.handle), order, data_type, kind)
 
 
 def file_name(call: Call, kernel: Kernel, index: int, memory: Memory) -> str:

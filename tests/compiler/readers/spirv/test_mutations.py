@@ -12,7 +12,7 @@ import pytest
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend.build import Translator, compile_source
 from clscope._compiler.frontend.linker import link_units
-from clscope._compiler.frontend.units import Unit
+from clscope._compiler.frontend.units import CompiledUnit
 from clscope._compiler.passes.prepare import prepare
 from clscope._compiler.readers.spirv.grammar import OPCODES
 from clscope._compiler.readers.spirv.words import statements
@@ -75,7 +75,9 @@ def test_a_mutated_module_gives_only_clean_errors(name):
     (unit,), refused = compile_source(SOURCES[name], via_spirv=Translator()).units, 0
     for seed in range(MUTATIONS):
         try:
-            module = link_units([Unit("spirv", mutated(unit.code, random.Random(seed)))], executable=True)
+            module = link_units(
+                [CompiledUnit("spirv", mutated(unit.code, random.Random(seed)))], executable=True
+            )
             for kernel in module.kernels:
                 prepare(module, kernel)
         except BuildError:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clscope._device.launch import Buffer, Launch
+from clscope._device.launch import BufferArgument, Launch
 from clscope._device.memory import Allocation, Pages
 
 
@@ -28,13 +28,16 @@ class _AllocationCopy(Allocation):
 def with_copied_buffers(launch: Launch) -> Launch:
     copies = {allocation: _AllocationCopy(allocation) for allocation in allocations_of(launch)}
     arguments = (
-        a._replace(allocation=copies[a.allocation]) if isinstance(a, Buffer) else a for a in launch.arguments
+        a._replace(allocation=copies[a.allocation]) if isinstance(a, BufferArgument) else a
+        for a in launch.arguments
     )
     return launch._replace(arguments=tuple(arguments), footprints=False)
 
 
 def allocations_of(launch: Launch) -> list[Allocation]:
-    return list(dict.fromkeys(each.allocation for each in launch.arguments if isinstance(each, Buffer)))
+    return list(
+        dict.fromkeys(each.allocation for each in launch.arguments if isinstance(each, BufferArgument))
+    )
 
 
 def pages_of(launch: Launch) -> list[Pages]:

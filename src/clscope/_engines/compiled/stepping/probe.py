@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from clscope._device.program import Program
+from clscope._device.program import LinkedProgram
 from clscope._engines.compiled import jit
 from clscope._engines.compiled.codegen.arithmetic import (
     as_word,
@@ -37,7 +37,7 @@ class SteppingCode(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def stepping_code(program: Program, name: str, variant: Variant) -> SteppingCode:
+def stepping_code(program: LinkedProgram, name: str, variant: Variant) -> SteppingCode:
     kernel = program.kernel(name, debug=True)
     points, sources = find_points(kernel, program.module.sources)
     numbers = {point.site: number for number, point in enumerate(points)}

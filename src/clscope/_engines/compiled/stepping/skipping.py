@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from functools import cache
 
-from clscope._device.launch import Control, Launch, Options
+from clscope._device.launch import Control, EngineOptions, Launch
 from clscope._engines.compiled.engine import CompiledEngine
 from clscope._engines.compiled.execution import Execution
 
@@ -41,4 +41,4 @@ class Skipper:
 
 @cache
 def _engine(checks: frozenset[str]) -> CompiledEngine:
-    return CompiledEngine(Options(checks))
+    return CompiledEngine(EngineOptions(checks))

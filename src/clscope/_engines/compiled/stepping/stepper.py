@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clscope._device.launch import Buffer, Control, Launch, Options
+from clscope._device.launch import BufferArgument, Control, EngineOptions, Launch
 from clscope._device.memory import Pages
 from clscope._engines.compiled.execution import Execution, ReusedMemory
 from clscope._engines.compiled.objects import blank_rows
@@ -52,10 +52,10 @@ class Stepper:
     Races are not checked: their shadow would have to go back in time too, and an ordinary run finds them.
     """
 
-    def __init__(self, launch: Launch, options: Options, ending: Callable[[], int]) -> None:
+    def __init__(self, launch: Launch, options: EngineOptions, ending: Callable[[], int]) -> None:
         self.launch, self.kernel = launch, launch.program.kernel(launch.kernel, debug=True)
         checks = options.checks - {"races", "uniform-writes"} | {"uninit"}
-        variant = variant_for(launch, Options(checks))
+        variant = variant_for(launch, EngineOptions(checks))
         self._code = code = stepping_code(launch.program, launch.kernel, variant)
         self.points, self.sources = code.points, code.sources
         self._execution = execution = Execution(
@@ -91,7 +91,7 @@ class Stepper:
         self._flags = {each: Pages(each.size // BLOCK + 1) for each in allocations_of(self.launch)}
         self._flag_bases = np.zeros(len(self.kernel.objects) + 1, np.int64)
         for number, each in enumerate(self.launch.arguments, 1):
-            if isinstance(each, Buffer):
+            if isinstance(each, BufferArgument):
                 self._flag_bases[number] = (
                     self._flags[each.allocation].address - each.allocation.data.address // BLOCK
                 )

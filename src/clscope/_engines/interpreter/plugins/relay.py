@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, Protocol
 
 from clscope import plugins as public
-from clscope._device.launch import Buffer, Launch
+from clscope._device.launch import BufferArgument, Launch
 from clscope._device.memory import Allocation
 from clscope._engines.interpreter.arithmetic import to_float
 from clscope._engines.interpreter.memory import Transfer
@@ -94,7 +94,7 @@ class PluginRelay(Observer):
     ) -> Iterator[public.Access]:
         variable = self._objects[transfer.object - 1] if 0 < transfer.object <= len(self._objects) else None
         argument = self._arguments[variable.argument] if variable and variable.argument is not None else None
-        buffer = argument if isinstance(argument, Buffer) else None
+        buffer = argument if isinstance(argument, BufferArgument) else None
         valid = transfer.region is not None if transfer.action == "read" else transfer.changes_memory
         done = 0
         for start, size in _contiguous_runs(transfer) if valid else [(transfer.starts[0], transfer.size)]:

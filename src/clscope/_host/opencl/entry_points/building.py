@@ -41,7 +41,7 @@ def _make(
     call: ApiCall,
     program: ProgramObject,
     options: str,
-    make: Callable[[], build.Built],
+    make: Callable[[], build.BuiltProgram],
     codes: tuple[Status, Status],
     callback: Sequence[int],
 ) -> None:
@@ -90,7 +90,7 @@ def clBuildProgram(
     if source is None and not given:
         raise InvalidOperation("the program was made by linking, and has neither source nor a binary")
 
-    def make() -> build.Built:
+    def make() -> build.BuiltProgram:
         if given:
             parse_options(options)
             return build.link([given])
@@ -118,7 +118,7 @@ def clCompileProgram(
     if source is None and not (given and (program.il or "spir" in options)):
         raise InvalidOperation("the program has no source")
 
-    def make() -> build.Built:
+    def make() -> build.BuiltProgram:
         if given:
             parse_options(options)
             return given

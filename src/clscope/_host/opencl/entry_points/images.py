@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from typing import NamedTuple
 
-from clscope._base.constants import ImageInfo, MemType, Status
+from clscope._base.constants import ImageQuery, MemType, Status
 from clscope._compiler.builtins.image_formats import DATA_TYPES, ORDERS, PIXEL_SIZES
 from clscope._device.launch import Image
 from clscope._device.limits import limits_of
@@ -201,16 +201,16 @@ def clGetImageInfo(call: ApiCall, image: MemoryObject, *query: int) -> None:
     layout = layout_of(image, "image")
     shape = IMAGE_TYPES[image.type]
     answers: dict[int, bytes] = {
-        ImageInfo.IMAGE_FORMAT: _FORMAT.pack(layout.order, layout.data_type),
-        ImageInfo.IMAGE_ELEMENT_SIZE: words(layout.pixel_size),
-        ImageInfo.IMAGE_ROW_PITCH: words(image.host_pitches[0]),
-        ImageInfo.IMAGE_SLICE_PITCH: words((shape.depth or shape.layers) and image.host_pitches[1]),
-        ImageInfo.IMAGE_WIDTH: words(layout.width),
-        ImageInfo.IMAGE_HEIGHT: words(shape.height and layout.height),
-        ImageInfo.IMAGE_DEPTH: words(shape.depth and layout.depth),
-        ImageInfo.IMAGE_ARRAY_SIZE: words(shape.layers and layout.depth),
-        ImageInfo.IMAGE_BUFFER: words(image.parent.handle if image.parent else 0),
-        ImageInfo.IMAGE_NUM_MIP_LEVELS: uint(0),
-        ImageInfo.IMAGE_NUM_SAMPLES: uint(0),
+        ImageQuery.IMAGE_FORMAT: _FORMAT.pack(layout.order, layout.data_type),
+        ImageQuery.IMAGE_ELEMENT_SIZE: words(layout.pixel_size),
+        ImageQuery.IMAGE_ROW_PITCH: words(image.host_pitches[0]),
+        ImageQuery.IMAGE_SLICE_PITCH: words((shape.depth or shape.layers) and image.host_pitches[1]),
+        ImageQuery.IMAGE_WIDTH: words(layout.width),
+        ImageQuery.IMAGE_HEIGHT: words(shape.height and layout.height),
+        ImageQuery.IMAGE_DEPTH: words(shape.depth and layout.depth),
+        ImageQuery.IMAGE_ARRAY_SIZE: words(shape.layers and layout.depth),
+        ImageQuery.IMAGE_BUFFER: words(image.parent.handle if image.parent else 0),
+        ImageQuery.IMAGE_NUM_MIP_LEVELS: uint(0),
+        ImageQuery.IMAGE_NUM_SAMPLES: uint(0),
     }
     call.answer(answers, *query)

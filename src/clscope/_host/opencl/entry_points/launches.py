@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from clscope._base.constants import CommandType, Status
-from clscope._device.launch import Argument, Buffer, Footprint
+from clscope._device.launch import Argument, BufferArgument, Footprint
 from clscope._device.launch_builder import LaunchBuilder, LaunchRefused
 from clscope._device.limits import limits_of
 from clscope._host.opencl.answers import words
@@ -39,7 +39,9 @@ def _as_argument(value: ArgumentValue) -> Argument:
         return value
     storage, flags = value.storage, value.flags
     access = not flags & WRITE_ONLY, not flags & READ_ONLY
-    return Buffer(storage.allocation, value.offset, value.size, *access, tuple(storage.mapped), value.layout)
+    return BufferArgument(
+        storage.allocation, value.offset, value.size, *access, tuple(storage.mapped), value.layout
+    )
 
 
 def _launch(

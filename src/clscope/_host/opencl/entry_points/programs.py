@@ -84,7 +84,7 @@ def clCreateProgramWithIL(call: ApiCall, context: Context, address: int, size: i
     return call.add(program)
 
 
-def _read_binary(data: bytes, status: Status) -> build.Built:
+def _read_binary(data: bytes, status: Status) -> build.BuiltProgram:
     try:
         return build.read_binary(data)
     except BuildError as error:

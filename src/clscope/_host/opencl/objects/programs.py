@@ -25,16 +25,16 @@ class ProgramObject(ApiObject):
 
     source: bytes | None = None
     il = b""
-    given: build.Built | None = None
-    built: build.Built | None = None
-    executable: linked.Program | None = None
+    given: build.BuiltProgram | None = None
+    built: build.BuiltProgram | None = None
+    executable: linked.LinkedProgram | None = None
     status = BuildStatus.BUILD_NONE
     options = log = ""
 
     def __init__(self, context: Context) -> None:
         self.context = context
 
-    def need_executable(self) -> linked.Program:
+    def need_executable(self) -> linked.LinkedProgram:
         if not self.executable:
             state = (
                 "build has failed" if self.status == BuildStatus.BUILD_ERROR else "executable is not built"
