@@ -89,7 +89,8 @@ def build_runtime(target: str, root: Path) -> Path:
         # Run from `src`, because clscope is not installed yet while its wheel is being built.
         generate = [sys.executable, "-B", "-m", "clscope._engines.compiled.runtime.header", folder]
         subprocess.run(generate, cwd=PACKAGE.parent, check=True)
-        return link(sources, root / COMPILED_ENGINE / "libruntime.so", target, "-pthread", f"-I{folder}")
+        flags = ["-fvisibility=hidden", "-pthread", f"-I{folder}"]
+        return link(sources, root / COMPILED_ENGINE / "libruntime.so", target, *flags)
 
 
 def build(parts: tuple[str, ...], target: str, root: Path, *, in_place: bool) -> list[Path]:

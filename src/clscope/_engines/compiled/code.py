@@ -18,7 +18,9 @@ from clscope._engines.compiled.objects import blank_rows
 from clscope._engines.compiled.variant import Variant
 
 _KEPT_IN_MEMORY = 512
-_OPTIMISING_SECONDS = 0.01
+_OPTIMISING_SECONDS = 0.01  # what optimising even the smallest kernel takes
+_SECONDS_PER_LINE = 100e-6
+_LINES_FOR_A_SECOND_MORE = 15_000
 # A kernel that is launched twice tends to be launched many times more.
 _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS = 16, 0.5
 
@@ -46,6 +48,7 @@ class CompiledKernel:
         return self._versions[-1].address
 
     def ran(self, items: int, seconds: float) -> None:
+        """Record how long a launch took."""
         self._seconds += seconds
         self.seconds_per_item = seconds / max(items, 1)
 
@@ -73,7 +76,7 @@ class CompiledKernel:
 
 
 class KernelCache:
-    """The code that was used most recently."""
+    """The compiled kernels that were used most recently, kept in memory."""
 
     def __init__(self) -> None:
         self._codes: dict[tuple[str, str, Variant], CompiledKernel] = {}
@@ -89,8 +92,8 @@ class KernelCache:
 
 
 def _seconds_to_optimise(lines: int) -> float:
-    """Allocating registers in one huge function takes quadratic time."""
-    return _OPTIMISING_SECONDS + lines * 100e-6 + (lines / 15_000) ** 2
+    """Estimate the time to optimise. The square is for allocating registers in one huge function."""
+    return _OPTIMISING_SECONDS + lines * _SECONDS_PER_LINE + (lines / _LINES_FOR_A_SECOND_MORE) ** 2
 
 
 @cache

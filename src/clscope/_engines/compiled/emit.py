@@ -13,9 +13,7 @@ from clscope._engines.compiled.codegen.body import KernelWriter, context_for
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.routine import write_helper
-from clscope._engines.compiled.codegen.text import (
-    METADATA,
-)
+from clscope._engines.compiled.codegen.text import METADATA
 from clscope._engines.compiled.layout import KernelLayout, gather_constants
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.module import Kernel
@@ -32,7 +30,7 @@ def emit(
     extra_probe: Callable[[KernelContext], Probe] | None = None,
     probe_pauses: Container[int] = (),
 ) -> tuple[str, KernelLayout]:
-    """Return the module's text and its layout. The extra probe is asked whether to pause at those sites."""
+    """Return the module's text and its layout. The extra probe can pause a work-item at `probe_pauses`."""
     declarations: dict[str, str] = {}
     context = context_for(kernel, variant, declarations, probe_pauses)
     races = Races(context) if "races" in variant.checks else None

@@ -20,17 +20,19 @@ _RACE_CHECKS = ("races", "uniform-writes")
 
 
 class ReusedMemory:
-    """What launches hand on to each other, so that they do not pay for fresh pages."""
+    """The shadows and workers that one launch leaves for the next, which then needs no fresh pages."""
 
     def __init__(self) -> None:
-        self.cells = ShadowPool()
-        self.idle: list[PooledWorker] = []
+        self.shadows = ShadowPool()
+        self.idle_workers: list[PooledWorker] = []
 
 
 class Execution:
-    """Nothing runs until `plan.body` is set and a worker from `hire` is given to the scheduler.
+    """One launch, laid out for the runtime.
 
-    `blank` is `blank_rows(layout)`. With `quick`, the turns are the first group and the last.
+    Nothing runs until `plan.body` is set and a worker from `add_worker` is given to the scheduler.
+
+    `blank` is `blank_rows(layout)`. With `quick`, only the first group and the last are run.
     """
 
     def __init__(
@@ -40,11 +42,11 @@ class Execution:
         layout: KernelLayout,
         blank: bytes,
         control: Control,
-        resources: ReusedMemory,
+        reused: ReusedMemory,
         *,
         quick: bool = False,
     ) -> None:
-        self.launch, self.layout, self.control, self._resources = launch, layout, control, resources
+        self.launch, self.layout, self.control, self._reused = launch, layout, control, reused
         self.workers: list[PooledWorker] = []
         self.plan = plan = structs.LaunchPlan()
         plan.dimensions, plan.global_size, plan.local_size, plan.global_offset = launch.range
@@ -54,37 +56,42 @@ class Execution:
         plan.chunk = 1
         plan.stop, plan.groups_started = map(ctypes.addressof, (control.stop, control.groups_started))
         plan.reported = _kinds_of(variant.checks, bool(layout.watches))
-        plan.yields, plan.has_copies, plan.frame_size = layout.yields, layout.has_copies, layout.frame_size
+        plan.yields = layout.yields
+        plan.has_copies = layout.has_copies
+        plan.frame_size = layout.frame_size
         plan.tracks_definedness = "uninit" in variant.checks
         if layout.watches:
-            resources.cells.begin_launch(plan, layout, count)
+            reused.shadows.begin_launch(plan, layout, count)
         if layout.hands_off:
             self.hand_offs = Pages(library.hand_offs_size(count, plan.items))
             plan.hand_offs = self.hand_offs.address
 
-        self.objects = objects = ObjectTable(launch, variant, layout, blank, resources.cells)
+        self.objects = objects = ObjectTable(launch, variant, layout, blank, reused.shadows)
         plan.objects, plan.object_count = ctypes.addressof(objects.rows), len(layout.placements) + 1
         plan.local_bytes = objects.local_bytes
         memory = objects.local_bytes + layout.frame_size * (plan.items if layout.yields else 1)
         counters = len(layout.counted_sites)
-        self._needs = WorkerNeeds(memory, objects.cell_bytes, plan.items, counters, resources.cells.era)
+        self._needs = WorkerNeeds(memory, objects.cell_bytes, plan.items, counters, reused.shadows.era)
 
-    def hire(self) -> PooledWorker:
+    def add_worker(self) -> PooledWorker:
         """Return one more worker. Any thread may call."""
         try:
-            worker = self._resources.idle.pop()
+            worker = self._reused.idle_workers.pop()
         except IndexError:
             worker = PooledWorker()
-        worker.equip(self.plan, self._needs)
+        worker.prepare(self.plan, self._needs)
         self.workers.append(worker)
         return worker
 
-    def dismiss(self, keep: int) -> None:
-        """Hand on some of the workers to later launches."""
-        self._resources.idle += [worker for worker in self.workers[:keep][::-1] if worker.is_worth_keeping()]
+    def release_workers(self, keep: int) -> None:
+        """Leave up to `keep` of the workers for later launches."""
+        self._reused.idle_workers += [
+            worker for worker in self.workers[:keep][::-1] if worker.is_worth_keeping()
+        ]
 
 
 @cache
 def _kinds_of(checks: tuple[str, ...], can_race: bool) -> int:
+    """Return a bit for each kind of fault that these checks report."""
     wanted = {check for check in checks if can_race or check not in _RACE_CHECKS}
     return sum(1 << bit for bit, check in enumerate(CHECK_OF_KIND.values()) if check in wanted)

@@ -11,10 +11,11 @@ from clscope._ir.types import Space
 
 
 class ObjectPlacement(NamedTuple):
-    """One object's place.
+    """Where one object lies in memory.
 
     `distance` is into the frame, the group's local memory or the launch's constants, by space. It means
-    nothing for a buffer or a local argument, whose `size` is None. `alive` is a private variable's flag.
+    nothing for a buffer or a local argument, whose `size` is None. `alive` is the distance to
+    the byte that says whether a private variable is alive.
     """
 
     space: int
@@ -31,18 +32,18 @@ class RaceWatch(NamedTuple):
 
 
 class KernelLayout(NamedTuple):
-    """`placements` follows `Kernel.objects`. `watches` is by object number; aliases have equal ones."""
+    """All that a launch needs to know about a kernel's code. It is cached with the code."""
 
-    placements: Sequence[ObjectPlacement]
+    placements: Sequence[ObjectPlacement]  # in the order of `Kernel.objects`
     constants: bytes
     local_bytes: int
     frame_size: int
     site_count: int
-    yields: bool
-    polls: bool
+    yields: bool  # whether a work-item can pause, and so needs a frame of its own
+    polls: bool  # whether a work-item can spin on shared memory
     has_copies: bool
-    watches: Mapping[int, RaceWatch]
-    hands_off: bool
+    watches: Mapping[int, RaceWatch]  # by object number; aliases have equal ones
+    hands_off: bool  # whether atomics and fences can order one work-item after another
     objects_by_site: Mapping[int, int]  # for accesses to aliased buffers, to name the other party of a race
     counted_sites: Sequence[Sequence[int]]  # for each counter
 
@@ -59,7 +60,8 @@ def place_objects(kernel: Kernel) -> tuple[list[ObjectPlacement], dict[Space, in
         space, size = variable.space, variable.size
         distance = round_up(used[space], min(variable.align, 16))
         if size is not None:
-            used[space] = distance + size + (space is Space.PRIVATE)
+            alive_flag_bytes = 1 if space is Space.PRIVATE else 0
+            used[space] = distance + size + alive_flag_bytes
         placements.append(ObjectPlacement(SPACES[space], size, distance, distance + (size or 0)))
     return placements, used
 

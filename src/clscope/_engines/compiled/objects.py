@@ -17,6 +17,7 @@ from clscope._ir.types import Space
 
 _CONSTANT, _LOCAL = SPACES[Space.CONSTANT], SPACES[Space.LOCAL]
 _WIDEST_ACCESS = 4096
+# The defined bits of every buffer that has no undefined ones. A `known_mask` of 0 leads all offsets here.
 _ALL_KNOWN = ctypes.create_string_buffer(b"\xff" * _WIDEST_ACCESS)
 _DENSE_GRANULES_PER_ITEM = 16
 
@@ -34,10 +35,10 @@ def blank_rows(layout: KernelLayout) -> bytes:
 
 
 class ObjectTable:
-    """One launch's table. Each group needs `local_bytes` of memory, and `cell_bytes` of shadow for it."""
+    """One launch's objects. Each group needs `local_bytes` of memory, and `cell_bytes` of shadow for it."""
 
     def __init__(
-        self, launch: Launch, variant: Variant, layout: KernelLayout, blank: bytes, cells: ShadowPool
+        self, launch: Launch, variant: Variant, layout: KernelLayout, blank: bytes, pool: ShadowPool
     ) -> None:
         self._launch, self._variant = launch, variant
         self.rows = (ObjectRow * (len(layout.placements) + 2)).from_buffer_copy(blank)
@@ -63,7 +64,7 @@ class ObjectTable:
             if placement.space == _CONSTANT and placement.size is not None:
                 self.rows[number].data += ctypes.addressof(self._constants)
         if layout.watches:
-            self._give_cells(layout, cells)
+            self._give_cells(layout, pool)
 
     def footprints(self) -> dict[int, Footprint]:
         found = {}
@@ -105,7 +106,8 @@ class ObjectTable:
         """Guess whether the launch touches so much of a buffer that huge pages waste nothing."""
         return prod(self._launch.range.global_size) * granule * _DENSE_GRANULES_PER_ITEM >= size
 
-    def _give_cells(self, layout: KernelLayout, cells: ShadowPool) -> None:
+    def _give_cells(self, layout: KernelLayout, pool: ShadowPool) -> None:
+        """Give each watched object its race shadow. Arguments that share an allocation share one."""
         shadows: dict[Allocation, tuple[ShadowPlanes, int]] = {}
         arguments = self._launch.arguments
         for number, (classes, granule) in layout.watches.items():
@@ -118,7 +120,7 @@ class ObjectTable:
                     granule = self._common_granule(allocation, granule)
                     is_dense = self._is_dense(allocation.size, granule)
                     shadows[allocation] = (
-                        cells.lend(-(-allocation.size // granule), is_dense=is_dense),
+                        pool.lend(-(-allocation.size // granule), is_dense=is_dense),
                         granule,
                     )
                 shadow, granule = shadows[allocation]
@@ -131,15 +133,17 @@ class ObjectTable:
             row.classes, row.granule_shift = classes, granule.bit_length() - 1
 
     def _common_granule(self, allocation: Allocation, granule: int) -> int:
+        """Return the largest granule that no argument's start, and no pixel, would cut in two."""
         for argument in self._launch.arguments:
             if isinstance(argument, BufferArgument) and argument.allocation is allocation:
                 granule |= argument.offset
                 if image := argument.image:
                     granule |= image.pixel_size | image.row_pitch | image.slice_pitch
-        return granule & -granule
+        return granule & -granule  # the lowest set bit is the largest power of two that divides them all
 
 
 def _spans(row: ObjectRow, bits: int, base: int) -> Iterator[Span]:
+    """Yield the runs of set bits in one of a row's `touched` maps."""
     end, limit = row.touched_start, row.touched_end
     while (start := library.find_bit(bits, end, limit, 1)) < limit:
         end = library.find_bit(bits, start, limit, 0)

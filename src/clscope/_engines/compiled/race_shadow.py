@@ -1,4 +1,8 @@
-"""The memory behind the race shadow, and the stamps that make it safe to use again without clearing."""
+"""The race shadow: the memory in which the race check records accesses, and the layout of those records.
+
+`runtime/race_cells.h` describes a cell. Its value, the stamp, is higher in each launch than in all earlier
+ones, so a shadow can be used again without being cleared.
+"""
 
 from __future__ import annotations
 
@@ -16,14 +20,26 @@ from clscope._engines.compiled.runtime.structs import (
 )
 
 CELL_BYTES = 8
-_FIRST_BASE, _LAST_STAMP = 1 << 32, 1 << 63  # a cell below the first is a number in a list, or unused
-_STAMP_BITS = 62
-_SKEW = 40  # cells; it keeps the planes of one granule out of each other's cache set
-_IDLE_CELLS = 1 << 26
+_FIRST_BASE = 1 << 32  # a smaller cell is unused, or holds the number of a list's link or a hand-off's node
+_LAST_STAMP = 1 << 63  # the top bit is the lock
+_MOST_STAMP_BITS = 62  # a launch's stamps, aligned to their own size, must fit between those two
+
+# Each launch uses up a range of stamps, and every shadow is thrown away when they run out. So a launch keeps
+# to the usual width if it can, which leaves room for thousands of launches.
+_USUAL_STAMP_BITS = 50
+# With no barriers or hand-offs, time has three values: a complete copy, the present, and a copy in flight.
+_STILL_TIME_BITS = 2
+# Otherwise it gets what the usual width leaves, up to the most. It exceeds that width to get the wanted bits.
+_LEAST_TIME_BITS, _WANTED_TIME_BITS, _MOST_TIME_BITS = 8, 24, 32
+_TIME_BITS_BESIDE_A_FOLDED_SITE = 14  # a folded site only saves memory, so it must leave this much
+
+_PLANE_SKEW = 40  # cells; it keeps the planes of one granule out of each other's cache set
+_LEAST_PLANE_CELLS = 512
+_MOST_IDLE_CELLS = 1 << 26
 
 
 class ShadowPlanes(NamedTuple):
-    """`CELL_PLANES` planes, each `plane` cells long."""
+    """One buffer's shadow: `CELL_PLANES` planes, each `plane` cells long. A dense one has huge pages."""
 
     pages: Pages
     plane: int
@@ -31,11 +47,15 @@ class ShadowPlanes(NamedTuple):
 
 
 def plane_for(cells: int) -> int:
-    return round_up(cells, 8) + _SKEW
+    """Return the length of a plane that holds this many cells."""
+    return round_up(cells, 8) + _PLANE_SKEW
 
 
 class ShadowPool:
-    """Lends shadows to one launch at a time. `era` changes when stamps start again, and old cells must go."""
+    """The shadows that an engine keeps, which it lends to one launch at a time.
+
+    `era` goes up when the stamps run out and start again. Cells from an earlier era must not be used.
+    """
 
     def __init__(self) -> None:
         self.era = 0
@@ -46,33 +66,22 @@ class ShadowPool:
     def begin_launch(self, plan: LaunchPlan, layout: KernelLayout, groups: int) -> None:
         """Take back the previous launch's shadows, and lay out this one's stamps."""
         self._idle += self._lent
-        while len(self._idle) > len(self._lent) and sum(each.plane for each in self._idle) > _IDLE_CELLS:
+        while len(self._idle) > len(self._lent) and sum(each.plane for each in self._idle) > _MOST_IDLE_CELLS:
             del self._idle[0]
         self._lent = []
 
-        site_bits, item_bits = layout.site_count.bit_length(), (plan.items - 1).bit_length()
-        item_shift = folded_shift = SITE_SHIFT + site_bits
-        others = item_shift + item_bits + (groups - 1).bit_length()
-        if not layout.hands_off and others + site_bits <= (36 if layout.yields else 50):
-            item_shift, others = item_shift + site_bits, others + site_bits  # there is room for a folded site
-        time_shift = item_shift + item_bits
-        time_bits = 2
-        if layout.yields or layout.hands_off:
-            time_bits = max(min(50 - others, 32), min(24, _STAMP_BITS - others), 8)
-        if others + time_bits > _STAMP_BITS:
-            raise UserError(f"a launch of {groups * plan.items:,} work-items is too large to check for races")
-        group_shift = time_shift + time_bits
+        _lay_out_cells(plan, layout, groups)
+        group_shift = plan.group_shift
         base = round_up(self._next_stamp, 1 << group_shift)
         if base + (groups << group_shift) >= _LAST_STAMP:
             base, self._idle = max(_FIRST_BASE, 1 << group_shift), []
             self.era += 1
         self._next_stamp = base + (groups << group_shift)
-        plan.base, plan.folded_shift, plan.item_shift = base, folded_shift, item_shift
-        plan.time_shift, plan.group_shift = time_shift, group_shift
-        plan.actor_mask = (1 << 64) - (1 << group_shift) | (1 << time_shift) - (1 << item_shift) | BY_COPY
+        plan.base = base
 
     def lend(self, cells: int, *, is_dense: bool) -> ShadowPlanes:
-        plane = plane_for(1 << (max(cells, 512) - 1).bit_length())
+        """Return a shadow for this launch. Sizes are powers of two, so that an idle one often fits."""
+        plane = plane_for(1 << (max(cells, _LEAST_PLANE_CELLS) - 1).bit_length())
         for place in reversed(range(len(self._idle))):
             if self._idle[place][1:] == (plane, is_dense):
                 shadow = self._idle.pop(place)
@@ -83,3 +92,30 @@ class ShadowPool:
                 shadow.pages.expect_dense_use(2 * common * plane * CELL_BYTES, plane * CELL_BYTES)
         self._lent.append(shadow)
         return shadow
+
+
+def _lay_out_cells(plan: LaunchPlan, layout: KernelLayout, groups: int) -> None:
+    """Choose the width of each of a cell's fields, and put their positions in the plan."""
+    site_bits = layout.site_count.bit_length()
+    item_bits = (plan.items - 1).bit_length()
+    fixed_bits = SITE_SHIFT + site_bits + item_bits + (groups - 1).bit_length()
+
+    spare_bits = _USUAL_STAMP_BITS - fixed_bits - (_TIME_BITS_BESIDE_A_FOLDED_SITE if layout.yields else 0)
+    folded_bits = site_bits if site_bits <= spare_bits and not layout.hands_off else 0
+    fixed_bits += folded_bits
+
+    time_bits = _STILL_TIME_BITS
+    if layout.yields or layout.hands_off:
+        within_usual_width = min(_USUAL_STAMP_BITS - fixed_bits, _MOST_TIME_BITS)
+        within_full_width = min(_MOST_STAMP_BITS - fixed_bits, _WANTED_TIME_BITS)
+        time_bits = max(within_usual_width, within_full_width, _LEAST_TIME_BITS)
+    if fixed_bits + time_bits > _MOST_STAMP_BITS:
+        raise UserError(f"a launch of {groups * plan.items:,} work-items is too large to check for races")
+
+    plan.folded_shift = SITE_SHIFT + site_bits
+    plan.item_shift = plan.folded_shift + folded_bits
+    plan.time_shift = plan.item_shift + item_bits
+    plan.group_shift = plan.time_shift + time_bits
+    group_mask = (1 << 64) - (1 << plan.group_shift)
+    item_mask = (1 << plan.time_shift) - (1 << plan.item_shift)
+    plan.actor_mask = group_mask | item_mask | BY_COPY

@@ -97,7 +97,7 @@ def _fault(execution: Execution, record: structs.RawFault) -> Fault:
 
 
 def _through_own_argument(execution: Execution, other: Party) -> Party:
-    """A cell does not say through which of several aliased arguments its access came, but the site may."""
+    """Name a race's earlier access by the argument that it used, if its site shows which alias that was."""
     rows, number = execution.objects.rows, execution.layout.objects_by_site.get(other.site or 0)
     if number is None:
         return other
@@ -113,6 +113,7 @@ def _printf_calls(worker: PooledWorker) -> Iterator[tuple[int, Printed]]:
 
 
 def _unfinished(execution: Execution) -> Iterator[Party]:
+    """Yield where each work-item of the groups that were running had got to."""
     running = [worker.state for worker in execution.workers if worker.state.running]
     for state in sorted(running, key=lambda state: state.group):
         for number, item in enumerate((structs.ItemState * execution.plan.items).from_address(state.items)):

@@ -8,19 +8,15 @@ from clscope._device.launch import BufferArgument, EngineOptions, Launch
 
 
 class Variant(NamedTuple):
-    """`objects` has each argument's object number, and `aliases` the first argument that shares its storage.
-
-    `undefined` lists the arguments whose storage has undefined bits; no other needs a definedness shadow.
-    `has_plain_ids` says that the range has one dimension in effect, and that its ids fit an `int`.
-    """
+    """The facts about a launch that its code depends on. Launches with equal variants share their code."""
 
     checks: tuple[str, ...]
-    objects: tuple[int, ...]
-    aliases: tuple[int, ...]
-    undefined: tuple[int, ...]
-    footprints: bool
-    counts: bool
-    has_plain_ids: bool
+    objects: tuple[int, ...]  # each argument's object number, or 0 if it is null
+    aliases: tuple[int, ...]  # for each argument, the first one that shares its storage
+    undefined: tuple[int, ...]  # the arguments whose storage has undefined bits; no other needs a shadow
+    footprints: bool  # whether to record which bytes of buffers are touched
+    counts: bool  # whether to count instructions
+    has_plain_ids: bool  # the range has one dimension in effect, and its ids fit an `int`
 
 
 def variant_for(launch: Launch, options: EngineOptions) -> Variant:

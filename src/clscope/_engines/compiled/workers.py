@@ -11,13 +11,13 @@ from clscope._engines.compiled.runtime import library, structs
 
 _VIEW_BYTES = 2 * ctypes.sizeof(structs.HandOffView)  # one view for each space that a fence can name
 _ORIGIN_BYTES = 8
-_SKEW = 1088  # keeps a byte and its known bits out of each other's cache set
-_LEAST = 1 << 20
+_KNOWN_SKEW = 1088  # 17 cache lines, which keeps a byte and its known bits out of each other's cache set
+_LEAST_MAPPING = 1 << 20  # untouched pages cost nothing, and a roomy mapping serves later launches too
 _KEPT_BETWEEN_LAUNCHES = 64 << 20
 
 
 class WorkerNeeds(NamedTuple):
-    """What one group takes. `memory` is its local memory and its frames."""
+    """The room that one group takes. `memory` is its local memory and its frames."""
 
     memory: int
     cells: int
@@ -27,7 +27,7 @@ class WorkerNeeds(NamedTuple):
 
 
 class PooledWorker:
-    """`pages` has the memory behind each of the state's pointers, by the field's name."""
+    """A `WorkerState` and its memory. `pages` has what each of its pointers points to, by field name."""
 
     def __init__(self) -> None:
         self.state = structs.WorkerState()
@@ -37,16 +37,17 @@ class PooledWorker:
         self._provide("records", library.WORKER_RECORDS_BYTES)
         self._provide("printed", structs.PRINTED_BYTES)
 
-    def equip(self, plan: structs.LaunchPlan, needs: WorkerNeeds) -> None:
+    def prepare(self, plan: structs.LaunchPlan, needs: WorkerNeeds) -> None:
         """Make ready for a launch."""
         state = self.state
-        if state.has_origins:
+        if state.has_origins:  # fresh pages are cheaper than clearing these
             del self.pages["origins"]
-            state.has_origins, self._needs = False, self._needs and self._needs._replace(memory=-1)
+            state.has_origins = False
+            self._needs = self._needs and self._needs._replace(memory=-1)  # so that they are provided again
         if needs != self._needs:
             if self._needs and self._needs.era != needs.era:
                 del self.pages["cells"]
-            distance = round_up(needs.memory, 4096) + _SKEW
+            distance = round_up(needs.memory, 4096) + _KNOWN_SKEW
             self._provide("memory", 2 * distance)
             state.known = state.memory + distance
             self._provide("origins", _ORIGIN_BYTES * needs.memory)
@@ -63,10 +64,11 @@ class PooledWorker:
         state.turn = state.end_turn = state.running = state.printed_words = state.occurrences = 0
 
     def is_worth_keeping(self) -> bool:
+        """Say whether the worker holds little enough memory to be kept for a later launch."""
         touched: int = self.pages["memory"].size + 8 * self.state.printed_words
         return touched < _KEPT_BETWEEN_LAUNCHES
 
     def _provide(self, field: str, size: int) -> None:
         if field not in self.pages or self.pages[field].size < size:
-            self.pages[field] = Pages(max(size, _LEAST))
+            self.pages[field] = Pages(max(size, _LEAST_MAPPING))
             setattr(self.state, field, self.pages[field].address)

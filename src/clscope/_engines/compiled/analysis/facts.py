@@ -12,15 +12,15 @@ from clscope._ir.operations import OPERATIONS, memory_accesses
 from clscope._ir.types import PTR, Space
 from clscope._ir.values import OFFSET_BITS, Constant, Operand, Register, Variable
 
-_ANYTHING = frozenset({0, -1})  # a pointer from memory or from an integer
+_ANYTHING = frozenset({0, -1})  # null or any object, for a pointer from memory or from an integer
 _CHEAP_OPS = frozenset({"move", "trunc", "zext", "sext", "work_item"})
 
 
 class Facts:
-    """`steady` maps each register that never changes for a work-item, and is cheap, to its instruction.
+    """Which objects each pointer can reach, and which registers are steady or can be undefined.
 
-    Such a register is worked out again where it is needed, and never saved. `definitions` has each
-    register that only one instruction assigns.
+    A steady register never changes for a work-item and is cheap to work out, so it is never saved at a pause.
+    `steady` has the instruction for each. `definitions` has each register that only one instruction assigns.
     """
 
     def __init__(self, kernel: Kernel, flow: Flow, variant: Variant) -> None:
@@ -42,7 +42,9 @@ class Facts:
         self.maybe_undefined = self._find_undefined(code) if "uninit" in variant.checks else set()
 
     def targets(self, pointer: Operand) -> frozenset[int]:
+        """Return the numbers of the objects that a pointer can point to. 0 is null, and -1 is any."""
         if isinstance(pointer, Constant):
+            # Only a small positive constant is sure to have object number 0.
             return _ANYTHING if pointer.bits >> (OFFSET_BITS - 1) else frozenset({0})
         return self._targets.get(pointer, frozenset())
 

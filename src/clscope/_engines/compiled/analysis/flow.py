@@ -19,7 +19,11 @@ Sited = tuple[int, Instruction]
 
 
 class Pause(NamedTuple):
-    """Always after a barrier or a wait; if need be after a poll of shared memory, or before a probe."""
+    """A place where a work-item can pause.
+
+    It always does after a barrier or a wait ("group"). It may after reading shared memory in a loop ("poll"),
+    and before a site that a probe has asked for ("probe").
+    """
 
     kind: Literal["group", "poll", "probe"]
     site: int
@@ -28,7 +32,8 @@ class Pause(NamedTuple):
 class Segment:
     """Straight-line code that ends with a terminator or else with a `pause`.
 
-    `sites` also has those of instructions that were dropped. Sets of registers are bit masks.
+    `sites` also has those of instructions that were dropped. Sets of registers are bit masks, with
+    the bits of `Flow.bit_of`, because liveness then takes a few integer operations for each segment.
     """
 
     def __init__(self) -> None:
@@ -79,6 +84,7 @@ class Flow:
 
     def loop_heads(self) -> set[int]:
         """Return segments such that every cycle without a barrier or a wait passes through one."""
+        # Node 0 is a root that leads to the entry and to each resumption, so segment n is node n + 1.
         resumed = [s.successors[0] + 1 for s in self.segments if s.pause and s.pause.kind == "group"]
         edges = [[1, *resumed]] + [
             [] if s.pause and s.pause.kind == "group" else [target + 1 for target in s.successors]
@@ -120,14 +126,16 @@ class Flow:
                     segment.live_in |= live & ~self._assigned[number]
 
     def _drop_dead(self, segment: Segment, has_effect: Callable[[Instruction], bool]) -> None:
-        fate: dict[Operand, bool] = {}
+        is_read_later: dict[Operand, bool] = {}
         kept = []
         for site, instruction in reversed(segment.code):
-            wanted = any(fate.get(r, segment.live_out & self.bit_of.get(r, 0)) for r in instruction.results)
+            wanted = any(
+                is_read_later.get(r, segment.live_out & self.bit_of.get(r, 0)) for r in instruction.results
+            )
             if wanted or has_effect(instruction):
                 kept.append((site, instruction))
-                fate.update(dict.fromkeys(instruction.results, False))
-                fate.update(dict.fromkeys(instruction.args, True))
+                is_read_later.update(dict.fromkeys(instruction.results, False))
+                is_read_later.update(dict.fromkeys(instruction.args, True))
         segment.code = kept[::-1]
 
     def _find_changed(self) -> None:
@@ -165,6 +173,7 @@ def _needed_registers(blocks: Sequence[Block], has_effect: Callable[[Instruction
 
 
 def _cut(blocks: Sequence[Block], needed: set[Operand], probe_pauses: Container[int]) -> list[Segment]:
+    """Return the segments: blocks are joined where one only follows another, and cut at each pause."""
     successors = successors_of(blocks)
     order = graph.reverse_postorder(successors)
     ways_in = [1] + [0] * (len(blocks) - 1)

@@ -10,7 +10,10 @@ from clscope._ir.values import Constant, Operand, Variable
 
 
 class Elements(NamedTuple):
-    """An object, cut into elements of `size` bytes that `id` selects: with an offset, the two ids differ."""
+    """An object seen as an array of `size`-byte elements, one for each work-item.
+
+    `id` names the query that selects the element. Global and local ids can select different ones.
+    """
 
     object: int
     size: int
@@ -41,7 +44,7 @@ def own_element(facts: Facts, pointer: Operand, space: Space, extent: int) -> El
 
 
 def _own_id(facts: Facts, index: Operand, space: Space) -> str:
-    """Return the query that an index is the result of, if no two who share the space get the same one."""
+    """Return the query that an index is the result of, if it differs for all that share the space."""
     while instruction := facts.steady.get(index):
         if instruction.op == "work_item":
             dimension, query = instruction.args[0], instruction.detail

@@ -21,8 +21,14 @@ from clscope._ir.values import Constant, Operand
 WRITE, READ = 1 << AccessClass.WRITE, 1 << AccessClass.READ
 ATOMIC = 1 << AccessClass.ATOMIC_WRITE
 CMPXCHG = ATOMIC | 1 << AccessClass.ATOMIC_READ
-_RIVALS = {WRITE: WRITE | READ | CMPXCHG, READ: WRITE | ATOMIC, ATOMIC: WRITE | READ, CMPXCHG: WRITE | READ}
-_WIDEST = 64
+# For each class of access, the classes that it can race with.
+_CONFLICTING = {
+    WRITE: WRITE | READ | CMPXCHG,
+    READ: WRITE | ATOMIC,
+    ATOMIC: WRITE | READ,
+    CMPXCHG: WRITE | READ,
+}
+_WIDEST = 64  # bytes in the coarsest granule
 
 
 class PossibleAccess(NamedTuple):
@@ -39,14 +45,17 @@ class PossibleAccess(NamedTuple):
 
 
 class Sharing:
-    """`watched` holds the sites to instrument, and `watches` what the runtime needs, by object number."""
+    """The accesses of a kernel that could race.
+
+    `watched` holds their sites, and `watches` what the runtime needs to know, by object number.
+    """
 
     def __init__(self, flow: Flow, facts: Facts, variant: Variant) -> None:
         self.hands_off = _can_hand_off(flow)
         self.copied: set[int] = set()
         self.objects_by_site: dict[int, int] = {}
-        leaders = {index + 1: alias + 1 for index, alias in enumerate(variant.aliases)}
-        aliased = {n for pair in leaders.items() if pair[0] != pair[1] for n in pair}
+        first_aliases = {index + 1: alias + 1 for index, alias in enumerate(variant.aliases)}
+        aliased = {n for pair in first_aliases.items() if pair[0] != pair[1] for n in pair}
         accesses: list[tuple[int, PossibleAccess, int, frozenset[int]]] = []
         for segment, phases in zip(flow.segments, _phases(flow), strict=True):
             for site, instruction in segment.code:
@@ -54,14 +63,16 @@ class Sharing:
                     numbers = (
                         () if access.space is Space.PRIVATE else facts.reaches(access.pointer, access.space)
                     )
-                    accesses += [(site, access, leaders.get(number, number), phases) for number in numbers]
+                    accesses += [
+                        (site, access, first_aliases.get(number, number), phases) for number in numbers
+                    ]
                     if instruction.op == "async_copy":
                         self.copied.update(numbers)
                     if len(numbers) == 1 and aliased.issuperset(numbers):
                         self.objects_by_site[site] = min(numbers)
 
         def scopes(access: PossibleAccess, number: int, phases: frozenset[int]) -> list[tuple[int, int]]:
-            """Accesses to local memory meet only if the same barrier can lead to both."""
+            """Return the stretches of code in which an access can race. Local barriers separate them."""
             is_phased = access.space is Space.LOCAL and number not in self.copied
             return [(number, phase) for phase in (phases if is_phased else [-1])]
 
@@ -83,37 +94,39 @@ class Sharing:
         granules: dict[int, int] = defaultdict(lambda: _WIDEST)
         for site, access, number, phases in accesses:
             granules[number] = min(granules[number], access.granule)
-            has_rival = any(
-                present[scope] & _RIVALS[access.classes] for scope in scopes(access, number, phases)
+            can_race = any(
+                present[scope] & _CONFLICTING[access.classes] for scope in scopes(access, number, phases)
             )
-            if has_rival or (self.hands_off and access.classes & ATOMIC):
+            if can_race or (self.hands_off and access.classes & ATOMIC):
                 self.watched.add(site)
                 classes[number] |= access.classes
         self.watches = {
-            number: RaceWatch(classes[leader], granules[leader])
+            number: RaceWatch(classes[first_alias], granules[first_alias])
             for number in range(1, len(facts.kernel.objects) + 1)
-            if (leader := leaders.get(number, number)) in classes
+            if (first_alias := first_aliases.get(number, number)) in classes
         }
 
 
-def _names(flags: Operand, fence: int) -> bool | None:
+def _names_space(flags: Operand, fence: int) -> bool | None:
+    """Say whether a barrier's flags include a fence. None means that they are not constant."""
     return bool(flags.bits & fence) if isinstance(flags, Constant) else None
 
 
 def _can_hand_off(flow: Flow) -> bool:
+    """Say whether atomics, with fences or barriers, could order one work-item after another."""
     code = [instruction for _, instruction in flow.instructions()]
     spaces = {each.detail.space for each in code if each.op == "atomic"}
     if spaces and any(each.op == "fence" for each in code):
         return True
     barriers = (each for each in code if each.op == "barrier")
     return Space.GLOBAL in spaces and any(
-        _names(each.args[0], GLOBAL_FENCE) is not False for each in barriers
+        _names_space(each.args[0], GLOBAL_FENCE) is not False for each in barriers
     )
 
 
 def _orders_local(segment: Segment) -> bool:
     last = segment.code[-1][1] if segment.code else None
-    return bool(last and last.op == "barrier" and _names(last.args[0], LOCAL_FENCE))
+    return bool(last and last.op == "barrier" and _names_space(last.args[0], LOCAL_FENCE))
 
 
 def _phases(flow: Flow) -> list[frozenset[int]]:

@@ -1,25 +1,20 @@
-"""The `arith` and `overflow` checks. An undefined operand is the `uninit` check's business."""
+"""The `arith` and `overflow` checks. They skip undefined operands, which `uninit` deals with."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clscope._engines.compiled.codegen.arithmetic import (
-    as_word,
-    division_faults,
-)
+from clscope._engines.compiled.codegen.arithmetic import as_word, division_faults
 from clscope._engines.compiled.codegen.probe import Probe
-from clscope._engines.compiled.codegen.text import (
-    LLVM_TYPE,
-    LlvmValue,
-    literal,
-)
+from clscope._engines.compiled.codegen.text import LLVM_TYPE, LlvmValue, literal
 from clscope._engines.compiled.codegen.undefined import all_defined
 from clscope._ir.code import Instruction, SignedArithmetic
 from clscope._ir.operations import OPERATIONS
 
 
 class Division(Probe):
+    """Reports an integer division by zero, and the one quotient that overflows."""
+
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         if OPERATIONS[instruction.op].judged_by == "arith" and literal(args[1].bits) in (None, 0, -1):
             by_zero, overflows = division_faults(self.write, instruction.op, *args)
@@ -30,6 +25,8 @@ class Division(Probe):
 
 
 class Overflow(Probe):
+    """Reports signed additions, subtractions and multiplications that overflow."""
+
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         if isinstance(instruction, SignedArithmetic):
             write, type = self.write, LLVM_TYPE[args[0].type]

@@ -4,15 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clscope._engines.compiled.codegen.arithmetic import (
-    as_integer,
-    on_integers,
-)
-from clscope._engines.compiled.codegen.text import (
-    BITS_TYPE,
-    LlvmValue,
-    Writer,
-)
+from clscope._engines.compiled.codegen.arithmetic import as_integer, on_integers
+from clscope._engines.compiled.codegen.text import BITS_TYPE, LlvmValue, Writer
 from clscope._engines.compiled.codegen.undefined import all_defined, any_undefined
 from clscope._ir.types import INTEGERS, PTR, Type
 
@@ -55,7 +48,7 @@ class ShadowRules:
         return self.whole(type, *args)
 
     def whole(self, type: Type, *args: LlvmValue) -> str:
-        """Every bit is undefined if any bit of an argument is."""
+        """Return a shadow in which every bit is undefined if any bit of an argument is."""
         return self.write.select(any_undefined(self.write, *args), BITS_TYPE[type], "-1", "0")
 
     def _either(self, name: str, left: str, right: str) -> str:
@@ -68,6 +61,7 @@ class ShadowRules:
         )
 
     def _masked(self, op: str, left: LlvmValue, right: LlvmValue) -> str:
+        """Return the shadow of `and` or `or`, where a defined 0 or 1 hides the other side's bit."""
         name = BITS_TYPE[left.type]
         shadow = self._either(name, left.shadow, right.shadow)
         for side, other in ((left, right), (right, left)):
@@ -77,6 +71,7 @@ class ShadowRules:
         return shadow
 
     def _carried(self, name: str, left: str, right: str) -> str:
+        """Return the shadow of a sum: `x | -x` sets every bit from the lowest undefined one up."""
         either = self._either(name, left, right)
         return self.write(f"or {name} {either}, {self.write(f'sub {name} 0, {either}')}")
 
@@ -87,6 +82,7 @@ class ShadowRules:
         return self.write(f"mul {name} {value.shadow}, {self._either(name, factor.bits, factor.shadow)}")
 
     def _divided(self, op: str, dividend: LlvmValue, divisor: LlvmValue) -> str:
+        """Return the shadow of an unsigned division, which is exact for a defined power of two."""
         write, type, name = self.write, dividend.type, BITS_TYPE[dividend.type]
         is_power = write(f"icmp eq {name} {on_integers(write, 'popcount', type, divisor)}, 1")
         below = write(f"sub {divisor.typed}, 1")
@@ -103,6 +99,7 @@ class ShadowRules:
         return write(f"xor {BITS_TYPE[left.type]} {as_integer(write, left)}, {as_integer(write, right)}")
 
     def _equality(self, left: LlvmValue, right: LlvmValue) -> str:
+        """Return the shadow of `==` or `!=`, which is defined if the two differ in a defined bit."""
         write, name = self.write, BITS_TYPE[left.type]
         either = self._either(name, left.shadow, right.shadow)
         covered = write(f"or {name} {self._difference(left, right)}, {either}")

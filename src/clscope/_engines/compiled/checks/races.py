@@ -1,7 +1,7 @@
 """The `races` check's probe. `runtime/races.c` holds the shadow and the algorithm.
 
 Local memory is where kernels make most of their accesses, and one thread owns its shadow. So the commonest
-cases there are settled inline, and the runtime sees only what is left.
+cases there are settled inline: recorded at once, since they plainly race with nothing.
 """
 
 from __future__ import annotations
@@ -13,29 +13,19 @@ from functools import partial
 from clscope._engines.compiled.analysis.sharing import READ, WRITE, Sharing
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.lanes import store_lane
-from clscope._engines.compiled.codegen.pointers import (
-    object_field,
-)
+from clscope._engines.compiled.codegen.pointers import object_field
 from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
-from clscope._engines.compiled.codegen.text import (
-    ASIDE,
-    TAG,
-    THROUGH_ARGUMENTS,
-    LlvmValue,
-)
+from clscope._engines.compiled.codegen.text import ARGUMENT_MEMORY, RUNTIME_STATE_ONLY, TAG, LlvmValue
 from clscope._engines.compiled.race_shadow import CELL_BYTES
-from clscope._engines.compiled.runtime.structs import (
-    HAS_SECOND,
-    SITE_SHIFT,
-    AccessClass,
-)
+from clscope._engines.compiled.runtime.structs import HAS_SECOND, SITE_SHIFT, AccessClass
 from clscope._ir.code import Instruction
 from clscope._ir.types import Space
 
 _MOST_CELLS_INLINE = 16
 
-# Both return whether the access is still to be watched. A cell is `free` if it is from before the group's
-# epoch, or is the work-item's own with no second. Two readers on record stand for any number of them.
+# The pieces of the inline check for a read and for a write. It returns whether the runtime must still see the
+# access. A cell is `free` if it is from before the group's epoch, or is the work-item's own with no second.
+# A read is not recorded where two readers already are, since any write races with one of those.
 _PREAMBLE = """
 define internal i1 @settle.{action}.{count}(ptr %writes, ptr %reads, i64 %stamp, i64 %epoch, i64 %mask) #0 {{
   %stamps = call {cells} @spread.{count}(i64 %stamp)
@@ -88,6 +78,8 @@ define internal {cells} @spread.{count}(i64 %word) #0 {{
 
 
 class Races(Probe):
+    """Checks each access that could race: inline where it can, and otherwise by calling the runtime."""
+
     def __init__(self, context: KernelContext) -> None:
         super().__init__(context)
         self.sharing = Sharing(context.flow, context.facts, context.variant)
@@ -97,7 +89,7 @@ class Races(Probe):
             for distance, size in place.runs():
                 with self._unless_settled(place, distance, size):
                     span = place.pointer.object, self.write.add(place.offset, distance), str(size)
-                    self.write.do(self.context.calling("void", "watch_read", ASIDE, *span))
+                    self.write.do(self.context.calling("void", "watch_read", RUNTIME_STATE_ONLY, *span))
         return lanes
 
     def storing(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> None:
@@ -111,7 +103,7 @@ class Races(Probe):
                         store_lane(self.write, lane, write.past(value, distance), TAG["state"])
                 to, source = (f"ptr {write.past(base, start)}" for base in (place.address, value))
                 arguments = place.pointer.object, to, str(size), source
-                write.do(self.context.calling("void", "watch_write", THROUGH_ARGUMENTS, *arguments))
+                write.do(self.context.calling("void", "watch_write", ARGUMENT_MEMORY, *arguments))
 
     def updated(
         self,
@@ -124,7 +116,7 @@ class Races(Probe):
         if self.context.site in self.sharing.watched:
             writes = self.write.select(wrote, "i64", "1", "0")
             span = place.pointer.object, place.offset, str(place.size)
-            self.write.do(self.context.calling("void", "watch_atomic", ASIDE, *span, writes))
+            self.write.do(self.context.calling("void", "watch_atomic", RUNTIME_STATE_ONLY, *span, writes))
         return old
 
     @contextmanager

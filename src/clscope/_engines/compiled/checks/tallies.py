@@ -7,17 +7,13 @@ from collections.abc import Sequence
 from clscope._engines.compiled.analysis.flow import Segment
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
-from clscope._engines.compiled.codegen.text import (
-    ASIDE,
-    TAG,
-    LlvmValue,
-)
+from clscope._engines.compiled.codegen.text import RUNTIME_STATE_ONLY, TAG, LlvmValue
 from clscope._ir.code import Instruction
 from clscope._ir.types import Space
 
 
 class Counts(Probe):
-    """One counter for each segment stands for all of its instructions."""
+    """Counts the instructions that run, with one counter for each segment."""
 
     def __init__(self, context: KernelContext) -> None:
         super().__init__(context)
@@ -57,4 +53,6 @@ class Footprints(Probe):
         if place.space in (Space.GLOBAL, Space.CONSTANT) and not (placement and placement.size is not None):
             for distance, size in place.runs():
                 span = place.pointer.object, self.write.add(place.offset, distance), str(size)
-                self.write.do(self.write.calling("void", "touch", ASIDE, "ptr %worker", *span, writes))
+                self.write.do(
+                    self.write.calling("void", "touch", RUNTIME_STATE_ONLY, "ptr %worker", *span, writes)
+                )

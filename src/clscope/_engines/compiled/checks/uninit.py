@@ -10,16 +10,9 @@ from collections.abc import Sequence
 
 from clscope._engines.compiled.checks.definedness import ShadowRules
 from clscope._engines.compiled.codegen.context import KernelContext
-from clscope._engines.compiled.codegen.pointers import (
-    object_field,
-)
+from clscope._engines.compiled.codegen.pointers import object_field
 from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
-from clscope._engines.compiled.codegen.text import (
-    BITS_TYPE,
-    RARE,
-    TAG,
-    LlvmValue,
-)
+from clscope._engines.compiled.codegen.text import BITS_TYPE, COLD_REPORT, TAG, LlvmValue
 from clscope._engines.compiled.codegen.undefined import any_undefined, origin_of
 from clscope._engines.compiled.runtime import structs
 from clscope._ir.code import Atomic, Instruction, Load, Store
@@ -27,7 +20,7 @@ from clscope._ir.operations import OPERATIONS, Action
 from clscope._ir.types import I1, I8, PTR, Space
 
 _KNOWN = TAG["known"]
-_OWN = (Space.PRIVATE, Space.LOCAL)
+_WORKER_SPACES = (Space.PRIVATE, Space.LOCAL)  # unlike buffers, these may hold undefined values
 # The kind of fault, and the arguments that must be defined. Flags and events decide what is waited for.
 _USES = {
     **dict.fromkeys(("branch", "switch", "barrier"), ("undefined-branch", slice(1))),
@@ -37,6 +30,8 @@ _USES = {
 
 
 class Uninit(Probe):
+    """Carries undefined bits through a kernel, and reports them where they decide something or escape."""
+
     def __init__(self, context: KernelContext) -> None:
         super().__init__(context)
         self._rules = ShadowRules(self.write)
@@ -48,7 +43,9 @@ class Uninit(Probe):
             if (undefined := any_undefined(self.write, *used)) != "false":
                 with write.when(undefined):
                     write.do(
-                        context.calling("void", "report_use", RARE, _kind(kind), origin_of(self.write, *used))
+                        context.calling(
+                            "void", "report_use", COLD_REPORT, _kind(kind), origin_of(self.write, *used)
+                        )
                     )
         for action, places in OPERATIONS[op].accesses:
             decisive = [args[place] for place in places]
@@ -69,6 +66,7 @@ class Uninit(Probe):
         else:
             origin = origin_of(self.write, *args)
         if op == "move" and instruction.detail:
+            # A variable in registers is read here, which is the origin unless there is an earlier one.
             here = write.add(
                 "%item", (self.context.site + 1) << structs.ORIGIN_SITE_SHIFT | structs.ORIGIN_IN_REGISTERS
             )
@@ -83,15 +81,17 @@ class Uninit(Probe):
         if not self.context.facts.may_be_undefined(place.operand, place.space):
             return lanes
         context, write, known = self.context, self.write, self._known(place)
-        spots = [write.past(known, distance) for distance, _ in place.lanes]
-        lanes = [self._with_shadow(lane, spot) for lane, spot in zip(lanes, spots, strict=True)]
+        addresses = [write.past(known, distance) for distance, _ in place.lanes]
+        lanes = [self._with_shadow(lane, address) for lane, address in zip(lanes, addresses, strict=True)]
         undefined, before = any_undefined(self.write, *lanes), write.label
         with write.when(undefined):
             span = place.pointer.object, place.offset, str(place.size)
-            own_known = f"ptr {known if place.space in _OWN else 'null'}"
+            worker_known = f"ptr {known if place.space in _WORKER_SPACES else 'null'}"
             origins = [
                 write(
-                    context.calling("i64", "origin_of_lane", RARE, own_known, str(distance), str(size), *span)
+                    context.calling(
+                        "i64", "origin_of_lane", COLD_REPORT, worker_known, str(distance), str(size), *span
+                    )
                 )
                 for distance, size in place.lanes
             ]
@@ -102,21 +102,21 @@ class Uninit(Probe):
         ]
 
     def storing(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> None:
-        context, write, is_own = self.context, self.write, place.space in _OWN
-        spots = []
+        context, write, is_in_worker = self.context, self.write, place.space in _WORKER_SPACES
+        addresses = []
         if context.facts.may_be_undefined(place.operand, place.space):
             known = self._known(place)
-            spots = [write.past(known, distance) for distance, _ in place.lanes]
-        for lane, spot in zip(lanes, spots, strict=False):
-            type, shadow = BITS_TYPE[lane.type], lane.shadow if is_own else "0"
+            addresses = [write.past(known, distance) for distance, _ in place.lanes]
+        for lane, address in zip(lanes, addresses, strict=False):
+            type, shadow = BITS_TYPE[lane.type], lane.shadow if is_in_worker else "0"
             if lane.type is I1:
                 type, shadow = "i8", write(f"zext i1 {shadow} to i8")
             bits = "-1" if shadow == "0" else write(f"xor {type} {shadow}, -1")
-            write.do(f"store {type} {bits}, ptr {spot}, align 1, {_KNOWN}")
+            write.do(f"store {type} {bits}, ptr {address}, align 1, {_KNOWN}")
         if (undefined := any_undefined(self.write, *lanes)) == "false":
             return
         with write.when(undefined):
-            if not is_own:
+            if not is_in_worker:
                 self._report(
                     "undefined-store",
                     origin_of(self.write, *lanes),
@@ -125,9 +125,9 @@ class Uninit(Probe):
                     place.offset,
                     place.size,
                 )
-            for lane, spot in zip(lanes, spots, strict=False):
-                if is_own and lane.shadow != "0":
-                    self._set_origin(spot, lane.type.size, lane.origin)
+            for lane, address in zip(lanes, addresses, strict=False):
+                if is_in_worker and lane.shadow != "0":
+                    self._set_origin(address, lane.type.size, lane.origin)
 
     def updated(
         self,
@@ -152,7 +152,7 @@ class Uninit(Probe):
         return old
 
     def beginning(self, address: str, size: int) -> None:
-        write, known = self.write, self._beside(address)
+        write, known = self.write, self._known_in_worker(address)
         write.clear(known, size, _KNOWN)
         has_origins = write(
             f"load volatile i64, ptr {self.context.worker_field('has_origins')}, {TAG['state']}"
@@ -160,17 +160,18 @@ class Uninit(Probe):
         with write.when(write(f"icmp ne i64 {has_origins}, 0")):
             self._set_origin(known, size, "0")
 
-    def _with_shadow(self, lane: LlvmValue, spot: str) -> LlvmValue:
+    def _with_shadow(self, lane: LlvmValue, address: str) -> LlvmValue:
         write, type = self.write, BITS_TYPE[I8 if lane.type is I1 else lane.type]
-        shadow = write(f"xor {type} {write(f'load {type}, ptr {spot}, align 1, {_KNOWN}')}, -1")
+        shadow = write(f"xor {type} {write(f'load {type}, ptr {address}, align 1, {_KNOWN}')}, -1")
         if lane.type is I1:
             shadow = write(f"trunc i8 {shadow} to i1")
         lane = lane._replace(shadow=shadow)
         return lane._replace(shadow=self._rules.whole(PTR, lane)) if lane.type is PTR else lane
 
     def _known(self, place: AccessedBytes) -> str:
-        if place.space in _OWN:
-            return self._beside(place.address)
+        """Return the address of an access's known bits."""
+        if place.space in _WORKER_SPACES:
+            return self._known_in_worker(place.address)
         offset = place.offset
         if not self.context.placement_of(place.pointer, place.space):
             offset = self.write(
@@ -178,21 +179,25 @@ class Uninit(Probe):
             )
         return self.write.past(object_field(self.context, place.pointer, "known", "ptr"), offset)
 
-    def _beside(self, address: str) -> str:
+    def _known_in_worker(self, address: str) -> str:
         """Return where the known bits of private or local memory are."""
         distance = f"sub i64 {self.context.worker('known')}, {self.context.worker('memory')}"
         return self.write.past(address, self.write.entry(distance))
 
     def _set_origin(self, known: str, size: int, origin: str) -> None:
         self.write.do(
-            self.write.calling("void", "set_origin", RARE, "ptr %worker", f"ptr {known}", str(size), origin)
+            self.write.calling(
+                "void", "set_origin", COLD_REPORT, "ptr %worker", f"ptr {known}", str(size), origin
+            )
         )
 
     def _report(
         self, kind: str, origin: str, action: Action, pointer: LlvmValue, offset: str, size: int
     ) -> None:
         access = str(structs.ACTIONS.index(action)), pointer.object, offset, str(size)
-        self.write.do(self.context.calling("void", "report_access", RARE, _kind(kind), origin, *access))
+        self.write.do(
+            self.context.calling("void", "report_access", COLD_REPORT, _kind(kind), origin, *access)
+        )
 
 
 def _kind(name: str) -> str:

@@ -8,9 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from clscope._engines.compiled.codegen.arithmetic import (
-    constant_value,
-)
+from clscope._engines.compiled.codegen.arithmetic import constant_value
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.lanes import DATA_TAG, load_lane, store_lane
 from clscope._engines.compiled.codegen.pointers import (
@@ -22,13 +20,7 @@ from clscope._engines.compiled.codegen.pointers import (
     with_dead_flag,
 )
 from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
-from clscope._engines.compiled.codegen.text import (
-    BITS_TYPE,
-    LIKELY,
-    LLVM_TYPE,
-    RARE,
-    LlvmValue,
-)
+from clscope._engines.compiled.codegen.text import BITS_TYPE, COLD_REPORT, LIKELY, LLVM_TYPE, LlvmValue
 from clscope._ir.code import Atomic, Load, Store
 from clscope._ir.details import Access
 from clscope._ir.operations import Action
@@ -163,7 +155,7 @@ class Accesses:
                 self.write, access_mode(self.write, space, action, access.align, pointer, lead=lead), dead
             )
             verdict = write(
-                self.context.calling("i64", "judge", RARE, pointer.object, offset, str(size), mode)
+                self.context.calling("i64", "judge", COLD_REPORT, pointer.object, offset, str(size), mode)
             )
             write.branch(write(f"icmp ne i64 {verdict}, 0"), inside, after)
         else:

@@ -30,6 +30,7 @@ _HIGH_BITS = 64 - OFFSET_BITS
 def constant_value(constant: Constant) -> LlvmValue:
     type = constant.type
     if type is PTR:
+        # In memory a pointer is its object's number, shifted up, plus a signed offset.
         offset = (constant.bits + OFFSET_LIMIT) % (2 * OFFSET_LIMIT) - OFFSET_LIMIT
         return LlvmValue(PTR, str(offset), str((constant.bits - offset) % (1 << 64) >> OFFSET_BITS))
     if type in (F32, F64):
@@ -43,6 +44,7 @@ def as_integer(write: Writer, value: LlvmValue) -> str:
         return write(f"bitcast {value.typed} to {BITS_TYPE[value.type]}")
     if value.type is not PTR:
         return value.bits
+    # The offset is clamped, so that a pointer far out of bounds cannot turn into one to another object.
     if (known := literal(value.bits)) is not None:
         offset = str(min(max(known, -OFFSET_LIMIT), OFFSET_LIMIT - 1))
     else:
@@ -56,10 +58,12 @@ def as_integer(write: Writer, value: LlvmValue) -> str:
 
 
 def from_integer(write: Writer, type: Type, bits: str) -> LlvmValue:
+    """Return the value that has these bits in memory."""
     if type in (F32, F64):
         return LlvmValue(type, write(f"bitcast {BITS_TYPE[type]} {bits} to {type}"))
     if type is not PTR:
         return LlvmValue(type, bits)
+    # Sign-extend the offset, and take it away to leave the object's number.
     offset = write(f"ashr i64 {write(f'shl i64 {bits}, {_HIGH_BITS}')}, {_HIGH_BITS}")
     return LlvmValue(PTR, offset, write(f"lshr i64 {write(f'sub i64 {bits}, {offset}')}, {OFFSET_BITS}"))
 
@@ -144,9 +148,9 @@ def division_faults(write: Writer, op: str, dividend: LlvmValue, divisor: LlvmVa
 
 
 def _on_floats(write: Writer, instruction: Instruction, args: Sequence[LlvmValue]) -> str:
-    """A half is computed as a double, which is wide enough to round correctly afterwards."""
+    """Write an operation on floats. A half is computed as a double, which then rounds correctly."""
     op, type = instruction.op, instruction.results[0].type
-    if type is F16 and op in ("fneg", "fabs"):
+    if type is F16 and op in ("fneg", "fabs"):  # flip or clear the sign, which is the top of 16 bits
         return write(f"xor {args[0].typed}, -32768" if op == "fneg" else f"and {args[0].typed}, 32767")
     wide = [_widened(write, arg) if arg.type is F16 else arg for arg in args]
     function = instruction.detail if instruction.op == "libm" else ""

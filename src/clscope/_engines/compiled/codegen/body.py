@@ -20,9 +20,7 @@ from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.registers import KernelRegisters
 from clscope._engines.compiled.codegen.routine import FunctionWriter
 from clscope._engines.compiled.codegen.services import Services
-from clscope._engines.compiled.codegen.text import (
-    LlvmValue,
-)
+from clscope._engines.compiled.codegen.text import LlvmValue
 from clscope._engines.compiled.codegen.work_items import WorkItems
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.code import (
@@ -103,7 +101,7 @@ class KernelWriter(FunctionWriter):
     def write_segment(self, number: int, segment: Segment) -> None:
         self.context.ended = set()
         if number in self._loop_heads:
-            self.pauses.heed_stop(segment)
+            self.pauses.check_for_stop(segment)
         for probe in self.probes:
             probe.entering(segment)
         super().write_segment(number, segment)
@@ -186,11 +184,8 @@ class KernelWriter(FunctionWriter):
         return args
 
     def _begin_or_end_life(self, instruction: Instruction, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
-        write, variable, placement = (
-            self.write,
-            args[0].variable,
-            self.context.placement_of(args[0], Space.PRIVATE),
-        )
+        write, variable = self.write, args[0].variable
+        placement = self.context.placement_of(args[0], Space.PRIVATE)
         assert placement is not None and placement.size is not None and variable is not None
         tag, begins = DATA_TAG[Space.PRIVATE], instruction.op == "begin"
         write.do(f"store i8 {int(begins)}, ptr {write.past(self.context.frame, placement.alive)}, {tag}")

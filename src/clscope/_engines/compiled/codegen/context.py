@@ -9,13 +9,7 @@ from typing import Any
 
 from clscope._engines.compiled.analysis.facts import Facts
 from clscope._engines.compiled.analysis.flow import Flow
-from clscope._engines.compiled.codegen.text import (
-    RARE,
-    LlvmValue,
-    Section,
-    Writer,
-    literal,
-)
+from clscope._engines.compiled.codegen.text import COLD_REPORT, LlvmValue, Section, Writer, literal
 from clscope._engines.compiled.layout import ObjectPlacement, place_objects
 from clscope._engines.compiled.runtime import structs
 from clscope._engines.compiled.variant import Variant
@@ -70,7 +64,12 @@ class KernelContext:
         padded = [*values, "0", "0"][:2]
         self.write.do(
             self.calling(
-                "void", "report_values", RARE, str(structs.KINDS.index(kind)), str(len(values)), *padded
+                "void",
+                "report_values",
+                COLD_REPORT,
+                str(structs.KINDS.index(kind)),
+                str(len(values)),
+                *padded,
             )
         )
 

@@ -4,16 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clscope._engines.compiled.codegen.arithmetic import (
-    as_integer,
-    from_integer,
-)
-from clscope._engines.compiled.codegen.text import (
-    LLVM_TYPE,
-    TAG,
-    LlvmValue,
-    Writer,
-)
+from clscope._engines.compiled.codegen.arithmetic import as_integer, from_integer
+from clscope._engines.compiled.codegen.text import LLVM_TYPE, TAG, LlvmValue, Writer
 from clscope._ir.types import I1, PTR, Space, Type
 
 # Global and constant memory share a tag, because one buffer can be passed as both.

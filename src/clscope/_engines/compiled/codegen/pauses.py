@@ -6,27 +6,14 @@ from collections.abc import Iterator, Sequence
 from ctypes import sizeof
 
 from clscope._engines.compiled.analysis.flow import Pause, Segment
-from clscope._engines.compiled.codegen.arithmetic import (
-    as_word,
-    constant_value,
-)
+from clscope._engines.compiled.codegen.arithmetic import as_word, constant_value
 from clscope._engines.compiled.codegen.context import KernelContext
-from clscope._engines.compiled.codegen.pointers import (
-    access_mode,
-)
+from clscope._engines.compiled.codegen.pointers import access_mode
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.registers import Registers
-from clscope._engines.compiled.codegen.text import (
-    ANYTHING,
-    TAG,
-    UNLIKELY,
-    LlvmValue,
-)
+from clscope._engines.compiled.codegen.text import ANY_MEMORY, TAG, UNLIKELY, LlvmValue
 from clscope._engines.compiled.layout import round_up
-from clscope._engines.compiled.runtime.structs import (
-    ItemState,
-    ItemStatus,
-)
+from clscope._engines.compiled.runtime.structs import ItemState, ItemStatus
 from clscope._ir.code import Instruction
 from clscope._ir.types import Space
 from clscope._ir.values import Constant, Register
@@ -94,7 +81,7 @@ class Pauses:
         cases = " ".join(f"i32 {point}, label %resume{point}" for point in self._points)
         return [f"%point = load i32, ptr %record, {_STATE}", f"switch i32 %point, label %start [{cases}]"]
 
-    def heed_stop(self, segment: Segment) -> None:
+    def check_for_stop(self, segment: Segment) -> None:
         """Leave the function if the launch is to stop, noting where the work-item is."""
         context, write = self.context, self.write
         stop = write(f"load atomic i32, ptr {context.plan('stop', 'ptr')} monotonic, align 4, {_STATE}")
@@ -131,7 +118,7 @@ class Pauses:
             as_word(self.write, count, "sext"),
         )
         digest = self.write(
-            self.context.calling("i64", "note_wait", ANYTHING, many, events.object, events.bits, mode)
+            self.context.calling("i64", "note_wait", ANY_MEMORY, many, events.object, events.bits, mode)
         )
         return self.write(f"trunc i64 {digest} to i32")
 

@@ -6,12 +6,7 @@ from ctypes import sizeof
 
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.lanes import DATA_TAG
-from clscope._engines.compiled.codegen.text import (
-    INVARIANT,
-    LlvmValue,
-    Writer,
-    literal,
-)
+from clscope._engines.compiled.codegen.text import INVARIANT, LlvmValue, Writer, literal
 from clscope._engines.compiled.codegen.undefined import any_undefined
 from clscope._engines.compiled.runtime.structs import ACTIONS, SPACES, AccessMode, ObjectRow
 from clscope._ir.operations import Action
@@ -76,6 +71,7 @@ def is_inside(
     if placement and placement.size is not None:
         limit, known = max(placement.size - size + 1, 0), literal(offset)
         return write(f"icmp ult i64 {offset}, {limit}") if known is None else str(0 <= known < limit).lower()
+    # The limit is shortened by the access's size, and not the offset lengthened, so that nothing can wrap.
     extent = object_field(context, pointer, "read_limit" if action == "read" else "write_limit")
     shortened = write.calling("i64", "llvm.usub.sat.i64", "", extent, str(size - 1))
     if placement:

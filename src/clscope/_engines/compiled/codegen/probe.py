@@ -8,9 +8,7 @@ from typing import NamedTuple
 from clscope._engines.compiled.analysis.flow import Segment
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.lanes import runs_of
-from clscope._engines.compiled.codegen.text import (
-    LlvmValue,
-)
+from clscope._engines.compiled.codegen.text import LlvmValue
 from clscope._ir.code import Atomic, Instruction
 from clscope._ir.operations import Action
 from clscope._ir.types import Space

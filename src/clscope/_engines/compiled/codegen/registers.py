@@ -3,16 +3,9 @@
 from __future__ import annotations
 
 from clscope._engines.compiled.analysis.flow import Flow, Segment
-from clscope._engines.compiled.codegen.arithmetic import (
-    constant_value,
-)
+from clscope._engines.compiled.codegen.arithmetic import constant_value
 from clscope._engines.compiled.codegen.context import KernelContext
-from clscope._engines.compiled.codegen.text import (
-    BITS_TYPE,
-    LLVM_TYPE,
-    LlvmValue,
-    Writer,
-)
+from clscope._engines.compiled.codegen.text import BITS_TYPE, LLVM_TYPE, LlvmValue, Writer
 from clscope._ir.types import PTR
 from clscope._ir.values import Constant, Operand, Register, Variable
 

@@ -5,18 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._engines.compiled.analysis.flow import Flow, Segment
-from clscope._engines.compiled.codegen.arithmetic import (
-    as_integer,
-    compute,
-    constant_value,
-    from_integer,
-)
+from clscope._engines.compiled.codegen.arithmetic import as_integer, compute, constant_value, from_integer
 from clscope._engines.compiled.codegen.registers import Registers
-from clscope._engines.compiled.codegen.text import (
-    BITS_TYPE,
-    LlvmValue,
-    Writer,
-)
+from clscope._engines.compiled.codegen.text import BITS_TYPE, LlvmValue, Writer
 from clscope._ir.code import Instruction, Terminator
 from clscope._ir.module import Function
 from clscope._ir.types import Type

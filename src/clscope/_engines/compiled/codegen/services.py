@@ -4,32 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from clscope._engines.compiled.codegen.arithmetic import (
-    as_word,
-)
+from clscope._engines.compiled.codegen.arithmetic import as_word
 from clscope._engines.compiled.codegen.context import KernelContext
-from clscope._engines.compiled.codegen.pointers import (
-    access_mode,
-    is_dead,
-    object_field,
-    with_dead_flag,
-)
+from clscope._engines.compiled.codegen.pointers import access_mode, is_dead, object_field, with_dead_flag
 from clscope._engines.compiled.codegen.text import (
-    ANYTHING,
-    ASIDE,
-    RARE,
-    THROUGH_ARGUMENTS,
+    ANY_MEMORY,
+    ARGUMENT_MEMORY,
+    COLD_REPORT,
+    RUNTIME_STATE_ONLY,
     LlvmValue,
 )
 from clscope._engines.compiled.codegen.undefined import all_defined, any_undefined, origin_of
-from clscope._engines.compiled.runtime.structs import SPACES
+from clscope._engines.compiled.runtime.structs import (
+    SPACES,
+    TEXEL_ORIGIN,
+    TEXEL_PIXEL,
+    TEXEL_SHADOW,
+    TEXEL_WORDS,
+)
 from clscope._ir.code import AsyncCopy, Copy, Fence, Fill, ImageInfo, LoadTexel, Printf, StoreTexel, Subscript
 from clscope._ir.types import I32, I64, Space
 
 Results = Sequence[LlvmValue]
-
-# A texel travels to and from the runtime as words: x, y and z, two of pixel, two of shadow, and an origin.
-_PIXEL, _PIXEL_SHADOW, _PIXEL_ORIGIN, _TEXEL_WORDS = 3, 5, 7, 8
 
 
 class Services:
@@ -55,14 +51,14 @@ class Services:
             source.bits,
             access_mode(self.write, source_access.space, "read", source_access.align, source, size),
         )
-        self._call("copy_bytes", ANYTHING, *to_side, *source_side, size.bits, f"ptr {mask}")
+        self._call("copy_bytes", ANY_MEMORY, *to_side, *source_side, size.bits, f"ptr {mask}")
         return ()
 
     def fill(self, instruction: Fill, args: Sequence[LlvmValue]) -> Results:
         (pointer, byte, size), access = args, instruction.detail
         mode = access_mode(self.write, access.space, "write", access.align, pointer, size)
         content = as_word(self.write, byte), as_word(self.write, byte._replace(bits=byte.shadow)), byte.origin
-        self._call("fill_bytes", ANYTHING, pointer.object, pointer.bits, size.bits, mode, *content)
+        self._call("fill_bytes", ANY_MEMORY, pointer.object, pointer.bits, size.bits, mode, *content)
         return ()
 
     def subscript(self, instruction: Subscript, args: Sequence[LlvmValue]) -> Results:
@@ -73,14 +69,24 @@ class Services:
                 self.write, access_mode(self.write, space, "read", 1), is_dead(self.context, pointer, space)
             )
             self._call(
-                "judge_subscript", RARE, pointer.object, pointer.bits, str(size), mode, index.bits, str(bound)
+                "judge_subscript",
+                COLD_REPORT,
+                pointer.object,
+                pointer.bits,
+                str(size),
+                mode,
+                index.bits,
+                str(bound),
             )
         return ()
 
     def fence(self, instruction: Fence, args: Sequence[LlvmValue]) -> Results:
         self.write.do("fence seq_cst")
         self._call(
-            "fence", ASIDE, as_word(self.write, args[0]), *(str(int(side)) for side in instruction.detail)
+            "fence",
+            RUNTIME_STATE_ONLY,
+            as_word(self.write, args[0]),
+            *(str(int(side)) for side in instruction.detail),
         )
         return ()
 
@@ -94,7 +100,7 @@ class Services:
         return [
             LlvmValue(
                 I64,
-                self.write(self.context.calling("i64", "issue_copy", ANYTHING, f"ptr {request}", *details)),
+                self.write(self.context.calling("i64", "issue_copy", ANY_MEMORY, f"ptr {request}", *details)),
             )
         ]
 
@@ -106,10 +112,10 @@ class Services:
         ]
 
     def load_texel(self, instruction: LoadTexel, args: Sequence[LlvmValue]) -> Results:
-        texel = self._words([as_word(self.write, each, "sext") for each in args[1:]], room=_TEXEL_WORDS)
+        texel = self._words([as_word(self.write, each, "sext") for each in args[1:]], room=TEXEL_WORDS)
         self._call(
             "load_texel",
-            ANYTHING,
+            ANY_MEMORY,
             args[0].object,
             access_mode(self.write, Space.GLOBAL, "read", 1, *args),
             f"ptr {texel}",
@@ -119,9 +125,11 @@ class Services:
             return self.write(f"load i64, ptr {self.write.past(texel, 8 * place)}")
 
         if not self.context.facts.maybe_undefined.intersection(instruction.results):
-            return [LlvmValue(I64, word(_PIXEL)), LlvmValue(I64, word(_PIXEL + 1))]
+            return [LlvmValue(I64, word(TEXEL_PIXEL)), LlvmValue(I64, word(TEXEL_PIXEL + 1))]
         return [
-            LlvmValue(I64, word(_PIXEL + half), shadow=word(_PIXEL_SHADOW + half), origin=word(_PIXEL_ORIGIN))
+            LlvmValue(
+                I64, word(TEXEL_PIXEL + half), shadow=word(TEXEL_SHADOW + half), origin=word(TEXEL_ORIGIN)
+            )
             for half in (0, 1)
         ]
 
@@ -133,7 +141,7 @@ class Services:
         )
         self._call(
             "store_texel",
-            ANYTHING,
+            ANY_MEMORY,
             image.object,
             access_mode(self.write, Space.GLOBAL, "write", 1, *args[:4]),
             f"ptr {texel}",
@@ -142,7 +150,7 @@ class Services:
 
     def printf(self, instruction: Printf, args: Sequence[LlvmValue]) -> Results:
         words = self._words([as_word(self.write, arg) for arg in args])
-        self._call("log_printf", THROUGH_ARGUMENTS, str(len(args)), f"ptr {words}")
+        self._call("log_printf", ARGUMENT_MEMORY, str(len(args)), f"ptr {words}")
         return [LlvmValue(result.type, "0") for result in instruction.results]
 
     def _call(self, name: str, attributes: str, *arguments: str) -> None:

@@ -13,14 +13,15 @@ from clscope._ir.values import Variable
 LLVM_TYPE = {type: str(type) if type in (F32, F64) else f"i{type.bits}" for type in Type}
 BITS_TYPE = {type: f"i{type.bits}" for type in Type}
 
-# What a call may do to the memory that a kernel can see.
+# Attributes for calls. The less that a call may do to a kernel's memory, the more LLVM can keep in registers.
 PURE = "nounwind willreturn nobuiltin memory(none)"
-ASIDE = "nounwind memory(inaccessiblemem: readwrite)"
-RARE = "cold nounwind memory(argmem: read, inaccessiblemem: readwrite)"
-THROUGH_ARGUMENTS = "nounwind memory(argmem: readwrite, inaccessiblemem: readwrite)"
-ANYTHING = "nounwind"
+RUNTIME_STATE_ONLY = "nounwind memory(inaccessiblemem: readwrite)"
+COLD_REPORT = "cold nounwind memory(argmem: read, inaccessiblemem: readwrite)"
+ARGUMENT_MEMORY = "nounwind memory(argmem: readwrite, inaccessiblemem: readwrite)"
+ANY_MEMORY = "nounwind"
 
-# Accesses under different tags never overlap.
+# Accesses under different tags never overlap, which lets LLVM move one past another. In the metadata, node 0
+# is the root, node 1 is empty, each region then has two nodes (a type and a tag), and the weights are last.
 _REGIONS = ("buffers", "local", "private", "known", "state", "cells")
 TAG = {region: f"!tbaa !{3 + 2 * place}" for place, region in enumerate(_REGIONS)}
 LIKELY, UNLIKELY = f"!prof !{2 + 2 * len(_REGIONS)}", f"!prof !{3 + 2 * len(_REGIONS)}"
@@ -155,6 +156,7 @@ class Writer:
         return left if other == 0 else str(right) if known == 0 else self(f"add i64 {left}, {right}")
 
     def past(self, pointer: str, distance: str | int) -> str:
+        """Return the address `distance` bytes after a pointer."""
         return pointer if distance in (0, "0") else self(f"getelementptr i8, ptr {pointer}, i64 {distance}")
 
     def all(self, *conditions: str) -> str:

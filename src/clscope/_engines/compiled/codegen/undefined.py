@@ -2,12 +2,7 @@
 
 from __future__ import annotations
 
-from clscope._engines.compiled.codegen.text import (
-    BITS_TYPE,
-    LlvmValue,
-    Writer,
-    literal,
-)
+from clscope._engines.compiled.codegen.text import BITS_TYPE, LlvmValue, Writer, literal
 from clscope._ir.types import I1, Type
 
 

@@ -5,14 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from clscope._engines.compiled.codegen.context import KernelContext
-from clscope._engines.compiled.codegen.pointers import (
-    object_field,
-)
-from clscope._engines.compiled.codegen.text import (
-    LLVM_TYPE,
-    LlvmValue,
-    literal,
-)
+from clscope._engines.compiled.codegen.pointers import object_field
+from clscope._engines.compiled.codegen.text import LLVM_TYPE, LlvmValue, literal
 from clscope._ir.code import Instruction
 from clscope._ir.types import I64
 

@@ -1,4 +1,5 @@
-/* Async copies. A copy is an actor of its own, from the first work-item's call until the group's wait. */
+/* Async copies. For the race check a copy is like one more work-item, which runs from the first call of the copy
+ * until the group's wait. Its bytes are moved at both of those times. */
 #include "runtime.h"
 
 /* Returns the bytes from a side's first element to the end of its last, saturating. */
@@ -17,10 +18,10 @@ static ObjectAddress element_of(const WorkerState *worker, const Copy *copy, Cop
   return (ObjectAddress){side.object, object, offset, (u8 *)(base + object->data + offset)};
 }
 
-/* With a stride of 0, every element is the same one. */
+/* Returns how many elements a side has. With a stride of 0, every element is the same one. */
 static u64 count_of(const Copy *copy, CopySide side) { return side.stride ? copy->request.count : 1; }
 
-static const u8 ZEROS[128];
+static const u8 ZEROS[128]; /* the widest element, long16, for a source that cannot be read */
 
 static void begin_copy(WorkerState *worker, Copy *copy, bool quiet) {
   CopySide to = copy->request.to, source = copy->request.source;
@@ -28,9 +29,13 @@ static void begin_copy(WorkerState *worker, Copy *copy, bool quiet) {
   SiteAndItem at = make_at(copy->site, 0);
   if (!copy->request.count) return;
   ObjectAddress place;
-  AccessMode mode = {.space = copy->to_space == LOCAL ? GLOBAL : LOCAL, .action = ACTION_READ, .align_shift = __builtin_ctzll(size), .quiet = quiet};
+  AccessMode mode = {.space = copy->to_space == LOCAL ? GLOBAL : LOCAL,
+                     .action = ACTION_READ,
+                     .align_shift = __builtin_ctzll(size),
+                     .quiet = quiet};
   copy->can_read = locate(worker, at, source.object, source.offset, span_of(copy, source), mode, &place);
-  mode.space = copy->to_space, mode.action = ACTION_WRITE;
+  mode.space = copy->to_space;
+  mode.action = ACTION_WRITE;
   copy->can_write = locate(worker, at, to.object, to.offset, span_of(copy, to), mode, &place);
   for (u64 i = 0; copy->can_read && i < count_of(copy, source); i++) {
     place = element_of(worker, copy, source, i);
@@ -43,8 +48,8 @@ static void begin_copy(WorkerState *worker, Copy *copy, bool quiet) {
     touch(worker, place.number, place.offset, size, true);
     const u8 *value = copy->can_read ? element_of(worker, copy, source, i).address : ZEROS;
     watch_place(worker, at, place, size, WRITE, value, true);
-    if (!place.object->classes) memcpy(place.address, value, size); /* or the watch has stored it */
-    define(worker, place, size);
+    if (!place.object->classes) memcpy(place.address, value, size); /* otherwise the race check has stored it */
+    mark_defined(worker, place, size);
   }
 }
 
@@ -52,13 +57,14 @@ static void end_copy(WorkerState *worker, const Copy *copy, bool waited) {
   CopySide to = copy->request.to, source = copy->request.source;
   u64 size = copy->element_size;
   for (u64 i = 0; copy->can_write && i < count_of(copy, to); i++) {
-    ObjectAddress place = element_of(worker, copy, to, i), from = copy->can_read ? element_of(worker, copy, source, i) : place;
+    ObjectAddress place = element_of(worker, copy, to, i),
+                  from = copy->can_read ? element_of(worker, copy, source, i) : place;
     memcpy(place.address, copy->can_read ? from.address : ZEROS, size);
     move_definedness(worker, make_at(copy->site, 0), place, copy->can_read ? &from : NULL, size, NULL, copy->used);
-    settle_copy(worker, copy->site, place, size, WRITE);
+    complete_copy_cells(worker, copy->site, place, size, WRITE);
   }
   for (u64 i = 0; copy->can_read && i < count_of(copy, source); i++)
-    settle_copy(worker, copy->site, element_of(worker, copy, source, i), size, READ);
+    complete_copy_cells(worker, copy->site, element_of(worker, copy, source, i), size, READ);
   RawParty first = party_at(worker, make_at(copy->site, copy->first_item));
   if (copy->issued < worker->plan->items) report(worker, COPY_MISSED, first, NULL, 1, &copy->issued);
   if (!waited) report(worker, WAIT_MISSING, first, NULL, 0, NULL);
@@ -91,10 +97,12 @@ EXPORT u64 issue_copy(WorkerState *worker, SiteAndItem at, const CopyRequest *re
     Copy *copy = &copies[(worker->copy_cursor + i) % count];
     if (copy->site != site_of(at) || copy->iteration != iteration || copy->last_item == item) continue;
     worker->copy_cursor = copy - copies + 1;
-    copy->issued++, copy->last_item = item;
+    copy->issued++;
+    copy->last_item = item;
     worker->copies_of_caller++;
     RawParty first = party_at(worker, make_at(copy->site, copy->first_item));
-    if (memcmp(request, &copy->request, sizeof *request)) report(worker, COPY_MISMATCH, party_at(worker, at), &first, 0, NULL);
+    if (memcmp(request, &copy->request, sizeof *request))
+      report(worker, COPY_MISMATCH, party_at(worker, at), &first, 0, NULL);
     return copy->event;
   }
   if (count == MOST_COPIES) return note_unchecked(worker->plan, TOO_MANY_COPIES), request->event;
@@ -107,7 +115,8 @@ EXPORT u64 issue_copy(WorkerState *worker, SiteAndItem at, const CopyRequest *re
   return copy->event;
 }
 
-/* The first work-item to arrive chooses the copies. Returns a hash of the set of events, for the others. */
+/* Notes that a work-item waits for some events. The first to arrive decides which copies end. Returns a hash of the
+ * events, which shows whether the others wait for the same ones. It is a sum, so that their order does not matter. */
 EXPORT u64 note_wait(WorkerState *worker, SiteAndItem at, int64_t count, u64 number, u64 offset, AccessMode mode) {
   ObjectAddress place;
   Copy *copies = worker->records->copies;

@@ -1,16 +1,19 @@
 /* Moves definedness with copied bytes, and remembers where undefined values came from.
  *
- * An origin names the first read of an undefined value. Its site, plus one, is in the high bits. The rest is
- * the work-item, if a variable in registers was read, or else a serial number in a ring of recent reads.
+ * An origin is one word that names the first read of an undefined value. The read's site, plus one, is in the high
+ * bits. If a variable in registers was read, ORIGIN_IN_REGISTERS is set and the low bits are the work-item. Otherwise
+ * they are a serial number in a ring of recent reads, which holds the details that do not fit in a word.
+ *
  * Origins stay inside their group, because a value that reaches global memory is reported there. */
 #include "runtime.h"
 
-static bool is_own(const ObjectRow *object) { return object->space == PRIVATE || object->space == LOCAL; }
+/* Private and local memory can hold undefined values. Storing one in a buffer is a fault. */
+static bool keeps_undefined_bits(const ObjectRow *object) { return object->space == PRIVATE || object->space == LOCAL; }
 
-/* Returns NULL for memory that is always defined. */
+/* Returns the address of some bytes' defined bits, or NULL for memory that is always defined. */
 static u8 *known_at(const WorkerState *worker, ObjectAddress place) {
   if (!worker->plan->tracks_definedness) return NULL;
-  if (is_own(place.object)) return worker->known + (place.address - worker->memory);
+  if (keeps_undefined_bits(place.object)) return worker->known + (place.address - worker->memory);
   return place.object->known_mask ? (u8 *)place.object->known + place.offset : NULL;
 }
 
@@ -21,14 +24,15 @@ static u64 first_undefined(const u8 *known, u64 size) {
   return i;
 }
 
-void define(WorkerState *worker, ObjectAddress place, u64 size) {
+void mark_defined(WorkerState *worker, ObjectAddress place, u64 size) {
   u8 *known = known_at(worker, place);
   if (known) memset(known, 0xFF, size);
 }
 
-/* The lane is `width` bytes at `distance` into the access. `known` is NULL for a buffer, which keeps no origins. */
-EXPORT u64 origin_of_lane(WorkerState *worker, SiteAndItem at, const u8 *known, u64 distance, u64 width, u64 object, u64 offset,
-                          u64 size) {
+/* Returns the origin of a lane that was read with undefined bits: the one stored with it, or else this read.
+ * The lane is `width` bytes at `distance` into the access. `known` is NULL for a buffer, which keeps no origins. */
+EXPORT u64 origin_of_lane(WorkerState *worker, SiteAndItem at, const u8 *known, u64 distance, u64 width, u64 object,
+                          u64 offset, u64 size) {
   for (u64 i = distance; known && worker->has_origins && i < distance + width; i++)
     if (known[i] != 0xFF && worker->origins[known + i - worker->known])
       return worker->origins[known + i - worker->known];
@@ -44,6 +48,7 @@ EXPORT void set_origin(WorkerState *worker, const u8 *known, u64 size, u64 origi
   for (u64 i = 0; i < size; i++) origins[i] = origin;
 }
 
+/* Reports a use of an undefined value, with the read that it came from as the other party. */
 void report_undefined(WorkerState *worker, u64 kind, RawParty party, u64 origin) {
   if (!origin) return report(worker, kind, party, NULL, 0, NULL);
   u64 rest = origin % ORIGIN_IN_REGISTERS;
@@ -52,7 +57,10 @@ void report_undefined(WorkerState *worker, u64 kind, RawParty party, u64 origin)
     read.item = rest;
   } else if ((worker->reads_made - rest) % ORIGIN_IN_REGISTERS <= READS_KEPT) {
     UndefinedRead kept = worker->records->reads[rest % READS_KEPT];
-    read.item = kept.item, read.object = kept.object, read.offset = kept.offset, read.size = kept.size;
+    read.item = kept.item;
+    read.object = kept.object;
+    read.offset = kept.offset;
+    read.size = kept.size;
   } else {
     read.item = NO_ITEM;
   }
@@ -63,16 +71,19 @@ EXPORT void report_use(WorkerState *worker, SiteAndItem at, u64 kind, u64 origin
   report_undefined(worker, kind, party_at(worker, at), origin);
 }
 
-EXPORT void report_access(WorkerState *worker, SiteAndItem at, u64 kind, u64 origin, u64 action, u64 object, u64 offset, u64 size) {
+EXPORT void report_access(WorkerState *worker, SiteAndItem at, u64 kind, u64 origin, u64 action, u64 object, u64 offset,
+                          u64 size) {
   report_undefined(worker, kind, party_accessing(worker, at, action, object, offset, size), origin);
 }
 
-/* Undefined bits are no bug in `padding`, or past the first `used` bytes. No source stands for defined bytes. */
-void move_definedness(WorkerState *worker, SiteAndItem at, ObjectAddress to, const ObjectAddress *source, u64 size, const u8 *padding, u64 used) {
+/* Copies definedness along with bytes, and reports undefined bits that reach a buffer. They are no bug in `padding`,
+ * or past the first `used` bytes. With no source, the bytes become defined. */
+void move_definedness(WorkerState *worker, SiteAndItem at, ObjectAddress to, const ObjectAddress *source, u64 size,
+                      const u8 *padding, u64 used) {
   const u8 *from = source ? known_at(worker, *source) : NULL;
-  if (!from || first_undefined(from, size) == size) return define(worker, to, size);
-  bool keeps_origins = is_own(source->object) && worker->has_origins;
-  if (is_own(to.object)) {
+  if (!from || first_undefined(from, size) == size) return mark_defined(worker, to, size);
+  bool keeps_origins = keeps_undefined_bits(source->object) && worker->has_origins;
+  if (keeps_undefined_bits(to.object)) {
     u8 *known = known_at(worker, to);
     memmove(known, from, size);
     if (!keeps_origins) return set_origin(worker, known, size, 0);
@@ -81,9 +92,11 @@ void move_definedness(WorkerState *worker, SiteAndItem at, ObjectAddress to, con
   }
   for (u64 i = 0; i < used; i++) {
     if (from[i] == 0xFF || (padding && padding[i])) continue;
-    u64 origin = origin_of_lane(worker, at, keeps_origins ? from + i : NULL, 0, 1, source->number, source->offset + i, 1);
-    report_undefined(worker, UNDEFINED_STORE, party_accessing(worker, at, ACTION_WRITE, to.number, to.offset, size), origin);
+    u64 origin =
+        origin_of_lane(worker, at, keeps_origins ? from + i : NULL, 0, 1, source->number, source->offset + i, 1);
+    report_undefined(worker, UNDEFINED_STORE, party_accessing(worker, at, ACTION_WRITE, to.number, to.offset, size),
+                     origin);
     break;
   }
-  define(worker, to, size);
+  mark_defined(worker, to, size);
 }

@@ -1,6 +1,7 @@
 /* Judges the accesses that fail a kernel's quick test, and makes those that are too wide to inline. */
 #include "runtime.h"
 
+/* Returns an object's row. A wild pointer's number gives the last row, which allows no access. */
 static ObjectRow *object_numbered(const WorkerState *worker, u64 number) {
   const LaunchPlan *plan = worker->plan;
   return &plan->objects[number < plan->object_count ? number : plan->object_count];
@@ -29,7 +30,8 @@ static bool is_mapped(const ObjectRow *object, u64 offset, u64 size, bool writes
 EXPORT u64 judge(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode) {
   const ObjectRow *object = object_numbered(worker, number);
   u64 align = (u64)1 << mode.align_shift, problem = find_problem(object, number, offset, size, mode);
-  bool misaligned = (offset - mode.lead) & (align - 1), reads = mode.action != ACTION_WRITE, writes = mode.action != ACTION_READ;
+  bool misaligned = (offset - mode.lead) & (align - 1), reads = mode.action != ACTION_WRITE,
+       writes = mode.action != ACTION_READ;
   if (!mode.quiet) {
     RawParty party = party_accessing(worker, at, mode.action, number, offset, size);
     if (problem != KIND_COUNT) {
@@ -44,7 +46,9 @@ EXPORT u64 judge(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u6
   return problem == KIND_COUNT && !(writes && mode.space == CONSTANT) && !(misaligned && mode.action == ACTION_ATOMIC);
 }
 
-bool locate(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode, ObjectAddress *place) {
+/* Finds where an access lands, reports what is wrong with it, and returns whether it is to be made. */
+bool locate(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode,
+            ObjectAddress *place) {
   ObjectRow *object = object_numbered(worker, number);
   u8 *base = mode.space == PRIVATE ? frame_of(worker, at) : mode.space == LOCAL ? worker->memory : NULL;
   mode.dead = object->space == PRIVATE && mode.space == PRIVATE && !base[object->alive];
@@ -56,12 +60,14 @@ bool locate(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 siz
 }
 
 /* An index past a declared bound is the `type` check's only if the access stays inside its object. */
-EXPORT void judge_subscript(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode, u64 index, u64 bound) {
+EXPORT void judge_subscript(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode,
+                            u64 index, u64 bound) {
   if (find_problem(object_numbered(worker, number), number, offset, size, mode) != KIND_COUNT) return;
   RawParty party = party_accessing(worker, at, ACTION_NONE, number, offset, size);
   report(worker, ARRAY_INDEX, party, NULL, 2, (u64[]){index, bound});
 }
 
+/* Marks bytes of a buffer as read or written, for the check of races between commands. */
 EXPORT void touch(WorkerState *worker, u64 number, u64 offset, u64 size, u64 writes) {
   ObjectRow *object = object_numbered(worker, number);
   u64 *bits = object->touched[writes], end = offset + size;
@@ -104,7 +110,7 @@ static ObjectAddress advanced(ObjectAddress place, u64 distance) {
   return (ObjectAddress){place.number, place.object, place.offset + distance, place.address + distance};
 }
 
-enum { PIECE = 512 };
+enum { PIECE = 512 }; /* long copies and fills that are watched go through the stack, this many bytes at a time */
 
 static void write_repeated(WorkerState *worker, SiteAndItem at, ObjectAddress place, u64 size, u8 byte) {
   if (!place.object->classes && !place.object->touched[1]) return (void)memset(place.address, byte, size);
@@ -114,22 +120,23 @@ static void write_repeated(WorkerState *worker, SiteAndItem at, ObjectAddress pl
     write_bytes(worker, at, advanced(place, done), size - done < PIECE ? size - done : PIECE, piece);
 }
 
-EXPORT void fill_bytes(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode, u64 byte, u64 shadow,
-                       u64 origin) {
+EXPORT void fill_bytes(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode, u64 byte,
+                       u64 shadow, u64 origin) {
   ObjectAddress place;
   if (!size || !locate(worker, at, number, offset, size, mode, &place)) return;
   write_repeated(worker, at, place, size, byte);
-  define(worker, place, size);
+  mark_defined(worker, place, size);
   if (!shadow) return;
   if (mode.space == GLOBAL)
-    return report_undefined(worker, UNDEFINED_STORE, party_accessing(worker, at, ACTION_WRITE, number, offset, size), origin);
+    return report_undefined(worker, UNDEFINED_STORE, party_accessing(worker, at, ACTION_WRITE, number, offset, size),
+                            origin);
   u8 *known = worker->known + (place.address - worker->memory);
   memset(known, ~shadow, size);
   set_origin(worker, known, size, origin);
 }
 
-EXPORT void copy_bytes(WorkerState *worker, SiteAndItem at, u64 to_number, u64 to_offset, AccessMode to_mode, u64 source_number,
-                       u64 source_offset, AccessMode source_mode, u64 size, const u8 *padding) {
+EXPORT void copy_bytes(WorkerState *worker, SiteAndItem at, u64 to_number, u64 to_offset, AccessMode to_mode,
+                       u64 source_number, u64 source_offset, AccessMode source_mode, u64 size, const u8 *padding) {
   if (!size) return;
   ObjectAddress to, source;
   bool can_read = locate(worker, at, source_number, source_offset, size, source_mode, &source);
@@ -142,14 +149,16 @@ EXPORT void copy_bytes(WorkerState *worker, SiteAndItem at, u64 to_number, u64 t
   u8 piece[PIECE];
   u64 pieces = (size + PIECE - 1) / PIECE;
   for (u64 i = 0; i < pieces; i++) {
+    /* The two may overlap, so go backwards when copying upwards. */
     u64 start = (to.address > source.address ? pieces - 1 - i : i) * PIECE;
     u64 length = size - start < PIECE ? size - start : PIECE;
     write_bytes(worker, at, advanced(to, start), length, memcpy(piece, source.address + start, length));
   }
 }
 
-/* `texel` holds x, y and z, and then two words of pixel, two of its undefined bits, and their origin. */
-static bool locate_texel(WorkerState *worker, SiteAndItem at, u64 number, const u64 *texel, AccessMode mode, ObjectAddress *place) {
+/* Finds a pixel, as `locate` finds bytes. The first three words of `texel` are its x, y and z. */
+static bool locate_texel(WorkerState *worker, SiteAndItem at, u64 number, const u64 *texel, AccessMode mode,
+                         ObjectAddress *place) {
   const ObjectRow *image = object_numbered(worker, number);
   if (!image->pixel_size) return locate(worker, at, 0, 0, 1, mode, place);
   u64 offset = texel[0] * image->pixel_size + texel[1] * image->row_pitch + texel[2] * image->slice_pitch;
@@ -162,25 +171,26 @@ static bool locate_texel(WorkerState *worker, SiteAndItem at, u64 number, const 
 
 EXPORT void load_texel(WorkerState *worker, SiteAndItem at, u64 number, AccessMode mode, u64 *texel) {
   ObjectAddress place;
-  memset(texel + 3, 0, 5 * sizeof(u64));
+  memset(texel + TEXEL_PIXEL, 0, (TEXEL_WORDS - TEXEL_PIXEL) * sizeof(u64));
   if (!locate_texel(worker, at, number, texel, mode, &place)) return;
   u64 size = place.object->pixel_size;
   note_read(worker, at, place, size);
-  memcpy(texel + 3, place.address, size);
+  memcpy(texel + TEXEL_PIXEL, place.address, size);
   if (!place.object->known_mask) return;
   const u8 *known = (const u8 *)place.object->known + place.offset;
-  for (u64 i = 0; i < size; i++) ((u8 *)(texel + 5))[i] = ~known[i];
-  if (texel[5] | texel[6]) texel[7] = origin_of_lane(worker, at, NULL, 0, size, number, place.offset, size);
+  for (u64 i = 0; i < size; i++) ((u8 *)(texel + TEXEL_SHADOW))[i] = ~known[i];
+  if (texel[TEXEL_SHADOW] | texel[TEXEL_SHADOW + 1])
+    texel[TEXEL_ORIGIN] = origin_of_lane(worker, at, NULL, 0, size, number, place.offset, size);
 }
 
 EXPORT void store_texel(WorkerState *worker, SiteAndItem at, u64 number, AccessMode mode, u64 *texel) {
   ObjectAddress place;
   if (!locate_texel(worker, at, number, texel, mode, &place)) return;
   u64 size = place.object->pixel_size;
-  write_bytes(worker, at, place, size, (const u8 *)(texel + 3));
-  define(worker, place, size);
-  if (memcmp(texel + 5, (u64[2]){0}, size)) {
+  write_bytes(worker, at, place, size, (const u8 *)(texel + TEXEL_PIXEL));
+  mark_defined(worker, place, size);
+  if (memcmp(texel + TEXEL_SHADOW, (u64[2]){0}, size)) {
     RawParty party = party_accessing(worker, at, ACTION_WRITE, number, place.offset, size);
-    report_undefined(worker, UNDEFINED_STORE, party, texel[7]);
+    report_undefined(worker, UNDEFINED_STORE, party, texel[TEXEL_ORIGIN]);
   }
 }

@@ -66,7 +66,8 @@ typedef struct { u64 number; ObjectRow *object; u64 offset; u8 *address; } Objec
 INLINE RawParty party_at(const WorkerState *worker, SiteAndItem at) {
   return (RawParty){.site = site_of(at), .group = worker->group, .item = item_of(at)};
 }
-INLINE RawParty party_accessing(const WorkerState *worker, SiteAndItem at, u64 action, u64 object, u64 offset, u64 size) {
+INLINE RawParty party_accessing(const WorkerState *worker, SiteAndItem at, u64 action, u64 object, u64 offset,
+                                u64 size) {
   return (RawParty){site_of(at), worker->group, item_of(at), action, object, offset, size};
 }
 /* Records that a limit was reached, so that the launch's report says what went unchecked. */
@@ -80,31 +81,35 @@ bool locate(WorkerState *, SiteAndItem, u64 object, u64 offset, u64 size, Access
 void touch(WorkerState *, u64 object, u64 offset, u64 size, u64 writes);
 
 /* definedness.c */
-void define(WorkerState *, ObjectAddress, u64 size);
-void move_definedness(WorkerState *, SiteAndItem, ObjectAddress to, const ObjectAddress *source, u64 size, const u8 *padding, u64 used);
+void mark_defined(WorkerState *, ObjectAddress, u64 size);
+void move_definedness(WorkerState *, SiteAndItem, ObjectAddress to, const ObjectAddress *source, u64 size,
+                      const u8 *padding, u64 used);
 void report_undefined(WorkerState *, u64 kind, RawParty, u64 origin);
-u64 origin_of_lane(WorkerState *, SiteAndItem, const u8 *known, u64 distance, u64 width, u64 object, u64 offset, u64 size);
+u64 origin_of_lane(WorkerState *, SiteAndItem, const u8 *known, u64 distance, u64 width, u64 object, u64 offset,
+                   u64 size);
 void set_origin(WorkerState *, const u8 *known, u64 size, u64 origin);
 
 /* races.c */
 void watch_place(WorkerState *, SiteAndItem, ObjectAddress, u64 size, u64 class, const u8 *value, bool by_copy);
-void settle_copy(WorkerState *, u64 site, ObjectAddress, u64 size, u64 class);
-void tick(WorkerState *);
+void complete_copy_cells(WorkerState *, u64 site, ObjectAddress, u64 size, u64 class);
+void advance_time(WorkerState *);
 
 /* handoffs.c */
-INLINE HandOffView *view_of(const WorkerState *worker, u64 item, u64 fenced) { return &worker->views[2 * item + fenced]; }
-typedef struct { u64 cell, next; } Link;
+INLINE HandOffView *view_of(const WorkerState *worker, u64 item, u64 fenced) {
+  return &worker->views[2 * item + fenced];
+}
+typedef struct { u64 cell, next; } CellLink; /* one entry in a list of cells */
 enum Answer { UNORDERED, ORDERED, UNDECIDED };
 u64 ask_hand_offs(WorkerState *, u64 item, u64 fenced, u64 cell, bool is_atomic, u64 budget);
 void exchange_hand_offs(WorkerState *, u64 item, u64 *handed, u64 plane, bool writes);
 void wait_for_hand_offs(WorkerState *);
-void meet_for_hand_offs(WorkerState *, u64 flags);
+void barrier_for_hand_offs(WorkerState *, u64 flags);
 u64 push_link(LaunchPlan *, u64 cell, u64 next);
-Link *link_at(LaunchPlan *, u64 number);
+CellLink *link_at(LaunchPlan *, u64 number);
 
 /* copies.c */
 void end_copies(WorkerState *, bool waited);
 
 /* schedule.c */
 void begin_group(WorkerState *, u64 group);
-u64 meet(WorkerState *);
+u64 try_barrier(WorkerState *);

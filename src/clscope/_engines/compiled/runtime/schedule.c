@@ -3,12 +3,15 @@
 
 #include <time.h>
 
-enum { PATIENCE = 8 }; /* rounds in which work-items only spin, before their group makes way for others */
-enum { ROUNDS_PER_LOOK = 256 }; /* at the clock */
+enum { SPINNING_ROUNDS = 8 }; /* how many rounds a group's work-items may only spin before others get a turn */
+enum { ROUNDS_PER_CLOCK_CHECK = 256 };
 
+/* Makes a worker ready to run a group. */
 EXPORT void begin_group(WorkerState *worker, u64 group) {
   const LaunchPlan *plan = worker->plan;
-  worker->group = group, worker->running = true, worker->cut_short = false;
+  worker->group = group;
+  worker->running = true;
+  worker->cut_short = false;
   for (u64 axis = 0; axis < 3; axis++) {
     u64 count = plan->num_groups[axis], rest = group < count ? 0 : group / count;
     worker->group_id[axis] = group - rest * count;
@@ -16,7 +19,9 @@ EXPORT void begin_group(WorkerState *worker, u64 group) {
     group = rest;
   }
   worker->group_stamp = plan->base + (worker->group << plan->group_shift);
-  worker->floor[FENCED_LOCAL] = worker->group_stamp, worker->floor[FENCED_GLOBAL] = plan->base;
+  worker->floor[FENCED_LOCAL] = worker->group_stamp;
+  worker->floor[FENCED_GLOBAL] = plan->base;
+  /* Time starts at 1, because 0 marks a complete async copy. */
   worker->now = worker->epoch[0] = worker->epoch[1] = worker->group_stamp + ((u64)1 << plan->time_shift);
   worker->last_barrier = worker->last_event = worker->copy_count = worker->wait_seen = worker->wait_invalid = 0;
   worker->copies_of_caller = 0;
@@ -36,6 +41,7 @@ static RawParty party_of(const WorkerState *worker, const ItemState *item) {
   return party_at(worker, make_at(item->site, item - worker->items));
 }
 
+/* Reports each way in which the work-items differ from the first one that is waiting. */
 static void report_divergence(WorkerState *worker, const ItemState *first) {
   const ItemState *absent = NULL;
   RawParty leader = party_of(worker, first);
@@ -60,11 +66,11 @@ static void report_divergence(WorkerState *worker, const ItemState *first) {
 }
 
 static void pass_barrier(WorkerState *worker, u64 flags) {
-  tick(worker);
+  advance_time(worker);
   worker->last_barrier = worker->now;
   for (u64 fenced = 0; fenced < 2; fenced++)
     if (flags >> fenced & 1) worker->epoch[fenced] = worker->now;
-  if (worker->plan->hand_offs) meet_for_hand_offs(worker, flags);
+  if (worker->plan->hand_offs) barrier_for_hand_offs(worker, flags);
 }
 
 static u64 end_group(WorkerState *worker) {
@@ -73,9 +79,12 @@ static u64 end_group(WorkerState *worker) {
   return DONE;
 }
 
-/* Returns STALLED if a work-item can still run, RELEASED if those that waited can now go on, or DONE. */
-EXPORT u64 meet(WorkerState *worker) {
+/* Lets the group pass a barrier or a wait, if every work-item has paused or ended. Returns STALLED if one can still
+ * run, RELEASED if those that waited can now go on, or DONE. */
+EXPORT u64 try_barrier(WorkerState *worker) {
   ItemState *items = worker->items, *end = items + worker->plan->items, *first = items;
+  /* Nearly always the states are all equal. Comparing them as three words each lets this loop be vectorised. */
+  _Static_assert(sizeof(ItemState) == 3 * sizeof(u64), "a state is three words");
   u64 differences = 0, (*words)[3] = (u64(*)[3])items;
   for (u64 i = 1; i < worker->plan->items; i++)
     differences |= (words[i][0] ^ words[0][0]) | (words[i][1] ^ words[0][1]) | (words[i][2] ^ words[0][2]);
@@ -86,7 +95,8 @@ EXPORT u64 meet(WorkerState *worker) {
   if (differences) report_divergence(worker, first);
   if (first->status == AT_BARRIER) pass_barrier(worker, first->flags);
   if (worker->wait_seen) {
-    if (worker->wait_invalid && first->status == AT_WAIT) report(worker, WAIT_INVALID, party_of(worker, first), NULL, 0, NULL);
+    if (worker->wait_invalid && first->status == AT_WAIT)
+      report(worker, WAIT_INVALID, party_of(worker, first), NULL, 0, NULL);
     end_copies(worker, true);
     worker->wait_seen = worker->wait_invalid = false;
   }
@@ -94,7 +104,7 @@ EXPORT u64 meet(WorkerState *worker) {
   return RELEASED;
 }
 
-/* A kernel that never yields keeps no records, so those of a stopped one are made up here. */
+/* Records where a stopped work-item is. A kernel that never pauses keeps no states, so they are filled in here. */
 EXPORT void note_stop(WorkerState *worker, u64 item, u64 site) {
   for (u64 other = 0; !worker->plan->yields && other < worker->plan->items; other++)
     worker->items[other] = (ItemState){.status = other < item ? ENDED : READY};
@@ -108,22 +118,24 @@ static u64 nanoseconds(void) {
   return time.tv_sec * (u64)1000000000 + time.tv_nsec;
 }
 
+/* Runs the worker's group until it ends, is stopped, only spins, or runs out of time. */
 static u64 advance_group(WorkerState *worker, u64 deadline) {
   const LaunchPlan *plan = worker->plan;
-  for (u64 patience = PATIENCE, rounds = 1; patience; rounds++) {
+  for (u64 spins_left = SPINNING_ROUNDS, rounds = 1; spins_left; rounds++) {
     __atomic_load_n(&plan->body, __ATOMIC_ACQUIRE)(worker, 0, plan->items);
     if (worker->cut_short) return STOPPED;
     if (!plan->yields) return end_group(worker);
     if (*plan->stop && worker->items->status != ENDED) return STOPPED;
-    u64 progress = meet(worker);
+    u64 progress = try_barrier(worker);
     if (progress == DONE) return DONE;
     if (*plan->stop) return STOPPED;
-    patience -= progress == STALLED;
-    if (rounds % ROUNDS_PER_LOOK == 0 && nanoseconds() >= deadline) return SLICE_OVER;
+    spins_left -= progress == STALLED;
+    if (rounds % ROUNDS_PER_CLOCK_CHECK == 0 && nanoseconds() >= deadline) return SLICE_OVER;
   }
   return STALLED;
 }
 
+/* Claims the next chunk of the launch's groups for this worker, and says whether any were left. */
 static bool take_turns(WorkerState *worker) {
   LaunchPlan *plan = worker->plan;
   u64 turn = __atomic_load_n(&plan->next_turn, __ATOMIC_RELAXED), end;
@@ -131,7 +143,8 @@ static bool take_turns(WorkerState *worker) {
     if (turn >= plan->turns) return false;
     end = plan->turns - turn < plan->chunk ? plan->turns : turn + plan->chunk;
   } while (!__atomic_compare_exchange_n(&plan->next_turn, &turn, end, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-  worker->turn = turn, worker->end_turn = end;
+  worker->turn = turn;
+  worker->end_turn = end;
   __atomic_fetch_add(plan->groups_started, end - turn, __ATOMIC_RELAXED);
   return true;
 }
@@ -147,6 +160,7 @@ EXPORT u64 run_groups(WorkerState *worker, u64 slice) {
     }
     u64 progress = advance_group(worker, deadline);
     if (progress != DONE) return progress;
-    if (worker->turn == worker->end_turn && plan->next_turn < plan->turns && nanoseconds() >= deadline) return SLICE_OVER;
+    if (worker->turn == worker->end_turn && plan->next_turn < plan->turns && nanoseconds() >= deadline)
+      return SLICE_OVER;
   }
 }

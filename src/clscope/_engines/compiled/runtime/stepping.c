@@ -7,6 +7,7 @@
 
 EXPORT const char stepping_structs_signature[] = STEPPING_STRUCTS_SIGNATURE;
 
+/* Returns the spot at which a work-item's latest tick began. */
 static RawSpot latest_spot(const WorkerState *worker, u64 item) {
   const ItemTrack *track = &worker->stepping->tracks[item];
   return (RawSpot){worker->group, item, track->ticks ? track->ticks - 1 : 0, track->phase, track->point};
@@ -15,7 +16,8 @@ static RawSpot latest_spot(const WorkerState *worker, u64 item) {
 /* Faults are forgotten at every point, so any that the worker has come from the latest tick. */
 static void look_for_fault(WorkerState *worker) {
   SteppingState *run = worker->stepping;
-  for (const RawFault *fault = worker->records->faults; fault < worker->records->faults + worker->fault_count; fault++) {
+  for (const RawFault *fault = worker->records->faults; fault < worker->records->faults + worker->fault_count;
+       fault++) {
     RawParty party = fault->party;
     if (run->fault.point != ANY || (i64)party.item != run->fault_item) continue;
     if (party.site == NO_SITE || !run->fault_sites[party.site]) continue;
@@ -30,7 +32,7 @@ static bool is_at_goal(const SteppingState *run, i64 item) {
 }
 
 /* Takes a work-item past the point that it stands at, unless its orders keep it there. */
-static bool pass(SteppingState *run, i64 item) {
+static bool pass_point(SteppingState *run, i64 item) {
   ItemTrack *track = &run->tracks[item];
   RawPoint point = run->points[track->point];
   track->halt = track->pending | (track->ticks >= track->limit ? HALT_LIMIT : 0);
@@ -38,7 +40,9 @@ static bool pass(SteppingState *run, i64 item) {
   if (!track->leaving && run->breaks[track->point]) track->halt |= HALT_BREAK;
   if (track->halt || is_at_goal(run, item) || run->budget <= 0) return false;
   if (point.starts) track->statement = track->ticks, track->statement_phase = run->phase;
-  track->ticks++, track->phase = run->phase, track->leaving = false;
+  track->ticks++;
+  track->phase = run->phase;
+  track->leaving = false;
   run->budget--;
   return true;
 }
@@ -48,17 +52,20 @@ EXPORT u64 reach_point(WorkerState *worker, SiteAndItem at, i64 point) {
   SteppingState *run = worker->stepping;
   if (UNLIKELY(worker->fault_count)) look_for_fault(worker);
   run->tracks[item_of(at)].point = point;
-  return run->standing = run->settling || !pass(run, item_of(at));
+  return run->standing = run->settling || !pass_point(run, item_of(at));
 }
 
 static void save(SteppingState *run, uintptr_t address, u8 *flag) {
   SavedBlock *saved = &run->saved[run->saved_count++];
-  saved->address = (u8 *)address, saved->flag = flag;
+  saved->address = (u8 *)address;
+  saved->flag = flag;
   memcpy(saved->bytes, saved->address, BLOCK);
 }
 
+/* Saves the blocks that a write is about to change, and their defined bits, unless this group already has. */
 static void save_blocks(SteppingState *run, const ObjectRow *object, u64 number, u64 offset, u64 size) {
-  for (uintptr_t block = (object->data + offset) / BLOCK; block <= (object->data + offset + size - 1) / BLOCK; block++) {
+  for (uintptr_t block = (object->data + offset) / BLOCK; block <= (object->data + offset + size - 1) / BLOCK;
+       block++) {
     u8 *flag = (u8 *)(run->flags[number] + block);
     if (*flag) continue;
     *flag = true;
@@ -77,20 +84,22 @@ EXPORT void note_access(WorkerState *worker, SiteAndItem at, u64 space, u64 numb
   if (space == GLOBAL && touch != TOUCH_READ) save_blocks(run, object, number, offset, size);
   if (space != PRIVATE && touch) {
     u64 fenced = space == LOCAL ? FENCED_LOCAL : FENCED_GLOBAL;
-    run->logs[fenced][run->logged[fenced]++ % LOGGED] = (LoggedAccess){offset, size, run->tracks[item].point, number, item, touch};
+    run->logs[fenced][run->logged[fenced]++ % LOGGED] =
+        (LoggedAccess){offset, size, run->tracks[item].point, number, item, touch};
   }
   for (RawTrap *trap = run->traps; trap < run->traps + run->trap_count; trap++) {
     if (trap->object != (i64)number || !(trap->touch & touch)) continue;
     if ((i64)offset >= trap->end || (i64)(offset + size) <= trap->start) continue;
-    if ((trap->item != ANY && trap->item != item) || (trap->group != ANY && trap->group != (i64)worker->group)) continue;
+    if ((trap->item != ANY && trap->item != item) || (trap->group != ANY && trap->group != (i64)worker->group))
+      continue;
     trap->hit = latest_spot(worker, item);
     if (trap->halts) run->tracks[item].pending |= HALT_TRAP;
   }
 }
 
-/* As in the race check, an async copy counts as its group's first work-item's. */
-EXPORT void note_async_copy(WorkerState *worker, SiteAndItem at, u64 space, u64 number, u64 offset, u64 size, u64 touch, u64 count,
-                            u64 stride) {
+/* Notes one side of an async copy. As in the race check, it counts as its group's first work-item's. */
+EXPORT void note_async_copy(WorkerState *worker, SiteAndItem at, u64 space, u64 number, u64 offset, u64 size, u64 touch,
+                            u64 count, u64 stride) {
   if (number >= worker->plan->object_count) return;
   u64 extent = worker->plan->objects[number].size;
   if (item_of(at) && (touch == TOUCH_READ || space != GLOBAL)) return;
@@ -119,11 +128,14 @@ static bool advance(WorkerState *worker, u64 item, bool settling) {
     if (run->standing || record->status != READY) break;
   }
   if (worker->fault_count) look_for_fault(worker);
-  run->tracks[item].status = record->status == READY ? TRACK_READY : record->status == ENDED ? TRACK_ENDED : TRACK_WAITING;
+  run->tracks[item].status = record->status == READY   ? TRACK_READY
+                             : record->status == ENDED ? TRACK_ENDED
+                                                       : TRACK_WAITING;
   return polled;
 }
 
-static void settle(WorkerState *worker) {
+/* Brings every work-item to its first point, at the start of a group or after a barrier. */
+static void reach_first_points(WorkerState *worker) {
   worker->stepping->turn = 0;
   for (u64 item = 0; item < worker->plan->items; item++) advance(worker, item, true);
 }
@@ -137,13 +149,16 @@ EXPORT void enter_group(WorkerState *worker, u64 group) {
     *track = (ItemTrack){.point = ANY, .limit = track->limit, .depth = track->depth};
   begin_group(worker, group);
   u64 frames = worker->plan->local_bytes, size = worker->plan->items * worker->plan->frame_size;
-  memset(worker->memory + frames, 0, size), memset(worker->known + frames, 0, size);
-  settle(worker);
-  for (ItemTrack *track = run->tracks; track < run->tracks + worker->plan->items; track++)
-    track->point = track->point == ANY ? 0 : track->point, track->pending = 0;
+  memset(worker->memory + frames, 0, size);
+  memset(worker->known + frames, 0, size);
+  reach_first_points(worker);
+  for (ItemTrack *track = run->tracks; track < run->tracks + worker->plan->items; track++) {
+    if (track->point == ANY) track->point = 0;
+    track->pending = 0;
+  }
 }
 
-/* Called when nobody can move. Returns whether the group has passed a barrier, or ended. */
+/* Called when no work-item can move. Returns whether the group has passed a barrier, or ended. */
 static bool open_barrier(WorkerState *worker) {
   SteppingState *run = worker->stepping;
   const ItemState *first = NULL;
@@ -153,13 +168,13 @@ static bool open_barrier(WorkerState *worker) {
   }
   if (first && run->phase >= run->last_phase) return false;
   u64 named = first && first->status == AT_BARRIER ? first->flags : 0;
-  meet(worker);
+  try_barrier(worker);
   if (worker->fault_count) look_for_fault(worker);
   if (!first) return true;
   run->phase++;
   for (u64 fenced = 0; fenced < 2; fenced++)
     if (named >> fenced & 1) run->logged[fenced] = 0;
-  settle(worker);
+  reach_first_points(worker);
   return true;
 }
 
@@ -176,7 +191,8 @@ EXPORT u64 run_orders(WorkerState *worker) {
     for (i64 idle = 0; idle < items;) {
       i64 item = run->turn;
       ItemTrack *track = &run->tracks[item];
-      bool moves = track->status == TRACK_READY && pass(run, item), polled = moves && advance(worker, item, false);
+      bool moves = track->status == TRACK_READY && pass_point(run, item),
+           polled = moves && advance(worker, item, false);
       if (track->status != TRACK_READY || polled) track->halt = track->pending;
       bool is_ready = track->status == TRACK_READY;
       bool is_over = track->halt & run->urgent || (is_ready && is_at_goal(run, item));
@@ -189,11 +205,14 @@ EXPORT u64 run_orders(WorkerState *worker) {
   }
 }
 
+/* Puts the buffers back as the present group found them. */
 EXPORT void rewind_buffers(WorkerState *worker) {
   SteppingState *run = worker->stepping;
-  for (SavedBlock *saved = run->saved; saved < run->saved + run->saved_count; saved++) memcpy(saved->address, saved->bytes, BLOCK);
+  for (SavedBlock *saved = run->saved; saved < run->saved + run->saved_count; saved++)
+    memcpy(saved->address, saved->bytes, BLOCK);
 }
 
+/* A copy in progress between the live state and a store, in either direction. `size` is the bytes so far. */
 typedef struct { u8 *store; u64 size; bool restores; } Transfer;
 
 static void transfer(Transfer *state, void *live, u64 size) {
@@ -218,7 +237,8 @@ EXPORT u64 transfer_group(WorkerState *worker, u8 *store, u64 restores) {
   transfer(&state, &run->phase, sizeof run->phase);
   transfer(&state, run->logged, sizeof run->logged);
   for (u64 fenced = 0; fenced < 2; fenced++)
-    transfer(&state, run->logs[fenced], (run->logged[fenced] < LOGGED ? run->logged[fenced] : LOGGED) * sizeof(LoggedAccess));
+    transfer(&state, run->logs[fenced],
+             (run->logged[fenced] < LOGGED ? run->logged[fenced] : LOGGED) * sizeof(LoggedAccess));
   transfer(&state, &blocks, sizeof blocks);
   for (u64 i = 0; i < blocks; i++) transfer(&state, run->saved[i].address, BLOCK);
   return state.size;

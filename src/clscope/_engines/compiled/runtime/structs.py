@@ -27,6 +27,9 @@ PRINTED_BYTES = 128 << 20
 ORIGIN_SITE_SHIFT = 40
 ORIGIN_IN_REGISTERS = 1 << (ORIGIN_SITE_SHIFT - 1)
 
+# A texel travels to and from the runtime as words: x, y and z, two of pixel, two of shadow, and an origin.
+TEXEL_PIXEL, TEXEL_SHADOW, TEXEL_ORIGIN, TEXEL_WORDS = 3, 5, 7, 8
+
 # A race cell is one word, so that one store records an access. Its flags are lowest, where masks are cheap.
 BY_COPY = 1  # an async copy made the access, and not a work-item
 HAS_SECOND = 2  # the next plane holds another access of this class, not ordered before this one
@@ -232,6 +235,10 @@ DEFINITIONS = SharedDefinitions(
         "PRINTED_BYTES": PRINTED_BYTES,
         "ORIGIN_SITE_SHIFT": ORIGIN_SITE_SHIFT,
         "ORIGIN_IN_REGISTERS": ORIGIN_IN_REGISTERS,
+        "TEXEL_PIXEL": TEXEL_PIXEL,
+        "TEXEL_SHADOW": TEXEL_SHADOW,
+        "TEXEL_ORIGIN": TEXEL_ORIGIN,
+        "TEXEL_WORDS": TEXEL_WORDS,
         "BY_COPY": BY_COPY,
         "HAS_SECOND": HAS_SECOND,
         "SPANS_GROUPS": SPANS_GROUPS,

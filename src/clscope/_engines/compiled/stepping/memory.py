@@ -13,6 +13,8 @@ from clscope._device.memory import Allocation, Pages
 
 
 class _AllocationCopy(Allocation):
+    """A copy of an allocation, which the debugger can change freely."""
+
     def __init__(self, original: Allocation) -> None:
         original.settle()
         super().__init__(original.size, track_definedness=original.known is not None)

@@ -27,14 +27,14 @@ _MEETINGS = operations_where(lambda properties: properties.pauses == "for_group"
 
 
 class Point(NamedTuple):
-    """It `resumes` a line that a call has returned to. `live` has a bit for each living variable's number."""
+    """A place where the debugger can hold a work-item."""
 
     site: int
     at: Position
-    starts: bool
-    resumes: bool
-    depth: int
-    live: int
+    starts: bool  # whether a statement starts here
+    resumes: bool  # whether a call has just returned to this line
+    depth: int  # how many calls deep it is
+    live: int  # a bit for the object number of each variable that is alive
 
     @property
     def line(self) -> Line:
@@ -82,11 +82,11 @@ def find_points(kernel: Kernel, sources: Mapping[str, str]) -> tuple[list[Point]
     for place in filter(None, places):
         bits.setdefault(place._replace(column=0), 1 << len(bits))
     by_bit = list(bits)
-    live = _spread(successors, order, 0, lives)
-    came_from = _spread(
+    live = _propagate(successors, order, 0, lives)
+    came_from = _propagate(
         successors, order, 1, lambda s, m: bits[at._replace(column=0)] if (at := places[s]) else m
     )
-    waited = _spread(successors, order, 0, lambda s, m: code[s].op in _MEETINGS or (0 if places[s] else m))
+    waited = _propagate(successors, order, 0, lambda s, m: code[s].op in _MEETINGS or (0 if places[s] else m))
 
     points: dict[int, Point] = {}
 
@@ -104,7 +104,9 @@ def find_points(kernel: Kernel, sources: Mapping[str, str]) -> tuple[list[Point]
             add(site, starts=True, resumes=line_of(at) in calls)
         elif _is_shared(code[site]) or (at and waited[site]):
             add(site, starts=False)
-    for site in _laps(successors, firsts, {site for site, point in points.items() if point.starts}):
+    for site in _loops_without_statements(
+        successors, firsts, {site for site, point in points.items() if point.starts}
+    ):
         add(site, starts=True)
     if not points:
         add(order[-1], starts=True)
@@ -141,7 +143,7 @@ def _places(
     return [each.at if counts(site, each) else None for site, each in enumerate(code)]
 
 
-def _spread(
+def _propagate(
     successors: list[list[int]], order: list[int], first: int, step: Callable[[int, int], int]
 ) -> list[int]:
     """Return the bits that some path brings to each site, where `step` gives those that leave one."""
@@ -157,7 +159,7 @@ def _spread(
     return masks
 
 
-def _laps(successors: list[list[int]], firsts: list[int], starts: set[int]) -> set[int]:
+def _loops_without_statements(successors: list[list[int]], firsts: list[int], starts: set[int]) -> set[int]:
     """Return a site in each loop that starts no statement, as one that is written on one line."""
     resumed = [target + 1 for site in starts for target in successors[site]]
     edges = [[1, *resumed], *([] if s in starts else [t + 1 for t in to] for s, to in enumerate(successors))]

@@ -1,4 +1,4 @@
-"""A kernel's code for the debugger: it asks at every point whether to pause, and tells of every access."""
+"""A kernel's code for the debugger: it asks at every point whether to pause, and reports every access."""
 
 from __future__ import annotations
 
@@ -8,16 +8,11 @@ from typing import NamedTuple
 
 from clscope._device.program import LinkedProgram
 from clscope._engines.compiled import jit
-from clscope._engines.compiled.codegen.arithmetic import (
-    as_word,
-)
+from clscope._engines.compiled.codegen.arithmetic import as_word
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.lanes import runs_of
 from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
-from clscope._engines.compiled.codegen.text import (
-    ANYTHING,
-    LlvmValue,
-)
+from clscope._engines.compiled.codegen.text import ANY_MEMORY, LlvmValue
 from clscope._engines.compiled.emit import emit
 from clscope._engines.compiled.layout import KernelLayout
 from clscope._engines.compiled.runtime.structs import SPACES
@@ -30,6 +25,8 @@ from clscope._ir.types import Space
 
 
 class SteppingCode(NamedTuple):
+    """A kernel compiled for the debugger, with its points and the texts that they lie in."""
+
     points: list[Point]
     sources: Mapping[str, str]
     layout: KernelLayout
@@ -41,19 +38,19 @@ def stepping_code(program: LinkedProgram, name: str, variant: Variant) -> Steppi
     kernel = program.kernel(name, debug=True)
     points, sources = find_points(kernel, program.module.sources)
     numbers = {point.site: number for number, point in enumerate(points)}
-    text, layout = emit(kernel, variant, lambda context: _Stepping(context, numbers), numbers)
+    text, layout = emit(kernel, variant, lambda context: _SteppingProbe(context, numbers), numbers)
     return SteppingCode(points, sources, layout, jit.load(jit.compile_text(text, optimise=False)))
 
 
-class _Stepping(Probe):
-    """Accesses are told of before the checks see them, so that what they overwrite can still be saved."""
+class _SteppingProbe(Probe):
+    """The debugger's probe. It reports each access early, while what that overwrites can still be saved."""
 
     def __init__(self, context: KernelContext, points: Mapping[int, int]) -> None:
         super().__init__(context)
         self._points = points
 
     def should_pause(self, site: int) -> str:
-        answer = self.write(self.context.calling("i64", "reach_point", ANYTHING, str(self._points[site])))
+        answer = self.write(self.context.calling("i64", "reach_point", ANY_MEMORY, str(self._points[site])))
         return self.write(f"icmp ne i64 {answer}, 0")
 
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
@@ -85,7 +82,7 @@ class _Stepping(Probe):
                 touch = Touch.READ if instruction.op == "load_texel" else Touch.WRITE
                 self.write.do(
                     self.context.calling(
-                        "void", "note_texel", ANYTHING, args[0].object, *position, str(touch.value)
+                        "void", "note_texel", ANY_MEMORY, args[0].object, *position, str(touch.value)
                     )
                 )
             case _ if any(each.space is not Space.PRIVATE for each in memory_accesses(instruction)):
@@ -105,4 +102,4 @@ class _Stepping(Probe):
 
     def _note(self, name: str, space: Space, pointer: LlvmValue, size: str, touch: Touch, *rest: str) -> None:
         where = str(SPACES[space]), pointer.object, pointer.bits
-        self.write.do(self.context.calling("void", name, ANYTHING, *where, size, str(touch.value), *rest))
+        self.write.do(self.context.calling("void", name, ANY_MEMORY, *where, size, str(touch.value), *rest))

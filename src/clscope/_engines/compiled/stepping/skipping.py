@@ -15,7 +15,10 @@ _LONG_ENOUGH = 0.02  # seconds
 
 
 class Skipper:
-    """Nothing can pause a skip, so it takes only the groups below `ending()`, which are known to end."""
+    """Runs whole groups at full speed.
+
+    Nothing can pause that, so it takes only the groups below `ending()`, which are known to end.
+    """
 
     def __init__(self, launch: Launch, checks: frozenset[str], ending: Callable[[], int]) -> None:
         self._launch, self._ending = launch, ending

@@ -14,7 +14,7 @@ NEVER = (1 << 62) - 1  # a count that is never reached, and that can be added to
 
 
 class Trap(NamedTuple):
-    """Bytes of an object to keep an eye on. One that `halts` stops the work-item just after the access."""
+    """A watch on some bytes of an object. One that `halts` stops the work-item just after the access."""
 
     object: int
     start: int
@@ -39,7 +39,7 @@ class Orders(NamedTuple):
     """How far to run. Work-items take turns from `first`, and each goes on until it halts, waits or ends.
 
     A work-item halts at its tick in `limits`, at a statement no deeper than its entry in `depths`, at a
-    point in `breaks`, after springing a trap, or after a fault at one of `fault_sites`. One that is `leaving`
+    point in `breaks`, after a trap's access, or after a fault at one of `fault_sites`. One that is `leaving`
     passes the point that it stands at, and one that is `held` does not move. A halt that is `urgent` ends the
     run at once, as does reaching `until`. Barriers open up to `last_phase`, and groups follow on up to the
     start of `until_group`. A run that is `sliced` comes back every few milliseconds, unfinished.

@@ -47,8 +47,9 @@ _rewind_buffers, _transfer = library.function("rewind_buffers", 1), library.func
 
 
 class Stepper:
-    """It changes the launch's buffers. `ending` returns how many of the first groups are known to end.
+    """Runs one launch a few ticks at a time, and can go back.
 
+    It changes the launch's buffers. `ending` returns how many of the first groups are known to end.
     Races are not checked: their shadow would have to go back in time too, and an ordinary run finds them.
     """
 
@@ -67,7 +68,7 @@ class Stepper:
             ReusedMemory(),
             quick=options.quick,
         )
-        self._plan, self._worker, self._state = execution.plan, execution.hire(), SteppingState()
+        self._plan, self._worker, self._state = execution.plan, execution.add_worker(), SteppingState()
         plan = self._plan
         plan.body, self._worker.state.stepping = code.loaded.address, ctypes.addressof(self._state)
         self.groups = range(0, plan.turns * plan.turn_stride, plan.turn_stride)
@@ -80,6 +81,7 @@ class Stepper:
         _enter_group(self._worker.address, 0)
 
     def _provide_memory(self) -> None:
+        """Make the arrays that the scheduler's state points to."""
         state = self._state
         self._points = (RawPoint * len(self.points))(
             *(RawPoint(starts=each.starts, depth=each.depth) for each in self.points)
@@ -165,7 +167,7 @@ class Stepper:
         return bool(_run_orders(worker.address))
 
     def hits(self) -> list[Spot | None]:
-        """Return where each of the orders' traps was last sprung."""
+        """Return where each of the orders' traps last caught an access."""
         return [None if trap.hit.group == ANY else _spot(trap.hit) for trap in self._traps]
 
     def fault_spot(self) -> Spot | None:

@@ -1,0 +1,77 @@
+/* Cells: the words in which the race check records accesses. From the highest bits to the lowest, a cell is
+ *
+ *     base + [group][time][work-item][folded site][site][flags]
+ *
+ * One word can be stored and compared at once. With the group and the time on top, "before this group's latest
+ * barrier" is one comparison. The base rises with each launch, so cells never need clearing: older ones are simply
+ * smaller. race_shadow.py chooses the widths for each launch.
+ *
+ * The folded site saves memory. When a work-item replaces its own write, the earlier write differs only in its site.
+ * That site, plus one, is kept in the same cell, and the pages of the REPLACED_PLANE stay untouched. */
+#pragma once
+
+#include "runtime.h"
+
+#include <sched.h>
+
+#define LOCKED ((u64)1 << 63) /* put in a granule's first cell, to guard all of its cells */
+
+/* The bits of a cell that hold the time. */
+INLINE u64 time_mask(const LaunchPlan *plan) { return ((u64)1 << plan->group_shift) - ((u64)1 << plan->time_shift); }
+INLINE u64 site_in(const LaunchPlan *plan, u64 cell) {
+  return (cell & (((u64)1 << plan->folded_shift) - 1)) >> SITE_SHIFT;
+}
+INLINE u64 folded_mask(const LaunchPlan *plan) { return ((u64)1 << plan->item_shift) - ((u64)1 << plan->folded_shift); }
+INLINE bool same_group(const WorkerState *worker, u64 cell) {
+  return !((cell - worker->group_stamp) >> worker->plan->group_shift);
+}
+
+/* Says whether a cell's access is ordered before the one with this stamp, without the help of hand-offs. */
+INLINE bool plainly_ordered(const WorkerState *worker, u64 fenced, u64 stamp, u64 cell) {
+  if (cell < worker->floor[fenced]) return true;
+  /* An earlier group's cell wraps round to a huge number, so this one comparison also tests the group. */
+  if (cell - worker->group_stamp < worker->epoch[fenced] - worker->group_stamp) return true;
+  if (UNLIKELY(stamp & BY_COPY)) return worker->plan->items == 1 && !(cell & BY_COPY) && same_group(worker, cell);
+  return !((cell ^ stamp) & worker->plan->actor_mask);
+}
+
+/* Says whether every access that a cell stands for is certain to be ordered before the running ones. */
+INLINE bool is_outdated(const WorkerState *worker, u64 fenced, u64 cell) {
+  return cell < (fenced == FENCED_LOCAL && !worker->plan->has_copies ? worker->epoch[fenced] : worker->floor[fenced]);
+}
+
+/* Takes a granule's lock and returns its first cell. Memory that only one thread can reach needs no lock. */
+INLINE u64 lock(const WorkerState *worker, u64 fenced, u64 *cell) {
+  if (fenced == FENCED_LOCAL || !worker->plan->threaded) return *cell;
+  for (u64 tries = 1;; tries++) {
+    u64 before = __atomic_exchange_n(cell, LOCKED, __ATOMIC_ACQUIRE);
+    if (LIKELY(before != LOCKED)) return before;
+    if (tries % 256 == 0) sched_yield();
+  }
+}
+
+/* Releases the lock by storing the first cell's new value. */
+INLINE void unlock(u64 *cell, u64 value) { __atomic_store_n(cell, value, __ATOMIC_RELEASE); }
+
+/* Moves a replaced write that is folded into a cell to its own plane, and returns the cell without it. */
+INLINE u64 unfold(const WorkerState *worker, u64 fenced, u64 written, u64 *replaced) {
+  const LaunchPlan *plan = worker->plan;
+  u64 folded = (written & folded_mask(plan)) >> plan->folded_shift;
+  if (!folded || is_outdated(worker, fenced, written)) return written;
+  *replaced = (written >> plan->item_shift << plan->item_shift) | (folded - 1) << SITE_SHIFT;
+  return written & ~folded_mask(plan);
+}
+
+INLINE u64 fenced_of(const ObjectRow *object) { return object->space == LOCAL ? FENCED_LOCAL : FENCED_GLOBAL; }
+
+INLINE u64 *cells_at(const WorkerState *worker, const ObjectRow *object, u64 offset) {
+  uintptr_t base = object->space == LOCAL ? (uintptr_t)worker->cells : 0;
+  return (u64 *)(base + object->cells) + (offset >> object->granule_shift);
+}
+
+/* Returns the cell that records an access made now. */
+INLINE u64 stamp_at(const WorkerState *worker, SiteAndItem at) {
+  return worker->now + (item_of(at) << worker->plan->item_shift) + (site_of(at) << SITE_SHIFT);
+}
+
+void watch_rest(WorkerState *, SiteAndItem, u64 object, u64 offset, u64 size, u64 done, u8 *address, const u8 *value);
