@@ -30,7 +30,7 @@ def race_lines(ran):
 
 def test_races_after_too_many_barriers_are_said_to_be_unchecked():
     # So many groups leave only a few bits of a cell for the time. `quick` runs just two of them.
-    within, past = (run(BARRIERS, rounds, size=1 << 44, local=2, quick=True) for rounds in (100, 10_000))
+    within, past = (run(BARRIERS, rounds, size=1 << 40, local=2, quick=True) for rounds in (100, 50_000))
     assert race_lines(within) == [3, 8]
     assert "too many barriers" not in within.text
     assert race_lines(past) == [3]
