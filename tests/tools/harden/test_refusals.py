@@ -5,7 +5,7 @@ import re
 import pytest
 
 from clscope import BuildError
-from clscope._tools.harden.expressions import Expressions
+from clscope._tools.harden.expressions import ExpressionRewriter
 from tests.tools.harden.running import harden
 
 KERNEL = "{before}\nkernel void k(global int *p, int i) {{\n  {body}\n}}\n"
@@ -46,7 +46,7 @@ def test_the_unsafe_is_refused(before, body, line, reason):
     ],
 )
 def test_the_audit_catches_what_a_broken_rewriter_misses(body, reason, monkeypatch):
-    monkeypatch.setattr(Expressions, "value", lambda self, node, used=True: self._syntax.source(node))
+    monkeypatch.setattr(ExpressionRewriter, "value", lambda self, node, used=True: self._syntax.source(node))
     with pytest.raises(BuildError, match=rf"test\.cl:3: error: {reason} cannot be shown to be safe"):
         harden(KERNEL.format(before=";", body=body))
 

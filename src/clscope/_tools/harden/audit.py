@@ -1,4 +1,4 @@
-"""Checks the compiled output, with no trust in the rewriter's idea of what needed checking.
+"""Checks the compiled output, so that safety does not rest on the rewriter having seen every access.
 
 Outside the generated helpers, each access must be to a variable, at a constant offset that lies inside it;
 each divisor must be a harmless constant; and no builtin may be handed a pointer. Whatever is left over is a
@@ -18,11 +18,11 @@ from clscope._ir.operations import OPERATIONS, memory_accesses
 from clscope._ir.values import Constant, Operand, Variable
 from clscope._tools.harden.builtins import wrapper_for
 from clscope._tools.harden.provenance import reachable
-from clscope._tools.harden.text import Origin
+from clscope._tools.harden.text import OriginalLine
 
 
-def audit(module: Module, origins: Sequence[Origin]) -> None:
-    """`origins` has the original line for each line of the output."""
+def audit(module: Module, origins: Sequence[OriginalLine]) -> None:
+    """Refuse the output if anything in it is unchecked. `origins` has the original of each of its lines."""
     complaints: dict[str, None] = {}
     for function in module.functions.values():
         if _is_helper(function):

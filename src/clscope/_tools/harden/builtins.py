@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from clscope._tools.harden.c_types import CType
-from clscope._tools.harden.helpers import Guard, Helpers
+from clscope._tools.harden.helpers import AccessGuard, HelperFunctions
 
 _VECTOR_ACCESS = re.compile(r"v(load|store)(a?)(?:_half)?(2|3|4|8|16)?(?:_rt[ezpn])?")
 _IMAGE_LIMITS = {
@@ -20,8 +20,11 @@ _IMAGE_LIMITS = {
 }
 
 
-class Call(NamedTuple):
-    """One overload. Its helper takes the bounds of each pointer, and then the builtin's own arguments."""
+class BuiltinOverload(NamedTuple):
+    """A builtin with the types of one call.
+
+    Its helper takes the bounds of each pointer, and then the builtin's own arguments.
+    """
 
     name: str
     types: Sequence[CType]
@@ -37,41 +40,45 @@ class Call(NamedTuple):
         )
 
 
-class Wrapper(NamedTuple):
-    """How to define the helper, and what a report calls the access. Without `access` it takes no site."""
+class BuiltinWrapper(NamedTuple):
+    """How a family of builtins is checked.
 
-    define: Callable[[Helpers, Call], str]
+    `define` writes the helper. `access` is what a report calls the access, and is empty if none is reported.
+    """
+
+    define: Callable[[HelperFunctions, BuiltinOverload], str]
     access: str = ""
 
 
-def _vector_access(helpers: Helpers, call: Call) -> str:
+def _vector_access(helpers: HelperFunctions, call: BuiltinOverload) -> str:
     match = _VECTOR_ACCESS.fullmatch(call.name)
     assert match
     lanes = int(match[3] or 1)
     stride = 4 if lanes == 3 and match[2] else lanes
     element = "2" if "_half" in call.name else "sizeof *p"
-    address, size = f"(size_t)p + i * {stride} * {element}", f"{lanes} * {element}"
+    address = f"(size_t)p + i * {stride} * {element}"
+    size = f"{lanes} * {element}"
     conditions = [f"_cls_inside(bounds, {address}, {size})", "_cls_near(i)"]
-    guard = Guard(conditions, address, size, alignment=f"{stride} * {element}" if match[2] else element)
+    guard = AccessGuard(conditions, address, size, alignment=f"{stride} * {element}" if match[2] else element)
     names = ["value", "i", "p"][-len(call.types) :]
     access = f"{call.name}({', '.join(names)})"
     return helpers.guarded(call.hint(), call.result, call.parameters(names), guard, access)
 
 
-def _one_element() -> Guard:
-    return Guard(
+def _one_element() -> AccessGuard:
+    return AccessGuard(
         ["_cls_inside(bounds, (size_t)p, sizeof *p)"], "(size_t)p", "sizeof *p", alignment="sizeof *p"
     )
 
 
-def _atomic(helpers: Helpers, call: Call) -> str:
+def _atomic(helpers: HelperFunctions, call: BuiltinOverload) -> str:
     names = ["p", "a", "b"][: len(call.types)]
     name = call.name.replace("atomic_", "atom_") if call.result.name.endswith("long") else call.name
     access = f"{name}({', '.join(names)})"
     return helpers.guarded(call.hint(), call.result, call.parameters(names), _one_element(), access)
 
 
-def _second_result(helpers: Helpers, call: Call) -> str:
+def _second_result(helpers: HelperFunctions, call: BuiltinOverload) -> str:
     names = ["x", "y"][: len(call.types) - 1]
     opening = f"{call.name}({', '.join(names)}"
     instead = f"{call.types[-1].target.value().spelled('unwanted')};\n  return {opening}, &unwanted);"
@@ -79,8 +86,8 @@ def _second_result(helpers: Helpers, call: Call) -> str:
     return helpers.guarded(call.hint(), call.result, parameters, _one_element(), f"{opening}, p)", instead)
 
 
-def _async_copy(helpers: Helpers, call: Call) -> str:
-    """The group copies at once, element by element, so no driver sees a wild range or a forged event."""
+def _async_copy(helpers: HelperFunctions, call: BuiltinOverload) -> str:
+    """Define an async copy as a loop over elements, so no driver sees a wild range or a forged event."""
     strided = len(call.types) == 5
     element = call.types[0].target.value().spelled()
     body = [
@@ -93,50 +100,51 @@ def _async_copy(helpers: Helpers, call: Call) -> str:
         ("to", call.types[0], "to[{}] = value;"),
     ):
         index = "n * stride" if strided and type.target.space == "global" else "n"
-        guard = Guard([], f"(size_t){name} + {index} * sizeof value", "sizeof value", f"{name}_bounds")
+        guard = AccessGuard([], f"(size_t){name} + {index} * sizeof value", "sizeof value", f"{name}_bounds")
         inside = f"_cls_inside({guard.bounds}, {guard.address}, {guard.size})"
         body.append(f"  if ({inside} & ((size_t){name} % sizeof value == 0)) {statement.format(index)}")
-        body += [f"  else {line}" for line in helpers.stray(guard)]
+        body += [f"  else {line}" for line in helpers.report_lines(guard)]
     names = ["to", "from", "count", *(["stride"] if strided else []), "event"]
     parameters = helpers.with_site(call.parameters(names, ("to_bounds", "from_bounds")))
     return helpers.define(call.hint(), call.result, parameters, [*body, "}", "return event;"])
 
 
-def _wait(helpers: Helpers, call: Call) -> str:
+def _wait(helpers: HelperFunctions, call: BuiltinOverload) -> str:
     body = ["barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);"]
     parameters = ["_cls_bounds bounds", "int count", "const event_t *events"]
     return helpers.define(call.name, call.result, parameters, body)
 
 
-def _prefetch(helpers: Helpers, call: Call) -> str:
+def _prefetch(helpers: HelperFunctions, call: BuiltinOverload) -> str:
     return helpers.define(call.hint(), call.result, call.parameters(["p", "count"]), [])
 
 
-def _pixel_access(helpers: Helpers, call: Call) -> str:
+def _pixel_access(helpers: HelperFunctions, call: BuiltinOverload) -> str:
     limits = _IMAGE_LIMITS[call.types[0].name]
     lanes = ["at"] if len(limits) == 1 else ["at.x", "at.y", "at.z"]
     conditions = [f"(uint){c} < get_image_{limit}(image)" for c, limit in zip(lanes, limits, strict=False)]
     names = ["image", "at", "colour"][: len(call.types)]
-    guard, access = Guard(conditions, "0", "0", "_CLS_NOTHING"), f"{call.name}({', '.join(names)})"
+    guard = AccessGuard(conditions, "0", "0", "_CLS_NOTHING")
+    access = f"{call.name}({', '.join(names)})"
     hint = f"{call.name} {call.types[0].name}"
     return helpers.guarded(hint, call.result, call.parameters(names, ()), guard, access)
 
 
 _WRAPPERS = {
-    r"vloada?(_half)?\d*": Wrapper(_vector_access, "read"),
-    r"vstorea?(_half)?\d*(_rt[ezpn])?": Wrapper(_vector_access, "write"),
-    r"atom(ic)?_(add|sub|xchg|inc|dec|cmpxchg|min|max|and|or|xor)": Wrapper(_atomic, "atomic"),
-    r"fract|frexp|modf|lgamma_r|remquo|sincos": Wrapper(_second_result, "write"),
-    r"async_work_group(_strided)?_copy": Wrapper(_async_copy, "copy"),
-    r"wait_group_events": Wrapper(_wait),
-    r"prefetch": Wrapper(_prefetch),
-    r"write_image(f|i|ui|h)": Wrapper(_pixel_access, "pixel write"),
-    r"read_image(f|i|ui|h)": Wrapper(_pixel_access, "pixel read"),
+    r"vloada?(_half)?\d*": BuiltinWrapper(_vector_access, "read"),
+    r"vstorea?(_half)?\d*(_rt[ezpn])?": BuiltinWrapper(_vector_access, "write"),
+    r"atom(ic)?_(add|sub|xchg|inc|dec|cmpxchg|min|max|and|or|xor)": BuiltinWrapper(_atomic, "atomic"),
+    r"fract|frexp|modf|lgamma_r|remquo|sincos": BuiltinWrapper(_second_result, "write"),
+    r"async_work_group(_strided)?_copy": BuiltinWrapper(_async_copy, "copy"),
+    r"wait_group_events": BuiltinWrapper(_wait),
+    r"prefetch": BuiltinWrapper(_prefetch),
+    r"write_image(f|i|ui|h)": BuiltinWrapper(_pixel_access, "pixel write"),
+    r"read_image(f|i|ui|h)": BuiltinWrapper(_pixel_access, "pixel read"),
 }
 _CALLED_BY_HELPERS = re.compile(r"barrier|get_(local|global)_(id|size)|get_image_\w+|printf")
 
 
-def wrapper_for(name: str) -> Wrapper | None:
+def wrapper_for(name: str) -> BuiltinWrapper | None:
     return next((wrapper for names, wrapper in _WRAPPERS.items() if re.fullmatch(names, name)), None)
 
 

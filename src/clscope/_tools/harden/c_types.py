@@ -137,11 +137,13 @@ def _declared(type: CType, words: list[str]) -> CType:
     if words[0] == "*":
         count = next((n for n, word in enumerate(words[1:], 1) if word in ("*", "(", "[")), len(words))
         return _declared(_with_qualifiers(type.pointer(), words[1:count]), words[count:])
-    depth, end = 1, 1
+    depth = 1
+    end = 1
     while depth and end < len(words):
         depth += (words[end] in ("(", "[")) - (words[end] in (")", "]"))
         end += 1
-    inside, rest = words[1 : end - 1], words[end:]
+    inside = words[1 : end - 1]
+    rest = words[end:]
     if words[0] == "[":
         element = _declared(type, rest)
         length = next((int(word) for word in inside if word.isdigit()), None)

@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from clscope._tools.harden import builtins
+from clscope._tools.harden.operands import OperandRewriter
 from clscope._tools.harden.places import sequence
-from clscope._tools.harden.syntax import Node
-
-if TYPE_CHECKING:
-    from clscope._tools.harden.expressions import Expressions
+from clscope._tools.harden.syntax import AstNode
 
 
-def call(rewriter: Expressions, node: Node) -> tuple[str, str]:
+def call(rewriter: OperandRewriter, node: AstNode) -> tuple[str, str]:
     """Return a call, and the variable that receives the bounds of its result."""
-    syntax, plan = rewriter.plan.syntax, rewriter.plan
+    syntax = rewriter.plan.syntax
+    plan = rewriter.plan
     named, *arguments = node.children
-    callee, name = rewriter.plan.program.callee(node), named.written().name
+    callee = rewriter.plan.program.callee(node)
+    name = named.as_written().name
     wrapper = None if callee else builtins.wrapper_for(name)
     types = [syntax.type(argument) for argument in arguments] if callee or wrapper else []
     if not callee and (not wrapper or any(type.name == "sampler_t" for type in types)):
         return rewriter.spliced(node, [(argument, rewriter.value(argument)) for argument in arguments]), ""
-    setup, bounds, texts = [], [], []
+    setup = []
+    bounds = []
+    texts = []
     for argument, type in zip(arguments, types, strict=True):
         if type.kind == "pointer":
             pointer = rewriter.pointer(argument)
@@ -32,12 +32,17 @@ def call(rewriter: Expressions, node: Node) -> tuple[str, str]:
             texts.append(rewriter.value(argument))
     result = ""
     if wrapper:
-        name = wrapper.define(plan.helpers, builtins.Call(name, types, syntax.type(node)))
-        texts = [*bounds, *texts, *(rewriter.frame.site(node, wrapper.access) if wrapper.access else ())]
+        name = wrapper.define(plan.helpers, builtins.BuiltinOverload(name, types, syntax.type(node)))
+        texts = [
+            *bounds,
+            *texts,
+            *(rewriter.temporaries.site(node, wrapper.access) if wrapper.access else ()),
+        ]
     elif callee:
-        name, texts = plan.called_name(callee), texts + bounds
+        name = plan.called_name(callee)
+        texts = texts + bounds
         if rewriter.plan.program.returns_pointer(callee):
-            texts.append(f"&{(result := rewriter.frame.new_bounds())}")
+            texts.append(f"&{(result := rewriter.temporaries.new_bounds())}")
         texts += ["_cls"] if plan.has_context else []
-        texts += [rewriter.frame.living(node)] if rewriter.plan.provenance.bits else []
+        texts += [rewriter.temporaries.living(node)] if rewriter.plan.provenance.liveness_bits else []
     return sequence(setup, f"{name}({', '.join(texts)})"), result

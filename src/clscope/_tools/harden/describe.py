@@ -6,16 +6,16 @@ import json
 from typing import Any
 
 from clscope._tools.harden import runtime
-from clscope._tools.harden.frame import Plan
 from clscope._tools.harden.functions import REPORT_PARAMETERS, size_parameter
+from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.program import parameters
-from clscope._tools.harden.syntax import Node
+from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.text import decoded
 
 FORMAT = 1
 
 
-def describe(plan: Plan) -> dict[str, Any]:
+def describe(plan: RewritePlan) -> dict[str, Any]:
     if plan.webcl:
         kernels = {kernel.name: _webcl_arguments(plan, kernel) for kernel in plan.program.kernels}
         description: dict[str, Any] = {"version": "1.0", "kernels": kernels}
@@ -24,19 +24,23 @@ def describe(plan: Plan) -> dict[str, Any]:
         description = {"format": FORMAT, "kernels": kernels}
     if plan.report:
         description["report"] = {
-            "bytes": runtime.RECORD_BYTES * (1 + len(plan.ledger.sites)),
+            "bytes": runtime.RECORD_BYTES * (1 + len(plan.numbering.sites)),
             "record": list(runtime.RECORD),
-            "sites": [{"site": n, **site} for n, site in enumerate(plan.ledger.sites, 1)],
-            "objects": [{"object": n, **thing} for n, thing in enumerate(plan.ledger.objects, 1)],
+            "sites": [{"site": n, **site} for n, site in enumerate(plan.numbering.sites, 1)],
+            "objects": [
+                {"object": n, **object_node} for n, object_node in enumerate(plan.numbering.objects, 1)
+            ],
         }
     return description
 
 
 def header(description: dict[str, Any]) -> str:
     if "version" in description:
-        title, text = "WebCL Validator JSON header", _webcl_layout(description, "")
+        title = "WebCL Validator JSON header"
+        text = _webcl_layout(description, "")
     else:
-        title, text = "Hardened by clscope", _compact_layout(description, "")
+        title = "Hardened by clscope"
+        text = _compact_layout(description, "")
     # JSON may escape a slash, and so no name can end the comment.
     return f"/* {title}\n{text.replace('*/', '*' + chr(92) + '/')}\n*/\n"
 
@@ -49,7 +53,8 @@ def _compact_layout(value: Any, indent: str) -> str:
     parts = dict(entries)
     if not any(isinstance(part, dict | list) for part in parts.values()):
         return json.dumps(value)
-    inner, keyed = f"{indent}  ", isinstance(value, dict)
+    inner = f"{indent}  "
+    keyed = isinstance(value, dict)
     lines = [
         f"{inner}{f'{json.dumps(k)}: ' if keyed else ''}{_compact_layout(v, inner)}" for k, v in parts.items()
     ]
@@ -57,7 +62,8 @@ def _compact_layout(value: Any, indent: str) -> str:
 
 
 def _webcl_layout(value: dict[str, Any], indent: str) -> str:
-    inner, lines = f"{indent}    ", []
+    inner = f"{indent}    "
+    lines = []
     for key, part in value.items():
         nested = isinstance(part, dict)
         shown = f"\n{_webcl_layout(part, inner + '    ')}" if nested else f" {json.dumps(part)}"
@@ -65,7 +71,7 @@ def _webcl_layout(value: dict[str, Any], indent: str) -> str:
     return "%s{\n%s\n%s}" % (indent, ",\n".join(lines), indent)  # noqa: UP031
 
 
-def _facts(plan: Plan, parameter: Node) -> dict[str, Any]:
+def _facts(plan: RewritePlan, parameter: AstNode) -> dict[str, Any]:
     type = plan.syntax.type(parameter)
     if type.kind == "pointer":
         name = type.target.value()._replace(alias="").spelled("*")
@@ -78,7 +84,7 @@ def _facts(plan: Plan, parameter: Node) -> dict[str, Any]:
     return {"type": type.value()._replace(alias="").spelled()}
 
 
-def _arguments(plan: Plan, kernel: Node) -> list[dict[str, Any]]:
+def _arguments(plan: RewritePlan, kernel: AstNode) -> list[dict[str, Any]]:
     own = parameters(kernel)
     arguments = [{"index": index, "name": p.name, **_facts(plan, p)} for index, p in enumerate(own)]
     for index, parameter in enumerate(own):
@@ -86,7 +92,8 @@ def _arguments(plan: Plan, kernel: Node) -> list[dict[str, Any]]:
             name = decoded(size_parameter(plan, parameter))
             arguments.append({"index": len(arguments), "name": name, "type": "ulong", "size_of": index})
     if plan.report:
-        index, (buffer, size) = len(arguments), REPORT_PARAMETERS
+        index = len(arguments)
+        (buffer, size) = REPORT_PARAMETERS
         arguments.append(
             {"index": index, "name": buffer, "type": "uint *", "address_space": "global", "report": True}
         )
@@ -94,7 +101,7 @@ def _arguments(plan: Plan, kernel: Node) -> list[dict[str, Any]]:
     return arguments
 
 
-def _webcl_arguments(plan: Plan, kernel: Node) -> dict[str, Any]:
+def _webcl_arguments(plan: RewritePlan, kernel: AstNode) -> dict[str, Any]:
     listed: list[tuple[str, dict[str, Any]]] = []
     for number, parameter in enumerate(parameters(kernel)):
         facts = {key.replace("_", "-"): value for key, value in _facts(plan, parameter).items()}

@@ -11,25 +11,33 @@ from collections.abc import Iterable
 
 from clscope._tools.harden import calls, updates
 from clscope._tools.harden.c_types import CType
-from clscope._tools.harden.frame import Frame, Plan
-from clscope._tools.harden.helpers import Step
-from clscope._tools.harden.places import Place, Pointer, grouped, is_simple, sequence
+from clscope._tools.harden.helpers import AccessStep
+from clscope._tools.harden.places import AccessPath, BoundedPointer, grouped, is_simple, sequence
+from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.program import is_access, is_kernel, is_printed, takes_address
 from clscope._tools.harden.samplers import sampler_text
-from clscope._tools.harden.syntax import Node
-from clscope._tools.harden.text import Edit
+from clscope._tools.harden.syntax import AstNode
+from clscope._tools.harden.temporaries import Temporaries
+from clscope._tools.harden.text import TextEdit
 
 
-class Expressions:
-    def __init__(self, plan: Plan, frame: Frame) -> None:
-        self.plan, self.frame = plan, frame
-        self._program, self._syntax, self._provenance = plan.program, plan.syntax, plan.provenance
+class ExpressionRewriter:
+    """Gives the hardened text of the expressions of one function."""
 
-    def spliced(self, node: Node, parts: Iterable[tuple[Node, str]]) -> str:
-        edits = [Edit(part.start, part.end, text) for part, text in parts]
+    def __init__(self, plan: RewritePlan, temporaries: Temporaries) -> None:
+        self.plan = plan
+        self.temporaries = temporaries
+        self._program = plan.program
+        self._syntax = plan.syntax
+        self._provenance = plan.provenance
+
+    def spliced(self, node: AstNode, parts: Iterable[tuple[AstNode, str]]) -> str:
+        """Return a node's source, with new text in place of some of its parts."""
+        edits = [TextEdit(part.start, part.end, text) for part, text in parts]
         return self._syntax.text.edited(node.start, node.end, edits)
 
-    def value(self, node: Node, *, used: bool = True) -> str:
+    def value(self, node: AstNode, *, used: bool = True) -> str:
+        """Return the hardened text of an expression. Unless it is `used`, only its effects are kept."""
         syntax = self._syntax
         if node.op == "IntToOCLSampler":
             return sampler_text(syntax, node.children[0], webcl=self.plan.webcl)
@@ -47,7 +55,7 @@ class Expressions:
             return self._load(node)
         if node.kind == "CallExpr":
             return calls.call(self, node)[0]
-        if node.kind == "CompoundAssignOperator" or node.op in updates.CHANGES:
+        if node.kind == "CompoundAssignOperator" or node.op in updates.INCREMENTS:
             return updates.update(self, node, used)
         if node.op == "=":
             return self._assign(node, used)
@@ -61,29 +69,32 @@ class Expressions:
             )
         return self.spliced(node, [(part, self.value(part)) for part in _operands(node)])
 
-    def unevaluated(self, node: Node) -> str:
+    def unevaluated(self, node: AstNode) -> str:
         """Return an expression that the compiler works out, with nothing changed but names and samplers."""
         parts = []
         for part in node.walk():
             if part.op == "IntToOCLSampler":
                 parts.append((part, self.value(part)))
             elif name := self.plan.renamed.get(self._program.variable(part) or part):
-                parts.append((part.bare(), name))
+                parts.append((part.without_parentheses(), name))
         return self.spliced(node, parts)
 
-    def _argument(self, node: Node) -> str:
+    def _argument(self, node: AstNode) -> str:
         outer = node
         while outer.kind == "ImplicitCastExpr":
             outer = outer.children[0]
         return f"({self.value(node)})" if outer.op == "," else self.value(node)
 
-    def may_trap(self, type: CType, divisor: Node) -> bool:
+    def may_trap(self, type: CType, divisor: AstNode) -> bool:
+        """Say whether a division needs a check: it is of integers, and not by a positive constant."""
         return type.is_integer and not self._syntax.constant(divisor)
 
-    def pointer(self, node: Node) -> Pointer:
-        syntax, frame = self._syntax, self.frame
+    def pointer(self, node: AstNode) -> BoundedPointer:
+        """Return the hardened text of a pointer expression, with its bounds."""
+        syntax = self._syntax
+        temporaries = self.temporaries
         if node.op == "NullToPointer":
-            return Pointer([], f"({syntax.type(node).value().spelled()})0", "_CLS_NOTHING")
+            return BoundedPointer([], f"({syntax.type(node).value().spelled()})0", "_CLS_NOTHING")
         if takes_address(node):
             return self._address(node)
         if node.kind == "ConditionalOperator":
@@ -98,102 +109,117 @@ class Expressions:
             at_start = inner.at_start and (node.kind == "ParenExpr" or node.op == "NoOp")
             return inner._replace(text=self.spliced(node, parts), at_start=at_start)
         if variable := self._provenance.variable_read(node):
-            bounds = self._while_alive(frame.bounds(variable), node)
+            bounds = self._while_alive(temporaries.bounds(variable), node)
             if node.op == "=":
-                return Pointer([self.value(node, used=False)], self.plan.name(variable), bounds)
-            return Pointer([], self.value(node), bounds, self._is_kernels_argument(variable))
-        held = frame.temporary(syntax.type(node))
+                return BoundedPointer([self.value(node, used=False)], self.plan.name(variable), bounds)
+            return BoundedPointer([], self.value(node), bounds, self._is_kernels_argument(variable))
+        held = temporaries.temporary(syntax.type(node))
         if self._program.callee(node):
             call, bounds = calls.call(self, node)
-            return Pointer([f"{held} = {call}"], held, self._while_alive(bounds, node))
-        slots = self.plan.ledger.ranges.get(syntax.type(node).target.space)
+            return BoundedPointer([f"{held} = {call}"], held, self._while_alive(bounds, node))
+        slots = self.plan.numbering.ranges.get(syntax.type(node).target.space)
         if slots is None:
             raise syntax.refusal(node, "the object that this pointer points into cannot be found")
-        bounds = f"_cls_find(_cls, {slots.start}, {slots.stop}, (_cls_size){held}, {frame.living(node)})"
-        return Pointer([f"{held} = {self._argument(node)}"], held, bounds)
+        bounds = (
+            f"_cls_find(_cls, {slots.start}, {slots.stop}, (_cls_size){held}, {temporaries.living(node)})"
+        )
+        return BoundedPointer([f"{held} = {self._argument(node)}"], held, bounds)
 
-    def _is_kernels_argument(self, variable: Node) -> bool:
+    def _is_kernels_argument(self, variable: AstNode) -> bool:
         function = variable.parent
         if function is None or not is_kernel(function) or function in self._program.called:
             return False
         return self._provenance.never_changes(variable)
 
-    def _while_alive(self, bounds: str, node: Node) -> str:
-        if self._provenance.bits and self._syntax.type(node).target.space == "private":
-            return f"_cls_alive({bounds}, {self.frame.living(node)})"
+    def _while_alive(self, bounds: str, node: AstNode) -> str:
+        if self._provenance.liveness_bits and self._syntax.type(node).target.space == "private":
+            return f"_cls_alive({bounds}, {self.temporaries.living(node)})"
         return bounds
 
-    def _choice(self, node: Node) -> Pointer:
-        held, bounds = self.frame.temporary(self._syntax.type(node)), self.frame.new_bounds()
+    def _choice(self, node: AstNode) -> BoundedPointer:
+        held = self.temporaries.temporary(self._syntax.type(node))
+        bounds = self.temporaries.new_bounds()
         parts = [(node.children[0], self.value(node.children[0]))]
         for branch in node.children[1:]:
             chosen = self.pointer(branch)
             parts.append((branch, sequence([*chosen.setup, f"{bounds} = {chosen.bounds}"], chosen.text)))
-        return Pointer([f"{held} = {self.spliced(node, parts)}"], held, bounds)
+        return BoundedPointer([f"{held} = {self.spliced(node, parts)}"], held, bounds)
 
-    def _address(self, node: Node) -> Pointer:
+    def _address(self, node: AstNode) -> BoundedPointer:
         place = self._in_memory(self.place(node.children[0]))
         if any(step.kind in ("swizzle", "lane") for step in place.steps):
             raise self._syntax.refusal(node, "a vector's lane has no address")
-        setup, bounds = place.root.setup, place.root.bounds
-        if place.thing in self._provenance.published and place.thing in self.plan.ledger.slots:
-            setup = [*setup, f"_cls_publish(_cls, {self.plan.ledger.slots[place.thing]}, {bounds})"]
-        return Pointer(setup, place.text() if node.op != "&" else f"&{place.text()}", bounds)
+        setup = place.root.setup
+        bounds = place.root.bounds
+        if place.object_node in self._provenance.published and place.object_node in self.plan.numbering.slots:
+            setup = [*setup, f"_cls_publish(_cls, {self.plan.numbering.slots[place.object_node]}, {bounds})"]
+        return BoundedPointer(setup, place.text() if node.op != "&" else f"&{place.text()}", bounds)
 
-    def place(self, node: Node) -> Place:
-        syntax, node = self._syntax, node.bare()
+    def place(self, node: AstNode) -> AccessPath:
+        """Return the path to the memory that an expression names."""
+        syntax = self._syntax
+        node = node.without_parentheses()
         if not is_access(node):
-            thing = self._program.variable(node) or node
-            return Place(Pointer([], self.value(node), ""), syntax.type(node), (), False, thing)
+            object_node = self._program.variable(node) or node
+            return AccessPath(
+                BoundedPointer([], self.value(node), ""), syntax.type(node), (), False, object_node
+            )
         base = next((child for child in node.children if syntax.is_pointer(child)), node.children[0])
         index = next((child for child in node.children if child is not base), None)
         text, number = (self._argument(index), syntax.constant(index)) if index else ("0", 0)
-        if base.bare().op == "ArrayToPointerDecay":
-            array = base.bare().children[0]
+        if base.without_parentheses().op == "ArrayToPointerDecay":
+            array = base.without_parentheses().children[0]
             length = syntax.type(array).length or 0
             # A member declared with one element is the old way to end a struct with a list of any length.
-            bound = 0 if length == 1 and array.bare().kind == "MemberExpr" else length
-            place, steps = (
-                self.place(array),
-                [Step("element", text, number is not None and number < length, bound)],
-            )
+            bound = 0 if length == 1 and array.without_parentheses().kind == "MemberExpr" else length
+            place = self.place(array)
+            steps = [AccessStep("element", text, number is not None and number < length, bound)]
         elif syntax.is_pointer(base):
-            place = Place(self.pointer(base), syntax.type(base).target, (), True)
-            steps = [Step("element", text, False)]
+            place = AccessPath(self.pointer(base), syntax.type(base).target, (), True)
+            steps = [AccessStep("element", text, False)]
         else:
-            place, lanes = self.place(base), syntax.type(base).length or 0
-            steps = [Step("lane", text, number is not None and number < lanes, lanes)] if index else []
+            place = self.place(base)
+            lanes = syntax.type(base).length or 0
+            steps = [AccessStep("lane", text, number is not None and number < lanes, lanes)] if index else []
         if node.kind == "ExtVectorElementExpr" or (node.kind == "MemberExpr" and node.name):
             name = syntax.text.word(syntax.text.index_at(node.end) - 1)
-            steps.append(Step("member" if node.kind == "MemberExpr" else "swizzle", f".{name}"))
+            steps.append(AccessStep("member" if node.kind == "MemberExpr" else "swizzle", f".{name}"))
         root = place.root if place.follows or place.steps else place.root._replace(text=self._primary(place))
         return place._replace(root=root, steps=(*place.steps, *steps))
 
-    def _primary(self, place: Place) -> str:
-        assert place.thing
-        postfix = place.thing.kind in ("CallExpr", "StringLiteral") or is_simple(place.root.text)
+    def _primary(self, place: AccessPath) -> str:
+        assert place.object_node
+        postfix = place.object_node.kind in ("CallExpr", "StringLiteral") or is_simple(place.root.text)
         return place.root.text if postfix else f"({place.root.text})"
 
-    def _in_memory(self, place: Place) -> Place:
+    def _in_memory(self, place: AccessPath) -> AccessPath:
         """Give a place's object a name, if it has none, and its bounds."""
         if place.follows or place.root.bounds:
             return place
-        thing, setup, name = place.thing, place.root.setup, place.root.text
-        assert thing
-        if thing.kind == "CompoundLiteralExpr":
+        object_node = place.object_node
+        setup = place.root.setup
+        name = place.root.text
+        assert object_node
+        if object_node.kind == "CompoundLiteralExpr":
             type = place.type.pointer()
-            held = self.frame.temporary(type)
+            held = self.temporaries.temporary(type)
             # To clang a compound literal is in no address space, so its address needs a detour.
-            setup, name = [*setup, f"{held} = ({type.spelled()})(_cls_size)&{name}"], f"(*{held})"
-        elif not thing.kind.endswith("VarDecl") and thing not in self.plan.renamed:
+            setup = [*setup, f"{held} = ({type.spelled()})(_cls_size)&{name}"]
+            name = f"(*{held})"
+        elif not object_node.kind.endswith("VarDecl") and object_node not in self.plan.renamed:
             if place.type.kind == "array":
-                raise self._syntax.refusal(thing, "this array can be used only as an argument of `printf`")
-            held = self.frame.temporary(place.type)
-            setup, name = [*setup, f"{held} = {name}"], held
+                raise self._syntax.refusal(
+                    object_node, "this array can be used only as an argument of `printf`"
+                )
+            held = self.temporaries.temporary(place.type)
+            setup = [*setup, f"{held} = {name}"]
+            name = held
             place = place._replace(type=place.type.value())
-        return place._replace(root=Pointer(setup, name, self.plan.ledger.bounds_of(thing, name), True))
+        return place._replace(
+            root=BoundedPointer(setup, name, self.plan.numbering.bounds_of(object_node, name), True)
+        )
 
-    def through_pointer(self, place: Place) -> Place:
+    def through_pointer(self, place: AccessPath) -> AccessPath:
         """Return the same place as a helper takes it: behind a pointer."""
         if place.follows:
             return place
@@ -201,17 +227,20 @@ class Expressions:
         if place.type.kind == "array":
             return place._replace(type=place.type.target, follows=True)
         root = place.root._replace(text=f"&{place.root.text}")
-        return place._replace(root=root, steps=(Step("element", "0", bound=1), *place.steps), follows=True)
+        return place._replace(
+            root=root, steps=(AccessStep("element", "0", bound=1), *place.steps), follows=True
+        )
 
-    def checked(self, place: Place, node: Node, access: str, *stored: str) -> str:
+    def checked(self, place: AccessPath, node: AstNode, access: str, *stored: str) -> str:
         """Return the call that loads from a place behind a pointer or, given a value, stores to it."""
-        root, type = place.root, self._syntax.type(node)
+        root = place.root
+        type = self._syntax.type(node)
         helper = self.plan.helpers.access(bool(stored), place.type, place.steps, type, root.at_start)
         indices = [step.text for step in place.steps if step.kind in ("element", "lane")]
-        arguments = [root.bounds, root.text, *indices, *stored, *self.frame.site(node, access)]
+        arguments = [root.bounds, root.text, *indices, *stored, *self.temporaries.site(node, access)]
         return f"{helper}({', '.join(arguments)})"
 
-    def _load(self, node: Node) -> str:
+    def _load(self, node: AstNode) -> str:
         place = self.place(node)
         if place.is_safe:
             return sequence(place.root.setup, place.text())
@@ -220,12 +249,17 @@ class Expressions:
         place = self.through_pointer(place)
         return sequence(place.root.setup, self.checked(place, node, "read"))
 
-    def _assign(self, node: Node, used: bool) -> str:
+    def _assign(self, node: AstNode, used: bool) -> str:
         target, source = node.children
         variable = self._program.variable(target)
         if variable and self.has_own_bounds(variable):
-            new, name = self.pointer(source), self.plan.name(variable)
-            steps = [*new.setup, f"{name} = {new.text}", f"{self.frame.bounds(variable)} = {new.bounds}"]
+            new = self.pointer(source)
+            name = self.plan.name(variable)
+            steps = [
+                *new.setup,
+                f"{name} = {new.text}",
+                f"{self.temporaries.bounds(variable)} = {new.bounds}",
+            ]
             return sequence(steps, name) if used else sequence(steps[:-1], steps[-1])
         place = self.place(target)
         if place.is_safe:
@@ -233,14 +267,16 @@ class Expressions:
         place = self.through_pointer(place)
         return sequence(place.root.setup, self.checked(place, target, "write", self.value(source)))
 
-    def has_own_bounds(self, variable: Node) -> bool:
+    def has_own_bounds(self, variable: AstNode) -> bool:
         """Say whether assigning to a variable can change the object that it points into."""
-        return self._provenance.is_followed(variable) and not self._provenance.stays_in_one_object(variable)
+        return self._provenance.carries_bounds(variable) and not self._provenance.stays_in_one_object(
+            variable
+        )
 
 
-def _operands(node: Node) -> list[Node]:
+def _operands(node: AstNode) -> list[AstNode]:
     """Return an expression's operands. Those of an initialiser are its leaves, however it is braced."""
-    found: dict[int, Node] = {}
+    found: dict[int, AstNode] = {}
     for child in node.children:
         for operand in _operands(child) if child.kind == "InitListExpr" else [child]:
             if operand.is_expression and operand.start >= 0:

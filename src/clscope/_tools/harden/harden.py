@@ -25,13 +25,13 @@ from clscope._tools.harden import policy
 from clscope._tools.harden import webcl as webcl_policy
 from clscope._tools.harden.audit import audit
 from clscope._tools.harden.describe import describe, header
-from clscope._tools.harden.frame import Plan
+from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.preprocess import device_macros, name_types, preprocess, run_with_header
-from clscope._tools.harden.program import Program
+from clscope._tools.harden.program import ParsedProgram
 from clscope._tools.harden.result import Hardened
 from clscope._tools.harden.rewrite import rewrite
-from clscope._tools.harden.syntax import Syntax
-from clscope._tools.harden.text import Origin
+from clscope._tools.harden.syntax import SyntaxTree
+from clscope._tools.harden.text import OriginalLine
 
 _STACK_DEPTH = 12_000
 _DEEP = threading.RLock()
@@ -78,12 +78,12 @@ def harden(
     ).log
     text = name_types(policy.vetted(text))
     with _deep_stack(name):
-        program = Program(Syntax(text, parsed, name, builtins))
+        program = ParsedProgram(SyntaxTree(text, parsed, name, builtins))
         policy.refuse(
             text, [*policy.objections(program), *(webcl_policy.objections(program) if webcl else ())]
         )
         defined = {word.partition("=")[0] for word in parsed.arguments}
-        plan = Plan(
+        plan = RewritePlan(
             program, report=report, webcl=webcl, clear_local="cl_khr_initialize_memory" not in defined
         )
         lines = rewrite(plan)
@@ -110,7 +110,7 @@ def default_extensions(webcl: bool) -> tuple[str, ...]:
     return webcl_policy.EXTENSIONS if webcl else EXTENSIONS
 
 
-def _check(output: bytes, options: CompileOptions, origins: list[Origin]) -> None:
+def _check(output: bytes, options: CompileOptions, origins: list[OriginalLine]) -> None:
     dialect = " ".join(word for word in options.arguments if word == "-cl-single-precision-constant")
     try:
         module = build_source(output, f"-w {dialect}").module

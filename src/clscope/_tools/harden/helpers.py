@@ -13,13 +13,14 @@ from typing import Literal, NamedTuple
 
 from clscope._tools.harden.c_types import CType
 
-_WHERE = ["_cls_context *context", "uint site", "uint line"]
+_SITE_PARAMETERS = ["_cls_context *context", "uint site", "uint line"]
 
 
-class Step(NamedTuple):
-    """One move from an object to a part of it. `text` is an index's expression, or else `.name`.
+class AccessStep(NamedTuple):
+    """One move from an object to a part of it: an index or a member.
 
-    `bound` is the declared length of the array or the vector that is indexed, if there is one.
+    `text` is the index's expression, or else `.name`. A `safe` step needs no check. `bound` is the declared
+    length of the array or the vector that is indexed, if there is one.
     """
 
     kind: Literal["element", "member", "swizzle", "lane"]
@@ -28,14 +29,14 @@ class Step(NamedTuple):
     bound: int = 0
 
 
-class Guard(NamedTuple):
+class AccessGuard(NamedTuple):
     """The conditions that an access must meet, and the bytes that it touches, for a report."""
 
     conditions: list[str]
     address: str
     size: str
     bounds: str = "bounds"
-    alignment: str = ""  # that `p` must have
+    alignment: str = ""  # what the address in `p` must be a multiple of
 
     def misaligned(self) -> str:
         return f"(size_t)p % ({self.alignment}) != 0" if self.alignment else "0"
@@ -46,16 +47,18 @@ class Guard(NamedTuple):
         return " & ".join(t if len(terms) == 1 or t.startswith("_cls_") else f"({t})" for t in terms)
 
 
-class Helpers:
+class HelperFunctions:
     """The helpers of one program. Each is written once, ahead of the first function that needs it."""
 
     def __init__(self, report: bool) -> None:
         self.report = report
         self._names: dict[str, str] = {}
-        self._unplaced: list[str] = []
+        self._not_yet_emitted: list[str] = []
 
     def take_new(self) -> str:
-        text, self._unplaced = "".join(self._unplaced), []
+        """Return the text of the helpers that have been defined since the last call."""
+        text = "".join(self._not_yet_emitted)
+        self._not_yet_emitted = []
         return text
 
     def define(self, hint: str, result: CType, parameters: Sequence[str], body: Sequence[str]) -> str:
@@ -64,12 +67,13 @@ class Helpers:
         text = "\n  ".join([f"static inline {head} {{", *body]) + "\n}\n"
         if text not in self._names:
             name = stem = "_cls_" + "_".join(re.findall("[A-Za-z0-9]+", hint.replace("_cls_", "")))
-            taken, number = set(self._names.values()), 1
+            taken = set(self._names.values())
+            number = 1
             while name in taken:
                 number += 1
                 name = f"{stem}_{number}"
             self._names[text] = name
-            self._unplaced.append(text.replace("@", name, 1))
+            self._not_yet_emitted.append(text.replace("@", name, 1))
         return self._names[text]
 
     def guarded(
@@ -77,34 +81,39 @@ class Helpers:
         hint: str,
         result: CType,
         parameters: Sequence[str],
-        guard: Guard,
+        guard: AccessGuard,
         access: str,
         instead: str = "",
     ) -> str:
         """Define a helper that gives `access` if the guard holds, and otherwise `instead` or zero."""
         body = [f"if ({guard.test()})"]
         if result.name == "void":
-            body += [f"  {access};", *(f"else {line}" for line in self.stray(guard))]
+            body += [f"  {access};", *(f"else {line}" for line in self.report_lines(guard))]
         else:
-            body += [f"  return {access};", *self.stray(guard)]
+            body += [f"  return {access};", *self.report_lines(guard)]
             body += [instead or f"{result.value().spelled('zero')} = {result.zero()};\n  return zero;"]
         return self.define(hint, result, self.with_site(parameters), body)
 
     def with_site(self, parameters: Sequence[str]) -> list[str]:
-        return [*parameters, *(_WHERE if self.report else ())]
+        return [*parameters, *(_SITE_PARAMETERS if self.report else ())]
 
-    def stray(self, guard: Guard) -> list[str]:
+    def report_lines(self, guard: AccessGuard) -> list[str]:
+        """Return the statement that records a bad access, or nothing if there is no report."""
         facts = f"{guard.bounds}, {guard.address}, {guard.size}, {guard.misaligned()}"
         return [f"_cls_stray(context, site, line, {facts});"] if self.report else []
 
-    def access(self, store: bool, root: CType, steps: Sequence[Step], result: CType, at_start: bool) -> str:
+    def access(
+        self, store: bool, root: CType, steps: Sequence[AccessStep], result: CType, at_start: bool
+    ) -> str:
         """Define the load or store of what `steps` lead to from a pointer to `root`.
 
         It takes the bounds, the pointer, each index and, for a store, the value. `at_start` promises that
         the pointer is the aligned start of its bounds, and that a first step's bound lies within them.
         """
         # `first` is the same path with every index zero, so that no wild pointer is ever formed.
-        path, first, offsets = "p", "p", ""
+        path = "p"
+        first = "p"
+        offsets = ""
         indices: list[str] = []
         conditions: list[str] = []
         for step in steps:
@@ -119,7 +128,7 @@ class Helpers:
                 first += "[0]"
                 offsets += f" + {index} * sizeof {first}"
         start = "(size_t)p" if set(first[1:]) <= set("[0]") else f"(size_t)&{first}"
-        guard = Guard(
+        guard = AccessGuard(
             conditions, start + offsets, f"sizeof {first}", alignment="" if at_start else root.alignment()
         )
         if at_start and first == "p[0]" and not steps[0].bound:
@@ -133,16 +142,15 @@ class Helpers:
             return self.guarded(f"load {hint}", result, parameters, guard, path)
         parameters.append(result.value().spelled("value"))
         body = [f"if ({guard.test()})", f"  {path} = value;"]
-        body += [*(f"else {line}" for line in self.stray(guard)), "return value;"]
+        body += [*(f"else {line}" for line in self.report_lines(guard)), "return value;"]
         return self.define(f"store {hint}", result, self.with_site(parameters), body)
 
     def division(self, op: str, type: CType) -> str:
         """Define `a / b` or `a % b`. Dividing by zero gives zero, and the least number over -1 is itself."""
-        name, unsigned = (
-            type.value().spelled(),
-            type.value()._replace(name=f"u{type.name}", alias="").spelled(),
-        )
-        one, zero = f"({name})1", f"({name})0"
+        name = type.value().spelled()
+        unsigned = type.value()._replace(name=f"u{type.name}", alias="").spelled()
+        one = f"({name})1"
+        zero = f"({name})0"
         if not type.is_signed:
             body = [f"return b == {zero} ? {zero} : a {op} (b == {zero} ? {one} : b);"]
         else:

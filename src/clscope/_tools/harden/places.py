@@ -7,28 +7,38 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from clscope._tools.harden.c_types import CType
-from clscope._tools.harden.helpers import Step
-from clscope._tools.harden.syntax import Node
+from clscope._tools.harden.helpers import AccessStep
+from clscope._tools.harden.syntax import AstNode
 
 
-class Pointer(NamedTuple):
+class BoundedPointer(NamedTuple):
+    """A rewritten pointer expression, `text`, with an expression for its `bounds`.
+
+    The expressions in `setup` must be evaluated first. `at_start` says that it points at the start of its
+    bounds.
+    """
+
     setup: list[str]
     text: str
     bounds: str
     at_start: bool = False
 
 
-class Place(NamedTuple):
-    """`steps` lead from `root`. That is a pointer to `type` if `follows`, and else an object of `type`."""
+class AccessPath(NamedTuple):
+    """A place in memory, as the members and indices that lead to it from a root.
 
-    root: Pointer
+    `root` is a pointer to `type` if `follows` is set, and otherwise an object of `type`.
+    """
+
+    root: BoundedPointer
     type: CType
-    steps: tuple[Step, ...]
+    steps: tuple[AccessStep, ...]
     follows: bool
-    thing: Node | None = None  # the object, unless the root is a pointer
+    object_node: AstNode | None = None  # the object, unless the root is a pointer
 
     @property
     def is_safe(self) -> bool:
+        """Whether it is sure to be inside its object, and so needs no check."""
         return not self.follows and all(step.safe for step in self.steps)
 
     def text(self) -> str:
@@ -37,6 +47,7 @@ class Place(NamedTuple):
 
 
 def sequence(setup: Sequence[str], text: str) -> str:
+    """Return `text` after its setup, joined by the comma operator."""
     return f"({', '.join([*setup, text])})" if setup else text
 
 

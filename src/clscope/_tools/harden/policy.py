@@ -1,4 +1,4 @@
-"""What cannot be made safe, and is refused. Anything that is not listed as understood is among it."""
+"""Refuses what cannot be made safe, which includes any construct that is not listed here as understood."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from clscope._base.errors import BuildError
 from clscope._tools.harden.builtins import is_relied_on, wrapper_for
 from clscope._tools.harden.preprocess import is_drivers_number
-from clscope._tools.harden.program import Program
-from clscope._tools.harden.syntax import Node, Syntax
-from clscope._tools.harden.text import Edit, Text
+from clscope._tools.harden.program import ParsedProgram
+from clscope._tools.harden.syntax import AstNode, SyntaxTree
+from clscope._tools.harden.text import PreprocessedText, TextEdit
 
 # A place in the text, and what is wrong there.
 Objection = tuple[int, str]
@@ -55,16 +55,17 @@ _HARMLESS = (
 _CONVERSION = re.compile(r"%[-+ #0]*\d*(?:\.\d*)?(?:v(\d+))?(hh|hl|h|l)?(.?)", re.DOTALL)
 
 
-def refuse(text: Text, objections: Iterable[Objection]) -> None:
+def refuse(text: PreprocessedText, objections: Iterable[Objection]) -> None:
     found = sorted(set(objections))
     if found:
         more = f"and {len(found) - _MOST_SHOWN} more\n" if len(found) > _MOST_SHOWN else ""
-        raise BuildError("".join(text.complaint(*objection) for objection in found[:_MOST_SHOWN]) + more)
+        raise BuildError("".join(text.error_text(*objection) for objection in found[:_MOST_SHOWN]) + more)
 
 
-def vetted(text: Text) -> Text:
+def vetted(text: PreprocessedText) -> PreprocessedText:
     """Refuse what is seen in the tokens alone, and drop the pragmas and attributes that are only promises."""
-    objections, edits = [], []
+    objections = []
+    edits = []
     for index, token in enumerate(text.tokens):
         word = token.text
         if re.match(r"_(cls|CLS)(_|$)|_Z[\dLN]", word):
@@ -72,11 +73,11 @@ def vetted(text: Text) -> Text:
                 (token.start, f"`{word}` has a reserved prefix; is the program hardened already?")
             )
         elif word.lstrip().startswith("#"):
-            edits += [] if _PRAGMAS.match(word) else [Edit(token.start, token.end, "")]
+            edits += [] if _PRAGMAS.match(word) else [TextEdit(token.start, token.end, "")]
         elif word == "\\":  # clang takes `\u00a0` for a space, and so would see other words than these
             objections.append((token.start, "a `\\` that is no part of a name or a literal is not allowed"))
         elif word == "_Noreturn":
-            edits.append(Edit(token.start, token.end, ""))
+            edits.append(TextEdit(token.start, token.end, ""))
         elif word == "[" and text.word(index + 1) == "[":
             objections.append((token.start, "`[[attributes]]` are no part of OpenCL C 1.2"))
         elif word in ("__attribute__", "__attribute"):
@@ -85,14 +86,14 @@ def vetted(text: Text) -> Text:
                 if name == ")":
                     break
                 if name in _DROPPED_ATTRIBUTES and text.word(text.index_at(attribute.end)) != "(":
-                    edits.append(Edit(attribute.start, attribute.end, ""))
+                    edits.append(TextEdit(attribute.start, attribute.end, ""))
                 elif name not in _ATTRIBUTES and name not in (",", "("):
                     objections.append((attribute.start, f"the attribute `{name}` cannot be shown to be safe"))
     refuse(text, objections)
-    return Text(text.edited(0, len(text.characters), edits), text.origins) if edits else text
+    return PreprocessedText(text.edited(0, len(text.characters), edits), text.origins) if edits else text
 
 
-def objections(program: Program) -> Iterator[Objection]:
+def objections(program: ParsedProgram) -> Iterator[Objection]:
     syntax = program.syntax
     named: set[int] = set()
     for top in syntax.top:
@@ -112,9 +113,10 @@ def objections(program: Program) -> Iterator[Objection]:
             yield kernel.at, f"a kernel cannot be called `{kernel.name}`: the checks rely on that builtin"
 
 
-def _call_faults(program: Program, call: Node) -> Iterator[str]:
+def _call_faults(program: ParsedProgram, call: AstNode) -> Iterator[str]:
     syntax = program.syntax
-    named, arguments = call.children[0].written(), call.children[1:]
+    named = call.children[0].as_written()
+    arguments = call.children[1:]
     if callee := program.callee(call):
         if len(arguments) != len(callee.of_kind("ParmVarDecl")):
             yield f"`{callee.name}` is called with the wrong number of arguments"
@@ -130,21 +132,21 @@ def _call_faults(program: Program, call: Node) -> Iterator[str]:
         yield f"`{named.name}` takes a pointer, and is not a builtin that can be checked"
 
 
-def _is_literal(node: Node) -> bool:
-    node = node.written()
+def _is_literal(node: AstNode) -> bool:
+    node = node.as_written()
     if node.kind == "ConditionalOperator":
         return all(_is_literal(branch) for branch in node.children[1:])
     return node.kind in ("StringLiteral", "PredefinedExpr")
 
 
-def _printf_faults(syntax: Syntax, arguments: list[Node]) -> Iterator[str]:
-    """A conversion must have an argument of its shape, or the driver reads past the arguments."""
+def _printf_faults(syntax: SyntaxTree, arguments: list[AstNode]) -> Iterator[str]:
+    """Check that each `printf` conversion has a fitting argument, or the driver would read past them."""
     format, *rest = arguments
-    if format.written().kind != "StringLiteral":
+    if format.as_written().kind != "StringLiteral":
         yield "the format of `printf` must be a string literal"
         return
     waiting = iter(rest)
-    for match in _CONVERSION.finditer(format.written().data["value"][1:-1]):
+    for match in _CONVERSION.finditer(format.as_written().data["value"][1:-1]):
         if match[0] == "%%":
             continue
         lanes, length, letter = match.groups()

@@ -15,7 +15,7 @@ from pathlib import Path
 from clscope._compiler.frontend.clang import EMBEDDED, EXTENSIONS, PRELUDE, CompilerOutput, run_clang
 from clscope._compiler.frontend.options import CompileOptions
 from clscope._tools.harden.c_types import SCALAR_SIZES
-from clscope._tools.harden.text import Edit, Origin, Text
+from clscope._tools.harden.text import OriginalLine, PreprocessedText, TextEdit
 
 # The last thing before the program's own text, and before its own declarations.
 BOUNDARY = "_cls_program_follows"
@@ -61,18 +61,18 @@ def device_macros(extensions: Collection[str]) -> str:
 
 def preprocess(
     source: bytes, options: CompileOptions, name: str, extensions: Collection[str], headers: Headers
-) -> Text:
+) -> PreprocessedText:
     """Expand a program as a device with these extensions would."""
     lines = [f"#undef {macro}\n#define {macro} {macro}" for macro in kept_macros()]
     header = device_macros(extensions) + "\n".join([*lines, BOUNDARY, ""])
     output = run_with_header(source, header, ["-w", "-E"], options, name, headers).data.decode("latin-1")
     kept: list[str] = []
-    origins: list[Origin] = []
-    at = Origin(name, 1)
+    origins: list[OriginalLine] = []
+    at = OriginalLine(name, 1)
     for line in output.partition(f"{BOUNDARY}\n")[2].split("\n"):
         if marker := _MARKER.fullmatch(line):
             file = marker[2].encode("latin-1").decode("unicode_escape").encode("latin-1", "replace")
-            at = Origin(
+            at = OriginalLine(
                 name if file == b"<stdin>" else file.decode(errors="replace").removeprefix(EMBEDDED),
                 int(marker[1]),
             )
@@ -81,7 +81,7 @@ def preprocess(
             kept.append(_WIDE_SPACE.sub(lambda found: found[1] or " ", line))
             origins.append(at)
         at = at._replace(line=at.line + 1)
-    return Text("".join(f"{line}\n" for line in kept), [*origins, at])
+    return PreprocessedText("".join(f"{line}\n" for line in kept), [*origins, at])
 
 
 @cache
@@ -95,7 +95,7 @@ def is_drivers_number(name: str) -> bool:
     return name.startswith(("CLK_", "FP_ILOGB")) and name in kept_macros()
 
 
-def declarations(text: Text) -> str:
+def declarations(text: PreprocessedText) -> str:
     """Return a header that declares the kept macros which a program uses."""
     lines = ["#pragma OPENCL EXTENSION cl_khr_fp16 : enable", "#pragma OPENCL EXTENSION cl_khr_fp64 : enable"]
     for name in sorted({token.text for token in text.tokens} & kept_macros().keys()):
@@ -120,9 +120,9 @@ def _same_size(name: str) -> list[str]:
     return [other for other, size in sizes.items() if size == sizes.get(name, 8)]
 
 
-def name_types(text: Text) -> Text:
+def name_types(text: PreprocessedText) -> PreprocessedText:
     """Give every struct, union and enum a tag of its own, so that it can be named anywhere."""
-    edits: list[Edit] = []
+    edits: list[TextEdit] = []
     uses = list(_tag_uses(text))
     defined = Counter(text.word(tag) for tag, _, _ in uses if text.word(tag + 1) == "{")
     outermost = {text.word(tag) for tag, _, block in uses if text.word(tag + 1) == "{" and block is None}
@@ -133,16 +133,16 @@ def name_types(text: Text) -> Text:
             after = text.word(_past_attributes(text, text.closing(tag) + 1))
             if after != ";" or not in_record:  # an anonymous member has to stay so
                 hint = after if after.isascii() and after.isidentifier() else "type"
-                edits.append(Edit(token.start, token.start, f" _cls_{hint}_{number} "))
+                edits.append(TextEdit(token.start, token.start, f" _cls_{hint}_{number} "))
         elif text.word(tag + 1) == "{" and defined[token.text] > 1 and block is not None:
             scope = range(tag if token.text in outermost else block, text.closing(block))
             same = (use for use, _, _ in uses if use in scope and text.word(use) == token.text)
             renamed.update(dict.fromkeys(same, f"_cls_{token.text}_{number}"))
-    edits += [Edit(*text.tokens[tag][1:], name) for tag, name in renamed.items()]
-    return Text(text.edited(0, len(text.characters), edits), text.origins) if edits else text
+    edits += [TextEdit(*text.tokens[tag][1:], name) for tag, name in renamed.items()]
+    return PreprocessedText(text.edited(0, len(text.characters), edits), text.origins) if edits else text
 
 
-def _tag_uses(text: Text) -> Iterator[tuple[int, bool, int | None]]:
+def _tag_uses(text: PreprocessedText) -> Iterator[tuple[int, bool, int | None]]:
     """Yield where each tag is or would be, whether that is in a record, and the block of code around it."""
     braces: list[tuple[int, bool]] = []
     body = -1
@@ -158,7 +158,7 @@ def _tag_uses(text: Text) -> Iterator[tuple[int, bool, int | None]]:
             braces.pop()
 
 
-def _past_attributes(text: Text, index: int) -> int:
+def _past_attributes(text: PreprocessedText, index: int) -> int:
     while text.word(index) in ("__attribute__", "__attribute"):
         index = text.closing(index + 1) + 1
     return index

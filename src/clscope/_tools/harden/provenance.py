@@ -1,9 +1,12 @@
-"""Finds where each pointer may come from.
+"""Finds which objects each pointer may point into, and so how its bounds are known.
 
-A pointer in a variable, a parameter or a result is *followed*: its bounds travel beside it. One that has been
-through memory or an integer is *lost*, and its bounds are found again by its address, in a table of the
-kernel's objects. A private object is *mortal* if a pointer to it may outlive it; each of those has a bit,
-and bounds count as empty wherever a bit that they need is not among the living.
+A pointer in a variable, a parameter or a result carries its bounds in a second variable. One that has been
+through memory or an integer has none, so they are looked up by its address, in a table of the kernel's
+objects. To *publish* an object is to put it in that table.
+
+A private object is *short-lived* if a pointer to it may outlive it. Each of those has one bit of a `ulong`.
+Bounds name the bits of their objects, and each function knows the bits that are alive, so one AND tells
+whether a pointer dangles.
 
 The analysis ignores the order of statements, so it can only err towards checking more.
 """
@@ -14,19 +17,34 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
-from clscope._tools.harden.program import Program, is_access, is_printed, lifetime, parameters, takes_address
-from clscope._tools.harden.syntax import Node
+from clscope._tools.harden.program import (
+    ParsedProgram,
+    is_access,
+    is_printed,
+    lifetime,
+    parameters,
+    takes_address,
+)
+from clscope._tools.harden.syntax import AstNode
 
-MORTAL_LIMIT = 64
+MOST_SHORT_LIVED = 64  # the bits of a `ulong`
 
 _Vertex = TypeVar("_Vertex")
-_MEMORY = Node({"kind": "memory"}, None, {})
+# Stands for all of memory, as a source or a destination of pointers.
+_MEMORY = AstNode({"kind": "memory"}, None, {})
 _KEEPS_OBJECT = ("BitCast", "NoOp", "AddressSpaceConversion")
 
 
 class Provenance:
-    def __init__(self, program: Program) -> None:
-        self._program, self._syntax = program, program.syntax
+    """The result of that analysis for one program.
+
+    `lookup_spaces` are the address spaces that need the table, `published` the private objects that go in it,
+    and `liveness_bits` each short-lived object's bit.
+    """
+
+    def __init__(self, program: ParsedProgram) -> None:
+        self._program = program
+        self._syntax = program.syntax
         nodes = [node for top in self._syntax.top for node in top.walk(evaluated=True)]
         taken = [node for node in nodes if takes_address(node) and not _only_indexes(node)]
         self._addressed = {
@@ -35,77 +53,92 @@ class Provenance:
         self.strings = [
             node for node in nodes if node.kind == "StringLiteral" and _decays(node) and not is_printed(node)
         ]
-        self.lost_spaces: set[str] = set()
-        self._changed: set[Node | None] = set()
-        self._assigned_from: dict[Node, set[Node]] = defaultdict(set)
-        self._to: dict[Node, set[Node]] = defaultdict(set)
+        self.lookup_spaces: set[str] = set()
+        self._changed: set[AstNode | None] = set()
+        self._assigned_from: dict[AstNode, set[AstNode]] = defaultdict(set)
+        self._flows_to: dict[AstNode, set[AstNode]] = defaultdict(set)
         for node in nodes:
             for destination, value in self._moves(node):
                 for source in self._sources(value):
-                    self._to[source].add(destination)
+                    self._flows_to[source].add(destination)
                     if node.kind not in ("CallExpr", "ReturnStmt"):
                         self._assigned_from[destination].add(source)
             if node.kind.endswith("Operator") and node.op in ("=", "+=", "-=", "++", "--"):
                 self._changed.add(program.variable(node.children[0]))
-            if self._loses(node):
-                self.lost_spaces.add(self._syntax.type(node).target.space)
-        private = [thing for thing in self._addressed if self._syntax.type(thing).space == "private"]
-        private.sort(key=lambda thing: thing.at)
-        self.published = [thing for thing in private if _MEMORY in reachable(self._to, thing)]
-        if "private" not in self.lost_spaces:
+            if self._needs_lookup(node):
+                self.lookup_spaces.add(self._syntax.type(node).target.space)
+        private = [
+            object_node
+            for object_node in self._addressed
+            if self._syntax.type(object_node).space == "private"
+        ]
+        private.sort(key=lambda object_node: object_node.at)
+        self.published = [
+            object_node for object_node in private if _MEMORY in reachable(self._flows_to, object_node)
+        ]
+        if "private" not in self.lookup_spaces:
             self.published = []
-        mortal = [thing for thing in private if thing in self.published or self._is_outlived(thing)]
-        if len(mortal) > MORTAL_LIMIT:
-            reason = f"pointers to more than {MORTAL_LIMIT} private variables are stored or may outlive them"
-            raise self._syntax.refusal(mortal[MORTAL_LIMIT], reason)
-        self.bits = {thing: 1 << number for number, thing in enumerate(mortal)}
+        short_lived = [
+            object_node
+            for object_node in private
+            if object_node in self.published or self._is_outlived(object_node)
+        ]
+        if len(short_lived) > MOST_SHORT_LIVED:
+            reason = (
+                f"pointers to more than {MOST_SHORT_LIVED} private variables are stored or may outlive them"
+            )
+            raise self._syntax.refusal(short_lived[MOST_SHORT_LIVED], reason)
+        self.liveness_bits = {object_node: 1 << number for number, object_node in enumerate(short_lived)}
 
-    def is_followed(self, variable: Node | None) -> bool:
+    def carries_bounds(self, variable: AstNode | None) -> bool:
+        """Say whether a variable is a pointer with bounds beside it. One whose address is taken is not."""
         if variable is None or not variable.kind.endswith("VarDecl") or variable in self._addressed:
             return False
         type = self._syntax.type(variable)
         return type.kind == "pointer" and type.space == "private"
 
-    def _only_parameter(self, variable: Node) -> Node | None:
+    def _only_parameter(self, variable: AstNode) -> AstNode | None:
         found = reachable(self._assigned_from, variable) | {variable}
-        starts = [node for node in found if node.kind != "VarDecl" or not self.is_followed(node)]
-        return starts[0] if len(starts) == 1 and self.is_followed(starts[0]) else None
+        starts = [node for node in found if node.kind != "VarDecl" or not self.carries_bounds(node)]
+        return starts[0] if len(starts) == 1 and self.carries_bounds(starts[0]) else None
 
-    def owner(self, variable: Node) -> Node:
-        """Return the parameter that a followed variable always points into, or else the variable."""
+    def owner(self, variable: AstNode) -> AstNode:
+        """Return the parameter that a pointer variable always points into, or else the variable."""
         return self._only_parameter(variable) or variable
 
-    def stays_in_one_object(self, variable: Node) -> bool:
+    def stays_in_one_object(self, variable: AstNode) -> bool:
         return self._only_parameter(variable) is not None
 
-    def never_changes(self, variable: Node) -> bool:
+    def never_changes(self, variable: AstNode) -> bool:
         return variable not in self._changed
 
     def living(self, at: int) -> int:
-        return sum(bit for thing, bit in self.bits.items() if at in lifetime(thing))
+        """Return the mask of the short-lived objects that are alive at an offset in the text."""
+        return sum(bit for object_node, bit in self.liveness_bits.items() if at in lifetime(object_node))
 
-    def _moves(self, node: Node) -> Iterator[tuple[Node, Node]]:
-        """Yield each pointer that a node hands on, after the place where it goes."""
-        moves: list[tuple[Node | None, Node | None]] = []
+    def _moves(self, node: AstNode) -> Iterator[tuple[AstNode, AstNode]]:
+        """Yield a destination and a pointer for each pointer that a node copies."""
+        moves: list[tuple[AstNode | None, AstNode | None]] = []
         if node.kind == "VarDecl":
-            moves = [(node if self.is_followed(node) else _MEMORY, node.initialiser)]
+            moves = [(node if self.carries_bounds(node) else _MEMORY, node.initialiser)]
         elif node.kind == "BinaryOperator" and node.op == "=":
             variable = self._program.variable(node.children[0])
-            moves = [(variable if self.is_followed(variable) else _MEMORY, node.children[1])]
+            moves = [(variable if self.carries_bounds(variable) else _MEMORY, node.children[1])]
         elif node.kind == "InitListExpr" or node.op == "PointerToIntegral":
             moves = [(_MEMORY, child) for child in node.children]
         elif node.kind == "ReturnStmt":
             moves = [(node.enclosing("FunctionDecl"), node.initialiser)]
         elif callee := self._program.callee(node):
             for parameter, argument in zip(parameters(callee), node.children[1:], strict=False):
-                moves.append((parameter if self.is_followed(parameter) else _MEMORY, argument))
+                moves.append((parameter if self.carries_bounds(parameter) else _MEMORY, argument))
         for destination, value in moves:
             if destination and value and self._syntax.is_pointer(value):
                 yield destination, value
 
-    def _sources(self, pointer: Node) -> list[Node]:
-        """Return the objects, followed variables and functions that a pointer comes straight from."""
-        program, node = self._program, pointer.bare()
+    def _sources(self, pointer: AstNode) -> list[AstNode]:
+        """Return the objects, pointer variables and functions that a pointer comes straight from."""
+        program = self._program
+        node = pointer.without_parentheses()
         if takes_address(node):
             root, follows = program.root(node.children[0])
             return self._sources(root) if follows else [root]
@@ -117,8 +150,8 @@ class Provenance:
             return [variable]
         return [program.callee(node) or _MEMORY]
 
-    def passed_through(self, node: Node) -> list[Node]:
-        """Return the operands of a pointer expression whose object it has."""
+    def passed_through(self, node: AstNode) -> list[AstNode]:
+        """Return the operands of a pointer expression that point into the same object as it does."""
         if node.kind == "ConditionalOperator" or node.op == ",":
             return node.children[1:]
         if node.kind in ("ParenExpr", "ConstantExpr") or node.op in _KEEPS_OBJECT:
@@ -127,34 +160,36 @@ class Provenance:
             return [child for child in node.children if self._syntax.is_pointer(child)]
         return []
 
-    def variable_read(self, node: Node) -> Node | None:
-        """Return the followed variable whose value, old or new, a pointer expression has."""
+    def variable_read(self, node: AstNode) -> AstNode | None:
+        """Return the variable with bounds whose value, old or new, a pointer expression has."""
         if node.op not in ("LValueToRValue", "=", "+=", "-=", "++", "--"):
             return None
         variable = self._program.variable(node.children[0])
-        return variable if self.is_followed(variable) else None
+        return variable if self.carries_bounds(variable) else None
 
-    def _loses(self, node: Node) -> bool:
+    def _needs_lookup(self, node: AstNode) -> bool:
+        """Say whether a node gives a pointer that comes from memory or from an integer."""
         reads = node.op in ("LValueToRValue", "IntegralToPointer", "=", "+=", "-=", "++", "--")
         if not reads and not (is_access(node) and node.data["valueCategory"] == "prvalue"):
             return False
         discarded = node.op == "=" and node.parent is not None and node.parent.kind == "CompoundStmt"
         return not discarded and self._syntax.is_pointer(node) and not self.variable_read(node)
 
-    def _is_outlived(self, thing: Node) -> bool:
-        function, end = thing.enclosing("FunctionDecl"), lifetime(thing).stop
+    def _is_outlived(self, object_node: AstNode) -> bool:
+        function = object_node.enclosing("FunctionDecl")
+        end = lifetime(object_node).stop
         return any(
             holder is function
             or (holder.enclosing("FunctionDecl") is function and lifetime(holder).stop > end)
-            for holder in reachable(self._to, thing)
+            for holder in reachable(self._flows_to, object_node)
         )
 
 
-def _only_indexes(node: Node) -> bool:
+def _only_indexes(node: AstNode) -> bool:
     return node.op == "ArrayToPointerDecay" and node.parent is not None and is_access(node.parent)
 
 
-def _decays(node: Node) -> bool:
+def _decays(node: AstNode) -> bool:
     return next(outer for outer in node.ancestors() if outer.kind != "ParenExpr").op == "ArrayToPointerDecay"
 
 

@@ -105,7 +105,8 @@ class Hardened(NamedTuple):
         return list(found.values())
 
     def _records(self, data: memoryview) -> Iterator[tuple[int, BadAccess]]:
-        sites, objects = self._report()["sites"], self._report()["objects"]
+        sites = self._report()["sites"]
+        objects = self._report()["objects"]
         for words in _RECORD.iter_unpack(data):
             record = dict(zip(RECORD, words, strict=True))
             if not record["count"]:
@@ -114,8 +115,8 @@ class Hardened(NamedTuple):
                 raise ValueError(
                     "this is not a report of this program; was the buffer zero before the launch?"
                 )
-            thing = objects[record["object"] - 1] if record["object"] else {}
-            yield record["site"], _bad_access(record, sites[record["site"] - 1], thing)
+            described_object = objects[record["object"] - 1] if record["object"] else {}
+            yield record["site"], _bad_access(record, sites[record["site"] - 1], described_object)
 
     def _report(self) -> Any:
         if "report" not in self.description:
@@ -130,14 +131,15 @@ def _size_of(value: Any) -> int:
     return int(size)
 
 
-def _bad_access(record: dict[str, int], site: dict[str, Any], thing: dict[str, Any]) -> BadAccess:
+def _bad_access(record: dict[str, int], site: dict[str, Any], described_object: dict[str, Any]) -> BadAccess:
+    # A record has only `uint`s, so each 64-bit number comes in two halves.
     offset = record["offset_high"] << 32 | record["offset_low"]
-    offset -= offset >> 63 << 64
+    offset -= offset >> 63 << 64  # it is signed, in two's complement
     size = record["size_high"] << 32 | record["size_low"]
-    if not thing:
+    if not described_object:
         kind = "out-of-bounds" if site["access"].startswith("pixel") else "wild-pointer"
     elif not size:
-        kind = "dead-pointer" if thing["address_space"] == "private" else "null-pointer"
+        kind = "dead-pointer" if described_object["address_space"] == "private" else "null-pointer"
     elif not 0 <= offset <= size - record["bytes"]:
         kind = "out-of-bounds"
     else:
@@ -147,8 +149,8 @@ def _bad_access(record: dict[str, int], site: dict[str, Any], thing: dict[str, A
         kind=kind,
         times=record["count"],
         work_item=(record["x"], record["y"], record["z"]),
-        variable=thing.get("name", ""),
-        address_space=thing.get("address_space", ""),
+        variable=described_object.get("name", ""),
+        address_space=described_object.get("address_space", ""),
         offset=offset,
         bytes=record["bytes"],
         size=size,

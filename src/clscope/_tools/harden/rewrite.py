@@ -3,30 +3,37 @@
 from __future__ import annotations
 
 from clscope._tools.harden import runtime
-from clscope._tools.harden.expressions import Expressions
-from clscope._tools.harden.frame import Frame, Plan
+from clscope._tools.harden.expressions import ExpressionRewriter
 from clscope._tools.harden.functions import hoisted_types, rewritten
+from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.program import is_kernel
-from clscope._tools.harden.syntax import Node
-from clscope._tools.harden.text import BREAK, Edit, Origin, generated
+from clscope._tools.harden.syntax import AstNode
+from clscope._tools.harden.temporaries import Temporaries
+from clscope._tools.harden.text import BREAK, OriginalLine, TextEdit, generated
 
 
-def rewrite(plan: Plan) -> list[tuple[str, Origin]]:
+def rewrite(plan: RewritePlan) -> list[tuple[str, OriginalLine]]:
     """Return the lines of the hardened program, each with the line of the original that it stands for."""
-    syntax, text = plan.syntax, plan.syntax.text
-    edits: list[Edit] = []
+    syntax = plan.syntax
+    text = plan.syntax.text
+    edits: list[TextEdit] = []
     for node in syntax.top:
         if node.kind == "VarDecl" and (value := node.initialiser):
-            edits.append(Edit(value.start, value.end, Expressions(plan, Frame(plan)).unevaluated(value)))
+            edits.append(
+                TextEdit(
+                    value.start, value.end, ExpressionRewriter(plan, Temporaries(plan)).unevaluated(value)
+                )
+            )
         elif node.kind == "FunctionDecl":
             edits += _function(plan, node)
     strings = [
-        f"__constant char {name}[] = {syntax.source(node)};\n" for node, name in plan.ledger.strings.items()
+        f"__constant char {name}[] = {syntax.source(node)};\n"
+        for node, name in plan.numbering.strings.items()
     ]
     body = generated("".join(strings)) + text.edited(0, len(text.characters), edits) + _constants(plan)
     if not plan.clear_local:
         body = generated(_LEFT_TO_THE_DRIVER) + body
-    whole = generated(runtime.pieces_for(body, plan.ledger.table_size) + "\n") + body
+    whole = generated(runtime.pieces_for(body, plan.numbering.table_size) + "\n") + body
     lines = []
     for number, line in enumerate(whole.split("\n")):
         origin = text.origins[min(number, len(text.origins) - 1)]
@@ -43,28 +50,29 @@ _LEFT_TO_THE_DRIVER = """\
 """
 
 
-def _function(plan: Plan, function: Node) -> list[Edit]:
-    text, twin = plan.syntax.text, ""
+def _function(plan: RewritePlan, function: AstNode) -> list[TextEdit]:
+    text = plan.syntax.text
+    callable_copy = ""
     if is_kernel(function) and plan.program.definition(function) in plan.program.called:
-        twin = text.edited(function.start, function.end, rewritten(plan, function, as_kernel=False))
-        twin += "\n" if function.of_kind("CompoundStmt") else ";\n"
+        callable_copy = text.edited(function.start, function.end, rewritten(plan, function, as_kernel=False))
+        callable_copy += "\n" if function.of_kind("CompoundStmt") else ";\n"
     edits = rewritten(plan, function, as_kernel=is_kernel(function))
-    before = hoisted_types(plan, function) + plan.helpers.take_new() + twin
+    before = hoisted_types(plan, function) + plan.helpers.take_new() + callable_copy
     if not before:
         return edits
     if any(other.start >= function.start and other.end < function.at for other in plan.syntax.top):
         raise plan.syntax.refusal(function, "a type must be defined ahead of the function that returns it")
-    return [Edit(function.start, function.start, generated(f"{before}\n")), *edits]
+    return [TextEdit(function.start, function.start, generated(f"{before}\n")), *edits]
 
 
-def _constants(plan: Plan) -> str:
-    """This comes last, where every constant of the program has been declared."""
-    ledger = plan.ledger
-    if "constant" not in ledger.ranges or not plan.program.kernels:
+def _constants(plan: RewritePlan) -> str:
+    """Return the function that publishes constants. It comes last, when all have been declared."""
+    numbering = plan.numbering
+    if "constant" not in numbering.ranges or not plan.program.kernels:
         return ""
     calls = [
-        f"  _cls_publish(_cls, {ledger.slots[thing]}, {ledger.bounds_of(thing, plan.name(thing))});\n"
-        for thing in ledger.constants
+        f"  _cls_publish(_cls, {numbering.slots[each]}, {numbering.bounds_of(each, plan.name(each))});\n"
+        for each in numbering.constants
     ]
     return generated(
         f"static inline void _cls_publish_constants(_cls_context *_cls) {{\n{''.join(calls)}}}\n"

@@ -5,27 +5,33 @@ from __future__ import annotations
 from collections import defaultdict
 
 from clscope._tools.harden.c_types import CType
-from clscope._tools.harden.expressions import Expressions
-from clscope._tools.harden.frame import Frame, Plan
+from clscope._tools.harden.expressions import ExpressionRewriter
 from clscope._tools.harden.places import sequence
+from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.program import lifetime
-from clscope._tools.harden.syntax import Node
-from clscope._tools.harden.text import Edit
+from clscope._tools.harden.syntax import AstNode
+from clscope._tools.harden.temporaries import Temporaries
+from clscope._tools.harden.text import TextEdit
 
 _LABELS = ("CaseStmt", "DefaultStmt", "LabelStmt")
 
 
-class Statements:
-    def __init__(self, plan: Plan, frame: Frame, function: Node) -> None:
-        self._plan, self._frame, self._function = plan, frame, function
-        self._syntax, self._text = plan.syntax, plan.syntax.text
-        self._expressions = Expressions(plan, frame)
+class StatementRewriter:
+    """Makes the edits to one function's body."""
 
-    def edits(self) -> list[Edit]:
+    def __init__(self, plan: RewritePlan, temporaries: Temporaries, function: AstNode) -> None:
+        self._plan = plan
+        self._temporaries = temporaries
+        self._function = function
+        self._syntax = plan.syntax
+        self._text = plan.syntax.text
+        self._expressions = ExpressionRewriter(plan, temporaries)
+
+    def edits(self) -> list[TextEdit]:
         (body,) = self._function.of_kind("CompoundStmt")
         return [*self._jumps(body), *self._statement(body)]
 
-    def _statement(self, node: Node) -> list[Edit]:
+    def _statement(self, node: AstNode) -> list[TextEdit]:
         if node.kind == "DeclStmt":
             return self._declarations(node)
         if node.kind == "ReturnStmt" and node.children and self._plan.program.returns_pointer(self._function):
@@ -40,18 +46,20 @@ class Statements:
                 edits += self._statement(child)
         return edits
 
-    def _is_used(self, expression: Node) -> bool:
+    def _is_used(self, expression: AstNode) -> bool:
         statement = expression.parent
         assert statement
         if statement.kind == "ForStmt":
-            before, after = self._text.index_at(expression.start) - 1, self._text.index_at(expression.end)
+            before = self._text.index_at(expression.start) - 1
+            after = self._text.index_at(expression.end)
             return self._text.word(before) == self._text.word(after) == ";"
         if statement.kind in ("IfStmt", "WhileStmt", "SwitchStmt"):
             return expression is statement.children[0]
         return statement.kind in ("ReturnStmt", "DoStmt")
 
-    def _declarations(self, statement: Node) -> list[Edit]:
-        syntax, variables = self._syntax, statement.of_kind("VarDecl")
+    def _declarations(self, statement: AstNode) -> list[TextEdit]:
+        syntax = self._syntax
+        variables = statement.of_kind("VarDecl")
         if all(child.kind == "RecordDecl" for child in statement.children):
             return [_replacing(statement, ";")]  # the type is now at file scope
         if any(syntax.type(variable).space == "local" for variable in variables):
@@ -71,11 +79,12 @@ class Statements:
             elif type.space == "private" and variable.data.get("storageClass") != "extern":
                 edits.append(self._zeroing(variable, type))
             if slot := self._publishing(variable):
-                edits.append(Edit(statement.end, statement.end, slot))
+                edits.append(TextEdit(statement.end, statement.end, slot))
         return edits
 
-    def _initial(self, variable: Node) -> str:
-        value, type = variable.initialiser, self._syntax.type(variable)
+    def _initial(self, variable: AstNode) -> str:
+        value = variable.initialiser
+        type = self._syntax.type(variable)
         if value is None:
             return ""
         if type.space != "private":
@@ -90,9 +99,11 @@ class Statements:
         while value.kind == "InitListExpr" and value.children:
             value = value.children[0]
         pointer = self._expressions.pointer(value)
-        return sequence([*pointer.setup, f"{self._frame.bounds(variable)} = {pointer.bounds}"], pointer.text)
+        return sequence(
+            [*pointer.setup, f"{self._temporaries.bounds(variable)} = {pointer.bounds}"], pointer.text
+        )
 
-    def _zeroing(self, variable: Node, type: CType) -> Edit:
+    def _zeroing(self, variable: AstNode, type: CType) -> TextEdit:
         if type.name == "sampler_t":
             raise self._syntax.refusal(variable, "a variable of type `sampler_t` must be initialised")
         tokens = self._text.outer_tokens(self._text.index_at(variable.at))
@@ -102,21 +113,21 @@ class Statements:
         if type.leaf.kind == "record" or holds_events:
             # An initialiser leaves out padding and a union's other members. A second declarator is the one
             # way to run code before the next variable of the statement is initialised.
-            text += f", *{self._frame.fresh('wiped')} = {self._wiping(variable)}"
-        return Edit(end, end, text)
+            text += f", *{self._temporaries.unique_name('wiped')} = {self._wiping(variable)}"
+        return TextEdit(end, end, text)
 
-    def _wiping(self, variable: Node) -> str:
+    def _wiping(self, variable: AstNode) -> str:
         name = self._plan.name(variable)
         return f"_cls_wipe(&{name}, sizeof {name})"
 
-    def _publishing(self, variable: Node) -> str:
-        ledger = self._plan.ledger
-        if variable not in ledger.slots or self._syntax.type(variable).space != "constant":
+    def _publishing(self, variable: AstNode) -> str:
+        numbering = self._plan.numbering
+        if variable not in numbering.slots or self._syntax.type(variable).space != "constant":
             return ""
-        bounds = ledger.bounds_of(variable, self._plan.name(variable))
-        return f" _cls_publish(_cls, {ledger.slots[variable]}, {bounds});"
+        bounds = numbering.bounds_of(variable, self._plan.name(variable))
+        return f" _cls_publish(_cls, {numbering.slots[variable]}, {bounds});"
 
-    def _jumps(self, body: Node) -> list[Edit]:
+    def _jumps(self, body: AstNode) -> list[TextEdit]:
         """Make each jump that passes a declaration land first on code that zeroes the variable."""
         nodes = list(body.walk())
         labels = [node for node in nodes if node.kind in _LABELS]
@@ -144,22 +155,23 @@ class Statements:
                     edits += self._landing(jump, label, " ".join(f"{self._wiping(v)};" for v in passed))
         return edits
 
-    def _holds_data(self, node: Node) -> bool:
+    def _holds_data(self, node: AstNode) -> bool:
         return node.kind == "VarDecl" and self._syntax.type(node).space == "private"
 
-    def _landing(self, jump: Node, label: Node, wipes: str) -> list[Edit]:
-        name = self._frame.fresh("label")
+    def _landing(self, jump: AstNode, label: AstNode, wipes: str) -> list[TextEdit]:
+        """Return the edits that send a jump through `wipes`, which code that falls into the label skips."""
+        name = self._temporaries.unique_name("label")
         if label.kind == "LabelStmt":
             landing = f"if (0) {{ {name}: {wipes} goto {self._plan.spelling(label)}; }} else "
-            return [_replacing(jump, f"goto {name}"), Edit(label.start, label.start, landing)]
+            return [_replacing(jump, f"goto {name}"), TextEdit(label.start, label.start, landing)]
         after = label.children[-1].start
         return [
-            Edit(label.start, label.start, "if (0) { "),
-            Edit(after, after, f"{wipes} goto {name}; }} else {name}: "),
+            TextEdit(label.start, label.start, "if (0) { "),
+            TextEdit(after, after, f"{wipes} goto {name}; }} else {name}: "),
         ]
 
 
-def declaration_of(plan: Plan, node: Node) -> str:
+def declaration_of(plan: RewritePlan, node: AstNode) -> str:
     """Return a variable's or a member's declaration, in words that hold at file scope."""
     attributes = [
         f" __attribute__(({plan.syntax.source(a)}))" for a in node.of_kind("AlignedAttr", "PackedAttr")
@@ -167,5 +179,5 @@ def declaration_of(plan: Plan, node: Node) -> str:
     return plan.syntax.type(node).spelled(plan.name(node)) + "".join(attributes)
 
 
-def _replacing(node: Node, text: str) -> Edit:
-    return Edit(node.start, node.end, text)
+def _replacing(node: AstNode, text: str) -> TextEdit:
+    return TextEdit(node.start, node.end, text)

@@ -13,7 +13,7 @@ from clscope._base.errors import BuildError
 from clscope._compiler.frontend.options import CompileOptions
 from clscope._tools.harden.c_types import CType, UnknownType, read_type
 from clscope._tools.harden.preprocess import BOUNDARY, declarations, run_with_header
-from clscope._tools.harden.text import Text
+from clscope._tools.harden.text import PreprocessedText
 
 _FOLDED: dict[str, Callable[[int, int], int]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "&": operator.and_, "|": operator.or_,
@@ -21,15 +21,17 @@ _FOLDED: dict[str, Callable[[int, int], int]] = {
 }  # fmt: skip
 
 
-class Node:
+class AstNode:
     """A declaration, statement, expression or attribute. It covers `start` to `end` of the text."""
 
     __slots__ = ("children", "data", "end", "kind", "parent", "start", "typedefs")
 
-    def __init__(self, data: dict[str, Any], parent: Node | None, typedefs: dict[str, CType]) -> None:
+    def __init__(self, data: dict[str, Any], parent: AstNode | None, typedefs: dict[str, CType]) -> None:
         self.kind: str = data["kind"]
-        self.data, self.parent, self.typedefs = data, parent, typedefs
-        self.children: list[Node] = []
+        self.data = data
+        self.parent = parent
+        self.typedefs = typedefs
+        self.children: list[AstNode] = []
         begin, end = (data.get("range", {}).get(side, {}) for side in ("begin", "end"))
         self.start: int = begin.get("offset", -1)
         self.end: int = end.get("offset", -1) + end.get("tokLen", 0)
@@ -53,13 +55,13 @@ class Node:
         return "valueCategory" in self.data
 
     @property
-    def initialiser(self) -> Node | None:
+    def initialiser(self) -> AstNode | None:
         return next((child for child in self.children if child.is_expression), None)
 
-    def of_kind(self, *kinds: str) -> list[Node]:
+    def of_kind(self, *kinds: str) -> list[AstNode]:
         return [child for child in self.children if child.kind in kinds]
 
-    def walk(self, *, evaluated: bool = False) -> Iterator[Node]:
+    def walk(self, *, evaluated: bool = False) -> Iterator[AstNode]:
         """Yield this node and those below it, in order. `evaluated` leaves out the operands of `sizeof`."""
         waiting = [self]
         while waiting:
@@ -68,23 +70,23 @@ class Node:
             if not evaluated or node.kind != "UnaryExprOrTypeTraitExpr":
                 waiting += reversed(node.children)
 
-    def ancestors(self) -> Iterator[Node]:
+    def ancestors(self) -> Iterator[AstNode]:
         node = self.parent
         while node:
             yield node
             node = node.parent
 
-    def enclosing(self, *kinds: str) -> Node | None:
+    def enclosing(self, *kinds: str) -> AstNode | None:
         return next((node for node in self.ancestors() if node.kind in kinds), None)
 
-    def bare(self) -> Node:
+    def without_parentheses(self) -> AstNode:
         """Return the expression inside any parentheses."""
         node = self
         while node.kind == "ParenExpr":
             node = node.children[0]
         return node
 
-    def written(self) -> Node:
+    def as_written(self) -> AstNode:
         """Return the expression inside any parentheses and implicit conversions."""
         node = self
         while node.kind in ("ParenExpr", "ImplicitCastExpr", "ConstantExpr"):
@@ -92,10 +94,10 @@ class Node:
         return node
 
 
-class Syntax:
-    """A program's declarations, `top`, and answers to questions about their nodes."""
+class SyntaxTree:
+    """A parsed program. `top` has its declarations at file scope, and methods resolve names and types."""
 
-    def __init__(self, text: Text, options: CompileOptions, name: str, header: str = "") -> None:
+    def __init__(self, text: PreprocessedText, options: CompileOptions, name: str, header: str = "") -> None:
         self.text = text
         dialect = CompileOptions(tuple(word for word in options.arguments if word.startswith("-cl-")))
         source = text.characters.encode("latin-1")
@@ -104,16 +106,16 @@ class Syntax:
         ).data
         everything = json.loads(dump.decode(errors="replace"))["inner"]
         first = next(place for place, data in enumerate(everything) if data.get("name") == BOUNDARY) + 1
-        self._declared: dict[str, Node] = {}
-        self._types: dict[Node, CType] = {}
+        self._declared: dict[str, AstNode] = {}
+        self._types: dict[AstNode, CType] = {}
         self._typedefs: dict[str, CType] = {}
-        self.records: dict[str, Node] = {}
+        self.records: dict[str, AstNode] = {}
         self.top = [self._build(data, None) for data in everything[first:] if not data.get("isImplicit")]
 
-    def _build(self, data: dict[str, Any], parent: Node | None) -> Node:
+    def _build(self, data: dict[str, Any], parent: AstNode | None) -> AstNode:
         while data["kind"] in ("ExprWithCleanups", "MaterializeTemporaryExpr"):  # these have no text
             (data,) = data["inner"]
-        node = Node(data, parent, self._typedefs)
+        node = AstNode(data, parent, self._typedefs)
         if node.kind.endswith("Decl"):
             self._declared[data["id"]] = node
         if any("expansionLoc" in side for side in data.get("range", {}).values()):
@@ -121,7 +123,7 @@ class Syntax:
         for inner in (*data.pop("inner", ()), *data.pop("array_filler", ())):
             if inner and not inner["kind"].endswith(("Type", "Comment")):
                 node.children.append(self._build(inner, node))
-        self._mend_range(node)
+        self._correct_range(node)
         if node.kind in ("CompoundStmt", "ForStmt"):
             self._typedefs = node.typedefs
         elif node.kind == "TypedefDecl":
@@ -137,7 +139,7 @@ class Syntax:
             self.records[f"{data['tagUsed']} {node.name}"] = node
         return node
 
-    def _mend_range(self, node: Node) -> None:
+    def _correct_range(self, node: AstNode) -> None:
         """clang ends `(int2)(0)` at the zero, and puts a constant sampler's value in place of its name."""
         text = self.text
         if node.kind == "CStyleCastExpr":
@@ -147,17 +149,18 @@ class Syntax:
         for place, child in enumerate(node.children):
             if node.kind == "CallExpr" and child.op == "IntToOCLSampler" and child.start < node.start:
                 child.start, child.end = text.listed(text.index_at(node.children[0].end) + 1)[place - 1]
-                child.kind, child.children = "SamplerName", []
+                child.kind = "SamplerName"
+                child.children = []
                 del child.data["castKind"]
         node.end = max([node.end, *(child.end for child in node.children if child.is_expression)])
 
-    def refusal(self, node: Node, reason: str) -> BuildError:
+    def refusal(self, node: AstNode, reason: str) -> BuildError:
         return self.text.refusal(max(node.at, 0), reason)
 
-    def source(self, node: Node) -> str:
+    def source(self, node: AstNode) -> str:
         return self.text.characters[node.start : node.end]
 
-    def declaration(self, node: Node) -> Node | None:
+    def declaration(self, node: AstNode) -> AstNode | None:
         """Return the first declaration of what a node names or declares, unless that is OpenCL's own."""
         data = node.data
         found = self._declared.get(data.get("referencedMemberDecl") or data.get("referencedDecl", data)["id"])
@@ -165,12 +168,12 @@ class Syntax:
             found = self._declared[found.data["previousDecl"]]
         return found
 
-    def type(self, node: Node) -> CType:
+    def type(self, node: AstNode) -> CType:
         if node not in self._types:
             self._types[node] = self._derived_type(node) or self.printed_type(node, "type")
         return self._types[node]
 
-    def printed_type(self, node: Node, field: str) -> CType:
+    def printed_type(self, node: AstNode, field: str) -> CType:
         printed = node.data[field]
         for spelling in filter(None, (printed["qualType"], printed.get("desugaredQualType"))):
             with suppress(UnknownType):
@@ -179,7 +182,7 @@ class Syntax:
             return CType("record")
         raise self.refusal(node, f"the type `{printed['qualType']}` is not supported")
 
-    def _derived_type(self, node: Node) -> CType | None:
+    def _derived_type(self, node: AstNode) -> CType | None:
         """Follow a pointer back to its declaration: a typedef in its printed type may be hidden here."""
         if node.kind == "DeclRefExpr":
             declared = self._declared.get(node.data["referencedDecl"]["id"])
@@ -204,14 +207,14 @@ class Syntax:
             return next((t.target for t in map(self.type, node.children) if t.kind == "pointer"), None)
         return None
 
-    def _callee(self, call: Node) -> Node | None:
-        named = call.children[0].written()
+    def _callee(self, call: AstNode) -> AstNode | None:
+        named = call.children[0].as_written()
         return self.declaration(named) if named.kind == "DeclRefExpr" else None
 
-    def is_pointer(self, node: Node) -> bool:
+    def is_pointer(self, node: AstNode) -> bool:
         return self.type(node).kind == "pointer"
 
-    def constant(self, node: Node) -> int | None:
+    def constant(self, node: AstNode) -> int | None:
         """Return the value of an expression that is plainly a small number, the same on every driver."""
         value: int | None = None
         if node.kind == "IntegerLiteral":

@@ -27,7 +27,7 @@ _TWO_LETTERS = re.compile(r"[\w$\x80-\xff]{2}", re.ASCII)
 _DIGRAPHS = {"<%": "{", "%>": "}", "<:": "[", ":>": "]"}
 
 
-class Token(NamedTuple):
+class SourceToken(NamedTuple):
     """A word, a literal, a whole directive or one character of punctuation."""
 
     text: str
@@ -35,27 +35,32 @@ class Token(NamedTuple):
     end: int
 
 
-class Origin(NamedTuple):
+class OriginalLine(NamedTuple):
+    """The line that the author wrote, which a line of preprocessed text comes from."""
+
     file: str
     line: int
 
 
-class Edit(NamedTuple):
+class TextEdit(NamedTuple):
+    """A replacement of the characters from `start` to `end`. If those are equal, it is an insertion."""
+
     start: int
     end: int
     text: str
 
 
-class Text:
+class PreprocessedText:
     """Text with no macros left in it. `origins` has an entry for each line."""
 
-    def __init__(self, characters: str, origins: Sequence[Origin]) -> None:
-        self.characters, self.origins = characters, origins
-        self.tokens = [Token(_DIGRAPHS.get(m[0], m[0]), *m.span()) for m in _TOKEN.finditer(characters)]
+    def __init__(self, characters: str, origins: Sequence[OriginalLine]) -> None:
+        self.characters = characters
+        self.origins = origins
+        self.tokens = [SourceToken(_DIGRAPHS.get(m[0], m[0]), *m.span()) for m in _TOKEN.finditer(characters)]
         self._token_starts = [token.start for token in self.tokens]
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", characters))]
 
-    def origin(self, offset: int) -> Origin:
+    def origin(self, offset: int) -> OriginalLine:
         return self.origins[bisect_right(self._line_starts, offset) - 1]
 
     def line_around(self, offset: int) -> tuple[str, int]:
@@ -63,20 +68,20 @@ class Text:
         start = self._line_starts[bisect_right(self._line_starts, offset) - 1]
         return self.characters[start : self.characters.index("\n", start)], offset - start
 
-    def complaint(self, offset: int, reason: str) -> str:
+    def error_text(self, offset: int, reason: str) -> str:
         file, line = self.origin(offset)
         shown, place = self.line_around(offset)
         excerpt = shown[max(place - 80, 0) : place + 80].strip()
         return f"{file}:{line}: error: {decoded(reason)}\n{line:5} | {decoded(excerpt)}\n"
 
     def refusal(self, offset: int, reason: str) -> BuildError:
-        return BuildError(self.complaint(offset, reason))
+        return BuildError(self.error_text(offset, reason))
 
     def index_at(self, offset: int) -> int:
         """Return the index of the first token that starts at an offset or after it."""
         return bisect_left(self._token_starts, offset)
 
-    def between(self, start: int, end: int) -> list[Token]:
+    def between(self, start: int, end: int) -> list[SourceToken]:
         return self.tokens[self.index_at(start) : self.index_at(end)]
 
     def word(self, index: int) -> str:
@@ -92,7 +97,7 @@ class Text:
                 return later
         raise self.refusal(self.tokens[index].start, "this bracket is never closed")
 
-    def outer_tokens(self, index: int) -> Iterator[Token]:
+    def outer_tokens(self, index: int) -> Iterator[SourceToken]:
         """Yield the tokens from `index` on, less those inside brackets that open on the way."""
         while index < len(self.tokens):
             yield self.tokens[index]
@@ -100,7 +105,8 @@ class Text:
 
     def listed(self, index: int) -> list[tuple[int, int]]:
         """Return the start and the end of each argument of a call, given its first token."""
-        items, start = [], self.tokens[index].start
+        items = []
+        start = self.tokens[index].start
         for token in self.outer_tokens(index):
             if token.text in (",", ")"):
                 place = self.index_at(token.start)
@@ -110,7 +116,7 @@ class Text:
                 start = self.tokens[place + 1].start
         return items
 
-    def edited(self, start: int, end: int, edits: Iterable[Edit]) -> str:
+    def edited(self, start: int, end: int, edits: Iterable[TextEdit]) -> str:
         """Return a stretch of the text with edits made. Insertions at one place keep their order."""
         pieces: list[str] = []
         done = start

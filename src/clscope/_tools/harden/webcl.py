@@ -8,10 +8,10 @@ from itertools import product
 
 from clscope._base.errors import BuildError
 from clscope._tools.harden.policy import Objection
-from clscope._tools.harden.program import Program, is_kernel
+from clscope._tools.harden.program import ParsedProgram, is_kernel
 from clscope._tools.harden.samplers import ADDRESSING_BITS, sampler_value
-from clscope._tools.harden.syntax import Node
-from clscope._tools.harden.text import Text
+from clscope._tools.harden.syntax import AstNode
+from clscope._tools.harden.text import PreprocessedText
 
 EXTENSIONS = (
     "cl_khr_fp64", "cl_khr_fp16", "cl_khr_gl_sharing",
@@ -32,7 +32,7 @@ _QUALIFIERS = re.compile(r"(__)?(read_only|write_only|read_write)")
 
 
 def refuse_includes(source: bytes, name: str) -> None:
-    """This comes ahead of the preprocessor, which would open the file."""
+    """Refuse an `#include`. This runs before the preprocessor, which would open the file."""
     for found in _INCLUDE.finditer(source.replace(b"\r\n", b"\n").replace(b"\r", b"\n")):
         if found["include"]:
             line = found.string.count(b"\n", 0, found.start()) + 1
@@ -50,7 +50,7 @@ def declarations() -> str:
     return "".join(lines)
 
 
-def text_objections(text: Text, extensions: Collection[str]) -> Iterator[Objection]:
+def text_objections(text: PreprocessedText, extensions: Collection[str]) -> Iterator[Objection]:
     for token in text.tokens:
         if pragma := _PRAGMA.match(token.text):
             name, action = pragma.groups()
@@ -68,18 +68,18 @@ def text_objections(text: Text, extensions: Collection[str]) -> Iterator[Objecti
             yield token.start, f"use of type '{token.text}' requires cl_khr_fp64 extension to be enabled"
 
 
-def _is_enabled(text: Text, extension: str, at: int) -> bool:
+def _is_enabled(text: PreprocessedText, extension: str, at: int) -> bool:
     actions = re.findall(rf"#\s*pragma\s+OPENCL\s+EXTENSION\s+{extension}\s*:\s*(\w+)", text.characters[:at])
     return actions[-1:] == ["enable"]
 
 
-def objections(program: Program) -> Iterator[Objection]:
+def objections(program: ParsedProgram) -> Iterator[Objection]:
     for top in program.syntax.top:
         for node in top.walk():
             yield from ((node.at, reason) for reason in _faults(program, node))
 
 
-def _faults(program: Program, node: Node) -> Iterator[str]:
+def _faults(program: ParsedProgram, node: AstNode) -> Iterator[str]:
     syntax = program.syntax
     if node.kind == "ParmVarDecl":
         type = syntax.type(node)
@@ -106,8 +106,10 @@ def _faults(program: Program, node: Node) -> Iterator[str]:
             yield f"{type.name} must always be used as a function argument."
 
 
-def _call_faults(program: Program, call: Node) -> Iterator[str]:
-    syntax, name, callee = program.syntax, call.children[0].written().name, program.callee(call)
+def _call_faults(program: ParsedProgram, call: AstNode) -> Iterator[str]:
+    syntax = program.syntax
+    name = call.children[0].as_written().name
+    callee = program.callee(call)
     if callee:
         yield from ["Calling kernels is not allowed."] if is_kernel(callee) else []
     elif name in _UNSUPPORTED:

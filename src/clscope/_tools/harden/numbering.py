@@ -1,43 +1,50 @@
-"""Numbers a program's objects and sites, and lays out the table in which lost pointers are looked up."""
+"""Numbers a program's objects and accesses, and lays out the table in which bounds are looked up."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from clscope._tools.harden.program import Program, parameters
+from clscope._tools.harden.program import ParsedProgram, parameters
 from clscope._tools.harden.provenance import Provenance
-from clscope._tools.harden.syntax import Node
+from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.text import decoded
 
 
-class Ledger:
-    """Numbers start at 1. `objects` and `sites` are in the form that the description gives them."""
+class Numbering:
+    """The numbers, from 1, by which a report names objects and sites (accesses in the source).
 
-    def __init__(self, program: Program, provenance: Provenance) -> None:
+    `objects` and `sites` are in the form that the JSON description gives them. `slots` has each object's
+    index in the lookup table, and `ranges` the indices of each address space.
+    """
+
+    def __init__(self, program: ParsedProgram, provenance: Provenance) -> None:
         self._syntax = syntax = program.syntax
-        self._bits = provenance.bits
+        self._liveness_bits = provenance.liveness_bits
         self.objects: list[dict[str, Any]] = []
         self.sites: list[dict[str, Any]] = []
-        self._numbers: dict[Node, int] = {}
-        self._site_numbers: dict[tuple[Node, str], int] = {}
+        self._numbers: dict[AstNode, int] = {}
+        self._site_numbers: dict[tuple[AstNode, str], int] = {}
         self.strings = {node: f"_cls_string_{number}" for number, node in enumerate(provenance.strings, 1)}
         defined = [node for node in syntax.top if node.kind == "VarDecl" and node.initialiser]
         self.constants = [*(node for node in defined if syntax.type(node).kind != "opaque"), *self.strings]
 
-        self.slots: dict[Node, int] = {}
+        self.slots: dict[AstNode, int] = {}
         self.ranges: dict[str, range] = {}
         self.table_size = 0
-        for space in sorted(provenance.lost_spaces):
+        for space in sorted(provenance.lookup_spaces):
             shared = {"constant": self.constants, "private": provenance.published}.get(space, [])
             first = self.table_size
             # Only one kernel runs at a time, so the objects of different kernels share slots.
             for kernel in program.kernels:
-                things = [*shared, *self._owned(kernel, space)]
-                self.slots.update({thing: first + place for place, thing in enumerate(things)})
-                self.table_size = max(self.table_size, first + len(things))
+                object_nodes = [*shared, *self._owned(kernel, space)]
+                self.slots.update(
+                    {object_node: first + place for place, object_node in enumerate(object_nodes)}
+                )
+                self.table_size = max(self.table_size, first + len(object_nodes))
             self.ranges[space] = range(first, self.table_size)
 
-    def _owned(self, kernel: Node, space: str) -> list[Node]:
+    def _owned(self, kernel: AstNode, space: str) -> list[AstNode]:
+        """Return a kernel's pointer parameters and variables of one address space, other than private."""
         if space == "private":
             return []
         type = self._syntax.type
@@ -47,20 +54,20 @@ class Ledger:
         variables = [node for node in kernel.walk() if node.kind == "VarDecl" and type(node).kind != "opaque"]
         return [*pointers, *(variable for variable in variables if type(variable).space == space)]
 
-    def bounds_of(self, thing: Node, name: str) -> str:
+    def bounds_of(self, object_node: AstNode, name: str) -> str:
         """Return an expression for the bounds of a variable, a string or a compound literal."""
-        needs = f"{self._bits[thing]:#x}" if thing in self._bits else "0"
-        return f"_CLS_OF({name}, {self.number(thing)}, {needs})"
+        needs = f"{self._liveness_bits[object_node]:#x}" if object_node in self._liveness_bits else "0"
+        return f"_CLS_OF({name}, {self.number(object_node)}, {needs})"
 
-    def number(self, thing: Node, *, argument: int | None = None) -> int:
+    def number(self, object_node: AstNode, *, argument: int | None = None) -> int:
         """Return the number of an object or, with `argument`, of the memory that a parameter points to."""
-        key = thing if argument is None else Node(thing.data, None, {})
+        key = object_node if argument is None else AstNode(object_node.data, None, {})
         if key not in self._numbers:
-            type = self._syntax.type(thing)
+            type = self._syntax.type(object_node)
             type = type if argument is None else type.target
             element = type.leaf.value().spelled().replace("_cls_", "")
             entry = {
-                "name": thing.name or self._excerpt(thing),
+                "name": object_node.name or self._excerpt(object_node),
                 "address_space": type.space,
                 "element": element,
             }
@@ -68,7 +75,7 @@ class Ledger:
             self._numbers[key] = len(self.objects)
         return self._numbers[key]
 
-    def site(self, node: Node, access: str) -> tuple[int, int]:
+    def site(self, node: AstNode, access: str) -> tuple[int, int]:
         """Return the number and the line of an access."""
         text = self._syntax.text
         file, line = text.origin(node.start)
@@ -79,6 +86,6 @@ class Ledger:
             self._site_numbers[node, access] = len(self.sites)
         return self._site_numbers[node, access], line
 
-    def _excerpt(self, node: Node) -> str:
+    def _excerpt(self, node: AstNode) -> str:
         text = decoded(" ".join(self._syntax.source(node).split()))
         return text if len(text) <= 80 else f"{text[:77]}..."
