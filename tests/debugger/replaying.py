@@ -22,7 +22,7 @@ from tests.support import build
 class _Keeper(Debugger):
     """It lets every launch go at once, since a launch can be replayed afterwards."""
 
-    def attend(self, recording):
+    def hold_launch(self, recording):
         self.recording = recording
 
     def report(self, finding): ...

@@ -10,8 +10,8 @@ import pytest
 from clscope._base.errors import UserError
 from clscope._debugger import timeline
 from clscope._debugger.scope import shared_objects
-from clscope._debugger.web.memory import Window
-from clscope._debugger.web.tab import Tab
+from clscope._debugger.web.memory import MemoryWindow
+from clscope._debugger.web.tab import LaunchTab
 from clscope._debugger.web.views import findings_view, launch_view
 from clscope._engines.compiled.stepping import stepper
 from tests.debugger import replaying
@@ -61,52 +61,57 @@ def _assert_true_to(replay, results, chance):
 
 def _continue_stops_once_at_each_finding(replay):
     met = []
-    replay.resume(singly=False, unseen=True)
+    replay.resume(single_item=False, unseen=True)
     while replay.stop.reason != "end":
-        met += replay.stop.incidents
-        replay.resume(singly=False)
-    assert sorted(map(id, met)) == sorted(map(id, replay.scout.incidents()))
+        met += replay.stop.findings
+        replay.resume(single_item=False)
+    assert sorted(map(id, met)) == sorted(map(id, replay.reference_run.findings()))
 
 
 def _each_side_of_a_finding_can_be_gone_to(replay):
-    for incident in replay.scout.incidents():
-        for side, party in enumerate(incident.sides):
-            replay.go_to_finding(incident, side)
-            assert not replay.stop.is_astray
+    for located in replay.reference_run.findings():
+        for side, party in enumerate(located.sides):
+            replay.go_to_finding(located, side)
+            assert not replay.stop.missed_its_finding
             _the_page_can_show_all_of_it(replay)
             assert replay.launch.range.global_id(replay.stepper.group, replay.stop.item) == party.work_item
-            if incident.fault.kind not in SEEN_ONLY_LATER:
-                assert line(replay) in {at.line for at in incident.finding.locations}
+            if located.fault.kind not in SEEN_ONLY_LATER:
+                assert line(replay) in {at.line for at in located.finding.locations}
 
 
 def _the_page_can_show_all_of_it(replay):
-    recording = SimpleNamespace(number=1, launch=replay.launch, scout=replay.scout, replay=lambda _: replay)
-    tab = Tab(recording, replay.pause, lambda: None)
+    recording = SimpleNamespace(
+        number=1, launch=replay.launch, reference_run=replay.reference_run, replay=lambda _: replay
+    )
+    tab = LaunchTab(recording, replay.pause, lambda: None)
     tab.follow()
     view = launch_view(tab, [], opened=replay.scope().variables())
     assert not [row for row in view["values"]["variables"] if "error" in row]
     windows = [
-        Window(replay.stepper, n).view(replay.scout.incidents()) for n in shared_objects(replay.stepper)
+        MemoryWindow(replay.stepper, n).view(replay.reference_run.findings())
+        for n in shared_objects(replay.stepper)
     ]
     json.dumps([view, windows], allow_nan=False)
-    if replay.stop.incidents and replay.stop.side == 0 and replay.stop.incidents[0].is_race:
+    if replay.stop.findings and replay.stop.side == 0 and replay.stop.findings[0].is_race:
         assert view["memory"]["cells"][view["memory"]["marked"] - view["memory"]["first"]]["race"]
-    for finding, incident in zip(findings_view(tab, []), replay.scout.incidents(), strict=True):
-        assert {place["side"] for place in finding["places"]} - {None} == set(range(len(incident.sides)))
+    for finding, located in zip(findings_view(tab, []), replay.reference_run.findings(), strict=True):
+        assert {place["side"] for place in finding["places"]} - {None} == set(range(len(located.sides)))
 
 
 def _steps_back_undo_steps_forward(replay, chance):
     trail = []
     while len(trail) < 40 and not replay.finished:
-        item, singly = chance.randrange(len(replay.stepper.tracks)), chance.random() < 0.3
+        item, single_item = chance.randrange(len(replay.stepper.tracks)), chance.random() < 0.3
         replay.choose_item(item)
         before = everything(replay)
         try:
-            replay.step(chance.choice(["into", "into", "into", "over", "over", "out"]), singly=singly)
+            replay.step(
+                chance.choice(["into", "into", "into", "over", "over", "out"]), single_item=single_item
+            )
         except UserError:  # that work-item has ended
             continue
-        trail.append((item, singly, before))
-    for item, singly, before in reversed(trail):
+        trail.append((item, single_item, before))
+    for item, single_item, before in reversed(trail):
         replay.choose_item(item)
-        replay.step_back(singly=singly)
+        replay.step_back(single_item=single_item)
         assert everything(replay) == before

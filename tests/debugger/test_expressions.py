@@ -39,7 +39,7 @@ ARITHMETIC = [
 
 def at_the_end(source, *more):
     launch = replay(source, np.arange(32, dtype=np.float32), np.uint32(8), *more, size=(4, 2), local=(4, 2))
-    launch.resume(singly=False)
+    launch.resume(single_item=False)
     launch.choose_item(6)
     return launch
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from clscope._base.errors import UserError
-from clscope._debugger.ahead import look_ahead
-from clscope._debugger.web.memory import Window
+from clscope._debugger.look_ahead import look_ahead
+from clscope._debugger.web.memory import MemoryWindow
 from clscope._device.launch import BufferArgument, Image
 from clscope._device.memory import Allocation
 from clscope._device.program import LinkedProgram
@@ -49,10 +49,10 @@ def calls(**settings):
     return replay(CALLS, ints(16), Local(16), size=16, local=4, **settings)
 
 
-def walk(launch, kind, *, singly=False):
+def walk(launch, kind, *, single_item=False):
     visited = [line(launch)]
     while not launch.stepper.group_ended:
-        launch.step(kind, singly=singly)
+        launch.step(kind, single_item=single_item)
         visited.append(line(launch))
     return visited[:-1]
 
@@ -68,7 +68,7 @@ def test_step_over_stays_in_the_function():
 def test_step_out_stops_in_the_caller():
     launch = calls()
     for kind in ("into", "into", "out"):
-        launch.step(kind, singly=False)
+        launch.step(kind, single_item=False)
     assert lines(launch) == [7] * 4
     assert value(launch, "t[me]") == "undefined"
 
@@ -86,7 +86,7 @@ def test_a_loop_on_one_line_stops_each_lap():
 def test_lockstep_moves_both_sides_of_a_branch_together():
     launch = calls()
     for _ in range(4):
-        launch.step("over", singly=False)
+        launch.step("over", single_item=False)
     assert lines(launch) == [10, 10, 12, 12]
 
 
@@ -94,10 +94,10 @@ def test_one_work_item_moves_alone_until_it_needs_the_others_at_a_barrier():
     launch = calls()
     launch.choose_item(2)
     for _ in range(3):
-        launch.step("over", singly=True)
+        launch.step("over", single_item=True)
     assert lines(launch) == [6, 6, 8, 6]
     assert launch.stepper.tracks["status"][2] == TrackStatus.WAITING
-    launch.step("over", singly=True)
+    launch.step("over", single_item=True)
     assert lines(launch) == [9] * 4
 
 
@@ -105,56 +105,56 @@ def test_stepping_past_a_groups_end_enters_the_next_and_stepping_back_returns():
     launch = calls()
     walk(launch, "over")
     ended = everything(launch)
-    launch.step("over", singly=False)
+    launch.step("over", single_item=False)
     assert (launch.stepper.group, line(launch), value(launch, "get_global_id(0)")) == (1, 6, "4")
     launch.go_to_group(1)
-    launch.step_back(singly=False)
+    launch.step_back(single_item=False)
     assert everything(launch) == ended
 
 
 def test_step_back_after_a_run_retraces_the_lines_and_takes_back_their_writes():
     launch = calls()
     launch.set_breakpoint("test.cl", 13)
-    launch.resume(singly=False)
+    launch.resume(single_item=False)
     assert value(launch, "out[0]") == "6"
     visited = []
     for _ in range(8):
-        launch.step_back(singly=False)
+        launch.step_back(single_item=False)
         visited.append(line(launch))
     assert visited == [10, 9, 8, 7, 3, 2, 7, 6]
     assert (value(launch, "out[0]"), value(launch, "t[0]")) == ("0", "undefined")
     with pytest.raises(UserError, match="no earlier line"):
-        launch.step_back(singly=False)
+        launch.step_back(single_item=False)
 
 
 def test_going_back_makes_a_buffer_undefined_again():
     launch = replay(LOOP, Uninitialized(ints(2)), size=2)
-    launch.resume(singly=False)
+    launch.resume(single_item=False)
     assert value(launch, "out[1]") == "9"
-    launch.run_back(singly=False)
+    launch.run_back(single_item=False)
     assert value(launch, "out[1]") == "undefined"
 
 
-@pytest.mark.parametrize("singly", [False, True])
-def test_run_back_visits_the_stops_of_continue_in_reverse(singly):
+@pytest.mark.parametrize("single_item", [False, True])
+def test_run_back_visits_the_stops_of_continue_in_reverse(single_item):
     launch = replay(LOOP, ints(6), size=6, local=2)
     launch.set_breakpoint("test.cl", 6, "i >= 3 && get_group_id(0) != 1")
 
     def stops(move, last):
         found = []
-        while move(singly=singly) or launch.stop.reason != last:
-            found.append((launch.stepper.group, value(launch, "i"), singly and launch.stop.item))
+        while move(single_item=single_item) or launch.stop.reason != last:
+            found.append((launch.stepper.group, value(launch, "i"), single_item and launch.stop.item))
         return found
 
     forward = stops(launch.resume, "end")
-    assert [each[:2] for each in forward] == [(g, i) for g in (0, 2) for i in "34" * (1 + singly)]
+    assert [each[:2] for each in forward] == [(g, i) for g in (0, 2) for i in "34" * (1 + single_item)]
     assert stops(launch.run_back, "start") == forward[::-1]
 
 
 def test_a_condition_picks_the_work_item_in_any_group():
     launch = calls()
     launch.set_breakpoint("test.cl", 3, "get_global_id(0) == 14 && r == 4")
-    launch.resume(singly=False)
+    launch.resume(single_item=False)
     assert (launch.stop.reason, launch.name_item(launch.stop.item)) == ("breakpoint", "work-item 14")
 
 
@@ -177,7 +177,7 @@ def test_a_breakpoint_moves_to_the_next_line_with_code_and_refuses_a_wrong_name(
 def test_a_watchpoint_stops_just_after_the_access(text, touch, said):
     launch = calls()
     launch.watch(text, launch.place(text), touch)
-    launch.resume(singly=False)
+    launch.resume(single_item=False)
     assert said in launch.stop.text
 
 
@@ -186,14 +186,14 @@ def test_a_watchpoint_on_a_private_variable_is_one_work_items():
     launch.choose_item(2)
     launch.watch("sum", launch.place("sum"))
     sums = []
-    while launch.resume(singly=False) or launch.stop.reason == "watchpoint":
+    while launch.resume(single_item=False) or launch.stop.reason == "watchpoint":
         sums.append((launch.stop.item, value(launch, "sum")))
     assert sums == [(2, total) for total in "00259"]
 
 
 def test_the_last_write_is_found_in_this_group_or_an_earlier_one():
     launch = calls()
-    launch.resume(singly=False)
+    launch.resume(single_item=False)
     end = everything(launch)
     for text, name, where in [
         ("t[1]", "work-item 13", 7),
@@ -209,7 +209,7 @@ def test_the_last_write_is_found_in_this_group_or_an_earlier_one():
 def test_asking_for_a_write_that_never_was_changes_nothing():
     launch = calls()
     launch.go_to_group(2)
-    launch.step("over", singly=False)
+    launch.step("over", single_item=False)
     before = everything(launch)
     with pytest.raises(UserError, match=r"Nothing in this launch has written `out\[15\]` yet"):
         launch.go_to_write(launch.place("out[15]"), "out[15]")
@@ -228,8 +228,8 @@ RACE_IN_LAST_GROUP = """
 
 def test_a_race_between_groups_far_apart_is_reached_from_both_sides():
     launch = replay(RACE_IN_LAST_GROUP, Uninitialized(ints(1 << 15)), ints(1), size=1 << 15, local=64)
-    launch.resume(singly=False)
-    (race,) = launch.stop.incidents
+    launch.resume(single_item=False)
+    (race,) = launch.stop.findings
     assert (value(launch, "i"), line(launch), value(launch, "out[20000]")) == ("32767", 5, "20000")
     launch.go_to_finding(race, 1)
     assert (value(launch, "i"), line(launch), value(launch, "out[20000]")) == ("3", 3, "undefined")
@@ -249,7 +249,7 @@ def test_a_race_is_reached_in_the_lap_where_it_happens():
         }
     """
     launch = replay(source, Local(8), size=2, checks="races")
-    for race in launch.scout.incidents():
+    for race in launch.reference_run.findings():
         for side in (0, 1):
             launch.go_to_finding(race, side)
             assert value(launch, "lap") == "6"
@@ -257,14 +257,14 @@ def test_a_race_is_reached_in_the_lap_where_it_happens():
 
 def test_a_step_that_passes_a_finding_says_so():
     launch = replay("kernel void k(global int *out) {\n out[get_global_id(0) + 1] = 1;\n}", ints(4), size=4)
-    launch.step("into", singly=False)
-    assert [each.finding.kind for each in launch.stop.incidents] == ["out-of-bounds"]
+    launch.step("into", single_item=False)
+    assert [each.finding.kind for each in launch.stop.findings] == ["out-of-bounds"]
 
 
 def test_a_divergence_shows_where_the_rest_of_the_group_went():
     source = "kernel void k() {\n if (get_local_id(0) < 2)\n  barrier(CLK_LOCAL_MEM_FENCE);\n}"
     launch = replay(source, size=4)
-    launch.resume(singly=False)
+    launch.resume(single_item=False)
     assert launch.stepper.tracks["status"].tolist() == [
         TrackStatus.READY,
         TrackStatus.WAITING,
@@ -275,7 +275,7 @@ def test_a_divergence_shows_where_the_rest_of_the_group_went():
 
 def test_a_finding_that_is_silenced_is_no_stop():
     launch = replay("kernel void k(global int *out) {\n out[9] = 1; // clscope: ignore\n}", ints(4))
-    launch.resume(singly=False)
+    launch.resume(single_item=False)
     assert launch.stop.reason == "end"
 
 
@@ -288,7 +288,7 @@ def test_a_work_item_can_spin_until_a_later_one_has_run():
         }
     """
     launch = replay(source, ints(1), order := ints(3), size=3)
-    launch.resume(singly=False)
+    launch.resume(single_item=False)
     assert buffers(launch.launch)[1] == order.tobytes() == np.int32([2, 1, 0]).tobytes()
 
 
@@ -304,14 +304,14 @@ def test_a_pause_ends_a_move_that_never_would():
     launch.choose_item(1)
     slices = threading.Semaphore(3)
     launch.on_progress = lambda: slices.acquire(blocking=False) or launch.pause.set()
-    launch.step("out", singly=True)
+    launch.step("out", single_item=True)
     assert (launch.stop.reason, lines(launch)) == ("pause", [2, 3])
 
 
 def test_quick_steps_from_the_first_group_to_the_last():
     launch = calls(quick=True)
     walk(launch, "over")
-    launch.step("over", singly=False)
+    launch.step("over", single_item=False)
     assert launch.stepper.group == 3
     with pytest.raises(UserError, match="--quick"):
         launch.go_to_group(1)
@@ -338,8 +338,8 @@ def test_a_launch_whose_groups_wait_for_each_other_says_that_its_replay_differs(
           else while (!atomic_add(flag, 0)) {}
         }
     """
-    assert "waits for a later one never ends" in replay(source, ints(1), size=2, local=1).scout.caveat
-    assert not calls().scout.caveat
+    assert "waits for a later one never ends" in replay(source, ints(1), size=2, local=1).reference_run.caveat
+    assert not calls().reference_run.caveat
 
 
 def test_an_image_is_rows_of_pixels_whose_writes_can_be_taken_back():
@@ -353,8 +353,8 @@ def test_an_image_is_rows_of_pixels_whose_writes_can_be_taken_back():
         Allocation(24, track_definedness=True), 0, 24, image=Image(3, 2, 1, rgba, bytes_, 4, 12, 24)
     )
     launch = replay(source, image, size=3, local=3)
-    launch.resume(singly=False)
-    window = Window(launch.stepper, 1)
+    launch.resume(single_item=False)
+    window = MemoryWindow(launch.stepper, 1)
     cell = window.view([])["cells"][5]
     assert (cell["name"], cell["text"], cell["writers"]) == ("picture[1][2]", "(7, 8, 9, 2)", "2")
     launch.go_to_write(window.place(5), "it")
@@ -367,6 +367,6 @@ def test_looking_ahead_to_a_finding_changes_nothing_that_can_be_seen(is_wanted):
     start = everything(launch)
     look_ahead(launch, lambda: is_wanted)
     assert everything(launch) == start
-    assert bool(launch.scout.incidents()[0].spots) == is_wanted
-    launch.resume(singly=False)
+    assert bool(launch.reference_run.findings()[0].spots) == is_wanted
+    launch.resume(single_item=False)
     assert (value(launch, "i"), value(launch, "*total")) == ("511", "512")

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from clscope._debugger.web import server
-from clscope._debugger.web.desk import Desk
+from clscope._debugger.web.session import DebugSession
 from tests.support import ROOT, cli
 
 RANK_SORT = ROOT / "examples" / "debugging" / "rank_sort.sim"
@@ -66,8 +66,8 @@ def test_any_other_address_needs_the_token():
         def getsockname(self):
             return "0.0.0.0", super().getsockname()[1]
 
-    listener, desk = Elsewhere(fileno=server.listen("127.0.0.1:0").detach()), Desk()
-    served = server.Server(listener, "", desk, lambda *_: 1)
+    listener, session = Elsewhere(fileno=server.listen("127.0.0.1:0").detach()), DebugSession()
+    served = server.PageServer(listener, "", session, lambda *_: 1)
     try:
         token = urlsplit(served.url).query
         assert len(token) > 20
@@ -81,7 +81,7 @@ def test_any_other_address_needs_the_token():
             ask(served.url, "/command", '["pause"]', Cookie=cookie, Origin="http://other.test").status == 403
         )
     finally:
-        desk.close()
+        session.close()
         served.close()
 
 

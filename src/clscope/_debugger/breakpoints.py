@@ -10,7 +10,7 @@ import numpy as np
 from clscope._base.errors import UserError
 from clscope._debugger.expressions.evaluate import holds
 from clscope._debugger.expressions.syntax import parse
-from clscope._debugger.expressions.values import Place
+from clscope._debugger.expressions.values import Lvalue
 from clscope._debugger.scope import ItemScope
 from clscope._engines.compiled.stepping.state import Trap
 from clscope._engines.compiled.stepping.stepper import Stepper
@@ -19,6 +19,8 @@ MOST_WATCHPOINTS = 16
 
 
 class Breakpoint(NamedTuple):
+    """A line to stop at. `program` is the digest of the program that it belongs to."""
+
     number: int
     program: str
     file: str
@@ -27,17 +29,20 @@ class Breakpoint(NamedTuple):
 
 
 class Watchpoint(NamedTuple):
-    """`place` is what `text` named for the work-item that was chosen when it was set."""
+    """Memory to stop at. `place` is what `text` named for the chosen work-item when it was set."""
 
     number: int
     launch: int
     text: str
-    place: Place
+    place: Lvalue
     traps: tuple[Trap, ...]
 
 
 class Breakpoints:
-    """Both kinds, numbered together. A change replaces a whole tuple, so a running launch may read them."""
+    """All breakpoints and watchpoints, numbered together.
+
+    A change replaces a whole tuple, so another thread can read them without a lock.
+    """
 
     def __init__(self) -> None:
         self.lines: tuple[Breakpoint, ...] = ()
@@ -57,7 +62,7 @@ class Breakpoints:
         self.lines = tuple(sorted([*(each for each in self.lines if each not in same), new]))
         return new
 
-    def watch(self, launch: int, text: str, place: Place, traps: tuple[Trap, ...]) -> Watchpoint:
+    def watch(self, launch: int, text: str, place: Lvalue, traps: tuple[Trap, ...]) -> Watchpoint:
         if len(self.of_launch(launch)) == MOST_WATCHPOINTS:
             raise UserError(f"A launch may have at most {MOST_WATCHPOINTS} watchpoints.")
         self.watches += (Watchpoint(next(self._numbers), launch, text, place, traps),)
@@ -70,7 +75,8 @@ class Breakpoints:
         self.watches = tuple(each for each in self.watches if each.number != number)
 
     def clear(self) -> None:
-        self.lines, self.watches = (), ()
+        self.lines = ()
+        self.watches = ()
 
 
 def line_for(stepper: Stepper, file: str, line: int, condition: str) -> int:
@@ -82,6 +88,7 @@ def line_for(stepper: Stepper, file: str, line: int, condition: str) -> int:
         parse(condition)
         points = (n for n, p in enumerate(stepper.points) if p.starts and p.at[:2] == (file, min(later)))
         if found := list(points):  # a wrong name is better refused now than when the line is reached
+            # Of the points on this line, take the one with the most variables in scope.
             point = max(found, key=lambda number: stepper.points[number].live.bit_count())
             holds(condition, ItemScope(stepper, np.array([0]), point))
     return min(later)

@@ -1,4 +1,4 @@
-"""What both front ends are to the device: an engine whose launches wait for the user."""
+"""The base of both front ends. To the device it is an engine whose launches wait for the user."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from abc import ABC, abstractmethod
 
 from clscope._base.settings import Settings
 from clscope._debugger.breakpoints import Breakpoints
+from clscope._debugger.reference_run import ReferenceRun
 from clscope._debugger.replay import Replay
-from clscope._debugger.scout import Scout
 from clscope._device.launch import Control, EngineOptions, Launch, Run
 from clscope._engines.compiled.engine import CompiledEngine
 from clscope._engines.compiled.stepping.memory import with_copied_buffers
@@ -18,26 +18,31 @@ from clscope._findings.reports.suppressions import Suppressions
 
 
 class Recording:
-    """A launch as it was about to begin, and its ordinary run. That is enough to replay it at any time."""
+    """A launch as it was about to begin, with its reference run: enough to replay it at any time."""
 
     def __init__(
-        self, launch: Launch, scout: Scout, options: EngineOptions, breakpoints: Breakpoints
+        self, launch: Launch, reference_run: ReferenceRun, options: EngineOptions, breakpoints: Breakpoints
     ) -> None:
-        self.launch, self.scout, self.number = launch, scout, scout.number
-        self._options, self._breakpoints = options, breakpoints
+        self.launch = launch
+        self.reference_run = reference_run
+        self.number = reference_run.number
+        self._options = options
+        self._breakpoints = breakpoints
 
     def replay(self, pause: threading.Event) -> Replay:
-        """Call it once: the replay takes over the recorded buffers."""
-        stepper = Stepper(self.launch, self._options, self.scout.skippable)
-        return Replay(self.scout, stepper, self._breakpoints, pause)
+        """Return a replay. Call this only once, because the replay takes over the recorded buffers."""
+        stepper = Stepper(self.launch, self._options, self.reference_run.skippable)
+        return Replay(self.reference_run, stepper, self._breakpoints, pause)
 
 
 class Debugger(ABC):
-    """Once it is `detached`, launches run as if it were not there."""
+    """An engine that shows each launch to the user. Once it is `detached`, launches simply run."""
 
     def __init__(self, settings: Settings, options: EngineOptions) -> None:
-        self.breakpoints, self.detached = Breakpoints(), False
-        self._options, self._engine = options, CompiledEngine(options)
+        self.breakpoints = Breakpoints()
+        self.detached = False
+        self._options = options
+        self._engine = CompiledEngine(options)
         self._suppressions = Suppressions(settings.suppressions)
 
     def run(self, launch: Launch, control: Control) -> Run:
@@ -45,22 +50,24 @@ class Debugger(ABC):
             return self._engine.run(launch, control)
         launch.program.kernel(launch.kernel)  # now, or two threads would both prepare it
         copy = with_copied_buffers(launch)
-        scout = Scout(self._engine, launch, control, lambda finding: not self._suppressions.silence(finding))
+        reference_run = ReferenceRun(
+            self._engine, launch, control, lambda finding: not self._suppressions.silence(finding)
+        )
         try:
-            self.attend(Recording(copy, scout, self._options, self.breakpoints))
-            return scout.result()
+            self.hold_launch(Recording(copy, reference_run, self._options, self.breakpoints))
+            return reference_run.result()
         finally:
-            if not scout.done.is_set():
-                scout.stop()
-                scout.done.wait()
+            if not reference_run.done.is_set():
+                reference_run.stop()
+                reference_run.done.wait()
 
     @abstractmethod
-    def attend(self, recording: Recording) -> None:
-        """Return when the program may go on."""
+    def hold_launch(self, recording: Recording) -> None:
+        """Let the user debug a launch, and return when the program may go on."""
 
     @abstractmethod
     def report(self, finding: FindingRecord) -> None:
-        """Hear of a finding that the session has reported."""
+        """Receive a finding that has been reported, from any launch or from the host."""
 
     @abstractmethod
     def close(self, *, crashed: bool) -> None: ...

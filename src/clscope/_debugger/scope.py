@@ -9,7 +9,7 @@ import numpy as np
 
 from clscope._compiler.builtins.image_formats import DATA_TYPES
 from clscope._debugger.expressions import types
-from clscope._debugger.expressions.values import Array, Place, Value, from_numbers
+from clscope._debugger.expressions.values import Array, ItemValues, Lvalue, from_numbers
 from clscope._device.launch import BufferArgument, Image, unflatten
 from clscope._engines.compiled.stepping.points import frames_of
 from clscope._engines.compiled.stepping.stepper import Stepper
@@ -21,14 +21,21 @@ _Address = TypeVar("_Address", int, Array)
 
 def split_pointer(address: _Address) -> tuple[_Address, _Address]:
     """Return a pointer's object number and offset."""
+    # The offset is signed, so it is made positive first, or it would borrow from the number above it.
     number = (address + OFFSET_LIMIT) >> OFFSET_BITS
     return number, address - (number << OFFSET_BITS)
+
+
+def address_of(number: int) -> int:
+    """Return a pointer to the start of an object. Its number is in the bits above the offset."""
+    return number << OFFSET_BITS
 
 
 def type_of(stepper: Stepper, number: int) -> SourceType:
     """Return the type of a whole object. A buffer is an array of as many elements as fit."""
     variable = stepper.kernel.objects[number - 1]
-    declared, size = variable.source_type, stepper.planes(number).data.shape[1]
+    declared = variable.source_type
+    size = stepper.planes(number).data.shape[1]
     if declared is not None and variable.size is not None:
         return declared
     given = None if variable.argument is None else stepper.launch.arguments[variable.argument]
@@ -45,7 +52,8 @@ def _pixels(image: Image, size: int) -> SourceType:
     stored = DATA_TYPES[image.data_type]
     kind = {"snorm": "signed", "unorm": "unsigned"}.get(stored.kind, stored.kind)
     channel = next(each for each in types.SCALARS.values() if (each.kind, each.size) == (kind, stored.size))
-    pixel, pitch = types.vector_of(channel, image.pixel_size // stored.size), image.row_pitch
+    pixel = types.vector_of(channel, image.pixel_size // stored.size)
+    pitch = image.row_pitch
     if not pitch or pitch % pixel.size or size % pitch:
         return types.array_of(pixel, size // pixel.size)
     return types.array_of(types.array_of(pixel, pitch // pixel.size), size // pitch)
@@ -72,10 +80,11 @@ class ItemScope:
     """The scope of some work-items of the present group, in one frame of the calls that lead to a point."""
 
     def __init__(self, stepper: Stepper, items: Array, point: int, frame: int = 0) -> None:
-        self._stepper, self.items = stepper, items
+        self._stepper = stepper
+        self.items = items
         frames = frames_of(stepper.points[point].at)
         self.at = frames[min(frame, len(frames) - 1)]
-        self._live = stepper.points[point].live
+        self._live = stepper.points[point].live  # bit N is set while object N is in scope
 
     def __len__(self) -> int:
         return len(self.items)
@@ -108,7 +117,7 @@ class ItemScope:
             return True
         return variable.declared.caller == self.at.caller and bool(self._live >> number & 1)
 
-    def lookup(self, name: str) -> Place | Value | None:
+    def lookup(self, name: str) -> Lvalue | ItemValues | None:
         stepper = self._stepper
         shared = (
             number
@@ -119,13 +128,13 @@ class ItemScope:
             return None
         variable = stepper.kernel.objects[number - 1]
         if variable.size is not None:
-            return Place(type_of(stepper, number), np.full(len(self), number << OFFSET_BITS))
+            return Lvalue(type_of(stepper, number), np.full(len(self), address_of(number)))
         assert variable.argument is not None
-        address = np.array(stepper.launch.object_of(variable.argument) << OFFSET_BITS)
+        address = np.array(address_of(stepper.launch.object_of(variable.argument)))
         pointer = types.pointer_to(types.element_of(type_of(stepper, number)))
         return from_numbers(pointer, address, True, np.ones(len(self), bool))
 
-    def load(self, place: Place) -> Value:
+    def load(self, place: Lvalue) -> ItemValues:
         size = place.type.size
         data, known = np.zeros((2, len(self), size), np.uint8)
         readable = np.zeros(len(self), bool)
@@ -136,16 +145,18 @@ class ItemScope:
                 inside = (numbers == number) & (offsets >= 0) & (offsets + size <= planes.data.shape[1])
                 rows = self.items[inside, None] if len(planes.data) > 1 else 0
                 columns = offsets[inside, None] + np.arange(size)
-                data[inside], known[inside] = planes.data[rows, columns], planes.known_at(rows, columns)
+                data[inside] = planes.data[rows, columns]
+                known[inside] = planes.known_at(rows, columns)
                 readable |= inside
-        return Value(place.type, data, known, readable)
+        return ItemValues(place.type, data, known, readable)
 
     def query(self, name: str, dimension: int) -> Array:
         extent = self._stepper.launch.range
         if name == "work_dim" or dimension > 2:
             beyond = int(name.endswith("_size") or name == "num_groups")
             return np.full(len(self), extent.dimensions if name == "work_dim" else beyond, np.uint64)
-        size, offset = extent.local_size[dimension], extent.offset[dimension]
+        size = extent.local_size[dimension]
+        offset = extent.offset[dimension]
         local = (self.items // prod(extent.local_size[:dimension]) % size).astype(np.uint64)
         group = unflatten(self._stepper.group, extent.groups)[dimension]
         answers: dict[str, Array | int] = {
@@ -163,7 +174,8 @@ class ItemScope:
         number, offset = split_pointer(address)
         if not 0 < number <= len(self._stepper.kernel.objects):
             return f"{address % (1 << 64):#x}" if address else "NULL"
-        name, whole = name_of(self._stepper, number), type_of(self._stepper, number)
+        name = name_of(self._stepper, number)
+        whole = type_of(self._stepper, number)
         if type.kind == "opaque" and not offset:
             return name
         path, rest = path_to(whole, offset, type.size)

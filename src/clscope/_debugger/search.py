@@ -9,7 +9,6 @@ There is no running backwards. Run back goes forwards from an earlier group and 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,22 +17,23 @@ from clscope._debugger.breakpoints import Breakpoint, Watchpoint
 from clscope._debugger.expressions.evaluate import holds
 from clscope._debugger.expressions.show import fetch, show
 from clscope._debugger.expressions.values import Array
-from clscope._debugger.incidents import Incident
+from clscope._debugger.findings import LocatedFinding
+from clscope._debugger.replay_state import ReplayState
 from clscope._debugger.scope import ItemScope
 from clscope._debugger.stops import Stop
 from clscope._engines.compiled.stepping.state import ANY, NEVER, Halt, Orders, Spot, Touch, TrackStatus
 
-if TYPE_CHECKING:
-    from clscope._debugger.replay import Replay
 
+class StopSearch:
+    """One Continue or Run back. With `single_item`, work-items stop at breakpoints one at a time."""
 
-class Search:
-    """One Continue or Run back. With `singly`, work-items stop at breakpoints one at a time."""
-
-    def __init__(self, replay: Replay, *, singly: bool) -> None:
-        self._replay, self._singly = replay, singly
-        self._timeline, self._stepper, self._scout = replay.timeline, replay.stepper, replay.scout
-        self._armed: tuple[Breakpoint, ...] | None = None
+    def __init__(self, replay: ReplayState, *, single_item: bool) -> None:
+        self._replay = replay
+        self._single_item = single_item
+        self._timeline = replay.timeline
+        self._stepper = replay.stepper
+        self._reference_run = replay.reference_run
+        self._known_breakpoints: tuple[Breakpoint, ...] | None = None
         self._at_point: dict[int, Breakpoint] = {}
         self._breaks = np.zeros(len(self._stepper.points), np.uint8)
         self._watchpoints = replay.breakpoints.of_launch(replay.number)
@@ -42,7 +42,7 @@ class Search:
     def forward(self, origin: Stop | None) -> Stop | None:
         """Run to the next stop, or to the end of the launch."""
         stepper = self._stepper
-        stop = self._next_in_group(origin, self._singly)
+        stop = self._next_in_group(origin, self._single_item)
         while stop is None and stepper.group < stepper.groups[-1]:
             self._skip_to(stepper.group + stepper.groups.step, stepper.groups[-1])
             stop = self._first_in_group()
@@ -50,41 +50,48 @@ class Search:
 
     def backward(self) -> Stop | None:
         """Go to the last stop before the present, if there is one."""
-        stepper, timeline = self._stepper, self._timeline
-        ticks, phase = stepper.ticks.copy(), stepper.phase
+        stepper = self._stepper
+        timeline = self._timeline
+        ticks = stepper.ticks.copy()
+        phase = stepper.phase
         found = None
         for stop in self._stops_in(stepper.group):
             if (stepper.phase, stepper.ticks[stop.item]) < (phase, ticks[stop.item]):
                 found = stop, timeline.now
-            elif stepper.phase > phase or not (self._singly or stop.incidents or stop.reason == "watchpoint"):
+            elif stepper.phase > phase or not (
+                self._single_item or stop.findings or stop.reason == "watchpoint"
+            ):
                 break
-        earlier, window = stepper.groups[: stepper.groups.index(stepper.group)], 1
+        earlier = stepper.groups[: stepper.groups.index(stepper.group)]
+        window = 1
         if not self._has_stops():
             with_findings = [
-                each.group for each in self._replay.incidents_to_stop_at() if each.group in earlier
+                each.group for each in self._replay.findings_to_stop_at() if each.group in earlier
             ]
             earlier = range(max(with_findings), max(with_findings) + 1) if with_findings else range(0)
         while earlier and not found:
-            group, last = earlier[-window:][0], earlier[-1]
+            group = earlier[-window:][0]
+            last = earlier[-1]
             while group <= last:
                 self._skip_to(group, last)
                 for stop in self._stops_in(stepper.group):
                     found = stop, timeline.now
                 group = stepper.group + stepper.groups.step
-            earlier, window = earlier[:-window], 2 * window
+            earlier = earlier[:-window]
+            window = 2 * window
         if not found:
             return None
         timeline.seek(found[1])
         return found[0]
 
     def _has_stops(self) -> bool:
-        return bool(self._traps or self._arm().any())
+        return bool(self._traps or self._breakpoint_points().any())
 
-    def _arm(self) -> Array:
+    def _breakpoint_points(self) -> Array:
         """Return which points have a breakpoint. The user may change them while the launch runs."""
         replay = self._replay
-        if self._armed is not replay.breakpoints.lines:
-            self._armed = replay.breakpoints.lines
+        if self._known_breakpoints is not replay.breakpoints.lines:
+            self._known_breakpoints = replay.breakpoints.lines
             by_line = {
                 (b.file, b.line): b for b in replay.breakpoints.of_program(replay.launch.program.digest)
             }
@@ -99,19 +106,22 @@ class Search:
 
     def _skip_to(self, first: int, last: int) -> None:
         """Go to the start of the first group from `first` on that may have a stop, or else of `last`."""
-        stepper, timeline = self._stepper, self._timeline
+        stepper = self._stepper
+        timeline = self._timeline
         timeline.enter(first)
         while stepper.group < last:
-            checked = self._scout.wait_for(stepper.group, timeline.heed_pause)
-            ahead = (
-                each.group for each in self._replay.incidents_to_stop_at() if each.group >= stepper.group
-            )
+            checked = self._reference_run.wait_for(stepper.group, timeline.check_for_pause)
+            ahead = (each.group for each in self._replay.findings_to_stop_at() if each.group >= stepper.group)
             target = min(last, checked, *ahead)
             if target <= stepper.group:
                 return
             if self._has_stops():
                 urgent = Halt.BREAK | Halt.TRAP
-                timeline.run(Orders(breaks=self._arm(), traps=self._traps, urgent=urgent, until_group=target))
+                timeline.run(
+                    Orders(
+                        breaks=self._breakpoint_points(), traps=self._traps, urgent=urgent, until_group=target
+                    )
+                )
             else:
                 timeline.enter(target)
             if stepper.group < target:
@@ -120,63 +130,71 @@ class Search:
     def _first_in_group(self) -> Stop | None:
         group = self._stepper.group
         self._timeline.enter(group)
-        if self._singly and any(each.condition for each in self._at_point.values()):
-            if self._next_in_group(None, singly=False) is None:  # far quicker than testing one at a time
+        if self._single_item and any(each.condition for each in self._at_point.values()):
+            if self._next_in_group(None, single_item=False) is None:  # far quicker than testing one at a time
                 return None
             self._timeline.enter(group)
-        return self._next_in_group(None, self._singly)
+        return self._next_in_group(None, self._single_item)
 
     def _stops_in(self, group: int) -> Iterator[Stop]:
         self._timeline.enter(group)
         stop = self._first_in_group()
         while stop:
             yield stop
-            stop = self._next_in_group(stop, self._singly)
+            stop = self._next_in_group(stop, self._single_item)
 
-    def _next_in_group(self, origin: Stop | None, singly: bool) -> Stop | None:
+    def _next_in_group(self, origin: Stop | None, single_item: bool) -> Stop | None:
         """Run to the next stop in this group, or to its end. Without an origin, nobody has moved yet."""
-        stepper, replay = self._stepper, self._replay
+        stepper = self._stepper
+        replay = self._replay
         tracks = stepper.tracks
         began = stepper.phase, stepper.ticks.copy()
-        seen = origin.incidents if origin and origin.side == 0 else ()
-        leaving = np.full(len(tracks), origin is not None and not singly)
+        seen = origin.findings if origin and origin.side == 0 else ()
+        leaving = np.full(len(tracks), origin is not None and not single_item)
         first = stepper.turn
-        if origin and singly:
-            leaving[origin.item], first = True, origin.item
+        if origin and single_item:
+            leaving[origin.item] = True
+            first = origin.item
         while True:
-            ahead = self._ahead(replay.spots_here(), *began, seen)
+            ahead = self._ahead(replay.finding_spots_in_group(), *began, seen)
             limits = stepper.no_limits()
             for spot in ahead.values():
                 limits[spot.item] = min(limits[spot.item], spot.tick)
-            urgent = Halt.LIMIT | Halt.TRAP | (Halt.BREAK if singly else Halt.NONE)
+            urgent = Halt.LIMIT | Halt.TRAP | (Halt.BREAK if single_item else Halt.NONE)
             last_phase = min((spot.phase for spot in ahead.values()), default=NEVER)
             leaving &= tracks["status"] == TrackStatus.READY
-            orders = Orders(limits, leaving=leaving, breaks=self._arm(), traps=self._traps, urgent=urgent)
+            orders = Orders(
+                limits, leaving=leaving, breaks=self._breakpoint_points(), traps=self._traps, urgent=urgent
+            )
             self._timeline.run(orders._replace(last_phase=last_phase, first=first))
             halted = np.flatnonzero(tracks["halt"] & Halt.BREAK)
             if stop := self._at_watchpoint():
                 return stop
             if (tracks["halt"] & Halt.LIMIT).any() or not len(halted):
-                if stepper.group_ended:  # the ordinary run may have found more by now
-                    self._scout.wait_for(stepper.group, self._timeline.heed_pause, patient=True)
-                return self._at_finding(self._ahead(replay.spots_here(), *began, seen))
+                if stepper.group_ended:  # the reference run may have found more by now
+                    self._reference_run.wait_for(
+                        stepper.group, self._timeline.check_for_pause, no_deadline=True
+                    )
+                return self._at_finding(self._ahead(replay.finding_spots_in_group(), *began, seen))
             if stop := self._at_breakpoint(halted):
                 return stop
             leaving[:] = False
-            leaving[halted], first = True, stepper.turn
-            self._timeline.heed_pause()
+            leaving[halted] = True
+            first = stepper.turn
+            self._timeline.check_for_pause()
 
     @staticmethod
     def _ahead(
-        spots: dict[Incident, Spot], phase: int, ticks: Array, seen: tuple[Incident, ...]
-    ) -> dict[Incident, Spot]:
+        spots: dict[LocatedFinding, Spot], phase: int, ticks: Array, seen: tuple[LocatedFinding, ...]
+    ) -> dict[LocatedFinding, Spot]:
+        """Return the findings that come at or after this phase and these ticks, and are not yet `seen`."""
         return {
-            incident: spot
-            for incident, spot in spots.items()
-            if (spot.phase, spot.tick) >= (phase, ticks[spot.item]) and incident not in seen
+            located: spot
+            for located, spot in spots.items()
+            if (spot.phase, spot.tick) >= (phase, ticks[spot.item]) and located not in seen
         }
 
-    def _at_finding(self, ahead: dict[Incident, Spot]) -> Stop | None:
+    def _at_finding(self, ahead: dict[LocatedFinding, Spot]) -> Stop | None:
         if not ahead:
             return None
         stepper = self._stepper
@@ -184,16 +202,17 @@ class Search:
         spot = min(reached or ahead.values(), key=lambda spot: (spot.phase, spot.item, spot.tick))
         if stepper.spot_of(spot.item) != spot and spot.point != ANY:
             self._timeline.reach(spot)  # the order that the user chose has led somewhere else
-        incidents = tuple(incident for incident, at in ahead.items() if at == spot)
-        if len(incidents) == len(ahead):  # or the others would be passed over
-            incidents[0].set_scene(self._timeline)
-        return Stop("finding", spot.item, incidents=incidents, side=0)
+        findings = tuple(located for located, at in ahead.items() if at == spot)
+        if len(findings) == len(ahead):  # or the others would be passed over
+            findings[0].show_divergence(self._timeline)
+        return Stop("finding", spot.item, findings=findings, side=0)
 
     def _at_breakpoint(self, halted: Array) -> Stop | None:
         points = self._stepper.tracks["point"][halted]
         stops = []
         for point in set(points.tolist()):
-            items, breakpoint = halted[points == point], self._at_point[point]
+            items = halted[points == point]
+            breakpoint = self._at_point[point]
             text = f"Breakpoint {breakpoint.number}"
             if breakpoint.condition:
                 try:

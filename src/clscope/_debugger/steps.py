@@ -10,10 +10,10 @@ from clscope._debugger.expressions.values import Array
 from clscope._debugger.timeline import Timeline
 from clscope._engines.compiled.stepping.state import NEVER, Orders, TrackStatus
 
-Step = Literal["into", "over", "out"]
+StepKind = Literal["into", "over", "out"]
 
 
-def step_forward(timeline: Timeline, step: Step, movers: Array, frame: int = 0) -> None:
+def step_forward(timeline: Timeline, step: StepKind, movers: Array, frame: int = 0) -> None:
     """Move each of `movers` on to its own next line. `frame` is the one that over and out refer to.
 
     A barrier opens once nobody is left to come. If the movers can only wait at one, the others are run up
@@ -32,10 +32,11 @@ def step_forward(timeline: Timeline, step: Step, movers: Array, frame: int = 0) 
         # Stepping over a line does not stop on the same line again as a call returns to it.
         movers = movers & (status == TrackStatus.READY) & (step == "over")
         for item in np.flatnonzero(movers).tolist():
-            point, origin = stepper.point_of(item), origins[item]
+            point = stepper.point_of(item)
+            origin = origins[item]
             movers[item] = point.resumes and point.line == origin.line
         if movers.any():
-            timeline.heed_pause()
+            timeline.check_for_pause()
 
 
 def step_back(timeline: Timeline, movers: Array) -> bool:

@@ -19,7 +19,8 @@ def traps_on(stepper: Stepper, address: int, size: int, item: int, touch: Touch)
         or not 0 <= offset < stepper.planes(number).data.shape[1]
     ):
         raise UserError("That is outside every buffer and variable.")
-    variable, arguments = stepper.kernel.objects[number - 1], stepper.launch.arguments
+    variable = stepper.kernel.objects[number - 1]
+    arguments = stepper.launch.arguments
     if variable.space is Space.PRIVATE:
         return (Trap(number, offset, offset + size, touch, group=stepper.group, item=item),)
     starts = {number: offset}
@@ -32,17 +33,18 @@ def traps_on(stepper: Stepper, address: int, size: int, item: int, touch: Touch)
 
 def go_to_last_write(timeline: Timeline, address: int, size: int, item: int) -> Spot | None:
     """Go to just before the last write to some bytes. If this launch has made none, stay."""
-    stepper, present = timeline.stepper, timeline.now
+    stepper = timeline.stepper
+    present = timeline.now
     traps = tuple(trap._replace(halts=False) for trap in traps_on(stepper, address, size, item, Touch.WRITE))
     timeline.enter(present.group)
     found = None
-    for number, mark in enumerate(present.marks):
-        timeline.replay(mark, traps)
+    for number, segment in enumerate(present.segments):
+        timeline.replay(segment, traps)
         if hit := _latest(stepper):
             found = number, hit
     if found:
-        timeline.seek(Moment(present.group, present.marks[: found[0]]))
-        timeline.replay(present.marks[found[0]], until=found[1])
+        timeline.seek(Moment(present.group, present.segments[: found[0]]))
+        timeline.replay(present.segments[found[0]], until=found[1])
         return found[1]
     if present.group and stepper.kernel.objects[traps[0].object - 1].space is Space.GLOBAL:
         timeline.enter(0)

@@ -1,4 +1,4 @@
-"""Puts values into words: one work-item's exactly, and many work-items' by their class."""
+"""Puts values into words: one work-item's value, or how it varies over many."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from clscope._debugger.expressions import types
-from clscope._debugger.expressions.values import Array, Place, Scope, Value
+from clscope._debugger.expressions.values import Array, EvaluationScope, ItemValues, Lvalue
 from clscope._ir.types import SourceType
 
-UNDEFINED, UNREADABLE = "undefined", "out of bounds"
+UNDEFINED = "undefined"
+UNREADABLE = "out of bounds"
 _ELEMENTS_SHOWN = 16
 _BYTES_SHOWN = 1024
-_AFFINE_NEEDS = 3
+_FEWEST_FOR_AFFINE = 3
 
 
 class Spread(NamedTuple):
@@ -24,9 +25,9 @@ class Spread(NamedTuple):
     detail: str = ""
 
 
-def fetch(result: Place | Value, scope: Scope) -> Value:
+def fetch(result: Lvalue | ItemValues, scope: EvaluationScope) -> ItemValues:
     """Return a result's value. Of a large one only the start is read, which is all that is ever shown."""
-    if isinstance(result, Value):
+    if isinstance(result, ItemValues):
         return result
     start = types.array_of(types.UCHAR, min(result.type.size, _BYTES_SHOWN))
     return scope.load(result._replace(type=start))._replace(type=result.type)
@@ -46,14 +47,14 @@ def parts(type: SourceType) -> Iterator[tuple[str, SourceType, int]]:
             yield from ((suffix, inner, offset + start) for suffix, inner, start in parts(member))
 
 
-def show(value: Value, row: int, scope: Scope) -> str:
+def show(value: ItemValues, row: int, scope: EvaluationScope) -> str:
     """Return one work-item's value as C would write it."""
     if not value.readable[row]:
         return UNREADABLE
     return _show(value.type, value.data[row].tobytes(), value.known[row].tobytes(), scope)
 
 
-def _show(type: SourceType, data: bytes, known: bytes, scope: Scope) -> str:
+def _show(type: SourceType, data: bytes, known: bytes, scope: EvaluationScope) -> str:
     if known and not any(known):
         return UNDEFINED
     if type.kind in ("array", "vector", "struct", "union"):
@@ -80,8 +81,8 @@ def _show(type: SourceType, data: bytes, known: bytes, scope: Scope) -> str:
     return str(bool(number)).lower() if type.kind == "bool" else str(number)
 
 
-def spread(value: Value, scope: Scope) -> Spread:
-    """Class a value. It is affine if it moves by a fixed step along each dimension of the local id."""
+def spread(value: ItemValues, scope: EvaluationScope) -> Spread:
+    """Say how a value varies. It is affine if it has a fixed step along each dimension of the local id."""
     rows = np.column_stack([value.data & value.known, value.known, value.readable])
     rows[~value.readable] = 0
     if (rows == rows[0]).all():
@@ -105,12 +106,13 @@ def spread(value: Value, scope: Scope) -> Spread:
     return Spread("divergent", ", ".join(notes))
 
 
-def _steps(value: Value, scope: Scope) -> str:
+def _steps(value: ItemValues, scope: EvaluationScope) -> str:
+    """Describe the steps of an affine value, as `+4 per x`, or return nothing if it is not affine."""
     numbers = value.numbers[:, 0]
     change: Array = (numbers - numbers[0]).view(f"<i{numbers.itemsize}").astype(np.int64)
     ids = np.column_stack([scope.query("local_id", dimension) for dimension in range(3)]).astype(np.int64)
     ids -= ids[0]
-    if len(numbers) < _AFFINE_NEEDS:
+    if len(numbers) < _FEWEST_FOR_AFFINE:
         return ""
     with np.errstate(all="ignore"):
         steps = np.rint(np.linalg.lstsq(ids, change, rcond=None)[0]).astype(np.int64)

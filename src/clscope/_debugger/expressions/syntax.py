@@ -27,19 +27,19 @@ _PREFIXES = {"-": "negate", "+": "plus", "!": "not", "~": "invert", "*": "derefe
 _QUALIFIERS = {"const", "volatile", "global", "local", "constant", "private"}
 
 
-class Node(NamedTuple):
+class ExpressionNode(NamedTuple):
     """An operation. `text` is a name, a number, a member, a type or a binary operator's sign."""
 
     kind: str
     text: str = ""
-    operands: tuple[Node, ...] = ()
+    operands: tuple[ExpressionNode, ...] = ()
 
 
 @lru_cache(maxsize=1024)
-def parse(text: str) -> Node:
+def parse(text: str) -> ExpressionNode:
     if len(text) > LONGEST:
         raise UserError(f"An expression may have at most {LONGEST} characters.")
-    parser = _Parser(text)
+    parser = _ExpressionParser(text)
     node = parser.conditional()
     if parser.next == "=":
         raise UserError("An expression cannot assign. To compare, write `==`.")
@@ -49,14 +49,18 @@ def parse(text: str) -> Node:
     return node
 
 
-def _depth(node: Node) -> int:
-    depth, level = 0, [node]
+def _depth(node: ExpressionNode) -> int:
+    depth = 0
+    level = [node]
     while level:
-        depth, level = depth + 1, [operand for parent in level for operand in parent.operands]
+        depth = depth + 1
+        level = [operand for parent in level for operand in parent.operands]
     return depth
 
 
-class _Parser:
+class _ExpressionParser:
+    """A recursive-descent parser. Its tokens are a stack, with the next one on top."""
+
     def __init__(self, text: str) -> None:
         tokens = [(str(match.lastgroup), match[0].strip()) for match in _TOKEN.finditer(text)]
         self._tokens = [("end", ""), *reversed(tokens)]
@@ -78,34 +82,34 @@ class _Parser:
         found = f"`{self.next}`" if self.next else "the end of the expression"
         return UserError(f"Expected {wanted}, but found {found}.")
 
-    def conditional(self) -> Node:
+    def conditional(self) -> ExpressionNode:
         condition = self._binary(1)
         if not self._accept("?"):
             return condition
         then = self.conditional()
         self.expect(":")
-        return Node("choose", "", (condition, then, self.conditional()))
+        return ExpressionNode("choose", "", (condition, then, self.conditional()))
 
-    def _binary(self, lowest: int) -> Node:
+    def _binary(self, lowest: int) -> ExpressionNode:
         left = self._unary()
         while (level := _PRECEDENCE.get(sign := self.next, 0)) >= lowest:
             self._tokens.pop()
-            left = Node(
+            left = ExpressionNode(
                 "logical" if sign in ("&&", "||") else "binary", sign, (left, self._binary(level + 1))
             )
         return left
 
-    def _unary(self) -> Node:
+    def _unary(self) -> ExpressionNode:
         self._depth += 1
         if self._depth > _DEEPEST:
             raise UserError("The expression is nested too deeply.")
         if self.next in _PREFIXES:
-            node = Node(_PREFIXES[self._tokens.pop()[1]], "", (self._unary(),))
+            node = ExpressionNode(_PREFIXES[self._tokens.pop()[1]], "", (self._unary(),))
         elif self._accept("sizeof"):
             name = self._type_name()
-            node = Node("sizeof", name, () if name else (self._unary(),))
+            node = ExpressionNode("sizeof", name, () if name else (self._unary(),))
         elif name := self._type_name():
-            node = Node("cast", name, (self._unary(),))
+            node = ExpressionNode("cast", name, (self._unary(),))
         else:
             node = self._postfix(self._primary())
         self._depth -= 1
@@ -123,7 +127,7 @@ class _Parser:
         del self._tokens[-len(words) - 2 :]
         return name
 
-    def _primary(self) -> Node:
+    def _primary(self) -> ExpressionNode:
         if self._accept("("):
             node = self.conditional()
             self.expect(")")
@@ -132,24 +136,24 @@ class _Parser:
             raise self._unexpected("a value")
         kind, text = self._tokens.pop()
         if kind == "character":
-            return Node("number", str(ord(text[1])))
+            return ExpressionNode("number", str(ord(text[1])))
         if kind == "name" and self._accept("("):
             arguments = [] if self.next == ")" else [self.conditional()]
             while self._accept(","):
                 arguments.append(self.conditional())
             self.expect(")")
-            return Node("call", text, tuple(arguments))
-        return Node(kind, text)
+            return ExpressionNode("call", text, tuple(arguments))
+        return ExpressionNode(kind, text)
 
-    def _postfix(self, node: Node) -> Node:
+    def _postfix(self, node: ExpressionNode) -> ExpressionNode:
         while self.next in ("[", ".", "->"):
             sign = self._tokens.pop()[1]
             if sign == "[":
-                node = Node("subscript", "", (node, self.conditional()))
+                node = ExpressionNode("subscript", "", (node, self.conditional()))
                 self.expect("]")
             elif self._tokens[-1][0] == "name":
-                owner = node if sign == "." else Node("dereference", "", (node,))
-                node = Node("member", self._tokens.pop()[1], (owner,))
+                owner = node if sign == "." else ExpressionNode("dereference", "", (node,))
+                node = ExpressionNode("member", self._tokens.pop()[1], (owner,))
             else:
                 raise self._unexpected("a member's name")
         return node

@@ -17,7 +17,11 @@ SCALARS = {
     "ptrdiff_t": SourceType("signed", "ptrdiff_t", 8),
     "size_t": SourceType("unsigned", "size_t", 8),
 }
-UCHAR, INT, UINT, LONG, ULONG = (SCALARS[name] for name in ("uchar", "int", "uint", "long", "ulong"))
+UCHAR = SCALARS["uchar"]
+INT = SCALARS["int"]
+UINT = SCALARS["uint"]
+LONG = SCALARS["long"]
+ULONG = SCALARS["ulong"]
 
 pointer_to = debug_types.pointer_to
 

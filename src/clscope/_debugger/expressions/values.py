@@ -1,4 +1,4 @@
-"""Values and places, with a row for each work-item."""
+"""The results of expressions, with a row for each work-item."""
 
 from __future__ import annotations
 
@@ -13,17 +13,18 @@ from clscope._ir.types import SourceType
 Array = NDArray[Any]
 
 
-class Place(NamedTuple):
+class Lvalue(NamedTuple):
     """Memory that holds a value: a pointer for each work-item, in its integer form."""
 
     type: SourceType
     address: Array
 
 
-class Value(NamedTuple):
-    """`data` has each work-item's bytes, and `known` a bit for each defined bit of them.
+class ItemValues(NamedTuple):
+    """One value for each work-item.
 
-    A work-item is not `readable` if its value would have come from outside every object.
+    `data` has each work-item's bytes, and `known` has a bit set for each bit of them that is defined. A
+    work-item is not `readable` if its value would have come from outside every object.
     """
 
     type: SourceType
@@ -46,12 +47,12 @@ class Value(NamedTuple):
     def _lanes(self) -> int:
         return self.type.count if self.type.kind == "vector" else 1
 
-    def part(self, type: SourceType, offset: int) -> Value:
+    def part(self, type: SourceType, offset: int) -> ItemValues:
         columns = slice(offset, offset + type.size)
-        return Value(type, self.data[:, columns], self.known[:, columns], self.readable)
+        return ItemValues(type, self.data[:, columns], self.known[:, columns], self.readable)
 
 
-def from_numbers(type: SourceType, numbers: Array, defined: Array | bool, readable: Array) -> Value:
+def from_numbers(type: SourceType, numbers: Array, defined: Array | bool, readable: Array) -> ItemValues:
     """Return a scalar or a vector. `numbers` and `defined` are broadcast over work-items and lanes."""
     dtype = dtype_of(type)
     data = np.zeros((len(readable), type.size // dtype.itemsize), dtype)
@@ -59,18 +60,18 @@ def from_numbers(type: SourceType, numbers: Array, defined: Array | bool, readab
     lanes = slice(type.count if type.kind == "vector" else 1)
     data[:, lanes] = numbers != 0 if type.kind == "bool" else numbers.astype(dtype)
     known[:, lanes] = np.where(defined, 0xFF, 0)
-    return Value(type, data.view(np.uint8), known.repeat(dtype.itemsize, axis=1), readable)
+    return ItemValues(type, data.view(np.uint8), known.repeat(dtype.itemsize, axis=1), readable)
 
 
-class Scope(Protocol):
+class EvaluationScope(Protocol):
     """What an expression can see, for some work-items that are in one function."""
 
     def __len__(self) -> int:
         """Return the number of work-items."""
 
-    def lookup(self, name: str) -> Place | Value | None: ...
+    def lookup(self, name: str) -> Lvalue | ItemValues | None: ...
 
-    def load(self, place: Place) -> Value: ...
+    def load(self, place: Lvalue) -> ItemValues: ...
 
     def query(self, name: str, dimension: int) -> Array:
         """Return what a work-item function, such as `get_local_id`, gives to each work-item."""

@@ -6,13 +6,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from clscope._base.errors import UserError
-from clscope._debugger.terminal import telling
+from clscope._debugger.terminal import wording
 from clscope._debugger.terminal.console import Console
 from clscope._engines.compiled.stepping.state import Touch
 from clscope._ir.types import Space
 
 
-class Command(NamedTuple):
+class TerminalCommand(NamedTuple):
+    """One row of the table. `action` is given the rest of the line."""
+
     name: str
     alias: str
     arguments: str
@@ -29,7 +31,7 @@ def _step_back(*, over: bool) -> Callable[[Console, str], None]:
 
 
 def _dump(space: Space) -> Callable[[Console, str], None]:
-    return lambda console, text: console.say(*telling.memory(console.replay, space, text))
+    return lambda console, text: console.say(*wording.memory(console.replay, space, text))
 
 
 def _help(console: Console, text: str) -> None:
@@ -39,53 +41,63 @@ def _help(console: Console, text: str) -> None:
 
 
 COMMANDS = (
-    Command("continue", "c", "", "run to the next breakpoint, finding or launch", Console.resume),
-    Command("step", "s", "[N]", "run one line, into calls", _step("into")),
-    Command("next", "n", "[N]", "run one line, over calls", _step("over")),
-    Command("finish", "fin", "", "run until this function returns", _step("out")),
-    Command("reverse-step", "rs", "[N]", "go back one line", _step_back(over=False)),
-    Command("reverse-next", "rn", "[N]", "go back one line, over calls", _step_back(over=True)),
-    Command("reverse-continue", "rc", "", "go back to the last breakpoint or finding", Console.run_back),
-    Command("lockstep", "", "[on|off]", "step the whole group, or one work-item", Console.lockstep),
-    Command("workitem", "wi", "X [Y [Z]]", "follow the work-item with this global id", Console.work_item),
-    Command("finding", "", "N", "go to a finding", Console.finding),
-    Command("other", "o", "", "at a race, go to its other access", Console.other),
-    Command("lastwrite", "lw", "EXPR", "go to the write that put a value there", Console.last_write),
-    Command("break", "b", "[[FILE:]LINE] [if EXPR]", "stop at a line", Console.set_breakpoint),
-    Command("condition", "", "N [EXPR]", "set or clear a breakpoint's condition", Console.condition),
-    Command("watch", "w", "EXPR", "stop when this is written", lambda c, text: c.watch(text, Touch.WRITE)),
-    Command("rwatch", "", "EXPR", "stop when this memory is read", lambda c, text: c.watch(text, Touch.READ)),
-    Command("delete", "d", "[N]", "delete a breakpoint or watchpoint, or all of them", Console.delete),
-    Command(
-        "print", "p", "EXPR...", "show C expressions", lambda c, text: c.say(*telling.values(c.replay, text))
+    TerminalCommand("continue", "c", "", "run to the next breakpoint, finding or launch", Console.resume),
+    TerminalCommand("step", "s", "[N]", "run one line, into calls", _step("into")),
+    TerminalCommand("next", "n", "[N]", "run one line, over calls", _step("over")),
+    TerminalCommand("finish", "fin", "", "run until this function returns", _step("out")),
+    TerminalCommand("reverse-step", "rs", "[N]", "go back one line", _step_back(over=False)),
+    TerminalCommand("reverse-next", "rn", "[N]", "go back one line, over calls", _step_back(over=True)),
+    TerminalCommand(
+        "reverse-continue", "rc", "", "go back to the last breakpoint or finding", Console.run_back
     ),
-    Command(
+    TerminalCommand("lockstep", "", "[on|off]", "step the whole group, or one work-item", Console.lockstep),
+    TerminalCommand(
+        "workitem", "wi", "X [Y [Z]]", "follow the work-item with this global id", Console.work_item
+    ),
+    TerminalCommand("finding", "", "N", "go to a finding", Console.finding),
+    TerminalCommand("other", "o", "", "at a race, go to its other access", Console.other),
+    TerminalCommand("lastwrite", "lw", "EXPR", "go to the write that put a value there", Console.last_write),
+    TerminalCommand("break", "b", "[[FILE:]LINE] [if EXPR]", "stop at a line", Console.set_breakpoint),
+    TerminalCommand("condition", "", "N [EXPR]", "set or clear a breakpoint's condition", Console.condition),
+    TerminalCommand(
+        "watch", "w", "EXPR", "stop when this is written", lambda c, text: c.watch(text, Touch.WRITE)
+    ),
+    TerminalCommand(
+        "rwatch", "", "EXPR", "stop when this memory is read", lambda c, text: c.watch(text, Touch.READ)
+    ),
+    TerminalCommand(
+        "delete", "d", "[N]", "delete a breakpoint or watchpoint, or all of them", Console.delete
+    ),
+    TerminalCommand(
+        "print", "p", "EXPR...", "show C expressions", lambda c, text: c.say(*wording.values(c.replay, text))
+    ),
+    TerminalCommand(
         "backtrace",
         "bt",
         "",
         "show the calls that led here",
-        lambda c, _: c.say(*telling.backtrace(c.replay)),
+        lambda c, _: c.say(*wording.backtrace(c.replay)),
     ),
-    Command("frame", "f", "[N]", "choose one of those calls", Console.frame),
-    Command("up", "", "", "choose the caller", lambda console, _: console.frame("", 1)),
-    Command("down", "", "", "choose the callee", lambda console, _: console.frame("", -1)),
-    Command("list", "l", "[LINE|-]", "show ten lines: onward, around one, or backward", Console.list),
-    Command("info", "i", "[TOPIC]", f"show one of: {', '.join(telling.TOPICS)}", Console.info),
-    Command("gmem", "gm", "[ADDRESS [SIZE]]", "show bytes of global memory", _dump(Space.GLOBAL)),
-    Command("lmem", "lm", "[ADDRESS [SIZE]]", "show bytes of local memory", _dump(Space.LOCAL)),
-    Command("pmem", "pm", "[ADDRESS [SIZE]]", "show bytes of private memory", _dump(Space.PRIVATE)),
-    Command("help", "h", "[COMMAND]", "show this", _help),
-    Command("quit", "q", "", "leave the debugger, and let the program run on", Console.quit),
+    TerminalCommand("frame", "f", "[N]", "choose one of those calls", Console.frame),
+    TerminalCommand("up", "", "", "choose the caller", lambda console, _: console.frame("", 1)),
+    TerminalCommand("down", "", "", "choose the callee", lambda console, _: console.frame("", -1)),
+    TerminalCommand("list", "l", "[LINE|-]", "show ten lines: onward, around one, or backward", Console.list),
+    TerminalCommand("info", "i", "[TOPIC]", f"show one of: {', '.join(wording.TOPICS)}", Console.info),
+    TerminalCommand("gmem", "gm", "[ADDRESS [SIZE]]", "show bytes of global memory", _dump(Space.GLOBAL)),
+    TerminalCommand("lmem", "lm", "[ADDRESS [SIZE]]", "show bytes of local memory", _dump(Space.LOCAL)),
+    TerminalCommand("pmem", "pm", "[ADDRESS [SIZE]]", "show bytes of private memory", _dump(Space.PRIVATE)),
+    TerminalCommand("help", "h", "[COMMAND]", "show this", _help),
+    TerminalCommand("quit", "q", "", "leave the debugger, and let the program run on", Console.quit),
 )
 
 
-def _command(word: str) -> Command:
+def _command(word: str) -> TerminalCommand:
     for command in COMMANDS:
         if word in (command.name, command.alias):
             return command
     raise UserError(f"There is no command `{word}`. `help` lists them.")
 
 
-def obey(console: Console, line: str) -> None:
+def run_command(console: Console, line: str) -> None:
     if words := line.removeprefix("\ufeff").split(maxsplit=1):
         _command(words[0]).action(console, "".join(words[1:]).strip())

@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from clscope._base.errors import UserError
 from clscope._debugger.replay import Replay
-from clscope._debugger.stops import ASTRAY
-from clscope._debugger.terminal import telling
+from clscope._debugger.stops import FINDING_NOT_REACHED
+from clscope._debugger.terminal import wording
 from clscope._engines.compiled.stepping.state import Touch
 
 _LISTED = 10
@@ -16,54 +16,59 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 class Console:
-    """One launch at the prompt. When it `is_done` the program goes on, for good if the user `has_quit`."""
+    """The prompt for one launch.
+
+    When `is_done` is set, the program goes on. If `has_quit` is set too, later launches do not stop.
+    """
 
     def __init__(self, replay: Replay, ask: Callable[[str], str]) -> None:
-        self.replay, self._ask = replay, ask
+        self.replay = replay
+        self._ask = ask
         self.is_done = self.has_quit = False
-        self._singly = True
+        self._single_item = True
         self._listed: range | None = None
-        self._told: object = None
+        self._last_announced: object = None
 
     def say(self, *lines: str) -> None:
         for line in lines:
             print(_CONTROLS.sub("\ufffd", line), flush=True)
 
-    def greet(self) -> None:
-        self.say("", *telling.launch(self.replay))
+    def announce_launch(self) -> None:
+        self.say("", *wording.launch(self.replay))
         self.replay.on_progress = self._warn
         self.where()
 
     def _warn(self) -> None:
-        if caveat := self.replay.scout.caveat:
+        if caveat := self.replay.reference_run.caveat:
             self.say(caveat)
             self.replay.on_progress = lambda: None
 
     def where(self) -> None:
         """Say why the launch has stopped, and who is where."""
-        replay, stop = self.replay, self.replay.stop
+        replay = self.replay
+        stop = self.replay.stop
         self._listed = None
-        for incident in stop.incidents:
-            self.say(f"Finding [{incident.finding.check}]: {incident.finding.message}")
-        if stop.is_astray:
-            self.say(ASTRAY)
+        for located in stop.findings:
+            self.say(f"Finding [{located.finding.check}]: {located.finding.message}")
+        if stop.missed_its_finding:
+            self.say(FINDING_NOT_REACHED)
         if stop.reason not in ("start", "step", "finding"):
             self.say(f"{stop.text}.".replace("..", "."))
-        if (who := (replay.stepper.group, stop.item)) != self._told or stop.incidents:
-            self._told = who
-            self.say(f"[{telling.work_item(replay)}]")
-        self.say(telling.position(replay))
+        if (who := (replay.stepper.group, stop.item)) != self._last_announced or stop.findings:
+            self._last_announced = who
+            self.say(f"[{wording.work_item(replay)}]")
+        self.say(wording.position(replay))
 
     def repeat(self, move: Callable[..., None], count: str, *arguments: str, **options: bool) -> None:
         for _ in range(_number(count or "1", "a count")):
-            move(*arguments, singly=self._singly, **options)
+            move(*arguments, single_item=self._single_item, **options)
             self.where()
             if self.replay.stop.reason != "step":
                 break
 
     def resume(self, _: str) -> None:
         if not self.replay.finished:
-            self.replay.resume(singly=self._singly)
+            self.replay.resume(single_item=self._single_item)
             if self.replay.stop.reason != "end":
                 self.where()
                 return
@@ -75,8 +80,8 @@ class Console:
     def lockstep(self, text: str) -> None:
         if text not in ("", "on", "off"):
             raise UserError("Say `lockstep on` or `lockstep off`.")
-        self._singly = text == "off"
-        self.say("Steps move one work-item." if self._singly else "Steps move the whole group.")
+        self._single_item = text == "off"
+        self.say("Steps move one work-item." if self._single_item else "Steps move the whole group.")
 
     def set_breakpoint(self, text: str) -> None:
         match = re.fullmatch(r"(?:(?:(.+?):)?([0-9]{1,9}))?\s*(?:\bif\b(.+))?", text)
@@ -86,8 +91,9 @@ class Console:
         files = sorted(f for f, _ in self.replay.stepper.lines_with_code if f"/{f}".endswith(f"/{match[1]}"))
         if match[1] and not files:
             raise UserError(f"This kernel has no code in a file `{match[1]}`.")
-        file, line = files[0] if match[1] else at.file, int(match[2] or at.line)
-        self.say(telling.breakpoint(self.replay.set_breakpoint(file, line, (match[3] or "").strip())))
+        file = files[0] if match[1] else at.file
+        line = int(match[2] or at.line)
+        self.say(wording.breakpoint(self.replay.set_breakpoint(file, line, (match[3] or "").strip())))
 
     def condition(self, text: str) -> None:
         number, _, condition = text.partition(" ")
@@ -97,7 +103,7 @@ class Console:
         }
         if not (old := lines.get(_number(number, "a breakpoint's number"))):
             raise UserError(f"There is no breakpoint {number}.")
-        self.say(telling.breakpoint(self.replay.set_breakpoint(old.file, old.line, condition.strip())))
+        self.say(wording.breakpoint(self.replay.set_breakpoint(old.file, old.line, condition.strip())))
 
     def watch(self, text: str, touch: Touch) -> None:
         place = self.replay.place(text)
@@ -110,13 +116,14 @@ class Console:
             self.replay.breakpoints.clear()
 
     def info(self, text: str) -> None:
-        topics = [tell for name, tell in telling.TOPICS.items() if name.startswith(text)]
+        topics = [tell for name, tell in wording.TOPICS.items() if name.startswith(text)]
         if not topics:
-            raise UserError(f"There is no `info {text}`. There are: {', '.join(telling.TOPICS)}.")
+            raise UserError(f"There is no `info {text}`. There are: {', '.join(wording.TOPICS)}.")
         self.say(*topics[0](self.replay))
 
     def list(self, text: str) -> None:
-        at, listed = self.replay.scope().at, self._listed
+        at = self.replay.scope().at
+        listed = self._listed
         if text == "-":
             end = listed.start if listed else at.line
             lines = range(max(end - _LISTED, 1), end)
@@ -125,7 +132,7 @@ class Console:
                 max(_number(text, "a line") - _LISTED // 2, 1) if text else listed.stop if listed else at.line
             )
             lines = range(first, first + _LISTED)
-        if not (shown := telling.source(self.replay, at.file, lines)):
+        if not (shown := wording.source(self.replay, at.file, lines)):
             raise UserError("There are no more lines that way.")
         self._listed = range(lines.start, lines.start + len(shown))
         self.say(*shown)
@@ -134,7 +141,7 @@ class Console:
         replay = self.replay
         replay.choose_frame(_number(text, "a frame's number") if text else replay.frame + distance)
         self._listed = None
-        self.say(telling.backtrace(replay)[replay.frame], telling.position(replay))
+        self.say(wording.backtrace(replay)[replay.frame], wording.position(replay))
 
     def work_item(self, text: str) -> None:
         ids = [_number(word, "a global id") for word in text.replace(",", " ").split()]
@@ -143,30 +150,32 @@ class Console:
         x, y, z, *_ = *ids, 0, 0, 0
         if ids:
             self.replay.go_to_item((x, y, z))
-        self.replay.stop, self._told = self.replay.stop._replace(reason="step", incidents=(), side=None), None
+        self.replay.stop = self.replay.stop._replace(reason="step", findings=(), side=None)
+        self._last_announced = None
         self.where()
 
     def finding(self, text: str) -> None:
-        incidents = dict(enumerate(self.replay.scout.incidents(), 1))
-        if not (incident := incidents.get(_number(text, "a finding's number"))):
+        findings = dict(enumerate(self.replay.reference_run.findings(), 1))
+        if not (located := findings.get(_number(text, "a finding's number"))):
             raise UserError(f"There is no finding {text}. `info findings` lists them.")
-        self.replay.go_to_finding(incident, 0)
+        self.replay.go_to_finding(located, 0)
         self.where()
 
     def other(self, _: str) -> None:
         stop = self.replay.stop
-        if stop.side is None or len(stop.incidents[0].sides) < 2:
+        if stop.side is None or len(stop.findings[0].sides) < 2:
             raise UserError("The launch is not stopped at a race.")
-        self.replay.go_to_finding(stop.incidents[0], 1 - stop.side)
-        self.say(f"[{telling.work_item(self.replay)}]", telling.position(self.replay))
-        self._told, self._listed = (self.replay.stepper.group, self.replay.stop.item), None
+        self.replay.go_to_finding(stop.findings[0], 1 - stop.side)
+        self.say(f"[{wording.work_item(self.replay)}]", wording.position(self.replay))
+        self._last_announced = (self.replay.stepper.group, self.replay.stop.item)
+        self._listed = None
 
     def last_write(self, text: str) -> None:
         self.replay.go_to_write(self.replay.place(text), text)
         self.where()
 
     def run_back(self, _: str) -> None:
-        self.replay.run_back(singly=self._singly)
+        self.replay.run_back(single_item=self._single_item)
         self.where()
 
 

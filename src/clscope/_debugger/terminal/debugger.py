@@ -12,7 +12,7 @@ from clscope._base.errors import UserError
 from clscope._base.settings import Settings
 from clscope._debugger.debugger import Debugger, Recording
 from clscope._debugger.expressions.evaluate import FUNCTIONS
-from clscope._debugger.terminal.commands import COMMANDS, obey
+from clscope._debugger.terminal.commands import COMMANDS, run_command
 from clscope._debugger.terminal.console import Console
 from clscope._device.launch import EngineOptions
 from clscope._findings.record import FindingRecord
@@ -21,11 +21,15 @@ PROMPT = "(clscope) "
 
 
 class TerminalDebugger(Debugger):
-    """Ctrl-C pauses a move. Once the user has quit, it stops the launch, as it would with no debugger."""
+    """The debugger in a terminal.
+
+    Ctrl-C pauses a move. Once the user has quit, it stops the launch, as it would with no debugger.
+    """
 
     def __init__(self, settings: Settings, options: EngineOptions) -> None:
         super().__init__(settings, options)
-        self._pause, self._is_terminal = threading.Event(), sys.stdin.isatty()
+        self._pause = threading.Event()
+        self._is_terminal = sys.stdin.isatty()
         self._console: Console | None = None
         self._recording: Recording | None = None
         self._is_reading = False
@@ -42,25 +46,26 @@ class TerminalDebugger(Debugger):
                     "bind ^I rl_complete" if "libedit" in str(readline.__doc__) else "tab: complete"
                 )
 
-    def attend(self, recording: Recording) -> None:
+    def hold_launch(self, recording: Recording) -> None:
         self._recording = recording
         self._console = console = Console(recording.replay(self._pause), self._ask)
-        console.greet()
+        console.announce_launch()
         while not console.is_done:
             try:
                 line = self._ask(PROMPT)
                 self._pause.clear()
-                obey(console, line)
+                run_command(console, line)
             except UserError as error:
                 console.say(str(error))
             except KeyboardInterrupt:
                 console.say("")
             except (EOFError, BrokenPipeError):
                 console.quit("")
-        self.detached, self._console = console.has_quit, None
+        self.detached = console.has_quit
+        self._console = None
 
     def report(self, finding: FindingRecord) -> None:
-        """The session prints it."""
+        """Do nothing, because findings are already printed in the terminal."""
 
     def close(self, *, crashed: bool) -> None:
         self.detached = True
@@ -81,7 +86,7 @@ class TerminalDebugger(Debugger):
             self._pause.set()
             return
         if self._recording and not self._console:
-            self._recording.scout.stop()
+            self._recording.reference_run.stop()
         raise KeyboardInterrupt
 
     def _complete(self, start: str, number: int) -> str | None:

@@ -25,11 +25,17 @@ _HEADERS = [
 ]
 
 
-class Guard:
-    """Without a token, only loopback names are served. A host's ports share their cookies."""
+class AccessControl:
+    """Middleware that refuses other sites, and asks for the token if there is one.
+
+    Without a token, only loopback names are served. The cookie is named after the port, because browsers
+    share a host's cookies between its ports.
+    """
 
     def __init__(self, app: ASGIApp, token: str, port: int) -> None:
-        self._app, self._token, self._cookie = app, token, f"clscope-{port}"
+        self._app = app
+        self._token = token
+        self._cookie = f"clscope-{port}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -40,7 +46,8 @@ class Guard:
         await (self._intercept(HTTPConnection(scope)) or self._app)(scope, receive, send_with_headers)
 
     def _intercept(self, request: HTTPConnection) -> Response | None:
-        host, origin = request.headers.get("host", ""), request.headers.get("origin")
+        host = request.headers.get("host", "")
+        origin = request.headers.get("origin")
         if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
             return PlainTextResponse("The debugger answers only its own page.", 403)
         if not self._token:

@@ -11,33 +11,43 @@ from clscope._base.indices import Index
 from clscope._base.words import coordinates, dimensions
 from clscope._debugger.expressions import types
 from clscope._debugger.expressions.show import fetch, show
-from clscope._debugger.expressions.values import Array, Place
-from clscope._debugger.incidents import Incident, numbers_of
-from clscope._debugger.scope import ItemScope, name_of, path_to, shared_objects, type_of
+from clscope._debugger.expressions.values import Array, Lvalue
+from clscope._debugger.findings import LocatedFinding, numbers_of
+from clscope._debugger.scope import ItemScope, address_of, name_of, path_to, shared_objects, type_of
 from clscope._device.launch import BufferArgument, unflatten
 from clscope._engines.compiled.stepping.state import LOGGED, Touch
 from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._ir.types import Space
-from clscope._ir.values import OFFSET_BITS
 
 SHOWN = 256
-_COLUMNS, _WIDEST, _BINS, _RANGES_NAMED = 16, 64, 128, 4
+_COLUMNS = 16
+_WIDEST = 64
+_BINS = 128
+_RANGES_NAMED = 4
 _MOST_BYTES_COMPARED = 1 << 22
 
 
-class Window:
-    """`SHOWN` elements from `first`. It `follows` the group's accesses until the user scrolls it."""
+class MemoryWindow:
+    """The part of one buffer or local array that is on show: up to `SHOWN` elements from `first`.
+
+    It `follows` the group's accesses until the user scrolls it.
+    """
 
     def __init__(self, stepper: Stepper, number: int) -> None:
-        self._stepper, self.number, self.name = stepper, number, name_of(stepper, number)
-        self._variable, self._whole = stepper.kernel.objects[number - 1], type_of(stepper, number)
-        self.element, rows = self._whole, []
+        self._stepper = stepper
+        self.number = number
+        self.name = name_of(stepper, number)
+        self._variable = stepper.kernel.objects[number - 1]
+        self._whole = type_of(stepper, number)
+        self.element = self._whole
+        rows = []
         while self.element.kind == "array":
             rows.append(self.element.count)
             self.element = types.element_of(self.element)
         self.count = self._whole.size // self.element.size
         self.columns = rows[-1] if len(rows) > 1 and 1 < rows[-1] <= _WIDEST else _COLUMNS
-        self.first, self.follows = 0, True
+        self.first = 0
+        self.follows = True
         self.marked: int | None = None
 
     @property
@@ -49,8 +59,8 @@ class Window:
         page = SHOWN // self.columns * self.columns
         self.first = max(min(index, self.count - 1), 0) // page * page
 
-    def place(self, index: int) -> Place:
-        return Place(self.element, np.array([(self.number << OFFSET_BITS) + index * self.element.size]))
+    def place(self, index: int) -> Lvalue:
+        return Lvalue(self.element, np.array([address_of(self.number) + index * self.element.size]))
 
     def label(self, index: int) -> str:
         return self.name + path_to(self._whole, index * self.element.size, self.element.size)[0]
@@ -58,21 +68,24 @@ class Window:
     def touched(self) -> Array:
         return np.asarray(self._accesses()["offset"] // self.element.size)
 
-    def view(self, incidents: Sequence[Incident]) -> dict[str, Any]:
-        stepper, shown, size = self._stepper, self.shown, self.element.size
+    def view(self, findings: Sequence[LocatedFinding]) -> dict[str, Any]:
+        stepper = self._stepper
+        shown = self.shown
+        size = self.element.size
         scope = ItemScope(stepper, np.zeros(len(shown), int), 0)
-        value = fetch(Place(self.element, self.place(0).address + np.array(shown) * size), scope)
+        value = fetch(Lvalue(self.element, self.place(0).address + np.array(shown) * size), scope)
         accesses = self._accesses()
-        everywhere, offsets = accesses["offset"] // size, accesses["offset"]
+        everywhere = accesses["offset"] // size
+        offsets = accesses["offset"]
         accesses = accesses.compress(
             (offsets < shown.stop * size) & (offsets + accesses["size"] > shown.start * size)
         )
-        rows, indices = _cover(accesses, shown.start * size, shown.stop * size, size)
+        rows, indices = _pieces_touched(accesses, shown.start * size, shown.stop * size, size)
         touches = np.zeros((2, len(shown), len(stepper.tracks)), bool)
         for side, touch in enumerate((Touch.READ, Touch.WRITE)):
             wanted = accesses["touch"][rows] & touch > 0
             touches[side, indices[wanted], accesses["item"][rows[wanted]]] = True
-        races = set(self._races(accesses, incidents))
+        races = set(self._races(accesses, findings))
         numbers = np.full(len(shown), np.nan)
         if types.is_number(types.lane_of(self.element)):
             with np.errstate(all="ignore"):
@@ -113,9 +126,10 @@ class Window:
             ],
         }
 
-    def _shifts(self) -> dict[int, int]:
+    def _aliases(self) -> dict[int, int]:
         """Return the objects that share this one's storage, and where in this one each begins."""
-        arguments, index = self._stepper.launch.arguments, self._variable.argument
+        arguments = self._stepper.launch.arguments
+        index = self._variable.argument
         if index is None or not isinstance(own := arguments[index], BufferArgument):
             return {self.number: 0}
         return {
@@ -125,8 +139,9 @@ class Window:
         }
 
     def _accesses(self) -> Array:
-        log, parts = self._stepper.accesses(self._variable.space)[0], []
-        for number, shift in self._shifts().items():
+        log = self._stepper.accesses(self._variable.space)[0]
+        parts = []
+        for number, shift in self._aliases().items():
             part = log.compress(log["object"] == number)
             if number != self.number:
                 part["offset"] += shift
@@ -134,25 +149,28 @@ class Window:
             parts.append(part)
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def _races(self, accesses: Array, incidents: Sequence[Incident]) -> Iterator[int]:
-        """Yield the elements that findings sample, and those in view where a race's two sites have met."""
-        stepper, size, shifts = self._stepper, self.element.size, self._shifts()
+    def _races(self, accesses: Array, findings: Sequence[LocatedFinding]) -> Iterator[int]:
+        """Yield the elements in a race: those that findings name, and those in view that both sides touch."""
+        stepper = self._stepper
+        size = self.element.size
+        shifts = self._aliases()
         sites = np.array([point.site for point in stepper.points])[accesses["point"]]
-        start, end = self.shown.start * size, self.shown.stop * size
-        for incident in incidents:
+        start = self.shown.start * size
+        end = self.shown.stop * size
+        for located in findings:
             if (
-                not incident.is_race
-                or (number := stepper.object_like(incident.fault.party.object)) not in shifts
+                not located.is_race
+                or (number := stepper.object_like(located.fault.party.object)) not in shifts
             ):
                 continue
-            for sample in incident.samples:
-                is_ours = numbers_of(stepper.launch.range, sample.work_item)[0] == stepper.group
+            for sample in located.samples:
+                in_this_group = numbers_of(stepper.launch.range, sample.work_item)[0] == stepper.group
                 index = (sample.offset + shifts[number]) // size
-                if (is_ours or self._variable.space is not Space.LOCAL) and 0 <= index < self.count:
+                if (in_this_group or self._variable.space is not Space.LOCAL) and 0 <= index < self.count:
                     yield index
-            if incident.fault.kind == "write-write":  # the log cannot tell it from writes of one value
+            if located.fault.kind == "write-write":  # the log cannot tell it from writes of one value
                 continue
-            sides = [accesses[np.isin(sites, stepper.sites_like(side.site or 0))] for side in incident.sides]
+            sides = [accesses[np.isin(sites, stepper.sites_like(side.site or 0))] for side in located.sides]
             step = int(
                 np.gcd.reduce(
                     np.concatenate([[size], *(side[f] for side in sides for f in ("offset", "size"))])
@@ -160,20 +178,18 @@ class Window:
             )
             if (end - start) // step > _MOST_BYTES_COMPARED:
                 continue
-            lowest, highest = (
-                np.full((2, (end - start) // step), len(stepper.tracks)),
-                np.full((2, (end - start) // step), -1),
-            )
-            for side, party, low, high in zip(sides, incident.sides, lowest, highest, strict=False):
+            lowest = np.full((2, (end - start) // step), len(stepper.tracks))
+            highest = np.full((2, (end - start) // step), -1)
+            for side, party, low, high in zip(sides, located.sides, lowest, highest, strict=False):
                 side = side[side["touch"] & (Touch.WRITE if party.action == "write" else Touch.READ) > 0]
-                rows, granules = _cover(side, start, end, step)
+                rows, granules = _pieces_touched(side, start, end, step)
                 np.minimum.at(low, granules, side["item"][rows])
                 np.maximum.at(high, granules, side["item"][rows])
             met = (highest >= 0).all(axis=0) & (lowest.min(axis=0) != highest.max(axis=0))
             yield from ((start + np.flatnonzero(met) * step) // size).tolist()
 
 
-def _cover(accesses: Array, start: int, end: int, step: int) -> tuple[Array, Array]:
+def _pieces_touched(accesses: Array, start: int, end: int, step: int) -> tuple[Array, Array]:
     """Return each pair of an access and a piece that it touches. Pieces are `step` bytes, from `start`."""
     firsts = (np.maximum(accesses["offset"], start) - start) // step
     ends = -((start - np.minimum(accesses["offset"] + accesses["size"], end)) // step)
@@ -190,7 +206,8 @@ def _name_rows(touches: Array, local_size: Index) -> list[str]:
 
     used = dimensions(local_size)
     edges = np.diff(touches.astype(np.int8), axis=1, prepend=0, append=0)
-    (rows, starts), ends = np.nonzero(edges > 0), np.nonzero(edges < 0)[1]
+    (rows, starts) = np.nonzero(edges > 0)
+    ends = np.nonzero(edges < 0)[1]
     ranges: list[list[str]] = [[] for _ in touches]
     for row, first, last in zip(rows.tolist(), starts.tolist(), (ends - 1).tolist(), strict=True):
         if len(ranges[row]) <= _RANGES_NAMED:

@@ -21,8 +21,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from clscope._base.errors import UserError
-from clscope._debugger.web.desk import Desk
-from clscope._debugger.web.guard import Guard
+from clscope._debugger.web.guard import AccessControl
+from clscope._debugger.web.session import DebugSession
 from clscope._debugger.web.source import tokens_by_line
 
 _LONGEST_COMMAND = 1 << 16  # bytes
@@ -44,13 +44,19 @@ def listen(address: str) -> socket.socket:
         ) from None
 
 
-class Server:
-    """Runs on its own thread until it is closed. `submit` queues a command and returns its ticket."""
+class PageServer:
+    """The HTTP server, on a thread of its own. `submit` queues a command and returns its ticket."""
 
     def __init__(
-        self, listener: socket.socket, token: str, desk: Desk, submit: Callable[[object, object], int]
+        self,
+        listener: socket.socket,
+        token: str,
+        session: DebugSession,
+        submit: Callable[[object, object], int],
     ) -> None:
-        self._desk, self._submit, self._closing = desk, submit, False
+        self._session = session
+        self._submit = submit
+        self._closing = False
         host, port = listener.getsockname()[:2]
         address = ipaddress.ip_address(host)
         token = token or ("" if address.is_loopback else secrets.token_urlsafe(16))
@@ -64,16 +70,14 @@ class Server:
             Route("/command", self._command, methods=["POST"]),
             Mount("/", StaticFiles(directory=Path(__file__).parent / "page", html=True)),
         ]
-        app = Guard(Starlette(routes=routes), token, port)
+        app = AccessControl(Starlette(routes=routes), token, port)
         config = uvicorn.Config(
             app, lifespan="off", ws="none", log_config=None, log_level="critical", timeout_graceful_shutdown=1
         )
-        self._server, self._loop, self._changed = (
-            uvicorn.Server(config),
-            asyncio.new_event_loop(),
-            asyncio.Event(),
-        )
-        desk.on_publish = lambda: self._loop.call_soon_threadsafe(self._wake)
+        self._server = uvicorn.Server(config)
+        self._loop = asyncio.new_event_loop()
+        self._changed = asyncio.Event()
+        session.on_publish = lambda: self._loop.call_soon_threadsafe(self._wake)
         serve = self._server.serve([listener])
         self._thread = threading.Thread(
             target=self._loop.run_until_complete, args=(serve,), name="clscope page", daemon=True
@@ -93,8 +97,9 @@ class Server:
     async def _views(self, _: Request) -> Response:
         async def stream() -> AsyncIterator[str]:
             while True:
-                is_last, changed = self._closing, self._changed
-                yield f"retry: 500\ndata: {self._desk.view}\n\n"
+                is_last = self._closing
+                changed = self._changed
+                yield f"retry: 500\ndata: {self._session.view}\n\n"
                 if is_last:
                     return
                 await changed.wait()
@@ -102,7 +107,7 @@ class Server:
         return StreamingResponse(stream(), media_type="text/event-stream")
 
     def _source(self, request: Request) -> Response:
-        tabs = {str(number): tab for number, tab in list(self._desk.tabs.items())}
+        tabs = {str(number): tab for number, tab in list(self._session.tabs.items())}
         if not (tab := tabs.get(request.query_params.get("launch", ""))):
             return PlainTextResponse("There is no such launch.", 404)
         text = tab.source(request.query_params.get("file", ""))

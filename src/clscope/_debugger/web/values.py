@@ -1,4 +1,4 @@
-"""The Values pane: one work-item's variables and expressions, each classed across its neighbours."""
+"""The Values pane: one work-item's variables and expressions, and how each varies over its neighbours."""
 
 from __future__ import annotations
 
@@ -13,28 +13,39 @@ from clscope._debugger.expressions import types
 from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.show import fetch, parts, show, spread
 from clscope._debugger.expressions.syntax import parse
-from clscope._debugger.expressions.values import Place
-from clscope._debugger.paths import Path
+from clscope._debugger.expressions.values import Lvalue
+from clscope._debugger.paths import ExecutionPath
 from clscope._debugger.replay import Replay
 
-_PARTS_SHOWN, _POINTED_AT_SHOWN, _DEEPEST = 64, 8, 8
+_PARTS_SHOWN = 64
+_POINTED_AT_SHOWN = 8
+_DEEPEST = 8
 _BARS = 32
 Row = dict[str, Any]
 
 
-class Values:
-    """The neighbours are the work-item's path. If it is alone there, they are all who have its variables."""
+class ValuesPane:
+    """Builds the pane's rows.
 
-    def __init__(self, replay: Replay, path: Path, opened: Container[str]) -> None:
-        stepper, item = replay.stepper, replay.stop.item
-        self._objects, self._opened = stepper.kernel.objects, opened
+    The neighbours are the other work-items on the chosen one's path. If it is alone there, they are all the
+    work-items that have its variables in scope.
+    """
+
+    def __init__(self, replay: Replay, path: ExecutionPath, opened: Container[str]) -> None:
+        stepper = replay.stepper
+        item = replay.stop.item
+        self._objects = stepper.kernel.objects
+        self._opened = opened
         self._variables = replay.scope().variables()
-        items, self.on_path = path.items, len(path.items) > 1
+        items = path.items
+        self.on_path = len(path.items) > 1
         if not self.on_path:
+            # A point's `live` has bit N set while object N is in scope, so one mask tests all the variables.
             wanted = sum(1 << number for number in self._variables.values()) & stepper.point_of(item).live
             has_them = np.array([point.live & wanted == wanted for point in stepper.points])
             items = np.flatnonzero(has_them[stepper.tracks["point"]])
-        self._scope, self._row = replay.scope(items), int(np.searchsorted(items, item))
+        self._scope = replay.scope(items)
+        self._row = int(np.searchsorted(items, item))
 
     def view(self, expressions: Sequence[str]) -> dict[str, Any]:
         variables = []
@@ -56,7 +67,8 @@ class Values:
         except UserError as error:
             yield row | {"error": str(error)}
             return
-        value, type = fetch(result, scope), result.type
+        value = fetch(result, scope)
+        type = result.type
         suffixes = [suffix for suffix, _, _ in islice(parts(type), _PARTS_SHOWN)]
         if type.kind == "pointer":
             suffixes = [f"[{index}]" for index in range(_POINTED_AT_SHOWN)]
@@ -64,7 +76,7 @@ class Values:
         row |= {
             "type": type.name,
             "text": show(value, self._row, scope),
-            "inMemory": isinstance(result, Place),
+            "inMemory": isinstance(result, Lvalue),
         }
         row |= {"open": is_open} if suffixes else {}
         if len(scope) > 1:

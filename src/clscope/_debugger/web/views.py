@@ -6,11 +6,11 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from clscope._base.words import dimensions
-from clscope._debugger.incidents import Incident, numbers_of
+from clscope._debugger.findings import LocatedFinding, numbers_of
 from clscope._debugger.replay import Replay
-from clscope._debugger.stops import ASTRAY
-from clscope._debugger.web.tab import Tab
-from clscope._debugger.web.values import Values
+from clscope._debugger.stops import FINDING_NOT_REACHED
+from clscope._debugger.web.tab import LaunchTab
+from clscope._debugger.web.values import ValuesPane
 from clscope._engines.compiled.stepping.state import TrackStatus
 from clscope._findings.record import FindingRecord, LocationRecord, identity
 from clscope._findings.reports.spans import span_at
@@ -18,22 +18,27 @@ from clscope._findings.reports.spans import span_at
 View = dict[str, Any]
 
 
-def launch_view(tab: Tab, expressions: Sequence[str], opened: Container[str]) -> View:
-    replay, incidents = tab.replay, tab.scout.incidents()
-    stepper, stop, extent = replay.stepper, replay.stop, tab.launch.range
-    paths, frames = tab.paths.look(stepper), replay.frames()
+def launch_view(tab: LaunchTab, expressions: Sequence[str], opened: Container[str]) -> View:
+    replay = tab.replay
+    findings = tab.reference_run.findings()
+    stepper = replay.stepper
+    stop = replay.stop
+    extent = tab.launch.range
+    paths = tab.paths.update(stepper)
+    frames = replay.frames()
     assert tab.paths.numbers is not None
     own_path = next(path for path in paths if stop.item in path.items)
     blamed = {
         numbers_of(extent, work_item)
-        for incident in incidents
+        for located in findings
         for work_item in (
-            *(side.work_item for side in incident.sides),
-            *(w for s in incident.samples for w in s[:2]),
+            *(side.work_item for side in located.sides),
+            *(w for s in located.samples for w in s[:2]),
         )
         if work_item
     }
-    at, digest = frames[replay.frame].at, tab.launch.program.digest
+    at = frames[replay.frame].at
+    digest = tab.launch.program.digest
     is_mid_line = (
         replay.frame or stop.reason in ("finding", "write") or not stepper.point_of(stop.item).starts
     )
@@ -53,13 +58,13 @@ def launch_view(tab: Tab, expressions: Sequence[str], opened: Container[str]) ->
         "finished": replay.finished,
         "held": not tab.released.is_set(),
         "canReturn": replay.can_return,
-        "checking": not tab.scout.done.is_set(),
-        "caveat": ASTRAY if stop.is_astray else tab.scout.caveat,
-        "undermarked": any(each.finding.count > len(each.samples) for each in incidents),
+        "checking": not tab.reference_run.done.is_set(),
+        "caveat": FINDING_NOT_REACHED if stop.missed_its_finding else tab.reference_run.caveat,
+        "undermarked": any(each.finding.count > len(each.samples) for each in findings),
         "stop": {
             "reason": stop.reason,
-            "text": stop.incidents[0].finding.message if stop.incidents else stop.text,
-            "findings": [incidents.index(each) for each in stop.incidents if each in incidents],
+            "text": stop.findings[0].finding.message if stop.findings else stop.text,
+            "findings": [findings.index(each) for each in stop.findings if each in findings],
             "side": stop.side,
         },
         "item": stop.item,
@@ -92,21 +97,21 @@ def launch_view(tab: Tab, expressions: Sequence[str], opened: Container[str]) ->
         "watchpoints": [
             {"number": each.number, "text": each.text} for each in replay.breakpoints.of_launch(tab.number)
         ],
-        "values": Values(replay, own_path, opened).view(expressions),
-        "memory": tab.window and tab.window.view(incidents),
+        "values": ValuesPane(replay, own_path, opened).view(expressions),
+        "memory": tab.window and tab.window.view(findings),
     }
 
 
-def findings_view(tab: Tab | None, reported: Iterable[FindingRecord]) -> list[View]:
-    """The tab's own findings come first, and only they have places that can be gone to."""
-    incidents = tab.scout.incidents() if tab else []
-    own = {identity(incident.finding) for incident in incidents}
-    views = [_finding_view(incident.finding, incident) for incident in incidents]
+def findings_view(tab: LaunchTab | None, reported: Iterable[FindingRecord]) -> list[View]:
+    """Return all findings. The tab's own come first, and only their places can be gone to."""
+    findings = tab.reference_run.findings() if tab else []
+    own = {identity(located.finding) for located in findings}
+    views = [_finding_view(located.finding, located) for located in findings]
     return views + [_finding_view(finding, None) for finding in reported if identity(finding) not in own]
 
 
-def _finding_view(finding: FindingRecord, incident: Incident | None) -> View:
-    sides = list(_sides(incident)) if incident else [None] * len(finding.locations)
+def _finding_view(finding: FindingRecord, located: LocatedFinding | None) -> View:
+    sides = list(_sides(located)) if located else [None] * len(finding.locations)
     return {
         "check": finding.check,
         "message": finding.message,
@@ -114,7 +119,7 @@ def _finding_view(finding: FindingRecord, incident: Incident | None) -> View:
         "launch": finding.launch,
         "count": finding.count,
         "notes": finding.notes,
-        "own": incident is not None,
+        "own": located is not None,
         "places": [
             {
                 "file": at.file,
@@ -128,14 +133,14 @@ def _finding_view(finding: FindingRecord, incident: Incident | None) -> View:
     }
 
 
-def _sides(incident: Incident) -> Iterator[int | None]:
-    """Yield the side that each location stands for, if any."""
-    unclaimed = dict(enumerate(incident.sides))
+def _sides(located: LocatedFinding) -> Iterator[int | None]:
+    """Yield, for each of a finding's locations, the number of the side that it shows, or None."""
+    unclaimed = dict(enumerate(located.sides))
 
     def fits(at: LocationRecord, side: int) -> bool:
-        return len(incident.sides) == 1 or at.work_item == incident.sides[side].work_item
+        return len(located.sides) == 1 or at.work_item == located.sides[side].work_item
 
-    for at in incident.finding.locations:
+    for at in located.finding.locations:
         side = next((side for side in unclaimed if fits(at, side)), None)
         unclaimed.pop(-1 if side is None else side, None)
         yield side

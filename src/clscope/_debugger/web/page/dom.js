@@ -1,4 +1,4 @@
-// Describes elements, and brings the page into line with them. Strings only ever become text.
+// A small virtual DOM: `h` describes elements, and `patch` makes the page match. Strings never become markup.
 
 const SVG = "http://www.w3.org/2000/svg";
 
@@ -8,7 +8,7 @@ export function h(name, attributes, ...children) {
   return { tag, attributes: { class: classes.join(" ").trim() || null, ...attributes }, children };
 }
 
-/** Changes what is there in place, so that focus, scrolling and half-typed text survive. */
+/** Updates the children of an element in place, so that focus, scrolling and half-typed text survive. */
 export function patch(parent, ...children) {
   let node = parent.firstChild;
   for (const wanted of children.flat(Infinity).filter((child) => child || child === 0)) {
@@ -52,8 +52,8 @@ export const pane = (id) => document.getElementById(id);
 
 export const heading = (title, ...rest) => h("div.heading", {}, h("h2", {}, title), rest);
 
-/** Sets the `quoted` words of a message as code. */
-export const prose = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
+/** Shows the `quoted` words of a message as code. */
+export const withCode = (text) => text.split("`").map((part, place) => (place % 2 ? h("code", {}, part) : part));
 
 export const number = (value) => value.toLocaleString("en");
 

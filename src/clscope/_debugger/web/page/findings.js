@@ -1,6 +1,6 @@
-// The findings. Each place of one of this launch's is a way to that moment.
+// The list of findings. In this launch's findings, each source location is a button that goes to that access.
 
-import { baseName, h, heading, number, pane, patch, prose } from "./dom.js";
+import { baseName, h, heading, number, pane, patch, withCode } from "./dom.js";
 import { send } from "./link.js";
 
 const MOST_SHOWN = 200;
@@ -10,7 +10,7 @@ function findingCard(finding, index, { launch, tabs }) {
   const place = ({ file, line, label, source, side }) => {
     const contents = [
       h("span.where", { title: file }, line ? `${baseName(file)}:${line}` : baseName(file)),
-      h("span.label", {}, prose(label)),
+      h("span.label", {}, withCode(label)),
       h("code", {}, source),
     ];
     if (side === null) return h("div.place", {}, contents);
@@ -21,10 +21,10 @@ function findingCard(finding, index, { launch, tabs }) {
   };
   const elsewhere = !finding.own && finding.launch && `kernel ${finding.kernel}, launch ${finding.launch}`;
   return h("article", { "aria-current": isPresent },
-    h("h3", {}, h("span.check", {}, finding.check), h("span", {}, prose(finding.message)),
+    h("h3", {}, h("span.check", {}, finding.check), h("span", {}, withCode(finding.message)),
       finding.count > 1 && h("small", {}, `${number(finding.count)} times`)),
     finding.places.map(place),
-    finding.notes.map((note) => h("p.hint", {}, prose(note))),
+    finding.notes.map((note) => h("p.hint", {}, withCode(note))),
     elsewhere && (tabs.some((tab) => tab.number === finding.launch)
       ? h("button.link", { onclick: () => send("choose_launch", finding.launch) }, `Open ${elsewhere}`)
       : h("p.hint", {}, `In ${elsewhere}`)));

@@ -1,9 +1,9 @@
-// The left rail: the launch's groups, the present group's work-items, and their paths.
+// The left column: the launch's groups, the present group's work-items, and their paths.
 
 import { counted, h, heading, number, pane, patch } from "./dom.js";
 import { link, send } from "./link.js";
 
-const MOST_CELLS = [[128, 1, 1], [16, 8, 1], [8, 4, 4]]; // by the launch's dimensions
+const MOST_CELLS = [[128, 1, 1], [16, 8, 1], [8, 4, 4]]; // for launches of 1, 2 and 3 dimensions
 const STATUS = { ready: "", waiting: "at a barrier", ended: "ended" };
 
 export const product = (size) => size[0] * size[1] * size[2];
@@ -27,7 +27,7 @@ function grid(size, cell) {
   return h(`div.grid.${scale}`, { "data-columns": columns, "--across": across }, planes);
 }
 
-// Each is a block of groups that the user has opened: its first group and its size.
+// The blocks of groups that the user has zoomed into, each with its first group and its size.
 let zooms = [];
 let zoomedLaunch = null;
 
@@ -61,7 +61,7 @@ export function drawGroups(launch, view) {
     const label = `${name}: ${state === "ahead" ? "not started" : state}${blamed.has(n) ? ", in a finding" : ""}`;
     return h(`button.cell.${state}.${blamed.has(n) ? "blamed" : ""}`, {
       title: label, "aria-label": label, "aria-current": n === present, tabindex: n === Math.max(present, 0) ? 0 : -1,
-      "--mix": n === present && !view.busy ? mix(launch) : null,
+      "--mix": n === present && !view.busy ? pathColours(launch) : null,
       onclick: () => (isBlock ? zoomTo([...zooms, { start: first, size: extent }]) : send("choose_group", flatten(first, groups))),
     }, product(cells) <= 64 && product(block) === 1 && flatten(first, groups) < 1000 && h("span", {}, flatten(first, groups)));
   };
@@ -75,8 +75,8 @@ export function drawGroups(launch, view) {
     launch.undermarked && h("p.hint", {}, "Only a finding's first cases are marked."));
 }
 
-/** The colours of the group's paths, each in its share. */
-function mix({ paths, itemPaths }) {
+/** Returns the colours of the group's paths, each as wide as its share of the work-items. */
+function pathColours({ paths, itemPaths }) {
   let sum = 0;
   const share = (count) => `${(100 * (sum += count)) / itemPaths.length}%`;
   return `linear-gradient(90deg, ${paths.map((path) => `var(--path${path.number % 8}) ${share(0)} ${share(path.count)}`)})`;
@@ -108,7 +108,7 @@ export function drawPaths(launch) {
   const chosen = launch.itemPaths[launch.item];
   patch(pane("paths"),
     heading("Paths"),
-    h("div.shares", { "--mix": mix(launch) }),
+    h("div.shares", { "--mix": pathColours(launch) }),
     launch.paths.map((path) =>
       h("button.row", { "aria-current": path.number === chosen, onclick: () => path.number === chosen || send("choose_item", path.first) },
         chip(path),

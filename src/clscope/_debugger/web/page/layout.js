@@ -31,7 +31,7 @@ export function switchTheme() {
   root.dataset.theme = localStorage.theme = present === "dark" ? "light" : "dark";
 }
 
-// A grid is one stop for the Tab key.
+// The Tab key passes a whole grid at once, and the arrow keys move inside it.
 document.addEventListener("keydown", (event) => {
   const grid = event.target.closest("[data-columns]");
   if (!grid || !(event.key in ARROWS) || !event.target.matches("button")) return;

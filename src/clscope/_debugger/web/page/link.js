@@ -19,18 +19,19 @@ export function send(...command) {
       else link.view.error = await response.text();
       if (!response.ok) link.redraw();
     } catch {
-      // The program has gone, and the stream says so.
+      // The program has ended. The stream of views fails too, and that is what the user is shown.
     }
     unsent--;
-    settle();
+    updateBusy();
   });
 }
 
-export function settle() {
+/** Marks the page as busy, or as idle once every command has been answered. */
+export function updateBusy() {
   document.body.ariaBusy = !link.view || link.view.busy || isWaiting();
 }
 
-/** The browser tries again by itself while nothing listens, but not after a refusal. */
+/** Opens the stream of views. The browser retries while nothing listens, and this retries after a refusal. */
 export function connect(onView) {
   const stream = new EventSource("views");
   stream.onmessage = (message) => {

@@ -5,7 +5,7 @@ import { pane } from "./dom.js";
 import { drawFindings } from "./findings.js";
 import { drawGroups, drawItems, drawPaths } from "./grids.js";
 import "./layout.js";
-import { connect, link, send, settle } from "./link.js";
+import { connect, link, send, updateBusy } from "./link.js";
 import { drawMemory } from "./memory.js";
 import { drawSource, drawStop } from "./source.js";
 import { drawBreakpoints, drawStack, drawValues } from "./values.js";
@@ -20,19 +20,19 @@ link.redraw = () => {
   document.title = view.launch ? `${view.launch.kernel} · clscope` : "clscope";
   for (const draw of [drawHeader, drawControls, drawStatus, drawStop, drawFindings]) draw(view);
   for (const draw of view.launch ? PANES : []) draw(view.launch, view);
-  settle();
+  updateBusy();
 };
 
 // When the program is run again, it gets the breakpoints and expressions of the run before.
-let carried = null;
+let previousLaunch = null;
 
 connect((previous) => {
   const { run, launch } = link.view;
-  if (previous?.launch && previous.run !== run) carried = previous.launch;
-  if (carried && launch?.kernel === carried.kernel) {
-    for (const { file, line, condition } of carried.breakpoints) send("set_breakpoint", file, line, condition);
-    for (const row of carried.values.expressions) if (!row.depth) send("add_expression", row.expression);
-    carried = null;
+  if (previous?.launch && previous.run !== run) previousLaunch = previous.launch;
+  if (previousLaunch && launch?.kernel === previousLaunch.kernel) {
+    for (const { file, line, condition } of previousLaunch.breakpoints) send("set_breakpoint", file, line, condition);
+    for (const row of previousLaunch.values.expressions) if (!row.depth) send("add_expression", row.expression);
+    previousLaunch = null;
   }
   link.redraw();
 });

@@ -25,7 +25,7 @@ function table({ cells, first, marked }) {
 }
 
 /** Returns as much of a value as fits in so many characters. */
-function brief({ number, text }, room) {
+function shortened({ number, text }, room) {
   if (text === "undefined") return "?";
   if (number === null || text.startsWith("(")) return text;
   const rounded = [4, 3, 2, 1].map((digits) => `${+number.toPrecision(digits)}`.replace(/^(-?)0\./, "$1."));
@@ -49,7 +49,7 @@ function heatMap(memory, mode) {
         "aria-label": [`${cell.name} = ${cell.text}`, ...facts(cell)].join(", "), "aria-current": first + place === marked,
         tabindex: first + place === entry ? 0 : -1, "--heat": heats[place] ?? 0,
         onclick: lastWrite(first + place), onmouseenter: point, onfocus: point,
-      }, h("i", {}, marks), h("span", {}, mode === "values" ? brief(cell, room) : cell.touches || "")),
+      }, h("i", {}, marks), h("span", {}, mode === "values" ? shortened(cell, room) : cell.touches || "")),
     ];
   };
   return h(`div.heat.${mode}`, { "data-columns": columns, "--columns": columns }, cells.map(draw));

@@ -1,6 +1,6 @@
-// The middle: why the launch is stopped, and the source with all that stands on its lines.
+// The middle column: why the launch is stopped, and the source with its breakpoints, paths and findings.
 
-import { baseName, counted, h, number, pane, patch, prose } from "./dom.js";
+import { baseName, counted, h, number, pane, patch, withCode } from "./dom.js";
 import { chip } from "./grids.js";
 import { link, send } from "./link.js";
 
@@ -27,7 +27,7 @@ export function drawStop(view) {
   const { stop } = style === "finding" ? view.launch : {};
   const hasOther = stop?.side != null && view.findings[stop.findings[0]]?.places.some(({ side }) => side === 1);
   pane("stop").className = style;
-  patch(pane("stop"), h("b", {}, title), h("span", {}, prose(text)),
+  patch(pane("stop"), h("b", {}, title), h("span", {}, withCode(text)),
     hasOther && h("button", { onclick: () => send("go_to_finding", stop.findings[0], 1 - stop.side) }, "Go to the other access"));
 }
 
@@ -60,7 +60,7 @@ function contents(line, file, { breakpoint, paths = [], labels = [], span, isCur
     }, line),
     h("span.who", {}, paths.slice(0, 2).map((path) => chip(path))),
     h("code", {}, tokens(shown.lines[line - 1], span ?? [0, 0])),
-    labels.map((label) => h("span.label", {}, prose(label))),
+    labels.map((label) => h("span.label", {}, withCode(label))),
   ];
 }
 

@@ -1,6 +1,6 @@
-// The right rail: values, the call stack, and breakpoints.
+// The right column: values, the call stack, and breakpoints.
 
-import { baseName, counted, h, heading, icon, iconButton, pane, patch, prose } from "./dom.js";
+import { baseName, counted, h, heading, icon, iconButton, pane, patch, withCode } from "./dom.js";
 import { letter } from "./grids.js";
 import { send } from "./link.js";
 
@@ -25,7 +25,7 @@ function valueRow(row, canRemove) {
     "open" in row
       ? h("button.name", { "aria-expanded": row.open, onclick: () => send("toggle_value", expression) }, icon("right"), name)
       : h("span.name", {}, name),
-    row.error ? h("span.text.problem", {}, prose(row.error)) : h("code.text", { title: row.text }, valueText(row.text)),
+    row.error ? h("span.text.problem", {}, withCode(row.error)) : h("code.text", { title: row.text }, valueText(row.text)),
     h("span.type", { title: row.type }, row.type),
     h("span.actions", {},
       row.inMemory && iconButton("write", `Go to the last write to ${expression}`, () => send("go_to_write", expression)),

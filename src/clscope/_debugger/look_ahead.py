@@ -10,21 +10,22 @@ from clscope._debugger.timeline import Moment, Paused
 
 
 def look_ahead(replay: Replay, is_wanted: Callable[[], bool]) -> None:
-    """While the user reads the first line, find the way to the first finding, if that `is_wanted`."""
-    first = next(iter(replay.scout.incidents()), None)
+    """Replay up to the first finding and back, to leave a snapshot there. Give up unless `is_wanted()`."""
+    first = next(iter(replay.reference_run.findings()), None)
     if (
         first is None
         or first.spots
         or replay.timeline.now != Moment(0)
-        or not 0 < first.group < replay.scout.skippable()
+        or not 0 < first.group < replay.reference_run.skippable()
     ):
         return
 
-    def give_way() -> None:
+    def pause_unless_wanted() -> None:
         if not is_wanted():
             raise Paused
 
-    on_progress, replay.on_progress = replay.on_progress, give_way
+    on_progress = replay.on_progress
+    replay.on_progress = pause_unless_wanted
     try:
         with suppress(Paused):
             replay.timeline.enter(first.group)

@@ -17,29 +17,36 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from clscope._base.errors import UserError
-from clscope._debugger.ahead import look_ahead
-from clscope._debugger.web.tab import Tab
+from clscope._debugger.look_ahead import look_ahead
+from clscope._debugger.web.tab import LaunchTab
 from clscope._debugger.web.views import findings_view, launch_view
 from clscope._findings.record import FindingRecord
 from clscope._findings.reports.reporter import describe_our_fault
 
-_MOST_TABS, _MOST_BYTES_KEPT = 50, 1 << 30
-_PUBLISH_EVERY, _TRY_AGAIN_AFTER = 0.1, 2.0  # seconds
+_MOST_TABS = 50
+_MOST_BYTES_KEPT = 1 << 30
+_PUBLISH_EVERY = 0.1  # seconds
+_TRY_AGAIN_AFTER = 2.0  # seconds
 
 
-class _Job(NamedTuple):
+class _QueuedJob(NamedTuple):
+    """An action that waits for the working thread. `DebugSession.submit` explains the fields."""
+
     ticket: int
     action: Callable[[], object]
-    is_light: bool
+    runs_during_moves: bool
     is_awaited: bool
 
 
-class Desk:
-    """Other threads only `submit`, set `pause` and read `view`. `program` says how the host is doing."""
+class DebugSession:
+    """The page's state, and the thread that works on it. `program` says whether the host still runs.
+
+    Other threads only call `submit`, set `pause` and read `view`.
+    """
 
     def __init__(self) -> None:
-        self.tabs: dict[int, Tab] = {}
-        self.tab: Tab | None = None
+        self.tabs: dict[int, LaunchTab] = {}
+        self.tab: LaunchTab | None = None
         self.reported: list[FindingRecord] = []
         self.program = "running"
         self.options = {"singly": False, "stopAtFindings": True, "stopAtLaunches": True}
@@ -47,9 +54,10 @@ class Desk:
         self.opened: set[str] = set()
         self.pause = threading.Event()
         self.on_publish: Callable[[], object] = lambda: None
-        self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
-        self._deferred: list[_Job | None] = []
-        self._tickets, self._submitting = count(1), threading.Lock()
+        self._jobs: queue.SimpleQueue[_QueuedJob | None] = queue.SimpleQueue()
+        self._deferred: list[_QueuedJob | None] = []
+        self._tickets = count(1)
+        self._submitting = threading.Lock()
         self._began = self._published = 0.0
         self._is_stale = False
         self._shown: dict[str, Any] = {"run": secrets.token_hex(8), "handled": 0, "error": ""}
@@ -58,13 +66,16 @@ class Desk:
         self._thread = threading.Thread(target=self._work, name="clscope debugger", daemon=True)
         self._thread.start()
 
-    def submit(self, action: Callable[[], object], *, is_light: bool = False, is_awaited: bool = True) -> int:
-        """Queue a job, and return its ticket. A light one may be done in the middle of a move.
+    def submit(
+        self, action: Callable[[], object], *, runs_during_moves: bool = False, is_awaited: bool = True
+    ) -> int:
+        """Queue a job, and return its ticket: the number that a view's `handled` reaches once it is done.
 
-        Unless it `is_awaited`, its result is shown with the next few, so that the page is not flooded.
+        A job that `runs_during_moves` need not wait for a long move to end. Unless it `is_awaited`, its
+        result is shown with the next few, so that the page is not flooded.
         """
         with self._submitting:
-            self._jobs.put(job := _Job(next(self._tickets), action, is_light, is_awaited))
+            self._jobs.put(job := _QueuedJob(next(self._tickets), action, runs_during_moves, is_awaited))
         return job.ticket
 
     def close(self) -> None:
@@ -72,7 +83,8 @@ class Desk:
         self._jobs.put(None)
         self._thread.join()
 
-    def add(self, tab: Tab) -> None:
+    def add(self, tab: LaunchTab) -> None:
+        """Keep a tab, and drop the oldest ones if there are too many or they are too large."""
         self.tabs[tab.number] = tab
         for old in [each for each in self.tabs.values() if each not in (tab, self.tab)]:
             if (
@@ -82,19 +94,20 @@ class Desk:
                 del self.tabs[old.number]
 
     def on_progress(self) -> None:
+        """In the middle of a long move, do the jobs that need not wait, and show how far it has got."""
         now = time.monotonic()
         if now - max(self._began, self._published) < _PUBLISH_EVERY:
             return
         while not self._jobs.empty():
             job = self._jobs.get()
-            if job and job.is_light:
+            if job and job.runs_during_moves:
                 self._do(job)
             else:
                 self._deferred.append(job)
         if self.tab and (launch := self._shown["launch"]) and launch["number"] == self.tab.number:
             replay = self.tab.replay
             lines = replay.breakpoints.of_program(launch["program"])
-            launch |= {"group": replay.stepper.group, "caveat": replay.scout.caveat}
+            launch |= {"group": replay.stepper.group, "caveat": replay.reference_run.caveat}
             launch["breakpoints"] = [each._asdict() for each in lines]
         self._send({"busy": True, "tabs": self._tabs_view()})
 
@@ -106,9 +119,13 @@ class Desk:
                 and not (self._deferred or self._is_stale)
                 and self._jobs.empty()
             ):
-                self._do(_Job(0, partial(look_ahead, self.tab.replay, self._jobs.empty), False, False))
+                self._do(_QueuedJob(0, partial(look_ahead, self.tab.replay, self._jobs.empty), False, False))
             try:
-                job = self._deferred.pop(0) if self._deferred else self._jobs.get(timeout=self._patience())
+                job = (
+                    self._deferred.pop(0)
+                    if self._deferred
+                    else self._jobs.get(timeout=self._seconds_until_refresh())
+                )
             except queue.Empty:
                 self._publish()
                 continue
@@ -122,14 +139,14 @@ class Desk:
             if (job.is_awaited and is_last) or self._began - self._published > 2 * _PUBLISH_EVERY:
                 self._publish()
 
-    def _patience(self) -> float | None:
-        """While the ordinary run goes on, findings can turn up with nobody asking."""
+    def _seconds_until_refresh(self) -> float | None:
+        """Return how long to wait for a job. The reference run can add findings at any time."""
         if self.tab and not self._shown["launch"]:
             return _TRY_AGAIN_AFTER
         is_checking = self._shown["launch"] and self._shown["launch"]["checking"]
         return _PUBLISH_EVERY if self._is_stale else 2 * _PUBLISH_EVERY if is_checking else None
 
-    def _do(self, job: _Job) -> None:
+    def _do(self, job: _QueuedJob) -> None:
         if job.is_awaited:
             self._shown["error"] = ""
         try:
@@ -149,7 +166,7 @@ class Desk:
                 "number": n,
                 "kernel": tab.launch.kernel,
                 "held": not tab.released.is_set(),
-                "findings": len(tab.scout.incidents()),
+                "findings": len(tab.reference_run.findings()),
             }
             for n, tab in self.tabs.items()
         ]
@@ -166,5 +183,6 @@ class Desk:
 
     def _send(self, changes: dict[str, Any]) -> None:
         self._shown |= changes | {"program": self.program, "options": self.options}
-        self.view, self._published = json.dumps(self._shown, separators=(",", ":")), time.monotonic()
+        self.view = json.dumps(self._shown, separators=(",", ":"))
+        self._published = time.monotonic()
         self.on_publish()

@@ -1,7 +1,8 @@
 """Findings of a launch, and the moments at which they happen.
 
-The ordinary run says only who made an access, where in the code and at what address. Running that group
-again, with traps on the address, turns this into a spot that the timeline can go to.
+The reference run says only who made an access, where in the code and at what address. Running that group
+again, with traps on the address, gives a `Spot`: an exact point in one work-item's run, which the timeline
+can go to.
 """
 
 from __future__ import annotations
@@ -20,6 +21,7 @@ from clscope._findings.record import FindingRecord
 
 
 def flatten(index: Index, size: Index) -> int:
+    """Return the position of an index in a grid of this size, with x varying fastest."""
     return index[0] + size[0] * (index[1] + size[1] * index[2])
 
 
@@ -29,11 +31,17 @@ def numbers_of(extent: Range, global_id: Index) -> tuple[int, int]:
     return group, flatten(extent.local_id(global_id), extent.local_size)
 
 
-class Incident:
-    """A finding with its first occurrence. Side 0 is the fault itself; side 1 is a race's earlier access."""
+class LocatedFinding:
+    """A finding, with the work-items and the spots of its first occurrence.
+
+    Its `sides` are the accesses: side 0 is the faulting one, and side 1 a race's earlier one. `owners` has
+    each side's group and work-item. `spots` is filled as they are asked for.
+    """
 
     def __init__(self, finding: FindingRecord, fault: Fault, extent: Range) -> None:
-        self.finding, self.fault, self.samples = finding, fault, fault.samples
+        self.finding = finding
+        self.fault = fault
+        self.samples = fault.samples
         self.is_race = CHECK_OF_KIND[fault.kind] in ("races", "uniform-writes")
         self.sides = [fault.party, *([fault.other] if self.is_race and fault.other else [])]
         self.owners = [numbers_of(extent, side.work_item or extent.offset) for side in self.sides]
@@ -56,7 +64,7 @@ class Incident:
             self.spots.setdefault(side, Spot(group, item, 0, 0, ANY))
         return self.spots[side]
 
-    def set_scene(self, timeline: Timeline) -> None:
+    def show_divergence(self, timeline: Timeline) -> None:
         """At a divergence, run the rest of the group as far as it can go, to show where that is."""
         stepper = timeline.stepper
         if self.finding.check == "divergence":
@@ -64,7 +72,8 @@ class Incident:
             timeline.run(Orders(held=held, last_phase=stepper.phase))
 
     def _find_fault(self, timeline: Timeline) -> None:
-        stepper, party = timeline.stepper, self.sides[0]
+        stepper = timeline.stepper
+        party = self.sides[0]
         timeline.enter(self.group)
         sites = () if party.site is None else stepper.sites_like(party.site)
         timeline.run(Orders(fault_sites=sites, fault_item=self.owners[0][1], urgent=Halt.FAULT))
@@ -72,6 +81,7 @@ class Incident:
             self.spots[0] = spot
 
     def _find_both(self, timeline: Timeline) -> None:
+        """Find the spots of a race whose two accesses are in one group."""
         across_barrier = any(self.fault.values)
         earlier = None
         for side, spot in self._accesses(timeline, [0, 1]):
@@ -90,7 +100,7 @@ class Incident:
         sites = [stepper.sites_like(self.sides[side].site or 0) for side in sides]
         while not stepper.group_ended:
             timeline.run(Orders(traps=traps, urgent=Halt.TRAP, first=stepper.turn))
-            timeline.heed_pause()
+            timeline.check_for_pause()
             for side, wanted, hit in zip(sides, sites, stepper.hits(), strict=True):
                 if hit and stepper.points[hit.point].site in wanted:
                     yield side, hit

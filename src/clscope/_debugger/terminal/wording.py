@@ -14,16 +14,16 @@ from clscope._debugger.expressions import types
 from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.show import fetch, show, spread
 from clscope._debugger.expressions.syntax import parse
-from clscope._debugger.expressions.values import Place
-from clscope._debugger.paths import Paths
+from clscope._debugger.expressions.values import Lvalue
+from clscope._debugger.paths import PathTracker
 from clscope._debugger.replay import Replay
-from clscope._debugger.scope import ItemScope, name_of, shared_objects, split_pointer
+from clscope._debugger.scope import ItemScope, address_of, name_of, shared_objects, split_pointer
 from clscope._engines.compiled.stepping.state import TrackStatus
 from clscope._ir.types import Space
-from clscope._ir.values import OFFSET_BITS
 
-_BYTES_PER_ROW, _DEFAULT_SIZE = 16, 8
-_PATIENCE = 5.0  # seconds
+_BYTES_PER_ROW = 16
+_DEFAULT_SIZE = 8
+_LONGEST_WAIT = 5.0  # seconds
 
 
 def launch(replay: Replay) -> list[str]:
@@ -40,13 +40,15 @@ def _size(size: tuple[int, ...], used: int) -> str:
 
 def work_item(replay: Replay) -> str:
     extent = replay.launch.range
-    global_id, used = extent.global_id(replay.stepper.group, replay.stop.item), dimensions(extent.global_size)
+    global_id = extent.global_id(replay.stepper.group, replay.stop.item)
+    used = dimensions(extent.global_size)
     local_id, group = (coordinates(each(global_id), used) for each in (extent.local_id, extent.group_id))
     return f"{replay.name_item(replay.stop.item)}: local id {local_id} of group {group}"
 
 
 def position(replay: Replay) -> str:
-    status, at = replay.stepper.tracks["status"][replay.stop.item], replay.scope().at
+    status = replay.stepper.tracks["status"][replay.stop.item]
+    at = replay.scope().at
     if status == TrackStatus.ENDED:
         return "Work-item has finished."
     line = source(replay, at.file, range(at.line, at.line + 1)) or [f"{at.line}\tin {at.file}"]
@@ -87,7 +89,8 @@ def _value(text: str, scope: ItemScope) -> str:
 def backtrace(replay: Replay) -> list[str]:
     lines = []
     for number, scope in enumerate(replay.frames()):
-        at, names = scope.at, scope.parameters()
+        at = scope.at
+        names = scope.parameters()
         arguments = ", ".join(f"{name}={_value(name, scope)}" for name in names)
         lines.append(f"#{number} {at.function}({arguments}) at {at.file}:{at.line}")
     return lines
@@ -108,9 +111,11 @@ def _breakpoints(replay: Replay) -> list[str]:
 
 
 def _locals(replay: Replay) -> list[str]:
-    """Class each variable across the work-items on the same path."""
-    path = next(each for each in Paths().look(replay.stepper) if replay.stop.item in each.items)
-    own, together, lines = replay.scope(), replay.scope(path.items), []
+    """Show each variable, with how it varies over the work-items on the same path."""
+    path = next(each for each in PathTracker().update(replay.stepper) if replay.stop.item in each.items)
+    own = replay.scope()
+    together = replay.scope(path.items)
+    lines = []
     for name in own.variables():
         words = ": ".join(filter(None, spread(fetch(evaluate(name, together), together), together)))
         lines.append(f"{name} = {_value(name, own)}" + (f"  ({words})" if len(together) > 1 else ""))
@@ -126,16 +131,16 @@ def _paths(replay: Replay) -> list[str]:
     return [
         f"{counted(len(path.items), 'work-item')} {doing[path.status].format(path.point.at.line)}, "
         f"from {replay.name_item(int(path.items[0]))}"
-        for path in Paths().look(replay.stepper)
+        for path in PathTracker().update(replay.stepper)
     ]
 
 
 def _findings(replay: Replay) -> list[str]:
-    replay.scout.done.wait(_PATIENCE)
-    found = [each.finding for each in replay.scout.incidents()]
+    replay.reference_run.done.wait(_LONGEST_WAIT)
+    found = [each.finding for each in replay.reference_run.findings()]
     lines = [f"{number}: [{each.check}] {each.message}" for number, each in enumerate(found, 1)]
     return (lines or ["There are no findings."]) + ["The launch is still being checked."] * (
-        not replay.scout.done.is_set()
+        not replay.reference_run.done.is_set()
     )
 
 
@@ -150,20 +155,22 @@ TOPICS: dict[str, Callable[[Replay], list[str]]] = {
 
 def memory(replay: Replay, space: Space, text: str) -> Iterator[str]:
     """Dump bytes from an address, which is hexadecimal or a pointer, or else every object of the space."""
-    stepper, scope = replay.stepper, replay.scope()
+    stepper = replay.stepper
+    scope = replay.scope()
     spaces = (space, Space.CONSTANT) if space is Space.GLOBAL else (space,)
-    live = stepper.point_of(replay.stop.item).live
+    live = stepper.point_of(replay.stop.item).live  # bit N is set while object N is in scope
     named = (n for n, each in enumerate(stepper.kernel.objects, 1) if each.name and live >> n & 1)
     numbers = [n for n in (*shared_objects(stepper), *named) if stepper.kernel.objects[n - 1].space in spaces]
     if not text:
         for number in numbers:
             yield f"{name_of(stepper, number)}:"
-            yield from _rows(scope, number << OFFSET_BITS, stepper.planes(number).data.shape[1])
+            yield from _rows(scope, address_of(number), stepper.planes(number).data.shape[1])
         yield from [] if numbers else [f"There is no {space} memory here."]
         return
     match = re.fullmatch(r"(.*?[\w\])])(?:\s+([0-9]{1,12}))?|(.*)", text)
     assert match is not None
-    address, size = _address(match[1] or match[3], scope), int(match[2] or _DEFAULT_SIZE)
+    address = _address(match[1] or match[3], scope)
+    size = int(match[2] or _DEFAULT_SIZE)
     number, offset = split_pointer(address)
     if number not in numbers or not 0 <= offset < (extent := stepper.planes(number).data.shape[1]):
         raise UserError(f"{address:#x} is not an address in {space} memory.")
@@ -176,15 +183,15 @@ def _address(text: str, scope: ItemScope) -> int:
     result = evaluate(text, scope)
     if result.type.kind == "pointer":
         return int(fetch(result, scope).numbers[0, 0])
-    if not isinstance(result, Place):
+    if not isinstance(result, Lvalue):
         raise UserError(f"`{text}` is not an address.")
     return int(result.address[0])
 
 
 def _rows(scope: ItemScope, address: int, size: int) -> Iterator[str]:
-    """Undefined bytes show as `??`."""
+    """Yield a hexadecimal dump, in which undefined bytes show as `??`."""
     for start in range(address, address + size, _BYTES_PER_ROW):
         row = types.array_of(types.UCHAR, min(_BYTES_PER_ROW, address + size - start))
-        value = scope.load(Place(row, np.array([start])))
+        value = scope.load(Lvalue(row, np.array([start])))
         pairs = zip(value.data[0].tolist(), value.known[0].tolist(), strict=True)
         yield f"{start:16X}: " + " ".join(f"{byte:02X}" if known == 0xFF else "??" for byte, known in pairs)

@@ -1,4 +1,4 @@
-"""The ordinary run of a debugged launch. It goes ahead on its own thread, and is read as it runs."""
+"""The reference run: a debugged launch, run and checked as if there were no debugger."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Sized
 
-from clscope._debugger.incidents import Incident
+from clscope._debugger.findings import LocatedFinding
 from clscope._device.faults import Fault
 from clscope._device.launch import Control, Launch, Run
 from clscope._engines.compiled.engine import CompiledEngine
@@ -19,12 +19,15 @@ INTERLEAVED = (
     "Groups of this launch spin on atomics, so its ordinary run let them take turns. The replay runs each to "
     "its end, so its values can differ, and a group that waits for a later one never ends."
 )
-_PATIENCE = 0.5  # seconds; a group that takes longer may never end
-_LOOK_EVERY = 0.002
+_LONGEST_WAIT = 0.5  # seconds; a group that takes longer may never end
+_POLL_EVERY = 0.002
 
 
-class Scout:
-    """Only the findings that are `wanted` become incidents. Any thread may ask."""
+class ReferenceRun:
+    """A launch that runs on its own thread, ahead of the replay. Any thread may ask how far it has got.
+
+    Findings for which `wanted` is false, such as suppressed ones, are left out.
+    """
 
     def __init__(
         self,
@@ -33,16 +36,20 @@ class Scout:
         control: Control,
         wanted: Callable[[FindingRecord], bool],
     ) -> None:
-        self.number, self._launch, self._control, self._wanted = control.number, launch, control, wanted
+        self.number = control.number
+        self._launch = launch
+        self._control = control
+        self._wanted = wanted
         self.done = threading.Event()
         self._lock = threading.Lock()
         self._execution: Execution | None = None
         self._result: Run | Exception = Run()
-        self._incidents: dict[Hashable, Incident] = {}
-        self._read: object = 0
-        self._checked, self._given_up_on = 0, -1
+        self._findings: dict[Hashable, LocatedFinding] = {}
+        self._faults_seen: object = 0
+        self._checked = 0
+        self._given_up_on = -1
         self._workers: Sized = ()
-        threading.Thread(target=self._run, args=(engine,), name="clscope scout", daemon=True).start()
+        threading.Thread(target=self._run, args=(engine,), name="clscope reference run", daemon=True).start()
 
     def _run(self, engine: CompiledEngine) -> None:
         result: Run | Exception
@@ -51,15 +58,18 @@ class Scout:
         except Exception as error:
             result = error
         with self._lock:
-            self._execution, self._result, self._workers = None, result, range(len(self._workers))
+            self._execution = None
+            self._result = result
+            self._workers = range(len(self._workers))
             self.done.set()
 
     def _begin(self, execution: Execution) -> None:
-        self._workers, self._execution = execution.workers, execution
+        self._workers = execution.workers
+        self._execution = execution
 
     @property
     def caveat(self) -> str:
-        """Says how the replay is not true to this run, if it is not."""
+        """A warning for the user if the replay cannot follow this run, and otherwise empty."""
         return INTERLEAVED if len(self._workers) > 1 else ""
 
     def skippable(self) -> int:
@@ -91,38 +101,46 @@ class Scout:
                 self._checked = x * y * z
             return self._checked
 
-    def wait_for(self, group: int, heed_pause: Callable[[], None], *, patient: bool = False) -> int:
-        """Wait until a group has been run, and return `checked()`. Unless `patient`, do not wait long."""
-        deadline = time.monotonic() + _PATIENCE
+    def wait_for(self, group: int, check_for_pause: Callable[[], None], *, no_deadline: bool = False) -> int:
+        """Wait until a group has been run, and return `checked()`.
+
+        The group may never end, so the wait for it is short, unless `no_deadline` is set.
+        """
+        deadline = time.monotonic() + _LONGEST_WAIT
         while (checked := self.checked()) <= group and not self.done.is_set():
             if not self._execution or checked < group:  # it is still compiling, or on its way
-                deadline = time.monotonic() + _PATIENCE
-            elif not patient and (self._given_up_on == group or time.monotonic() > deadline):
+                deadline = time.monotonic() + _LONGEST_WAIT
+            elif not no_deadline and (self._given_up_on == group or time.monotonic() > deadline):
                 self._given_up_on = group
                 break
-            self.done.wait(_LOOK_EVERY)
-            heed_pause()
+            self.done.wait(_POLL_EVERY)
+            check_for_pause()
         return self.checked()
 
-    def incidents(self) -> list[Incident]:
+    def findings(self) -> list[LocatedFinding]:
         """Return the findings so far, in the order in which they happen."""
         with self._lock:
             if self._execution:
                 count = sum(each.state.fault_count for each in self._execution.workers)
-                if count != self._read:
-                    self._read = count
-                    self._word(faults(self._execution))
-            elif self.done.is_set() and self._read != "all" and isinstance(self._result, Run):
-                self._read = "all"
-                self._word(self._result.faults)
-            return list(self._incidents.values())
+                if count != self._faults_seen:
+                    self._faults_seen = count
+                    self._update_findings(faults(self._execution))
+            elif self.done.is_set() and self._faults_seen != "all" and isinstance(self._result, Run):
+                self._faults_seen = "all"
+                self._update_findings(self._result.faults)
+            return list(self._findings.values())
 
-    def _word(self, found: tuple[Fault, ...]) -> None:
-        launch, earlier = self._launch, self._incidents
+    def _update_findings(self, found: tuple[Fault, ...]) -> None:
+        """Turn the faults so far into findings, and keep the spots that are already known."""
+        launch = self._launch
+        earlier = self._findings
         kernel = launch.program.kernel(launch.kernel)
         firsts = {identity(each): fault for fault in found[::-1] for each in explain(launch, kernel, [fault])}
-        self._incidents = {}
+        self._findings = {}
         for finding in filter(self._wanted, explain(launch, kernel, found, self.number)):
             if fault := firsts.get(key := identity(finding)):
-                incident = self._incidents[key] = earlier.get(key) or Incident(finding, fault, launch.range)
-                incident.finding, incident.samples = finding, fault.samples
+                located = self._findings[key] = earlier.get(key) or LocatedFinding(
+                    finding, fault, launch.range
+                )
+                located.finding = finding
+                located.samples = fault.samples
