@@ -321,7 +321,9 @@ def test_a_kernel_without_lines_is_stepped_through_a_listing():
     module = build(LOOP).module
     functions = {
         name: each._replace(
-            blocks=tuple(tuple(i._replace(at=NOWHERE) for i in block) for block in each.blocks)
+            blocks=tuple(
+                tuple(type(i)(i.results, i.args, i.detail, NOWHERE) for i in block) for block in each.blocks
+            )
         )
         for name, each in module.functions.items()
     }
