@@ -59,11 +59,13 @@ def link(sources: list[Path], output: Path, target: str, *flags: str) -> Path:
 def build_shim(target: str, root: Path, *, in_place: bool) -> list[Path]:
     """Build the driver and the tracing layer, which differ in what they do with a call."""
     table = runpy.run_path(str(SHIM / "signatures.py"))
+    wire = runpy.run_path(str(SHIM / "wire.py"))
     own_sources = {"clscope": [SHIM / "driver.c"], "clscope-trace": sorted(SHIM.glob("layer*.c"))}
     shared = sorted(set(SHIM.glob("*.c")).difference(*own_sources.values()))
     built = []
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "slots.h").write_text(table["c_header"](), encoding="ascii")
+        Path(folder, "wire.h").write_text(wire["c_header"](), encoding="ascii")
         Path(folder, "entry_points.c").write_text(table["c_source"](), encoding="ascii")
         common = ["-fvisibility=hidden", "-funwind-tables", "-pthread", f"-I{folder}", f"-I{SHIM}"]
         if in_place:

@@ -6,23 +6,19 @@ import gc
 import importlib
 import signal
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from clscope._base.errors import UserError
 from clscope._entry.cli.options import device_parser, parse_with_program
+from clscope._host.device_server import DeviceServer
 from clscope._host.shim.host_program import HostProgram
-from clscope._host.shim.library import ADDRESS_VARIABLE, loader_variables
-from clscope._host.shim.server import Server
+from clscope._host.shim.library import device_variables
 from clscope._session.session import INTERRUPTED, Session
-
-if TYPE_CHECKING:
-    from clscope._host.opencl.driver import Driver
 
 _DESCRIPTION = """\
 Run any OpenCL program, and its child processes, on the checking device. The program needs no change: clscope
 is the only platform that its ICD loader shows it. Findings go to standard error."""
 
-_PATIENCE = 1.0  # seconds
+_SECONDS_BEFORE_NOTICE = 1.0
 
 
 def main(argv: Sequence[str]) -> int:
@@ -30,27 +26,30 @@ def main(argv: Sequence[str]) -> int:
     settings, _, command = parse_with_program(parser, argv)
     if not command:
         raise UserError("name a program, as in `clscope run -- ./app input.dat` (see `clscope run --help`)")
-    session, server = Session(settings), Server()
+    served = DeviceServer(settings)
     try:
-        variables = {**loader_variables(), ADDRESS_VARIABLE: server.address}
+        variables = device_variables(served.server.address)
         program = HostProgram(command, variables, interruptible=not settings.interactive)
-        if not settings.interactive:
-            signal.signal(signal.SIGINT, lambda *_: _interrupt(session, program))
-        try:
-            driver = _serve(session, server)
-            status = program.wait()
-            _wait_for_children(session, server, program)
-            if status <= 128:
-                driver.report_leaks()
-        except KeyboardInterrupt:  # under --interactive, with no launch to pause
-            program.send(signal.SIGTERM)
-            program.wait()
-            status = INTERRUPTED
-    finally:
-        server.close()
+    except UserError:
+        served.server.close()
+        raise
+    if not settings.interactive:
+        signal.signal(signal.SIGINT, lambda *_: _interrupt(served.session, program))
+    try:
+        served.start()
+        if settings.engine == "compiled":  # nothing else is to be done before the first launch
+            importlib.import_module("clscope._engines.compiled.engine")
+        status = program.wait()
+        _wait_for_children(served, program)
+    except KeyboardInterrupt:  # under --interactive, with no launch to pause
+        program.send(signal.SIGTERM)
+        program.wait()
+        status = INTERRUPTED
     signal.signal(signal.SIGINT, signal.default_int_handler)
     gc.freeze()  # or Python takes seconds, as it exits, to go through the IR of hundreds of programs
-    return session.close(status, used=server.processes > 0)
+    # A process that a signal has ended, or that is still running, has had no chance to release its objects.
+    all_exited = status <= 128 and served.server.wait_for_clients(0)
+    return served.close(status, report_leaks=all_exited)
 
 
 def _interrupt(session: Session, program: HostProgram) -> None:
@@ -58,19 +57,9 @@ def _interrupt(session: Session, program: HostProgram) -> None:
     session.device.interrupt()
 
 
-def _serve(session: Session, server: Server) -> Driver:
-    from clscope._host.opencl.driver import Driver  # only now, while the program is starting too
-
-    driver = Driver(session.device)
-    server.start(driver.connect)
-    if session.settings.engine == "compiled":  # nothing else is to be done before the first launch
-        importlib.import_module("clscope._engines.compiled.engine")
-    return driver
-
-
-def _wait_for_children(session: Session, server: Server, program: HostProgram) -> None:
+def _wait_for_children(served: DeviceServer, program: HostProgram) -> None:
     """A process that the program has left behind is checked to its end, unless a signal says to stop."""
-    while not (server.wait_for_clients(_PATIENCE) or program.signalled):
-        session.device.notice(
+    while not (served.server.wait_for_clients(_SECONDS_BEFORE_NOTICE) or program.signalled):
+        served.session.device.notice(
             "the program has ended; waiting for a process of its that still uses the device"
         )

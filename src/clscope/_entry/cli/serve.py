@@ -8,9 +8,9 @@ import sys
 
 from clscope._base.errors import UserError
 from clscope._base.settings import LIBRARY_DEFAULTS, from_environment
-from clscope._host.opencl.driver import Driver
-from clscope._host.shim.server import Server
-from clscope._session.session import Session
+from clscope._host.device_server import DeviceServer
+
+_EXITING_SECONDS = 5  # for the program's last process to say goodbye
 
 
 def serve_alone(lifeline: int) -> None:
@@ -19,15 +19,12 @@ def serve_alone(lifeline: int) -> None:
         signal.signal(number, signal.SIG_IGN)  # if one ends the program, there is still a report to write
     try:
         settings = from_environment(os.environ, LIBRARY_DEFAULTS)
-        session = Session(settings._replace(quiet=settings.quiet or not settings.checks))
+        served = DeviceServer(settings._replace(quiet=settings.quiet or not settings.checks))
     except UserError as error:
         sys.exit(f"clscope: error: {error}")
-    server, driver = Server(), Driver(session.device)
-    server.start(driver.connect)
-    server.serve_while_held(lifeline)
-    server.close(patience=5)
-    if server.said_goodbye:
-        driver.report_leaks()
-    session.close()
+    served.start()
+    served.server.serve_while_held(lifeline)
+    served.server.wait_for_clients(_EXITING_SECONDS)
+    served.close(report_leaks=served.server.said_goodbye)
     sys.stdout.flush()
     os._exit(0)

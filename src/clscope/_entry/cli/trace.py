@@ -13,12 +13,14 @@ from clscope._base.errors import UserError
 from clscope._base.exit_status import crashed
 from clscope._entry.cli.options import Parser
 from clscope._host.shim.host_program import HostProgram
-from clscope._host.shim.server import Server
+from clscope._host.shim.server import ShimServer
+from clscope._host.shim.wire import TRACER_ADDRESS_VARIABLE
 from clscope._tools.trace.controls import NO_LIMIT, Controls, config_files, describe_controls, read_controls
+from clscope._tools.trace.dispatch import MakeFeature, TraceDispatcher
 from clscope._tools.trace.features import FEATURES
 from clscope._tools.trace.files import print_error
-from clscope._tools.trace.loading import ADDRESS_VARIABLE, layer_variables, loader_lacks_layers
-from clscope._tools.trace.process import MakeFeature, Process
+from clscope._tools.trace.loading import layer_variables, loader_lacks_layers
+from clscope._tools.trace.process import TracedProcess
 
 if TYPE_CHECKING:
     from clscope._findings.reports.reporter import Reporter
@@ -64,7 +66,7 @@ _SWITCHES = {
         "--appendpid": ("AppendPid", "add the process id to the folder's name"),
     },
 }
-_PATIENCE = 0.2  # seconds
+_POLLING_SECONDS = 0.2
 _INTEL_ONLY = ("--mdapi-", "--metrics", "--dump-kernel-isa-binaries")
 _CAPTURING = {"CaptureReplay": "1", "InitializeBuffers": "1"}
 
@@ -79,8 +81,8 @@ def main(argv: Sequence[str]) -> int:
         raise UserError("name a program, as in `clscope trace -c -- ./app` (see `clscope trace --help`)")
     controls = _controls(_variables(options))
     preload = loader_lacks_layers() if options.preload is None else options.preload
-    server = Server()
-    variables = {**layer_variables(preload=preload), ADDRESS_VARIABLE: server.address}
+    server = ShimServer()
+    variables = {**layer_variables(preload=preload), TRACER_ADDRESS_VARIABLE: server.address}
     if options.debug:
         print_error("\n".join(f"{name}={value}" for name, value in variables.items()))
     reporter, hardening = _hardening(options)
@@ -89,7 +91,7 @@ def main(argv: Sequence[str]) -> int:
         host = HostProgram(program, variables)
         signal.signal(signal.SIGINT, lambda *_: host.interrupt())  # the report is still written
         status = host.wait()
-        while not (server.wait_for_clients(_PATIENCE) or host.signalled):
+        while not (server.wait_for_clients(_POLLING_SECONDS) or host.signalled):
             continue  # a process that the program has left behind is traced to its end
     finally:
         server.close()
@@ -121,15 +123,15 @@ def serve_alone(lifeline: int) -> None:
     except UserError as error:
         raise SystemExit(f"clscope: error: {error}") from None
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    server = Server()
+    server = ShimServer()
     _serve(server, controls, FEATURES)
     server.serve_while_held(lifeline)
     server.close()
 
 
-def _serve(server: Server, controls: Controls, features: Sequence[MakeFeature]) -> None:
+def _serve(server: ShimServer, controls: Controls, features: Sequence[MakeFeature]) -> None:
     claimed: set[Path] = set()
-    server.start(lambda process: Process(process.pid, controls, features, claimed))
+    server.start(lambda greeting: TraceDispatcher(TracedProcess(greeting.pid, controls, claimed), features))
 
 
 def _controls(flags: dict[str, str]) -> Controls:

@@ -21,17 +21,19 @@ from clscope._entry.pytest_plugin.device import DeviceProcess
 from clscope._findings.reports.as_text import render_finding
 from clscope._findings.reports.reporter import Reporter
 from clscope._findings.reports.summary import Summary
-from clscope._host.shim.library import ADDRESS_VARIABLE, loader_variables
+from clscope._host.shim.library import device_variables
 
 Phase = Generator[None, Any, Any]
 
 
-class Checking:
+class CheckingPlugin:
+    """The pytest plugin that starts a device, and fails each test that causes a finding."""
+
     def __init__(self, config: pytest.Config) -> None:
         try:
             self._settings = from_environment()
             self._device = DeviceProcess(self._settings)
-            variables = {**loader_variables(), ADDRESS_VARIABLE: self._device.address}
+            variables = device_variables(self._device.address)
         except UserError as error:
             raise pytest.UsageError(f"clscope: {error}") from None
         patch = pytest.MonkeyPatch()
@@ -39,15 +41,15 @@ class Checking:
         for name, value in variables.items():
             patch.setenv(name, value)
         self._reporter: Reporter | None = None
-        self._said = io.StringIO()
+        self._reporter_text = io.StringIO()
         self._unsent: list[tuple[Summary, bool]] = []  # each with whether a test is to blame
-        self._unblamed: dict[str, None] = {}
+        self._outside_tests: dict[str, None] = {}
         self._used = False
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         if not hasattr(session.config, "workerinput"):
             try:
-                self._reporter = Reporter(self._settings._replace(color="never"), self._said)
+                self._reporter = Reporter(self._settings._replace(color="never"), self._reporter_text)
             except UserError as error:
                 raise pytest.UsageError(f"clscope: {error}") from None
 
@@ -70,6 +72,7 @@ class Checking:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         report = yield
+        # pytest-xdist carries only plain values from a worker, so the summaries go as text.
         vars(report)["clscope"] = base64.b64encode(pickle.dumps(self._unsent)).decode()
         self._unsent = []
         return report
@@ -85,18 +88,18 @@ class Checking:
             return
         for summary, blamed in [*self._unsent, (self._drain(), False)]:
             self._absorb(self._reporter, summary, blamed)
-        self._said.seek(self._said.truncate(0))  # each finding has been shown with its test
+        self._reporter_text.seek(self._reporter_text.truncate(0))  # each finding has been shown with its test
         self._reporter.close(used=self._used)
-        if (self._unblamed or self._reporter.summary().errors) and not session.exitstatus:
+        if (self._outside_tests or self._reporter.summary().errors) and not session.exitstatus:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._unblamed:
+        if self._outside_tests:
             terminalreporter.section("clscope: outside any test", red=True)
-            terminalreporter.line("\n\n".join(self._unblamed))
+            terminalreporter.line("\n\n".join(self._outside_tests))
         for text in self._reporter.summary().notices if self._reporter else ():
             terminalreporter.line(f"clscope: warning: {text}", yellow=True)
-        for line in self._said.getvalue().splitlines():
+        for line in self._reporter_text.getvalue().splitlines():
             terminalreporter.line(line, bold=True)
 
     def _check(self, item: pytest.Item, phase: str) -> Phase:
@@ -119,6 +122,7 @@ class Checking:
         raise pytest.fail.Exception(text, pytrace=False) from None
 
     def _blame(self) -> str:
+        """Charge the running test with what the device has found since it was last asked, and word that."""
         self._unsent.append((summary := self._drain(), True))
         return "\n\n".join(_complaints(summary))
 
@@ -132,7 +136,7 @@ class Checking:
         reporter.absorb(summary)
         self._used |= summary.used
         if not blamed:
-            self._unblamed |= dict.fromkeys(_complaints(summary))
+            self._outside_tests |= dict.fromkeys(_complaints(summary))
 
 
 def _complaints(summary: Summary) -> list[str]:

@@ -7,11 +7,10 @@ lasts as long as that process, which still releases objects while it exits.
 from __future__ import annotations
 
 import os
-import pickle
 import signal
-import socket
 import sys
 from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
 from typing import Any
 
 from clscope._base.errors import UserError
@@ -22,15 +21,20 @@ _ALL_FINDINGS = 1 << 62
 
 
 class DeviceProcess:
-    """Raises UserError if the settings cannot be used, or if the process has ended."""
+    """The process that serves the device, as pytest sees it.
+
+    Raises UserError if the settings cannot be used, or if the process has ended.
+    """
 
     def __init__(self, settings: Settings) -> None:
-        ours, theirs = socket.socketpair()
+        self._connection, theirs = Pipe()
         with theirs:
             command = [sys.executable, "-P", "-m", __name__]
             actions = [(os.POSIX_SPAWN_DUP2, theirs.fileno(), 0)]
             os.posix_spawn(sys.executable, command, os.environ, file_actions=actions)
-        self._link = ours.detach()  # never closed: the end of this process is the device's cue to end
+        # The device ends when the pipe closes. Python closes a connection early in its exit, before pyopencl
+        # releases its objects, so a copy is left for the system to close.
+        os.dup(self._connection.fileno())
         self.address: str = self._ask(settings._replace(reports=(), log=None, max_errors=_ALL_FINDINGS))
 
     def drain(self) -> Summary:
@@ -40,8 +44,8 @@ class DeviceProcess:
 
     def _ask(self, request: object) -> Any:
         try:
-            _send(self._link, request)
-            answer = _receive(self._link)
+            self._connection.send(request)
+            answer = self._connection.recv()
         except (OSError, EOFError):
             raise UserError("the device's process has ended") from None
         if isinstance(answer, UserError):
@@ -49,38 +53,25 @@ class DeviceProcess:
         return answer
 
 
-def _send(link: int, message: object) -> None:
-    with open(link, "wb", closefd=False) as file:
-        pickle.dump(message, file)
-
-
-def _receive(link: int) -> Any:
-    with open(link, "rb", closefd=False) as file:  # each side waits for an answer, so none is read ahead
-        return pickle.load(file)
-
-
-def _serve(link: int) -> None:
-    from clscope._host.opencl.driver import Driver
-    from clscope._host.shim.server import Server
-    from clscope._session.session import Session
+def _serve(connection: Connection) -> None:
+    """Be the device: take the settings, give the address, and then answer each request with a summary."""
+    from clscope._host.device_server import DeviceServer  # pytest's own process has no need of it
 
     with open(os.devnull, "w") as nowhere:
         try:
-            session = Session(_receive(link), nowhere)
+            served = DeviceServer(connection.recv(), nowhere)
         except UserError as error:
-            _send(link, UserError(str(error)))
+            connection.send(UserError(str(error)))
             return
-        signal.signal(signal.SIGINT, lambda *_: session.device.interrupt())
-        server = Server()
-        server.start(Driver(session.device).connect)
+        signal.signal(signal.SIGINT, lambda *_: served.session.device.interrupt())
+        served.start()
         with suppress(OSError, EOFError):
-            _send(link, server.address)
+            connection.send(served.server.address)
             while True:
-                _receive(link)
-                _send(link, session.reporter.drain()._replace(used=server.processes > 0))
-        server.close()
-        session.close()
+                connection.recv()
+                connection.send(served.session.reporter.drain()._replace(used=served.used))
+        served.close()
 
 
 if __name__ == "__main__":
-    _serve(0)
+    _serve(Connection(sys.stdin.fileno()))

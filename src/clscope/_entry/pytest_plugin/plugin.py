@@ -17,6 +17,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """A loader looks for drivers only once, and a conftest may be what makes it look."""
     if early_config.known_args_namespace.clscope:
-        from clscope._entry.pytest_plugin.checking import Checking
+        from clscope._entry.pytest_plugin.checking import CheckingPlugin
 
-        early_config.pluginmanager.register(Checking(early_config), "clscope-checking")
+        early_config.pluginmanager.register(CheckingPlugin(early_config), "clscope-checking")

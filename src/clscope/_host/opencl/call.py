@@ -11,7 +11,7 @@ from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.errors import ApiError, InvalidValue, VendorQuery
 from clscope._host.opencl.objects.base import ApiObject
 from clscope._host.opencl.process import HostProcess
-from clscope._host.shim.protocol import Host
+from clscope._host.shim.protocol import HostThread
 
 _VENDORS_QUERIES = range(0x4000, 0x4300)  # the names that Khronos has given to vendors' extensions
 _Kind = TypeVar("_Kind", bound=ApiObject)
@@ -22,7 +22,7 @@ class ApiCall(Caller):
 
     __slots__ = ("process",)
 
-    def __init__(self, process: HostProcess, host: Host, name: str) -> None:
+    def __init__(self, process: HostProcess, host: HostThread, name: str) -> None:
         super().__init__(process.device, host, name)
         self.process = process
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call_sites import CallSite
-from clscope._host.shim.protocol import Host
+from clscope._host.shim.protocol import HostThread
 from clscope._session.device import Device
 
 
@@ -30,7 +30,7 @@ class Caller:
 
     __slots__ = ("device", "host", "messages", "name", "settings")
 
-    def __init__(self, device: Device, host: Host, name: str) -> None:
+    def __init__(self, device: Device, host: HostThread, name: str) -> None:
         self.device, self.settings = device, device.settings
         self.host, self.name = host, name
         self.messages: list[tuple[ContextCallback, str]] = []

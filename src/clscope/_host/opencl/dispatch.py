@@ -19,8 +19,8 @@ from clscope._host.opencl.objects.programs import KernelObject, ProgramObject
 from clscope._host.opencl.objects.queues import CommandQueue, Event
 from clscope._host.opencl.objects.samplers import SamplerObject
 from clscope._host.opencl.process import HostProcess
-from clscope._host.shim.protocol import BadPointer, Disconnected, Host
-from clscope._host.shim.signatures import SIGNATURES, Signature
+from clscope._host.shim.protocol import BadPointer, Disconnected, HostThread
+from clscope._host.shim.signatures import SIGNATURES, ApiSignature
 
 _SUCCESS = uint(Status.SUCCESS)
 
@@ -56,13 +56,13 @@ _PLANS = [
 
 
 class Dispatcher:
-    """Serves one host process, as the shim's `Client`. `on_close` is called once the process has ended."""
+    """The `ShimClient` that serves one host process. It calls `on_close` once the process has ended."""
 
     def __init__(self, process: HostProcess, on_close: Callable[[HostProcess], None]) -> None:
         self._process, self._on_close = process, on_close
         self._telling: set[int] = set()  # the threads that are inside a context's callback
 
-    def handle(self, host: Host, signature: Signature, args: tuple[int, ...]) -> int:
+    def handle(self, host: HostThread, signature: ApiSignature, args: tuple[int, ...]) -> int:
         function, handles, has_errcode = _PLANS[signature.slot]
         call = ApiCall(self._process, host, signature.name)
         values: list[object] = list(args[:-1] if has_errcode else args)
@@ -86,14 +86,16 @@ class Dispatcher:
             self._tell_contexts(call)
         return result
 
-    def unwritable(self, host: Host, signature: Signature, args: tuple[int, ...], error: BadPointer) -> int:
+    def unwritable(
+        self, host: HostThread, signature: ApiSignature, args: tuple[int, ...], error: BadPointer
+    ) -> int:
         status, _ = self._failed(ApiCall(self._process, host, signature.name), None, error)
         if signature.position("errcode_ret") >= 0 and args[-1]:
             with contextlib.suppress(BadPointer):
                 host.write([(args[-1], uint(status))])
         return status if signature.result == "status" else 0
 
-    def attend(self, host: Host) -> None:
+    def attend(self, host: HostThread) -> None:
         self._process.callbacks.deliver(ApiCall(self._process, host, "an event's callback"))
 
     def close(self) -> None:

@@ -9,7 +9,7 @@ from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.dispatch import Dispatcher
 from clscope._host.opencl.launcher import Launcher
 from clscope._host.opencl.process import HostProcess
-from clscope._host.shim import server
+from clscope._host.shim.protocol import Greeting
 from clscope._session.device import Device
 
 
@@ -21,8 +21,8 @@ class Driver:
         self._launcher = Launcher(device)
         self._leaks = Counter[tuple[str, CallSite]]()
 
-    def connect(self, facts: server.Process) -> Dispatcher:
-        return Dispatcher(HostProcess(self.device, self._launcher, facts), self._count_leaks)
+    def connect(self, greeting: Greeting) -> Dispatcher:
+        return Dispatcher(HostProcess(self.device, self._launcher, greeting), self._count_leaks)
 
     def _count_leaks(self, process: HostProcess) -> None:
         self._leaks.update((each.noun, each.made_at) for each in process.objects.unreleased() if each.made_at)

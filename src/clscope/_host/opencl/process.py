@@ -13,16 +13,16 @@ from clscope._host.opencl.objects.memory import USE_HOST_PTR, MemoryObject
 from clscope._host.opencl.objects.queues import CommandQueue
 from clscope._host.opencl.objects.table import ObjectTable
 from clscope._host.opencl.scheduler import Scheduler
-from clscope._host.shim import server
+from clscope._host.shim.protocol import Greeting
 from clscope._session.device import Device
 
 
 class HostProcess:
     """All that the driver keeps for one process of the program. Only the device is shared with the others."""
 
-    def __init__(self, device: Device, launcher: Launcher, facts: server.Process) -> None:
+    def __init__(self, device: Device, launcher: Launcher, greeting: Greeting) -> None:
         self.device, self.launcher = device, launcher
-        self.platform_handle, self.device_handle = facts.platform, facts.device
+        self.platform_handle, self.device_handle = greeting.platform, greeting.device
         self.objects = ObjectTable(self._destroy, track_origins="api" in device.settings.checks)
         self.queues: list[CommandQueue] = []  # those that may still run a command
         self.host_memory = HostMemory()

@@ -73,6 +73,7 @@ void describe_caller(char *text, size_t capacity) {
         if (strstr(frame.dli_fname, "libOpenCL") || strstr(frame.dli_fname, "libclscope")) continue;
         const unsigned char *base = frame.dli_fbase;
         int fixed = memcmp(base, "\177ELF", 4) == 0 && base[ELF_TYPE] == FIXED_EXECUTABLE;
+        /* A return address is just past its call, and may be on the next line. */
         size_t address = (size_t)frames[i] - 1 - (fixed ? 0 : (size_t)base);
         /* The executable goes by the name that it was started with. */
         const char *file = frame.dli_fname;

@@ -1,5 +1,5 @@
-/* The connections to the server: one for each thread that calls, and an anchor that lasts as long as the
- * process, so that the server learns of its end however it comes. A forked child connects afresh. */
+/* The connections to the server: one for each thread that calls, and one that lasts as long as the process,
+ * so that the server learns of its end however it comes. A forked child connects afresh. */
 #define _GNU_SOURCE
 #include "shim.h"
 
@@ -14,8 +14,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { SEND_BUFFER = 4 << 20 };
-
 struct connection {
     int socket;
     struct connection *next;
@@ -28,10 +26,11 @@ static _Atomic int lost;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the rest */
 static struct connection *connections;
 static char address[sizeof((struct sockaddr_un *)0)->sun_path];
-static int anchor = -1, lifeline = -1;
-static word process; /* unlike a process id, it changes at exec and is never used again */
+static int process_socket = -1;
+static int lifeline = -1; /* keeps alive a server that the shim has started */
+static word process_key; /* unlike a process id, it changes at exec and is never used again */
 
-static int connect_as(enum role role) {
+static int connect_as(enum role_kind role) {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     size_t length = strlen(address);
     memcpy(name.sun_path, address, length);
@@ -43,14 +42,14 @@ static int connect_as(enum role role) {
     fcntl(result, F_SETFD, FD_CLOEXEC);
 #endif
     if (result < 0) return -1;
-    setsockopt(result, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER}, sizeof(int));
+    setsockopt(result, SOL_SOCKET, SO_SNDBUF, &(int){SEND_BUFFER_BYTES}, sizeof(int));
     socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
-    if (connect(result, (struct sockaddr *)&name, size) == 0 && send_hello(result, role, process)) return result;
+    if (connect(result, (struct sockaddr *)&name, size) == 0 && send_hello(result, role, process_key)) return result;
     close(result);
     return -1;
 }
 
-static int drop_anchor(void) {
+static int connect_process(void) {
     if (!address[0]) {
         const char *given = getenv(address_variable);
         if (given && given[0])
@@ -60,8 +59,9 @@ static int drop_anchor(void) {
     }
     struct timeval now;
     gettimeofday(&now, NULL);
-    process = (word)getpid() << 40 ^ ((word)now.tv_sec * 1000000 + (word)now.tv_usec);
-    return connect_as(ROLE_ANCHOR);
+    /* The id goes above the microseconds that change, so two processes that start together still differ. */
+    process_key = (word)getpid() << 40 ^ ((word)now.tv_sec * 1000000 + (word)now.tv_usec);
+    return connect_as(ROLE_PROCESS);
 }
 
 static void end_thread(void *ending) {
@@ -80,9 +80,9 @@ static void in_parent(void) { pthread_mutex_unlock(&lock); }
 
 static void in_child(void) {
     for (struct connection *each = connections; each; each = each->next) close(each->socket);
-    if (anchor >= 0) close(anchor);
+    if (process_socket >= 0) close(process_socket);
     connections = NULL;
-    anchor = -1;
+    process_socket = -1;
     pthread_setspecific(own_connection, NULL);
     pthread_mutex_unlock(&lock);
 }
@@ -92,13 +92,13 @@ static void set_up(void) {
     pthread_atfork(before_fork, in_parent, in_child);
 }
 
-static int open_connection(enum role role) {
+static int open_connection(enum role_kind role) {
     struct connection *connection = malloc(sizeof *connection);
     if (!connection) return -1;
     pthread_mutex_lock(&lock);
-    if (anchor < 0 && !lost) anchor = drop_anchor();
-    if (anchor < 0) lose_server();
-    int socket = anchor < 0 ? -1 : connect_as(role);
+    if (process_socket < 0 && !lost) process_socket = connect_process();
+    if (process_socket < 0) lose_server();
+    int socket = process_socket < 0 ? -1 : connect_as(role);
     if (socket >= 0) {
         *connection = (struct connection){socket, connections};
         connections = connection;
@@ -141,7 +141,7 @@ void start_service_thread(void) {
 
 /* A server that the shim started gets to write its reports before the program is seen to end. */
 __attribute__((destructor)) static void at_exit(void) {
-    if (lifeline < 0 || anchor < 0 || __c11_atomic_exchange(&lost, 1, __ATOMIC_SEQ_CST)) return;
+    if (lifeline < 0 || process_socket < 0 || __c11_atomic_exchange(&lost, 1, __ATOMIC_SEQ_CST)) return;
     close(lifeline);
-    send_goodbye(anchor);
+    send_goodbye(process_socket);
 }

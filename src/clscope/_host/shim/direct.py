@@ -9,15 +9,15 @@ import ctypes
 import errno
 import sys
 
-WORTHWHILE = 1 << 16  # bytes
+WORTHWHILE = 1 << 16  # bytes; less than this goes through the socket
 _MOST_AT_ONCE = 1 << 30
-_Vector = ctypes.c_uint64 * 2
+_Vector = ctypes.c_uint64 * 2  # a `struct iovec`
 _ONE, _NO_FLAGS = ctypes.c_ulong(1), ctypes.c_ulong(0)
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def copy(pid: int, address: int, ours: memoryview, *, to_host: bool) -> bool:
-    """Return False if the system does not allow it. Raises OSError if the host's address is bad."""
+    """Copy to or from a host, and return whether the system allows it. Raises OSError for a bad address."""
     if sys.platform != "linux" or not pid or ours.readonly:
         return False
     function = _libc.process_vm_writev if to_host else _libc.process_vm_readv

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-const char address_variable[] = "CLSCOPE_DEVICE_SOCKET";
+const char address_variable[] = DEVICE_ADDRESS_VARIABLE;
 const char server_module[] = "clscope._entry.cli.serve";
 
 EXPORTED int32_t clIcdGetPlatformIDsKHR(uint32_t num_entries, word platforms, word num_platforms) {

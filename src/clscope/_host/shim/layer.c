@@ -8,7 +8,7 @@
 #include <string.h>
 #include <time.h>
 
-const char address_variable[] = "CLSCOPE_TRACE_SOCKET";
+const char address_variable[] = TRACER_ADDRESS_VARIABLE;
 const char server_module[] = "clscope._entry.cli.trace";
 
 static word now(void) {
@@ -31,7 +31,7 @@ static void perform(struct record *record, int event_at, int timed) {
     record->result = call_next((int)record->slot, args);
     record->end = now();
 
-    record->status = (word)(signature->returns_status ? (int32_t)record->result : status);
+    record->status = signature->returns_status ? (int32_t)record->result : status;
     if (record->status == 0 && event_at >= 0 && args[event_at]) record->event = *(word *)args[event_at];
 }
 
@@ -46,30 +46,31 @@ word enter(int slot, word *args) {
     int mode = journal->modes[slot], event_at = journal->event_parameters[slot];
     struct frame frame;
     struct record *record = &frame.record;
-    *record = (struct record){.kind = ENTER, .slot = (word)slot, .start = now()};
-    record->timed = !(mode & CONDITIONAL) || getenv("CLI_ENABLE_PERFORMANCE_TIMING");
+    *record = (struct record){.kind = RECORD_ENTER, .slot = (word)slot, .start = now()};
+    record->timed = !(mode & MODE_CONDITIONAL) || getenv("CLI_ENABLE_PERFORMANCE_TIMING");
     memcpy(record->args, args, sizeof record->args);
-    word orders = tell(record, mode & WAIT);
-    if (orders & EXIT) exit(0);
+    word orders = write_record(record, mode & MODE_WAIT);
+    if (orders & ORDER_EXIT) exit(0);
 
-    int timed = mode & TIME && record->timed && !(orders & SKIP), shared_event = timed && record->args[event_at];
+    int timed = mode & MODE_TIME && record->timed && !(orders & ORDER_SKIP);
+    int shared_event = timed && record->args[event_at];
     record->end = record->start;
-    if (!(orders & SKIP)) perform(record, event_at, timed);
-    record->kind = LEAVE;
-    if (tell(record, record->frame || record->status) & TRAP) {
+    if (!(orders & ORDER_SKIP)) perform(record, event_at, timed);
+    record->kind = RECORD_LEAVE;
+    if (write_record(record, record->frame || record->status) & ORDER_TRAP) {
         signal(SIGTRAP, SIG_DFL); /* a driver that holds LLVM has a handler, which would swallow it */
         raise(SIGTRAP);
     }
     if (timed && record->event) keep_event(record->event, shared_event);
-    if (mode & (TIME | SWEEP)) sweep_events(mode & SWEEP);
+    if (mode & (MODE_TIME | MODE_SWEEP)) sweep_events(mode & MODE_SWEEP);
 
     if (signature->errcode_parameter >= 0 && args[signature->errcode_parameter])
         *(int32_t *)args[signature->errcode_parameter] = (int32_t)record->status;
-    return signature->returns_status ? record->status : record->result;
+    return signature->returns_status ? (word)record->status : record->result;
 }
 
 /* The tracer gives this to the driver, in place of a context's own callback. */
 void context_callback(word text, word private_info, word size, word user_data) {
-    struct frame frame = {.record = {.kind = MESSAGE, .args = {text, private_info, size, user_data}}};
-    tell(&frame.record, 1);
+    struct frame frame = {.record = {.kind = RECORD_DRIVER_MESSAGE, .args = {text, private_info, size, user_data}}};
+    write_record(&frame.record, 1);
 }

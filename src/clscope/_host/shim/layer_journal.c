@@ -1,4 +1,4 @@
-/* Writes records in the journal, a ring in memory that is shared with the tracer. */
+/* Writes records in the journal, a ring buffer in memory that is shared with the tracer. */
 #define _GNU_SOURCE
 #include "layer.h"
 
@@ -11,9 +11,6 @@
 #ifndef __APPLE__
 #include <sys/syscall.h>
 #endif
-
-/* The layer forwards no call as such, only these two messages of one word, in the slots of such calls. */
-enum { INTRODUCE = SLOT_clFlush, RING = SLOT_clFinish };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards opening and writing */
 static struct journal *_Atomic journal;
@@ -51,9 +48,14 @@ const struct journal *open_journal(void) {
     pthread_mutex_lock(&lock);
     if (!introduced) {
         char path[4096];
-        word facts[] = {(word)map_journal, (word)path, (word)context_callback, (word)next_table};
-        word args[MAX_ARGS] = {(word)facts}, ignored;
-        forward(INTRODUCE, args, &ignored);
+        struct introduction introduction = {
+            .map_journal = (word)map_journal,
+            .path_buffer = (word)path,
+            .context_callback = (word)context_callback,
+            .next_table = (word)next_table,
+        };
+        word args[MAX_ARGS] = {(word)&introduction}, ignored;
+        forward(INTRODUCTION_SLOT, args, &ignored);
         introduced = 1;
     }
     pthread_mutex_unlock(&lock);
@@ -61,9 +63,9 @@ const struct journal *open_journal(void) {
 }
 
 /* Has the tracer read the journal, and waits for its orders. */
-static word ring(void) {
+static word wait_for_tracer(void) {
     word args[MAX_ARGS] = {thread_id()}, orders;
-    if (forward(RING, args, &orders)) return orders;
+    if (forward(WAKE_TRACER_SLOT, args, &orders)) return orders;
     journal = NULL;
     return 0;
 }
@@ -72,34 +74,34 @@ static word ring(void) {
 static int attach(struct record *record) {
     for (const struct array *array = signatures[record->slot].arrays; array->size; array++) {
         word address = record->args[array->parameter], count = array->count < 0 ? 1 : record->args[array->count];
-        word label[2] = {address, count * array->size};
+        struct attachment label = {.address = address, .size = count * array->size};
         unsigned char *place = record->attached + record->attached_size;
         if (!address || !count) continue;
-        if (count > ATTACHED || record->attached_size + sizeof label + label[1] > ATTACHED) return 0;
-        memcpy(place, label, sizeof label);
-        memcpy(place + sizeof label, (const void *)address, label[1]);
-        record->attached_size += sizeof label + label[1];
+        if (count > ATTACHED_BYTES || record->attached_size + sizeof label + label.size > ATTACHED_BYTES) return 0;
+        memcpy(place, &label, sizeof label);
+        memcpy(place + sizeof label, (const void *)address, label.size);
+        record->attached_size += sizeof label + label.size;
     }
     return 1;
 }
 
-word tell(struct record *record, int wait) {
+word write_record(struct record *record, int wait) {
     struct journal *to;
     pthread_mutex_lock(&lock);
-    while ((to = journal) && to->written - to->read == RECORDS) {
+    while ((to = journal) && to->written - to->read == JOURNAL_RECORDS) {
         pthread_mutex_unlock(&lock);
-        ring();
+        wait_for_tracer();
         pthread_mutex_lock(&lock);
     }
     if (to) {
-        struct record *entry = &to->records[to->written % RECORDS];
+        struct record *entry = &to->records[to->written % JOURNAL_RECORDS];
         record->thread = thread_id();
         memcpy(entry, record, offsetof(struct record, attached));
         to->begun++; /* if a bad pointer ends the program on the next line, the tracer still learns of the call */
-        wait |= record->kind == ENTER && !attach(entry);
+        wait |= record->kind == RECORD_ENTER && !attach(entry);
         entry->frame = record->frame = wait ? (word)record : 0;
         to->written++;
     }
     pthread_mutex_unlock(&lock);
-    return to && wait ? ring() : 0;
+    return to && wait ? wait_for_tracer() : 0;
 }

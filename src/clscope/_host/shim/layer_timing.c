@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum { CL_EVENT_COMMAND_EXECUTION_STATUS = 0x11D3, CL_PROFILING_COMMAND_QUEUED = 0x1280, STAMP_COUNT = 4 };
-enum { PATIENCE = 4 }; /* a quick sweep gives up after this many unfinished commands */
+enum { QUICK_SWEEP_LIMIT = 4 }; /* a quick sweep gives up after this many unfinished commands */
 
 struct held {
     word event;
@@ -39,13 +39,14 @@ void keep_event(word event, int shared) {
     pthread_mutex_unlock(&lock);
 }
 
-static int settle(word event) {
+/* Reports the time stamps of a command and releases its event. Returns 0 if it has not finished. */
+static int report_if_finished(word event) {
     int32_t state = 0, error = ask(SLOT_clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &state);
     if (!error && state > 0) return 0;
-    struct record record = {.kind = STAMPS, .event = event, .status = (word)(error ? error : state)};
+    struct record record = {.kind = RECORD_TIME_STAMPS, .event = event, .status = error ? error : state};
     for (word i = 0; i < STAMP_COUNT && !record.status; i++)
-        record.status = (word)ask(SLOT_clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_QUEUED + i, 8, &record.args[i]);
-    tell(&record, 0);
+        record.status = ask(SLOT_clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_QUEUED + i, 8, &record.args[i]);
+    write_record(&record, 0);
     call_next(SLOT_clReleaseEvent, (word[MAX_ARGS]){event});
     return 1;
 }
@@ -57,9 +58,9 @@ void sweep_events(int thoroughly) {
     last = &first;
     pthread_mutex_unlock(&lock);
 
-    for (int unfinished = 0; *link && (thoroughly || unfinished < PATIENCE);) {
+    for (int unfinished = 0; *link && (thoroughly || unfinished < QUICK_SWEEP_LIMIT);) {
         struct held *held = *link;
-        if (settle(held->event)) {
+        if (report_if_finished(held->event)) {
             *link = held->next;
             free(held);
         } else {

@@ -7,8 +7,7 @@ import sys
 
 from clscope._base import PACKAGE_FOLDER
 from clscope._base.errors import UserError
-
-ADDRESS_VARIABLE = "CLSCOPE_DEVICE_SOCKET"
+from clscope._host.shim.wire import DEVICE_ADDRESS_VARIABLE
 
 
 def library_path(name: str = "clscope") -> str:
@@ -32,3 +31,8 @@ def loader_variables() -> dict[str, str]:
     return {"OCL_ICD_VENDORS": library_path()} | {
         n: value for n, value in others.items() if os.environ.get(n)
     }
+
+
+def device_variables(address: str) -> dict[str, str]:
+    """Return the variables that make a program use the device that is served at `address`."""
+    return {**loader_variables(), DEVICE_ADDRESS_VARIABLE: address}

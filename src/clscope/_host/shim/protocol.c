@@ -12,20 +12,13 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-enum message { HELLO, CALL, REPLY, FAULT, GOODBYE };
-enum request { RETURN, READ, WRITE, CONFIRM, ALLOCATE, FREE, HANDLES, INVOKE, PRINT, SERVICE, CALLER, DIRECTORY };
-enum { MAX_ATTACHED = 512, SCRATCH = 4096, TEXT = 4096 };
-
-struct header {
-    uint16_t message, slot;
-    uint32_t size;
-};
+enum { MAX_ATTACHED = 512, SCRATCH = 4096 };
 
 /* The platform and the device: the same in a forked child. A handle points to its dispatch table. */
 static const void *const fixed_handles[2] = {dispatch_table, dispatch_table};
 
-/* Each of these returns 0 once the connection is broken, and moves `size` bytes whatever else happens. */
-
+/* Sends or receives `size` bytes, and returns 0 if the connection is broken. After a bad address it sets *fault
+ * and goes on with dummy bytes, so that the two sides stay in step. */
 static int move_bytes(int socket, int sending, char *memory, size_t size, word *fault) {
     static const char zeros[SCRATCH];
     char discarded[SCRATCH];
@@ -38,7 +31,7 @@ static int move_bytes(int socket, int sending, char *memory, size_t size, word *
             done += (size_t)moved;
         } else if (moved < 0 && errno == EFAULT && fault && !faulted) {
             faulted = 1;
-            *fault = (word)memory | (memory == NULL);
+            *fault = (word)memory | (memory == NULL); /* 0 means no fault, so NULL is given as 1 */
         } else if (moved == 0 || errno != EINTR) {
             return 0;
         }
@@ -54,26 +47,29 @@ static int receive_bytes(int socket, void *memory, size_t size) {
     return move_bytes(socket, 0, memory, size, NULL);
 }
 
-static int send_word(int socket, enum message message, word value) {
+static int send_word(int socket, enum message_kind message, word value) {
     struct {
-        struct header header;
+        struct message_header header;
         word value;
     } whole = {{message, 0, sizeof value}, value};
     return send_bytes(socket, &whole, sizeof whole);
 }
 
-int send_hello(int socket, enum role role, word process) {
+int send_hello(int socket, enum role_kind role, word process_key) {
     struct {
-        struct header header;
-        word values[4];
-    } whole = {{HELLO, role, sizeof whole.values},
-               {process, (word)getpid(), (word)&fixed_handles[0], (word)&fixed_handles[1]}};
+        struct message_header header;
+        struct greeting greeting;
+    } whole = {{MESSAGE_HELLO, role, sizeof whole.greeting},
+               {.process_key = process_key,
+                .pid = (word)getpid(),
+                .platform = (word)&fixed_handles[0],
+                .device = (word)&fixed_handles[1]}};
     return send_bytes(socket, &whole, sizeof whole);
 }
 
 void send_goodbye(int socket) {
     word ignored;
-    if (send_word(socket, GOODBYE, 0)) obey(socket, &ignored);
+    if (send_word(socket, MESSAGE_GOODBYE, 0)) obey(socket, &ignored);
 }
 
 static word allocate(size_t size) {
@@ -94,7 +90,7 @@ static int invoke(int socket, word function, size_t count) {
     if (count > MAX_ARGS || !receive_bytes(socket, a, count * sizeof *a)) return 0;
     word result = ((callee)function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
                                      a[12], a[13]);
-    return send_word(socket, REPLY, result);
+    return send_word(socket, MESSAGE_REPLY, result);
 }
 
 static int print(int socket, size_t size) {
@@ -108,9 +104,9 @@ static int print(int socket, size_t size) {
     return 1;
 }
 
-static int send_text(int socket, enum request request) {
-    char text[TEXT] = "";
-    if (request == CALLER)
+static int send_text(int socket, enum request_kind request) {
+    char text[TEXT_REPLY_BYTES] = "";
+    if (request == REQUEST_CALLER)
         describe_caller(text, sizeof text);
     else if (!getcwd(text, sizeof text))
         text[0] = '\0';
@@ -121,35 +117,33 @@ static int send_text(int socket, enum request request) {
 int obey(int socket, word *result) {
     word unwritable = 0;
     for (int alive = 1; alive;) {
-        struct {
-            word request, address, size;
-        } next;
+        struct request next;
         word unreadable = 0;
         if (!receive_bytes(socket, &next, sizeof next)) return 0;
-        switch ((enum request)next.request) {
-        case RETURN:
+        switch ((enum request_kind)next.kind) {
+        case REQUEST_RETURN:
             *result = next.address;
             if (!unwritable) return 1;
-            alive = send_word(socket, FAULT, unwritable);
+            alive = send_word(socket, MESSAGE_FAULT, unwritable);
             unwritable = 0;
             break;
-        case READ:
+        case REQUEST_READ:
             alive = move_bytes(socket, 1, (char *)next.address, next.size, &unreadable) &&
                     send_bytes(socket, &unreadable, sizeof unreadable);
             break;
-        case WRITE: alive = move_bytes(socket, 0, (char *)next.address, next.size, &unwritable); break;
-        case CONFIRM:
-            alive = send_word(socket, REPLY, unwritable);
+        case REQUEST_WRITE: alive = move_bytes(socket, 0, (char *)next.address, next.size, &unwritable); break;
+        case REQUEST_CONFIRM:
+            alive = send_word(socket, MESSAGE_REPLY, unwritable);
             unwritable = 0;
             break;
-        case ALLOCATE: alive = send_word(socket, REPLY, allocate(next.size)); break;
-        case FREE: munmap((void *)next.address, next.size); break;
-        case HANDLES: alive = send_word(socket, REPLY, make_handles(next.size)); break;
-        case INVOKE: alive = invoke(socket, next.address, next.size); break;
-        case PRINT: alive = print(socket, next.size); break;
-        case SERVICE: start_service_thread(); break;
-        case CALLER:
-        case DIRECTORY: alive = send_text(socket, (enum request)next.request); break;
+        case REQUEST_ALLOCATE: alive = send_word(socket, MESSAGE_REPLY, allocate(next.size)); break;
+        case REQUEST_FREE: munmap((void *)next.address, next.size); break;
+        case REQUEST_HANDLES: alive = send_word(socket, MESSAGE_REPLY, make_handles(next.size)); break;
+        case REQUEST_INVOKE: alive = invoke(socket, next.address, next.size); break;
+        case REQUEST_PRINT: alive = print(socket, next.size); break;
+        case REQUEST_SERVICE: start_service_thread(); break;
+        case REQUEST_CALLER:
+        case REQUEST_DIRECTORY: alive = send_text(socket, (enum request_kind)next.kind); break;
         default: alive = 0;
         }
     }
@@ -160,19 +154,18 @@ int obey(int socket, word *result) {
  * of them is unreadable the call is sent again without any. */
 static int send_call(int socket, int slot, const word *args, int attach) {
     const struct signature *signature = &signatures[slot];
-    struct header header = {CALL, (uint16_t)slot, (uint32_t)signature->parameters * sizeof *args};
+    struct message_header header = {MESSAGE_CALL, (uint16_t)slot, (uint32_t)signature->parameters * sizeof *args};
     struct iovec parts[2 + 2 * MAX_ARRAYS] = {{&header, sizeof header}, {(void *)args, header.size}};
     struct msghdr whole = {.msg_iov = parts, .msg_iovlen = 2};
-    word labels[MAX_ARRAYS][2];
+    struct attachment labels[MAX_ARRAYS];
     for (int i = 0; attach && signature->arrays[i].size; i++) {
         const struct array *array = &signature->arrays[i];
         word address = args[array->parameter], count = array->count < 0 ? 1 : args[array->count];
         if (!address || !count || count > MAX_ATTACHED / array->size) continue;
-        labels[i][0] = address;
-        labels[i][1] = count * array->size;
-        parts[whole.msg_iovlen++] = (struct iovec){labels[i], sizeof labels[i]};
-        parts[whole.msg_iovlen++] = (struct iovec){(void *)address, labels[i][1]};
-        header.size += sizeof labels[i] + labels[i][1];
+        labels[i] = (struct attachment){.address = address, .size = count * array->size};
+        parts[whole.msg_iovlen++] = (struct iovec){&labels[i], sizeof labels[i]};
+        parts[whole.msg_iovlen++] = (struct iovec){(void *)address, labels[i].size};
+        header.size += sizeof labels[i] + labels[i].size;
     }
     ssize_t sent;
     do sent = sendmsg(socket, &whole, MSG_NOSIGNAL);

@@ -5,7 +5,9 @@ point to, and then obeys requests until one tells it to return. So a simple call
 logic is on this side. A request that needs no reply waits here until one that does, and goes with it.
 
 A message from the shim is a header (kind, slot, size of the body) and a body. A request is three words
-(kind, address, size), followed by its data. The two sides take turns, so neither buffers what it receives.
+(kind, address, size), followed by its data. wire.py has the layouts. The two sides take turns, so neither
+buffers what it receives.
+
 Bulk data goes straight between host memory and its place here, by `direct` or else through the socket. Either
 way the system checks the host's pointer.
 """
@@ -16,28 +18,31 @@ import os
 import socket
 import struct
 from collections.abc import Iterable, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from clscope._host.shim import direct
-from clscope._host.shim.signatures import SIGNATURES, Signature
+from clscope._host.shim.signatures import SIGNATURES, ApiSignature
+from clscope._host.shim.wire import (
+    GREETING,
+    MESSAGE_HEADER,
+    REQUEST,
+    TEXT_REPLY_BYTES,
+    ShimMessage,
+    ShimRequest,
+    read_attachments,
+)
 
-HELLO, CALL, REPLY, FAULT, GOODBYE = range(5)
-_RETURN, _READ, _WRITE, _CONFIRM, _ALLOCATE, _FREE = range(6)
-_HANDLES, _INVOKE, _PRINT, _SERVICE, _CALLER, _DIRECTORY = range(6, 12)
-
-_HEADER = struct.Struct("=HHI")
-_REQUEST = struct.Struct("=3Q")
-_LABEL = struct.Struct("=2Q")
+_HEADER = MESSAGE_HEADER.packer()
+_REQUEST = REQUEST.packer()
 _WORD = struct.Struct("=Q")
 _ARGUMENTS = [
     struct.Struct("=" + "".join("q" if p.code == "i" else "Q" for p in signature.parameters))
     for signature in SIGNATURES
 ]
-_WORD_MASK = (1 << 64) - 1
+_WORD_MASK = (1 << 64) - 1  # turns a negative number into its two's complement
 _LONGEST_MESSAGE = 4096
-_TEXT = 4096
 _READS_AT_ONCE = 256
-_BATCH = 1 << 16
+_BATCH = 1 << 16  # bytes; data up to this size is copied to go with its request
 _PAGE = 4096
 
 Bytes = bytes | bytearray | memoryview
@@ -55,26 +60,37 @@ class BadPointer(Exception):
         self.address, self.access = address, access
 
 
-class Client(Protocol):
+class Greeting(NamedTuple):
+    """What a host process says of itself as it connects. `platform` and `device` are their handles in it."""
+
+    process_key: int  # unlike the id, it changes at exec and is never used again
+    pid: int
+    platform: int
+    device: int
+
+
+class ShimClient(Protocol):
     """What serves one host process. Each of the process's threads calls it from a thread of its own."""
 
-    def handle(self, host: Host, signature: Signature, args: tuple[int, ...]) -> int:
+    def handle(self, host: HostThread, signature: ApiSignature, args: tuple[int, ...]) -> int:
         """Carry out a call and return its result."""
 
-    def unwritable(self, host: Host, signature: Signature, args: tuple[int, ...], error: BadPointer) -> int:
+    def unwritable(
+        self, host: HostThread, signature: ApiSignature, args: tuple[int, ...], error: BadPointer
+    ) -> int:
         """Return a call's result anew, now that something that it posted could not be written."""
 
-    def attend(self, host: Host) -> None:
-        """Use the thread that `Host.start_service_thread` asked for. It ends when this returns."""
+    def attend(self, host: HostThread) -> None:
+        """Use the thread that `HostThread.start_service_thread` asked for. It ends when this returns."""
 
     def close(self) -> None:
         """Note that the process has ended, and make any call that is waiting give up."""
 
 
-class Host:
+class HostThread:
     """A host thread that is waiting for requests."""
 
-    client: Client
+    client: ShimClient
 
     def __init__(self, connection: socket.socket, pid: int = 0) -> None:
         self._socket, self._pid = connection, pid
@@ -102,7 +118,7 @@ class Host:
         for first in range(0, len(pieces), _READS_AT_ONCE):
             batch, unreadable = pieces[first : first + _READS_AT_ONCE], []
             for address, destination in batch:
-                self._queue(_READ, address, len(destination))
+                self._queue(ShimRequest.READ, address, len(destination))
             self._flush()
             for address, destination in batch:
                 self._fill(destination)
@@ -137,27 +153,27 @@ class Host:
         return result
 
     def post(self, address: int, content: Bytes) -> None:
-        """Write to host memory before the call returns. If that fails, `Client.unwritable` is told."""
-        self._queue(_WRITE, address, len(content), content)
+        """Write to host memory before the call returns. If that fails, `ShimClient.unwritable` is told."""
+        self._queue(ShimRequest.WRITE, address, len(content), content)
 
     def write(self, pieces: Iterable[tuple[int, Bytes]]) -> None:
         """Write each piece to its address in host memory, now."""
         for address, content in pieces:
             if not self._copy_directly(address, memoryview(content), to_host=True):
                 self.post(address, content)
-        if address := self._ask(_CONFIRM):
+        if address := self._ask(ShimRequest.CONFIRM):
             raise BadPointer(address, "written")
 
     def allocate(self, size: int) -> int:
         """Return the address of new pages in the host, or 0."""
-        return self._ask(_ALLOCATE, 0, size)
+        return self._ask(ShimRequest.ALLOCATE, 0, size)
 
     def free(self, address: int, size: int) -> None:
-        self._queue(_FREE, address, size)
+        self._queue(ShimRequest.FREE, address, size)
 
     def make_handles(self, count: int) -> range:
         """Return addresses that an ICD loader accepts as this driver's objects, while the host runs."""
-        first = self._ask(_HANDLES, 0, count)
+        first = self._ask(ShimRequest.HANDLES, 0, count)
         if not first:
             raise MemoryError
         return range(first, first + 8 * count, 8)
@@ -165,24 +181,24 @@ class Host:
     def invoke(self, function: int, *args: int) -> int:
         """Call a function of the host's, which may itself call the API, and return its result as a word."""
         words = struct.pack(f"={len(args)}Q", *(arg & _WORD_MASK for arg in args))
-        return self._ask(_INVOKE, function, len(args), words)
+        return self._ask(ShimRequest.INVOKE, function, len(args), words)
 
     def print(self, text: bytes) -> None:
         """Write to the host's standard output, after whatever the C library holds for it."""
-        self._queue(_PRINT, 0, len(text), text)
+        self._queue(ShimRequest.PRINT, 0, len(text), text)
 
     def start_service_thread(self) -> None:
-        """Have the host start a thread for `Client.attend`."""
-        self._queue(_SERVICE, 0, 0)
+        """Have the host start a thread for `ShimClient.attend`."""
+        self._queue(ShimRequest.SERVICE, 0, 0)
 
     def caller(self) -> tuple[str, int, int]:
         """Return where this call was made: a file, and an address in that binary or a line of that script."""
-        address, line, file = (self._ask_text(_CALLER) or "0 0 ").split(" ", 2)
+        address, line, file = (self._ask_text(ShimRequest.CALLER) or "0 0 ").split(" ", 2)
         return file, int(address, 16), int(line)
 
     def directory(self) -> str:
         """Return the host's working directory, which is empty if it has none."""
-        return self._ask_text(_DIRECTORY)
+        return self._ask_text(ShimRequest.DIRECTORY)
 
     def receive(self) -> tuple[int, int, bytes]:
         """Return the next message's kind, its slot, and the whole of it."""
@@ -197,31 +213,31 @@ class Host:
             message += self._take(missing)
         return kind, slot, message
 
-    def receive_hello(self) -> tuple[int, ...]:
-        """Return the connection's role, then the process's number and id, and its two fixed handles."""
-        _, role, _, *facts = struct.unpack("=HHI4Q", self._take(_HEADER.size + 32))
-        return role, *facts
+    def receive_hello(self) -> tuple[int, Greeting]:
+        """Return a new connection's `ConnectionRole`, and which process has made it."""
+        _, role, _ = _HEADER.unpack(self._take(_HEADER.size))
+        return role, Greeting._make(GREETING.packer().unpack(self._take(GREETING.size)))
 
     def serve(self) -> int:
         """Serve calls until the host replies to a request, and return the reply."""
         signature, args = SIGNATURES[0], tuple[int, ...]()
         while True:
             kind, slot, message = self.receive()
-            if kind == CALL:
+            if kind == ShimMessage.CALL:
                 signature, layout = SIGNATURES[slot], _ARGUMENTS[slot]
                 args = layout.unpack_from(message, _HEADER.size)
-                self._attached = _attachments(message, _HEADER.size + layout.size)
+                self._attached = read_attachments(message, _HEADER.size + layout.size)
                 self.finish(self.client.handle(self, signature, args))
                 continue
             word: int = _WORD.unpack_from(message, _HEADER.size)[0]
-            if kind != FAULT:
+            if kind != ShimMessage.FAULT:
                 return word
             self.finish(self.client.unwritable(self, signature, args, BadPointer(word, "written")))
 
     def finish(self, result: int) -> None:
         """Let the host return from its call."""
         self._attached = {}
-        self._outgoing += _REQUEST.pack(_RETURN, result & _WORD_MASK, 0)
+        self._outgoing += _REQUEST.pack(ShimRequest.RETURN, result & _WORD_MASK, 0)
         self._flush()
 
     def _copy_directly(self, address: int, ours: memoryview, *, to_host: bool) -> bool:
@@ -230,17 +246,17 @@ class Host:
         except OSError:
             raise BadPointer(address, "written" if to_host else "read") from None
 
-    def _ask(self, request: int, address: int = 0, size: int = 0, content: bytes = b"") -> int:
+    def _ask(self, request: ShimRequest, address: int = 0, size: int = 0, content: bytes = b"") -> int:
         self._queue(request, address, size, content)
         self._flush()
         return self.serve()
 
-    def _ask_text(self, request: int) -> str:
+    def _ask_text(self, request: ShimRequest) -> str:
         self._queue(request, 0, 0)
         self._flush()
-        return os.fsdecode(self._take(_TEXT).partition(b"\0")[0])
+        return os.fsdecode(self._take(TEXT_REPLY_BYTES).partition(b"\0")[0])
 
-    def _queue(self, request: int, address: int, size: int, content: Bytes = b"") -> None:
+    def _queue(self, request: ShimRequest, address: int, size: int, content: Bytes = b"") -> None:
         self._outgoing += _REQUEST.pack(request, address & _WORD_MASK, size)
         if len(self._outgoing) + len(content) < _BATCH:
             self._outgoing += content
@@ -270,12 +286,3 @@ class Host:
             if not count:
                 raise Disconnected
             rest = rest[count:]
-
-
-def _attachments(message: bytes, start: int) -> dict[int, bytes]:
-    result = {}
-    while start < len(message):
-        address, size = _LABEL.unpack_from(message, start)
-        start += _LABEL.size + size
-        result[address] = message[start - size : start]
-    return result

@@ -12,24 +12,18 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
 
-from clscope._host.shim.protocol import Client, Disconnected, Host
+from clscope._host.shim.protocol import Disconnected, Greeting, HostThread, ShimClient
+from clscope._host.shim.wire import SEND_BUFFER_BYTES, ConnectionRole
 
-_ANCHOR, _CALLER, _SERVICE = range(3)
-_SEND_BUFFER = 4 << 20
-
-
-class Process(NamedTuple):
-    """A host process: its id, and the handles that stand for the platform and the device in it."""
-
-    pid: int
-    platform: int
-    device: int
+_NOTICING_SECONDS = 0.2
 
 
-class Server:
-    """Listens at `address`, for the user's own processes. They wait there until `start` is called."""
+class ShimServer:
+    """The socket to which the shim connects, at `address`.
+
+    It accepts only the user's own processes, and they wait until `start` is called.
+    """
 
     def __init__(self) -> None:
         self._listener = socket.socket(socket.AF_UNIX)
@@ -44,12 +38,12 @@ class Server:
         self._listener.bind(self.address if self._folder else "\0" + self.address[1:])
         self._listener.listen(socket.SOMAXCONN)
         self._changed = threading.Condition()
-        self._clients: dict[int, Client] = {}
+        self._clients: dict[int, ShimClient] = {}
         self._lifeline: socket.socket | None = None
         self.processes = 0  # how many have connected
         self.said_goodbye = False  # whether the program that started this process has exited by itself
 
-    def start(self, make_client: Callable[[Process], Client]) -> None:
+    def start(self, make_client: Callable[[Greeting], ShimClient]) -> None:
         """Serve in the background. Each host thread takes a descriptor, so their limit is raised."""
         with contextlib.suppress(ValueError, OSError):
             most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -68,12 +62,12 @@ class Server:
             self._lifeline.sendall(os.fsencode(self.address) + b"\n")
             self._lifeline.recv(1)
 
-    def close(self, patience: float = 0.2) -> None:
+    def close(self) -> None:
         """Stop listening, and close every client. A process that has just ended gets time to be noticed."""
         with self._changed:
-            self._changed.wait_for(lambda: not self._clients, patience)
-            for number in list(self._clients):
-                self._close_client(number)
+            self._changed.wait_for(lambda: not self._clients, _NOTICING_SECONDS)
+            for process_key in list(self._clients):
+                self._close_client(process_key)
         with contextlib.suppress(OSError):
             self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
@@ -86,7 +80,7 @@ class Server:
         with self._changed:
             return self._changed.wait_for(lambda: not self._clients, timeout)
 
-    def _accept(self, make_client: Callable[[Process], Client]) -> None:
+    def _accept(self, make_client: Callable[[Greeting], ShimClient]) -> None:
         while True:
             try:
                 connection, _ = self._listener.accept()
@@ -99,50 +93,53 @@ class Server:
             if user != os.geteuid():  # an abstract address has no file permissions to keep other users out
                 connection.close()
                 continue
-            connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER)
-            host = Host(connection, pid)
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)
+            host = HostThread(connection, pid)
             try:
-                role, number, *facts = host.receive_hello()
+                role, greeting = host.receive_hello()
             except Disconnected:
                 connection.close()
                 continue
-            # A process's anchor connects before its threads do, and is accepted before them.
+            # A process makes its own connection before its threads make theirs, so that is accepted first.
+            process_key = greeting.process_key
             with self._changed:
-                if role == _ANCHOR:
-                    self._clients[number] = make_client(Process(*facts))
+                if role == ConnectionRole.PROCESS:
+                    self._clients[process_key] = make_client(greeting)
                     self.processes += 1
-                if number not in self._clients:
+                if process_key not in self._clients:
                     connection.close()
                     continue
-                host.client = self._clients[number]
-            threading.Thread(target=self._serve, args=(connection, host, role, number), daemon=True).start()
+                host.client = self._clients[process_key]
+            threading.Thread(
+                target=self._serve, args=(connection, host, role, process_key), daemon=True
+            ).start()
 
-    def _serve(self, connection: socket.socket, host: Host, role: int, number: int) -> None:
+    def _serve(self, connection: socket.socket, host: HostThread, role: int, process_key: int) -> None:
         with connection, contextlib.suppress(Disconnected):
-            if role == _CALLER:
+            if role == ConnectionRole.CALLER:
                 host.serve()
-            elif role == _SERVICE:
+            elif role == ConnectionRole.SERVICE:
                 host.client.attend(host)
             else:
-                self._watch(host, number)
+                self._watch(host, process_key)
 
-    def _watch(self, anchor: Host, number: int) -> None:
+    def _watch(self, process: HostThread, process_key: int) -> None:
         """Wait for a process's goodbye, or for its end."""
         try:
-            anchor.receive()
+            process.receive()
             self.said_goodbye = True
         finally:
             with self._changed:
-                self._close_client(number)
-        if self._is_let_go():
+                self._close_client(process_key)
+        if self._lifeline_is_closed():
             threading.Event().wait()  # the connection closes when this process exits
 
-    def _close_client(self, number: int) -> None:
-        if client := self._clients.pop(number, None):
+    def _close_client(self, process_key: int) -> None:
+        if client := self._clients.pop(process_key, None):
             client.close()
             self._changed.notify_all()
 
-    def _is_let_go(self) -> bool:
+    def _lifeline_is_closed(self) -> bool:
         try:
             return self._lifeline is not None and not self._lifeline.recv(1, socket.MSG_DONTWAIT)
         except BlockingIOError:

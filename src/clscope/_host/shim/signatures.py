@@ -46,7 +46,7 @@ _ABBREVIATIONS = {
 }
 
 
-class Parameter(NamedTuple):
+class ApiParameter(NamedTuple):
     """A parameter. `length` is an array's: a number, another parameter's name, or None for a list."""
 
     name: str
@@ -60,35 +60,35 @@ class Parameter(NamedTuple):
         return CODES[self.type] if self.direction == "value" else "Q"
 
 
-class Signature(NamedTuple):
+class ApiSignature(NamedTuple):
     """An entry point. `slot` is its place in the dispatch table."""
 
     slot: int
     name: str
     result: str
-    parameters: tuple[Parameter, ...]
+    parameters: tuple[ApiParameter, ...]
 
     def position(self, name: str) -> int:
         """Return the place of the parameter with this name, or -1."""
         return next((i for i, parameter in enumerate(self.parameters) if parameter.name == name), -1)
 
 
-def _parameter(text: str) -> Parameter:
+def _parameter(text: str) -> ApiParameter:
     kind, _, declarator = text.strip().partition(" ")
     name, bracket, length = declarator.lstrip("*").rstrip("]").partition("[")
     count = int(length) if length.isdigit() else length or None
     if declarator.startswith("*"):
-        return Parameter(name, kind, "out", count or 1)
-    return Parameter(name or kind, kind, "in" if bracket else "value", count)
+        return ApiParameter(name, kind, "out", count or 1)
+    return ApiParameter(name or kind, kind, "in" if bracket else "value", count)
 
 
-def _read_table() -> tuple[Signature, ...]:
+def _read_table() -> tuple[ApiSignature, ...]:
     with open(os.path.join(os.path.dirname(__file__), "signatures.txt"), encoding="ascii") as file:
         text = file.read()
     for short, long in _ABBREVIATIONS.items():
         text = text.replace(short, long)
     return tuple(
-        Signature(slot, name, result, tuple(_parameter(part) for part in parameters.split(",") if part))
+        ApiSignature(slot, name, result, tuple(_parameter(part) for part in parameters.split(",") if part))
         for slot, (result, name, parameters) in enumerate(re.findall(r"(?m)^(\w+) (\w+)\(([^)]*)\)", text))
     )
 
@@ -119,7 +119,7 @@ def c_source() -> str:
     )
 
 
-def _c_entry_point(signature: Signature) -> str:
+def _c_entry_point(signature: ApiSignature) -> str:
     result = _C_TYPES[CODES.get(signature.result, "Q")]
     declared = ", ".join(f"{_C_TYPES[p.code]} a{i}" for i, p in enumerate(signature.parameters))
     passed = ", ".join(f"(word)a{i}" for i in range(len(signature.parameters)))
@@ -131,7 +131,8 @@ def _c_entry_point(signature: Signature) -> str:
     )
 
 
-def _c_description(signature: Signature) -> str:
+def _c_description(signature: ApiSignature) -> str:
+    """Return the initialiser of an entry point's `struct signature`, which shim.h defines."""
     arrays = "".join(
         f"{{{i}, {signature.position(p.length)}, {SIZES[CODES[p.type]]}}}, "
         if isinstance(p.length, str)

@@ -24,7 +24,7 @@
 #define BUILT_WITH "" /* the Python of a checkout that was built in place */
 #endif
 
-enum { LIFELINE = 3 };
+enum { LIFELINE = 3 }; /* the server's descriptor for the socket whose closing tells it to end */
 
 /* The first process exits at once, so that the host never has a child that it does not know of. */
 static const char program[] =

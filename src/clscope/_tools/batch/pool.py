@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import pickle
+import os
 import socket
 import subprocess
 import sys
@@ -10,6 +10,7 @@ import threading
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
+from multiprocessing.connection import Connection
 
 from clscope._tools.batch.cases import Case, Job
 from clscope._tools.batch.lines import Line, make_line
@@ -17,30 +18,40 @@ from clscope._tools.batch.parcel import Parcel
 
 
 class _Runner:
-    """It has a session of its own, so Ctrl-C reaches only the batch, and is never taken for a crash."""
+    """A process that runs runner.py.
+
+    It has a terminal session of its own, so Ctrl-C reaches only the batch, and is never taken for a crash.
+    """
 
     def __init__(self) -> None:
-        self._socket, theirs = socket.socketpair()
+        self._socket, theirs = socket.socketpair()  # kept, as only a socket can be shut down during a read
+        self._connection = Connection(os.dup(self._socket.fileno()))
+        self._in_use = threading.Lock()
         with theirs:
             command = [sys.executable, "-P", "-m", "clscope._tools.batch.runner"]
             self._process = subprocess.Popen(
-                command, stdin=theirs.fileno(), stdout=theirs.fileno(), start_new_session=True
+                command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, start_new_session=True
             )
 
     def ask(self, request: object) -> Line:
-        self._socket.sendall(pickle.dumps(request))
-        with self._socket.makefile("rb") as replies:
-            line: Line = pickle.load(replies)
+        with self._in_use:
+            self._connection.send(request)
+            line: Line = self._connection.recv()
         return line
 
     def stop(self) -> None:
+        """End the process. Any thread that is in `ask` then gets EOFError or OSError."""
         with suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
         self._process.wait()
-        self._socket.close()
+        with self._in_use:
+            self._connection.close()
+            self._socket.close()
 
 
 class Pool:
+    """The runners of one batch on this machine. A new one is started whenever all are busy."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._all: list[_Runner] = []
@@ -57,7 +68,7 @@ class Pool:
             runner = self._idle.pop()
         try:
             line = runner.ask((case, job, parcel))
-        except (OSError, EOFError, pickle.UnpicklingError):
+        except (OSError, EOFError):
             runner.stop()
             return make_line(case, "crash", "the process that started the case has died")
         self._idle.append(runner)

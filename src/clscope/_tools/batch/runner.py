@@ -1,8 +1,8 @@
 """The process that runs cases one after another, each in a fork of itself.
 
-A fork starts with everything imported, so a case is isolated at the cost of a few milliseconds. Requests and
-replies are pickles on the standard streams. When its input ends, however that comes about, the runner kills
-the case in hand and leaves.
+A fork starts with everything imported, so a case is isolated at the cost of a few milliseconds. Standard
+input is a connection to the pool, which carries requests and replies. When that closes, however it comes
+about, the runner kills the case in hand and leaves.
 """
 
 from __future__ import annotations
@@ -10,13 +10,13 @@ from __future__ import annotations
 import importlib
 import json
 import os
-import pickle
 import resource
 import select
 import signal
 import sys
 import tempfile
 from contextlib import suppress
+from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from clscope._findings.reports.reporter import describe_our_fault
@@ -35,19 +35,17 @@ _PRELOADED = (
     "_findings.reports.as_text",
     "_tools.launchfile.bare",
 )
-_MARK = b"\0the line\0"
-_LAST_WORDS = 2000
+_MARK = b"\0the line\0"  # between what the case prints and its result
+_KEPT_OUTPUT_BYTES = 2000
 
 
 def serve() -> None:
     for module in _PRELOADED:
         importlib.import_module(f"clscope.{module}")
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
+    with Connection(sys.stdin.fileno()) as connection, suppress(EOFError, OSError):
         while True:
-            reply = _run(*pickle.load(sys.stdin.buffer))
-            sys.stdout.buffer.write(pickle.dumps(reply))
-            sys.stdout.buffer.flush()
+            connection.send(_run(*connection.recv()))
 
 
 def _run(case: Case, job: Job, parcel: Parcel | None) -> Line:
@@ -65,32 +63,32 @@ def _run_forked(case: Case, path: str, job: Job) -> Line:
     with open(reader, "rb", buffering=0) as pipe:
         try:
             if not (child := os.fork()):
-                _be_the_case(writer, case, path, job)
+                _run_in_child(writer, case, path, job)
         finally:
             os.close(writer)
-        said = bytearray()
+        output = bytearray()
         try:
             with suppress(OSError):  # the child does so too, and may be quicker
                 os.setpgid(child, child)
             while sys.stdin not in select.select([sys.stdin, pipe], [], [])[0]:
                 if not (chunk := pipe.read(1 << 16)):
                     break
-                said += chunk
+                output += chunk
             else:
                 raise EOFError
         finally:
             with suppress(OSError):
                 os.killpg(child, signal.SIGKILL)  # and with it any compiler
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    _, mark, text = said.rpartition(_MARK)
+    _, mark, text = output.rpartition(_MARK)
     if mark and text.endswith(b"\n"):
         line: Line = json.loads(text)
         return line
-    return _obituary(case, status, said[-_LAST_WORDS:].decode(errors="replace"))
+    return _line_for_dead_case(case, status, output[-_KEPT_OUTPUT_BYTES:].decode(errors="replace"))
 
 
-def _be_the_case(pipe: int, case: Case, path: str, job: Job) -> NoReturn:
-    """Whatever native code prints goes down the pipe too, before the line."""
+def _run_in_child(pipe: int, case: Case, path: str, job: Job) -> NoReturn:
+    """Run the case, write its line to the pipe, and exit. What native code prints goes down the pipe too."""
     try:
         os.setpgid(0, 0)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -109,14 +107,14 @@ def _be_the_case(pipe: int, case: Case, path: str, job: Job) -> NoReturn:
         os._exit(0)
 
 
-def _obituary(case: Case, status: int, last_words: str) -> Line:
+def _line_for_dead_case(case: Case, status: int, last_output: str) -> Line:
     if status == -signal.SIGALRM:
         return make_line(
             case, "timeout", f"the case was stopped {PREPARING_SECONDS} seconds past its --timeout"
         )
     cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
     hint = "; the system may have run out of memory" if status == -signal.SIGKILL else ""
-    return make_line(case, "crash", f"the case's process died ({cause}){hint}\n{last_words}".rstrip())
+    return make_line(case, "crash", f"the case's process died ({cause}){hint}\n{last_output}".rstrip())
 
 
 if __name__ == "__main__":

@@ -5,18 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
-from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary, WeakSet
 
 from clscope._base.constants import MapFlag, MemFlag
 from clscope._tools.trace.call_log import extents
-from clscope._tools.trace.calls import ENQUEUES, LAUNCHES, Call
+from clscope._tools.trace.calls import ENQUEUES, LAUNCHES, TracedCall
 from clscope._tools.trace.hooks import Feature, after
-from clscope._tools.trace.objects import Kernel, Memory
+from clscope._tools.trace.objects import TracedKernel, TracedMemory
+from clscope._tools.trace.process import TracedProcess
 from clscope._tools.trace.tracking import MAPS, memory_of, writes
-
-if TYPE_CHECKING:
-    from clscope._tools.trace.process import Process
 
 _USUAL_GROUP = 256
 _TINY_GROUP = 8
@@ -28,15 +25,15 @@ _TRANSFERS = tuple(name for name in ENQUEUES if name not in (*LAUNCHES, "clEnque
 class Advice(Feature):
     """A kernel's argument is taken for its output if it is write-only, or if the host has never filled it."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: TracedProcess) -> None:
         super().__init__(process)
         self._said: set[tuple[str, str]] = set()
-        self._filled: WeakSet[Memory] = WeakSet()
-        self._unread: WeakKeyDictionary[Memory, tuple[str, int, int]] = WeakKeyDictionary()
+        self._filled: WeakSet[TracedMemory] = WeakSet()
+        self._unread: WeakKeyDictionary[TracedMemory, tuple[str, int, int]] = WeakKeyDictionary()
 
     @after(*LAUNCHES, when="Advice", passive=True)
-    def launch(self, call: Call) -> None:
-        if kernel := self.objects.find(call["kernel"], Kernel):
+    def launch(self, call: TracedCall) -> None:
+        if kernel := self.objects.find(call["kernel"], TracedKernel):
             self._check_groups(kernel, call.words("global_work_size"), call.words("local_work_size"))
             for index, memory in kernel.memory():
                 if memory.flags & MemFlag.MEM_WRITE_ONLY:
@@ -50,9 +47,9 @@ class Advice(Feature):
                     self._filled.add(memory.root)
 
     @after(*_TRANSFERS, when="Advice", passive=True)
-    def transfer(self, call: Call) -> None:
+    def transfer(self, call: TracedCall) -> None:
         handles = memory_of(call), *map(call.get, ("src_buffer", "src_image", "dst_buffer", "dst_image"))
-        for memory in (self.objects.find(handle, Memory) for handle in handles if handle):
+        for memory in (self.objects.find(handle, TracedMemory) for handle in handles if handle):
             if memory is None:
                 continue
             discards = call.name in MAPS and call["map_flags"] & MapFlag.MAP_WRITE_INVALIDATE_REGION
@@ -69,7 +66,7 @@ class Advice(Feature):
             if writes(call, memory):
                 self._filled.add(memory.root)
 
-    def _check_groups(self, kernel: Kernel, whole: tuple[int, ...], group: Sequence[int]) -> None:
+    def _check_groups(self, kernel: TracedKernel, whole: tuple[int, ...], group: Sequence[int]) -> None:
         if prod(whole) >= _LARGE_LAUNCH and prod(group) < _TINY_GROUP and _largest_group(whole) < _TINY_GROUP:
             step = 64 if len(whole) == 1 else 16 if len(whole) == 2 else 8
             rounded = [size + -size % step if size > step else size for size in whole]

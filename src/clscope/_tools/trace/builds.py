@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._base.constants import BuildInfo, BuildStatus, DeviceInfo, ProgramInfo, Status, name_of
-from clscope._tools.trace.calls import Call
-from clscope._tools.trace.driver import Driver, pack
+from clscope._tools.trace.calls import TracedCall
+from clscope._tools.trace.driver import RealDriver, pack
 from clscope._tools.trace.files import encode
 from clscope._tools.trace.hashing import name_hash
 from clscope._tools.trace.hooks import Feature, Steps, around
-from clscope._tools.trace.objects import Program
+from clscope._tools.trace.objects import TracedProgram
 from clscope._tools.trace.programs import device_suffix, identity, seek, spellings, without_mark
 
 BUILD_FAILURES = (Status.BUILD_PROGRAM_FAILURE, Status.COMPILE_PROGRAM_FAILURE, Status.LINK_PROGRAM_FAILURE)
@@ -21,11 +21,11 @@ _OPTION_FILES = {
 }
 
 
-def devices_built_for(call: Call, program: int) -> Sequence[int]:
+def devices_built_for(call: TracedCall, program: int) -> Sequence[int]:
     return call.words("device_list") or call.driver.words(ProgramInfo.PROGRAM_DEVICES, program)
 
 
-def binaries_of(driver: Driver, program: int) -> dict[int, bytes]:
+def binaries_of(driver: RealDriver, program: int) -> dict[int, bytes]:
     """Return a program's binary for each device that it has one for."""
     sizes = driver.words(ProgramInfo.PROGRAM_BINARY_SIZES, program)
     places = [driver.place(bytes(size)) for size in sizes]
@@ -36,8 +36,8 @@ def binaries_of(driver: Driver, program: int) -> dict[int, bytes]:
 
 class Builds(Feature):
     @around(*_OPTION_FILES)
-    def build(self, call: Call) -> Steps:
-        program, given = self.objects.find(call.get("program"), Program), call.string("options")
+    def build(self, call: TracedCall) -> Steps:
+        program, given = self.objects.find(call.get("program"), TracedProgram), call.string("options")
         tail = f"_{program.builds if program else 0:04}_{name_hash(given):08X}"
         options = self._changed_options(call, program, given, tail)
         if options != given:
@@ -48,10 +48,10 @@ class Builds(Feature):
             for header, name in zip(
                 call.words("input_headers"), call.words("header_include_names"), strict=False
             ):
-                if found := self.objects.find(header, Program):
+                if found := self.objects.find(header, TracedProgram):
                     program.headers[call.driver.host.string(name)] = found.code
         yield
-        if call.name == "clLinkProgram" and (program := self.objects.find(call.result, Program)):
+        if call.name == "clLinkProgram" and (program := self.objects.find(call.result, TracedProgram)):
             self._dump_options(call, program, tail, given, options)
         if not program or (call.status and call.status not in BUILD_FAILURES):
             return
@@ -61,7 +61,9 @@ class Builds(Feature):
             self._log(call, program, label)
         self._dump_results(call, program, label)
 
-    def _changed_options(self, call: Call, program: Program | None, options: bytes, tail: str) -> bytes:
+    def _changed_options(
+        self, call: TracedCall, program: TracedProgram | None, options: bytes, tail: str
+    ) -> bytes:
         if self.controls.InjectProgramSource:
             stems = (
                 [f"_{each}{tail}" for each in spellings(program)] + [f"_{program.hash:08X}"]
@@ -75,7 +77,9 @@ class Builds(Feature):
         more = self.controls.AppendLinkOptions if linking else self.controls.AppendBuildOptions
         return b" ".join(filter(None, (options, encode(more))))
 
-    def _dump_options(self, call: Call, program: Program, tail: str, given: bytes, used: bytes) -> None:
+    def _dump_options(
+        self, call: TracedCall, program: TracedProgram, tail: str, given: bytes, used: bytes
+    ) -> None:
         if (
             self.controls.DumpProgramSource
             or self.controls.DumpProgramBinaries
@@ -88,7 +92,7 @@ class Builds(Feature):
             if used != given:
                 self.files.save(f"Modified/{name}", used, announcement)
 
-    def _log(self, call: Call, program: Program, label: str) -> None:
+    def _log(self, call: TracedCall, program: TracedProgram, label: str) -> None:
         driver, devices = call.driver, devices_built_for(call, program.handle)
         lines = [
             f"Build Info for program {program.handle:#x} ({label}) for {len(devices)} device(s):",
@@ -107,7 +111,7 @@ class Builds(Feature):
             ]
         self.log("\n".join(lines))
 
-    def _dump_results(self, call: Call, program: Program, label: str) -> None:
+    def _dump_results(self, call: TracedCall, program: TracedProgram, label: str) -> None:
         driver = call.driver
         if self.controls.DumpProgramBuildLogs:
             for device in devices_built_for(call, program.handle):

@@ -9,12 +9,12 @@ from clscope._base import constants
 from clscope._base.constants import BIT_FIELDS, DEVICE_TYPE_ALL, ENUMERATIONS, PlatformInfo
 from clscope._compiler.builtins.image_formats import DATA_TYPES, ORDERS
 from clscope._host.shim.protocol import BadPointer
-from clscope._host.shim.signatures import CODES, HANDLES, SIGNATURES, Parameter
-from clscope._tools.trace.calls import Call
+from clscope._host.shim.signatures import CODES, HANDLES, SIGNATURES, ApiParameter
+from clscope._tools.trace.calls import TracedCall
 from clscope._tools.trace.driver import status_name
 from clscope._tools.trace.files import decode
 from clscope._tools.trace.hooks import Feature, Steps, after, around
-from clscope._tools.trace.objects import Memory, Objects, Program
+from clscope._tools.trace.objects import TracedMemory, TracedObjects, TracedProgram
 from clscope._tools.trace.tracking import MAPS, RELEASES, RETAINS, handles_made, memory_of
 
 # Where the Intercept Layer's lines differ from the signatures.
@@ -40,7 +40,7 @@ _CONSTANTS: dict[int, str] = {
     },
 }
 
-_Field = Callable[[Call, Objects], str]
+_Field = Callable[[TracedCall, TracedObjects], str]
 _name_of = cache(constants.name_of)
 
 
@@ -62,11 +62,11 @@ def flag_names(value: int, kind: str) -> str:
 
 class CallLog(Feature):
     @around(when="CallLogging", passive=True)
-    def log_call(self, call: Call) -> Steps:
+    def log_call(self, call: TracedCall) -> Steps:
         title = self.objects.kernel_title(call.get("kernel"))
         named = f"{call.name}( {title} )" if title and call.name not in _COUNTED else call.name
         counted = self.objects.by_handle.get(call.args[0]) if call.name in _COUNTED else None
-        mapped = self.objects.find(memory_of(call), Memory) if call.name in _MAPPING else None
+        mapped = self.objects.find(memory_of(call), TracedMemory) if call.name in _MAPPING else None
 
         def count() -> str:
             if counted:
@@ -83,14 +83,14 @@ class CallLog(Feature):
         self.log(f"<<<< {self._prefix(call, call.end)}{call.name}{event}{outcome}")
 
     @after("clGetPlatformIDs", "clGetDeviceIDs", "clCreateSubDevices", when="CallLogging")
-    def learn_names(self, call: Call) -> None:
+    def learn_names(self, call: TracedCall) -> None:
         for handle in handles_made(call):
             if call.name == "clGetPlatformIDs":
                 self.objects.names[handle] = call.driver.text(PlatformInfo.PLATFORM_NAME, handle)
             else:
                 self.objects.device_name(call.driver, handle)
 
-    def _prefix(self, call: Call, moment: int) -> str:
+    def _prefix(self, call: TracedCall, moment: int) -> str:
         prefix = ""
         if self.controls.CallLoggingElapsedTime:
             prefix += f"Time: {max(moment - self.process.started, 0) // 1000} "
@@ -100,7 +100,7 @@ class CallLog(Feature):
             prefix += f"TNum = {self.process.thread_number(call.thread)} "
         return prefix
 
-    def _arguments(self, call: Call) -> Iterator[str]:
+    def _arguments(self, call: TracedCall) -> Iterator[str]:
         for name, field in _fields(call.signature.slot):
             try:
                 if name not in _LEFT_OUT_IF_NULL or call[name]:
@@ -108,10 +108,12 @@ class CallLog(Feature):
             except BadPointer:
                 yield f"{_LABELS.get(name, name)} = <unreadable at {call[name]:#x}>"
 
-    def _result(self, call: Call) -> str:
+    def _result(self, call: TracedCall) -> str:
         if call.signature.result not in _POINTERS:
             return ""
-        program = self.objects.find(call.result, Program) if call.signature.result == "program" else None
+        program = (
+            self.objects.find(call.result, TracedProgram) if call.signature.result == "program" else None
+        )
         return f"returned {pointer(call.result)}" + (
             f", program number = {program.number:04}" if program else ""
         )
@@ -134,7 +136,7 @@ def _fields(slot: int) -> list[tuple[str, _Field]]:
     return fields
 
 
-def _value(label: str, parameter: Parameter, index: int, call: Call, objects: Objects) -> str:
+def _value(label: str, parameter: ApiParameter, index: int, call: TracedCall, objects: TracedObjects) -> str:
     value, kind = call.args[index], parameter.type
     if kind in ("platform", "device"):
         return f"{label}{objects.names.get(value, 'NULL' if not value else '<unknown>')} ({pointer(value)})"
@@ -157,7 +159,7 @@ def _named(value: int) -> str:
     return _CONSTANTS.get(value) or hex(value)
 
 
-def _array(label: str, parameter: Parameter, index: int, call: Call, objects: Objects) -> str:
+def _array(label: str, parameter: ApiParameter, index: int, call: TracedCall, objects: TracedObjects) -> str:
     name, kind = parameter.name, parameter.type
     if kind == "property":
         listed = call.driver.host.properties(call[name])

@@ -3,45 +3,36 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Generator
-from typing import TYPE_CHECKING
 
 from clscope._base.constants import Status
 from clscope._host.shim.protocol import BadPointer
 from clscope._host.shim.signatures import CODES, SIGNATURES, SIZES
-from clscope._tools.trace.driver import Driver, pack, unpack
-from clscope._tools.trace.journal import FRAME_ARGS, FRAME_RESULT, SKIP, Record
-
-if TYPE_CHECKING:
-    from clscope._tools.trace.hooks import Hook
+from clscope._host.shim.wire import LayerOrder, read_attachments
+from clscope._tools.trace.driver import RealDriver, pack, unpack
+from clscope._tools.trace.journal import FRAME_ARGS, FRAME_RESULT, FRAME_STATUS, JournalRecord
 
 LAUNCHES = ("clEnqueueNDRangeKernel", "clEnqueueTask")
 ENQUEUES = tuple(signature.name for signature in SIGNATURES if signature.name.startswith("clEnqueue"))
 
 _POSITIONS = [{p.name: i for i, p in enumerate(signature.parameters)} for signature in SIGNATURES]
-_LABEL = struct.Struct("=2Q")
 _LONGEST_ARRAY = 1 << 24
 
 
-class Call:
-    """`enqueue` is the enqueue counter as the call began. The results are there once the call is left."""
+class TracedCall:
+    """A call of the traced program. Index it with a parameter's name for that argument.
+
+    `enqueue` is the enqueue counter as the call began. The results are there once the call is left.
+    """
 
     result = status = event = end = orders = frame = 0
-    waiting: Driver | None = None
+    waiting: RealDriver | None = None
 
-    def __init__(self, record: Record, enqueue: int) -> None:
+    def __init__(self, record: JournalRecord, enqueue: int) -> None:
         self.signature = SIGNATURES[record.slot]
         self.name, self.args = self.signature.name, list(record.args)
         self.thread, self.start, self.timed, self.enqueue = record.thread, record.start, record.timed, enqueue
-        self.entered: list[tuple[Hook, Generator[None, None, None] | None]] = []
         self._positions, self._given = _POSITIONS[record.slot], record.args
-        self._arrays: dict[int, bytes] = {}
-        attached, offset = record.attached, 0
-        while offset < len(attached):
-            address, size = _LABEL.unpack_from(attached, offset)
-            offset += _LABEL.size + size
-            if size > len(self._arrays.get(address, b"")):
-                self._arrays[address] = attached[offset - size : offset]
+        self._arrays = read_attachments(record.attached)
 
     def __getitem__(self, name: str) -> int:
         return self.args[self._positions[name]]
@@ -58,7 +49,7 @@ class Call:
         return self._given[self._positions[name]]
 
     @property
-    def driver(self) -> Driver:
+    def driver(self) -> RealDriver:
         """The real driver. A passive hook has it only once the call has failed."""
         assert self.waiting, f"{self.name} is not waiting"
         return self.waiting
@@ -94,8 +85,9 @@ class Call:
     def answer(self, status: int = Status.SUCCESS, result: int = 0) -> None:
         """Give the call its outcome. If it has not been made yet, it is not, and no later hook sees it."""
         self.status, self.result = status, result
-        self.orders |= SKIP
-        self.driver.host.post(self.frame + FRAME_RESULT, struct.pack("=Qq", result, status))
+        self.orders |= LayerOrder.SKIP
+        self.driver.host.post(self.frame + FRAME_RESULT, pack(result))
+        self.driver.host.post(self.frame + FRAME_STATUS, struct.pack("=q", status))
 
     def answer_query(self, content: bytes) -> None:
         """Answer one of the clGet...Info functions."""

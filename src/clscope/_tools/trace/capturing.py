@@ -5,60 +5,60 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakSet
 
 from clscope._base.constants import AddressingMode, FilterMode, MemFlag, SamplerInfo, name_of
 from clscope._tools.launchfile.capture_format import FORMAT, MANIFEST
 from clscope._tools.trace import contents
-from clscope._tools.trace.calls import ENQUEUES, LAUNCHES, Call
-from clscope._tools.trace.driver import Driver, status_name
+from clscope._tools.trace.calls import ENQUEUES, LAUNCHES, TracedCall
+from clscope._tools.trace.driver import RealDriver, status_name
 from clscope._tools.trace.files import decode, encode
 from clscope._tools.trace.headers import find_headers
 from clscope._tools.trace.hooks import Feature, Steps, after, around
-from clscope._tools.trace.objects import Kernel, Memory, Program, Queue
+from clscope._tools.trace.objects import TracedKernel, TracedMemory, TracedProgram, TracedQueue
+from clscope._tools.trace.process import TracedProcess
 from clscope._tools.trace.tracking import memory_of, writes
-
-if TYPE_CHECKING:
-    from clscope._tools.trace.process import Process
 
 _PROGRAM_FILES = {"source": "kernel{}.cl", "spirv": "kernel{}.spv", "binary": "DeviceBinary0{}.bin"}
 _UNFILLED_MAKERS = ("clCreateBuffer", "clCreateImage", "clCreateImage2D", "clCreateImage3D")
 
 
 class Capturing(Feature):
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: TracedProcess) -> None:
         super().__init__(process)
         self._matched = self._refused = 0
         self._captured: list[tuple[str, bytes]] = []
         self._launched: set[str] = set()
-        self._unfilled: WeakSet[Memory] = WeakSet()  # nothing has had the chance to write these
+        self._unfilled: WeakSet[TracedMemory] = WeakSet()  # nothing has had the chance to write these
 
     @after("clBuildProgram", "clCompileProgram", when="CaptureReplay")
-    def keep_headers(self, call: Call) -> None:
-        if (program := self.objects.find(call["program"], Program)) and program.language == "source":
+    def keep_headers(self, call: TracedCall) -> None:
+        if (program := self.objects.find(call["program"], TracedProgram)) and program.language == "source":
             program.headers |= find_headers(program, call.driver.host.directory())
 
     @after(*_UNFILLED_MAKERS, when="CaptureReplay")
-    def new_memory(self, call: Call) -> None:
-        memory = self.objects.find(call.result, Memory)
+    def new_memory(self, call: TracedCall) -> None:
+        memory = self.objects.find(call.result, TracedMemory)
         if memory and not memory.parent and not call.given("host_ptr"):
             self._unfilled.add(memory)
 
     @after(*(name for name in ENQUEUES if name not in LAUNCHES), when="CaptureReplay", passive=True)
-    def transfer(self, call: Call) -> None:
+    def transfer(self, call: TracedCall) -> None:
         for handle in (
             memory_of(call),
             call.get("dst_buffer"),
             call.get("dst_image"),
             *call.words("mem_list"),
         ):
-            if (memory := self.objects.find(handle, Memory)) and ("mem_list" in call or writes(call, memory)):
+            if (memory := self.objects.find(handle, TracedMemory)) and (
+                "mem_list" in call or writes(call, memory)
+            ):
                 self._unfilled.discard(memory.root)
 
     @around(*LAUNCHES, when="CaptureReplay")
-    def launch(self, call: Call) -> Steps:
-        if not (kernel := self.objects.find(call["kernel"], Kernel)):
+    def launch(self, call: TracedCall) -> Steps:
+        if not (kernel := self.objects.find(call["kernel"], TracedKernel)):
             return
         folder = self._begin(call, kernel) if self._is_wanted(call, kernel) else None
         self._launched.add(kernel.title)
@@ -80,7 +80,7 @@ class Capturing(Feature):
                 f"in enqueues up to {self.process.enqueues - 1}"
             )
 
-    def _is_wanted(self, call: Call, kernel: Kernel) -> bool:
+    def _is_wanted(self, call: TracedCall, kernel: TracedKernel) -> bool:
         controls = self.controls
         identity = kernel.name, kernel.program.code + kernel.program.options if kernel.program else b""
         if (
@@ -95,7 +95,7 @@ class Capturing(Feature):
             self._captured.append(identity)
         return self._matched > controls.CaptureReplayNumKernelEnqueuesSkip
 
-    def _begin(self, call: Call, kernel: Kernel) -> Path | None:
+    def _begin(self, call: TracedCall, kernel: TracedKernel) -> Path | None:
         """Save all that the launch starts from. That is enough to replay one that then crashes."""
         if not contents.settle(call, self.objects):
             self.files.warn(
@@ -105,7 +105,7 @@ class Capturing(Feature):
         folder = self.files.claim(f"Replay/Enqueue_{call.enqueue}_{kernel.name}")
         self.log(f"Dumping kernel capture replay to directory: {folder}/")
         self.files.clear(folder)
-        queue = self.objects.find(call["queue"], Queue)
+        queue = self.objects.find(call["queue"], TracedQueue)
         manifest = {
             "format": FORMAT,
             "device": self.objects.device_name(call.driver, queue.device) if queue else "",
@@ -131,7 +131,7 @@ class Capturing(Feature):
         self._save_memory(call, kernel, folder / "Pre")
         return folder
 
-    def _save_program(self, kernel: Kernel, folder: Path) -> Iterator[dict[str, Any]]:
+    def _save_program(self, kernel: TracedKernel, folder: Path) -> Iterator[dict[str, Any]]:
         units = kernel.program.units() if kernel.program else []
         if not units or any(unit.language not in ("source", "spirv") for unit in units):
             self.files.warn(
@@ -144,7 +144,7 @@ class Capturing(Feature):
             headers = {decode(header): decode(text) for header, text in unit.headers.items()}
             yield {"file": name, "options": decode(unit.options), "headers": headers}
 
-    def _describe(self, memory: Memory) -> dict[str, Any]:
+    def _describe(self, memory: TracedMemory) -> dict[str, Any]:
         return {
             "allocation": memory.root.number,
             "origin": memory.origin,
@@ -153,25 +153,25 @@ class Capturing(Feature):
             "initialised": memory.root not in self._unfilled,
         }
 
-    def _save_memory(self, call: Call, kernel: Kernel, folder: Path) -> None:
+    def _save_memory(self, call: TracedCall, kernel: TracedKernel, folder: Path) -> None:
         for index, memory in kernel.memory():
             self.files.save(
                 folder / contents.file_name(call, kernel, index, memory), contents.read(call, memory)
             )
 
 
-def _argument_texts(driver: Driver, kernel: Kernel) -> Iterator[tuple[str, str]]:
+def _argument_texts(driver: RealDriver, kernel: TracedKernel) -> Iterator[tuple[str, str]]:
     for index, (size, value, target, offset) in kernel.arguments.items():
         if target and target.references < 1:
             continue
         if value is None:
             yield f"Local{index}.txt", str(size)
-        elif isinstance(target, Memory) and target.is_image:
+        elif isinstance(target, TracedMemory) and target.is_image:
             shape = contents.shape_of(driver, target)
             row = shape.region[0] * shape.pixel_size
             facts = *shape.region, shape.pixel_size, row, row * shape.region[1], shape.data_type, shape.order
             yield f"Image_MetaData_{index}.txt", "\n".join(map(str, (*facts, shape.kind)))
-        elif isinstance(target, Memory):
+        elif isinstance(target, TracedMemory):
             yield f"SVM_Arg_Offset_{index}.txt", f"{offset}\n"
         elif target and target.kind == "sampler":
             queries = (

@@ -7,7 +7,7 @@ import json
 import time
 from collections.abc import Sequence
 
-from clscope._tools.trace.files import TRACE, Files
+from clscope._tools.trace.files import TRACE, TraceFiles
 
 Track = int | float | str  # a host thread's id, a queue's number plus a fraction, or a kernel's name
 
@@ -22,7 +22,7 @@ _AFTER_QUEUES = 10000
 class ChromeTrace:
     """Writes records as they come. Times are given in nanoseconds of the monotonic clock."""
 
-    def __init__(self, files: Files, name: str, pid: int, start: int) -> None:
+    def __init__(self, files: TraceFiles, name: str, pid: int, start: int) -> None:
         self._files, self._pid, self._start = files, pid, start
         self._named: set[Track] = set()
         self._lanes: dict[Track, list[tuple[int, int]]] = {}  # a heap of when each is free, and its number

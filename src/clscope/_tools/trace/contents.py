@@ -10,9 +10,9 @@ from math import prod
 from typing import NamedTuple
 
 from clscope._base.constants import EventInfo, ImageQuery, MemFlag, MemInfo, MemType
-from clscope._tools.trace.calls import Call
-from clscope._tools.trace.driver import Driver, pack, unpack
-from clscope._tools.trace.objects import Kernel, Memory, Objects
+from clscope._tools.trace.calls import TracedCall
+from clscope._tools.trace.driver import RealDriver, pack, unpack
+from clscope._tools.trace.objects import TracedKernel, TracedMemory, TracedObjects
 
 _HOST_LIMITS = MemFlag.MEM_HOST_WRITE_ONLY | MemFlag.MEM_HOST_READ_ONLY | MemFlag.MEM_HOST_NO_ACCESS
 _NO_EVENTS = (0, 0, 0)
@@ -20,7 +20,7 @@ _ORIGIN = pack(0, 0, 0)
 _PATIENCE = 2.0  # seconds, for a command that may be waiting for a user event
 
 
-class Shape(NamedTuple):
+class ImageShape(NamedTuple):
     """An image's `region` counts its layers as its last dimension."""
 
     region: tuple[int, int, int]
@@ -34,7 +34,7 @@ class Shape(NamedTuple):
         return prod(self.region) * self.pixel_size
 
 
-def shape_of(driver: Driver, image: Memory) -> Shape:
+def shape_of(driver: RealDriver, image: TracedMemory) -> ImageShape:
     queries = (
         ImageQuery.IMAGE_WIDTH,
         ImageQuery.IMAGE_HEIGHT,
@@ -49,10 +49,12 @@ def shape_of(driver: Driver, image: Memory) -> Shape:
         else (width, height, max(depth, layers))
     )
     order, data_type = struct.unpack("=2I", driver.info(ImageQuery.IMAGE_FORMAT, image.handle))
-    return Shape(region, driver.number(ImageQuery.IMAGE_ELEMENT_SIZE, image.handle), order, data_type, kind)
+    return ImageShape(
+        region, driver.number(ImageQuery.IMAGE_ELEMENT_SIZE, image.handle), order, data_type, kind
+    )
 
 
-def file_name(call: Call, kernel: Kernel, index: int, memory: Memory) -> str:
+def file_name(call: TracedCall, kernel: TracedKernel, index: int, memory: TracedMemory) -> str:
     stem = f"Enqueue_{call.enqueue:04}_Kernel_{kernel.name}_Arg_{index}"
     if not memory.is_image:
         return f"{stem}_Buffer_{memory.number:04}.bin"
@@ -60,7 +62,7 @@ def file_name(call: Call, kernel: Kernel, index: int, memory: Memory) -> str:
     return f"{stem}_Image_{memory.number:04}_{'x'.join(map(str, shape.region))}_{8 * shape.pixel_size}bpp.raw"
 
 
-def settle(call: Call, objects: Objects) -> bool:
+def settle(call: TracedCall, objects: TracedObjects) -> bool:
     """Wait for everything ahead of a launch. Return False if that seems to wait for the program itself."""
     driver, queue = call.driver, call["queue"]
     if call["event_wait_list"] and not call.end:
@@ -72,7 +74,7 @@ def settle(call: Call, objects: Objects) -> bool:
     return True
 
 
-def read(call: Call, memory: Memory) -> bytearray:
+def read(call: TracedCall, memory: TracedMemory) -> bytearray:
     """Return a buffer's bytes, or an image's pixels with no gaps between rows."""
     driver, queue, handle = call.driver, call["queue"], memory.handle
     shape = shape_of(driver, memory) if memory.is_image else None
@@ -95,7 +97,7 @@ def read(call: Call, memory: Memory) -> bytearray:
     return content
 
 
-def write(call: Call, memory: Memory, content: bytes) -> None:
+def write(call: TracedCall, memory: TracedMemory, content: bytes) -> None:
     """Write the start of a buffer, or a whole image."""
     driver, queue, handle, size = call.driver, call["queue"], memory.handle, len(content)
     if memory.kind == "svm":
@@ -112,7 +114,7 @@ def write(call: Call, memory: Memory, content: bytes) -> None:
 
 
 @contextmanager
-def _staging(driver: Driver, memory: Memory, size: int) -> Iterator[int]:
+def _staging(driver: RealDriver, memory: TracedMemory, size: int) -> Iterator[int]:
     """Lend a buffer to copy through, which works whatever access the host has to the object itself."""
     staged = driver.call("clCreateBuffer", memory.context, MemFlag.MEM_READ_WRITE, size, 0)
     try:
@@ -121,7 +123,7 @@ def _staging(driver: Driver, memory: Memory, size: int) -> Iterator[int]:
         driver.call("clReleaseMemObject", staged)
 
 
-def _finishes_soon(driver: Driver, queue: int) -> bool:
+def _finishes_soon(driver: RealDriver, queue: int) -> bool:
     driver.call("clEnqueueMarkerWithWaitList", queue, 0, 0, answer := bytearray(8))
     driver.call("clFlush", queue)
     marker, deadline = unpack(answer)[0], time.monotonic() + _PATIENCE

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from clscope._base.constants import (
     DEVICE_TYPE_ALL,
@@ -13,17 +12,16 @@ from clscope._base.constants import (
     ProgramInfo,
     WorkGroupInfo,
 )
+from clscope._host.shim.wire import RecordKind
 from clscope._tools.trace.call_log import extents, flag_names, pointer
-from clscope._tools.trace.calls import Call
-from clscope._tools.trace.driver import Driver, DriverError
+from clscope._tools.trace.calls import TracedCall
+from clscope._tools.trace.driver import DriverError, RealDriver
 from clscope._tools.trace.files import decode
 from clscope._tools.trace.hooks import Feature, after, before
-from clscope._tools.trace.journal import MESSAGE, Record
-from clscope._tools.trace.objects import Queue
+from clscope._tools.trace.journal import JournalRecord
+from clscope._tools.trace.objects import TracedQueue
+from clscope._tools.trace.process import TracedProcess
 from clscope._tools.trace.tracking import KERNEL_MAKERS, handles_made, makers
-
-if TYPE_CHECKING:
-    from clscope._tools.trace.process import Process
 
 _PLATFORM_FACTS = {
     "Name": PlatformInfo.PLATFORM_NAME,
@@ -47,20 +45,20 @@ _KERNEL_FACTS = {
 
 
 class Descriptions(Feature):
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: TracedProcess) -> None:
         super().__init__(process)
         self._platforms_described = False
         self._callbacks: list[tuple[int, int]] = []  # the program's own, each with its user_data
 
     @after("clGetPlatformIDs", when="CLInfoLogging")
-    def platforms(self, call: Call) -> None:
+    def platforms(self, call: TracedCall) -> None:
         if not self._platforms_described:
             self._platforms_described = True
             self.log("\n".join(_platforms(call.driver)))
 
     @after(*makers("queue"), when="QueueInfoLogging")
-    def queue(self, call: Call) -> None:
-        if queue := self.objects.find(call.result, Queue):
+    def queue(self, call: TracedCall) -> None:
+        if queue := self.objects.find(call.result, TracedQueue):
             self.log(
                 f"Queue Info for {queue.handle:#x}:\n"
                 f"    For device: {self.objects.device_name(call.driver, queue.device)}\n"
@@ -68,7 +66,7 @@ class Descriptions(Feature):
             )
 
     @after(*KERNEL_MAKERS, when="KernelInfoLogging")
-    def kernels(self, call: Call) -> None:
+    def kernels(self, call: TracedCall) -> None:
         for kernel in handles_made(call):
             lines = [f"Kernel Info for: {self.objects.kernel_title(kernel)}"]
             program = call.driver.number(KernelInfo.KERNEL_PROGRAM, kernel)
@@ -78,14 +76,14 @@ class Descriptions(Feature):
             self.log("\n".join(lines))
 
     @before(*makers("context"), when="ContextCallbackLogging")
-    def listen_to_context(self, call: Call) -> None:
+    def listen_to_context(self, call: TracedCall) -> None:
         if call["pfn_notify"] or not call["user_data"]:  # or else the call must fail
             self._callbacks.append(own := (call["pfn_notify"], call["user_data"]))
             call.set("pfn_notify", self.process.context_callback)
             call.set("user_data", self._callbacks.index(own))
 
-    def hear(self, record: Record, driver: Driver | None) -> None:
-        if record.kind == MESSAGE and driver:
+    def hear(self, record: JournalRecord, driver: RealDriver | None) -> None:
+        if record.kind == RecordKind.DRIVER_MESSAGE and driver:
             text, private_info, size, index = record.args[:4]
             self.log(
                 f"=======> Context Callback (private_info = {pointer(private_info)}, cb = {size}):\n"
@@ -96,7 +94,7 @@ class Descriptions(Feature):
                 driver.host.invoke(function, text, private_info, size, user_data)
 
 
-def _kernel_facts(driver: Driver, kernel: int, device: int) -> Iterator[str]:
+def _kernel_facts(driver: RealDriver, kernel: int, device: int) -> Iterator[str]:
     yield f"Num Args: {driver.number(KernelInfo.KERNEL_NUM_ARGS, kernel)}"
     try:
         for label, query in _KERNEL_FACTS.items():
@@ -109,7 +107,7 @@ def _kernel_facts(driver: Driver, kernel: int, device: int) -> Iterator[str]:
         yield str(error)
 
 
-def _platforms(driver: Driver) -> Iterator[str]:
+def _platforms(driver: RealDriver) -> Iterator[str]:
     platforms = driver.listed("clGetPlatformIDs")
     yield f"\nEnumerated {len(platforms)} platform{'s' * (len(platforms) > 1)}.\n"
     for number, platform in enumerate(platforms):

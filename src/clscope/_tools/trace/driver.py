@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from clscope._base.constants import ENUMERATIONS, Status, name_of
-from clscope._host.shim.protocol import Host
+from clscope._host.shim.protocol import HostThread
 from clscope._host.shim.signatures import BY_NAME, SIGNATURES
+from clscope._host.shim.wire import SCRATCH_BYTES
 from clscope._tools.trace.files import decode
-from clscope._tools.trace.journal import SCRATCH_SIZE
 
 QUERIES = {
     ENUMERATIONS[parameter.type]: signature.name
@@ -41,12 +41,12 @@ class DriverError(Exception):
         self.status = status
 
 
-class Driver:
+class RealDriver:
     """Serves one traced call. What it places in the host lasts until that call returns."""
 
-    def __init__(self, host: Host, functions: Sequence[int], scratch: int) -> None:
+    def __init__(self, host: HostThread, functions: Sequence[int], scratch: int) -> None:
         self.host, self._functions = host, functions
-        self._next, self._end = scratch, scratch + SCRATCH_SIZE
+        self._next, self._end = scratch, scratch + SCRATCH_BYTES
         self._pages: list[tuple[int, int]] = []
 
     def place(self, content: bytes | bytearray) -> int:

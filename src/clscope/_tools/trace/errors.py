@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from clscope._base.constants import EventInfo
 from clscope._host.shim.signatures import SIGNATURES
-from clscope._tools.trace.calls import Call
+from clscope._host.shim.wire import LayerOrder
+from clscope._tools.trace.calls import TracedCall
 from clscope._tools.trace.driver import DriverError, status_name
 from clscope._tools.trace.hooks import Feature, Steps, around, before
-from clscope._tools.trace.journal import TRAP
 from clscope._tools.trace.reasons import reason_for, wait_list
 
 _WAITERS = tuple(
@@ -19,21 +19,21 @@ _WAITERS = tuple(
 
 class Errors(Feature):
     @around(when="ErrorLogging ErrorAssert", passive=True)
-    def failure(self, call: Call) -> Steps:
+    def failure(self, call: TracedCall) -> Steps:
         yield
         if call.status and self.controls.ErrorLogging:
             self.log(f"ERROR! {call.name} returned {status_name(call.status)} ({call.status})")
             if reason := reason_for(call, self.objects):
                 self.log(f"    because {reason}")
         if call.status and self.controls.ErrorAssert:
-            call.orders |= TRAP
+            call.orders |= LayerOrder.TRAP
 
     @before(*_WAITERS, when="EventChecking")
-    def check_events(self, call: Call) -> None:
+    def check_events(self, call: TracedCall) -> None:
         for complaint in self._complaints(call):
             self.log(f"Check Events for {call.name}: {complaint}!")
 
-    def _complaints(self, call: Call) -> Iterator[str]:
+    def _complaints(self, call: TracedCall) -> Iterator[str]:
         name, count = wait_list(call)
         if count and not call[name]:
             yield f"Num Events is {count}, but Event List is NULL"

@@ -5,11 +5,11 @@ from clscope._tools.trace.builds import Builds
 from clscope._tools.trace.call_log import CallLog
 from clscope._tools.trace.capturing import Capturing
 from clscope._tools.trace.describing import Descriptions
+from clscope._tools.trace.dispatch import MakeFeature
 from clscope._tools.trace.dumps import Dumps
 from clscope._tools.trace.errors import Errors
 from clscope._tools.trace.leaks import Leaks
-from clscope._tools.trace.overrides import Answers, Commands, ErrorHiding
-from clscope._tools.trace.process import MakeFeature
+from clscope._tools.trace.overrides import CommandOverrides, ErrorHiding, QueryOverrides
 from clscope._tools.trace.programs import Programs
 from clscope._tools.trace.timing import Timing
 from clscope._tools.trace.tracking import Tracking
@@ -22,8 +22,8 @@ FEATURES: tuple[MakeFeature, ...] = (
     Descriptions,
     Leaks,
     Timing,
-    Answers,
-    Commands,
+    QueryOverrides,
+    CommandOverrides,
     Dumps,
     Capturing,
     Builds,

@@ -34,7 +34,7 @@ def print_error(text: str) -> None:
     _write(sys.stderr.fileno(), encode(text + "\n"))
 
 
-class Files:
+class TraceFiles:
     """The dump folder and the log. A file that cannot be written is named in a warning; the program goes on.
 
     `claimed` holds the files that this run has begun. Processes of one name share a folder, and must not

@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any
 
 from clscope._base.constants import AddressingMode, FilterMode, KernelInfo, SamplerInfo, Status
-from clscope._tools.trace.calls import LAUNCHES, Call
+from clscope._findings.reports.reporter import Reporter
+from clscope._tools.trace.calls import LAUNCHES, TracedCall
 from clscope._tools.trace.driver import DriverError, pack, unpack
-from clscope._tools.trace.hardening_programs import Twin, Twins
-from clscope._tools.trace.hardening_reports import Launch, Reports
+from clscope._tools.trace.hardening_programs import HardenedProgram, HardenedPrograms
+from clscope._tools.trace.hardening_reports import BadAccessReports, HardenedLaunch
 from clscope._tools.trace.hooks import Feature, Hook, Steps, after, around, before
-from clscope._tools.trace.objects import Argument, Kernel, Memory, Program
+from clscope._tools.trace.objects import TracedArgument, TracedKernel, TracedMemory, TracedProgram
+from clscope._tools.trace.process import TracedProcess
 from clscope._tools.trace.tracking import handles_made
-
-if TYPE_CHECKING:
-    from collections.abc import Iterator
-
-    from clscope._findings.reports.reporter import Reporter
-    from clscope._tools.trace.process import Process
 
 
 class Hardening(Feature):
     """It comes last of the features, so that the others see the calls as the traced program means them."""
 
-    def __init__(self, process: Process, reporter: Reporter) -> None:
+    def __init__(self, process: TracedProcess, reporter: Reporter) -> None:
         super().__init__(process)
-        self._twins, self._reports = Twins(process, reporter), Reports(process, reporter)
-        self._twin_of: dict[int, Twin] = {}  # by kernel
+        self._twins, self._reports = HardenedPrograms(process, reporter), BadAccessReports(process, reporter)
+        self._twin_of: dict[int, HardenedProgram] = {}  # by kernel
 
     def hooks(self) -> Iterator[Hook]:
         yield from (*self._twins.hooks(), *self._reports.hooks(), *super().hooks())
@@ -35,10 +32,10 @@ class Hardening(Feature):
         self._reports.finish()
 
     @around("clCreateKernel", "clCreateKernelsInProgram")
-    def make_kernels(self, call: Call) -> Steps:
+    def make_kernels(self, call: TracedCall) -> Steps:
         twin = self._twins.by_original.get(call["program"])
         if twin is None:
-            program = self.objects.find(call["program"], Program)
+            program = self.objects.find(call["program"], TracedProgram)
             if program and program.language != "built-in":
                 call.answer(Status.INVALID_PROGRAM_EXECUTABLE)
             return
@@ -48,24 +45,24 @@ class Hardening(Feature):
         self._adopt(call, twin)
 
     @after("clCloneKernel")
-    def clone(self, call: Call) -> None:
+    def clone(self, call: TracedCall) -> None:
         if twin := self._twin_of.get(call.args[0]):
             self._adopt(call, twin)
 
-    def _adopt(self, call: Call, twin: Twin) -> None:
+    def _adopt(self, call: TracedCall, twin: HardenedProgram) -> None:
         for kernel in () if call.status else handles_made(call):
             self._twin_of[kernel] = twin
             call.driver.call("clRetainProgram", twin.original)  # as a kernel of its own would
 
     @before("clReleaseKernel")
-    def release(self, call: Call) -> None:
-        kernel = self.objects.find(call["kernel"], Kernel)
+    def release(self, call: TracedCall) -> None:
+        kernel = self.objects.find(call["kernel"], TracedKernel)
         if kernel and kernel.references == 1 and (twin := self._twin_of.pop(kernel.handle, None)):
             self._twins.before_release(call.driver, twin.original)
             call.driver.call("clReleaseProgram", twin.original)
 
     @before("clGetKernelInfo")
-    def hide_in_query(self, call: Call) -> None:
+    def hide_in_query(self, call: TracedCall) -> None:
         if twin := self._twin_of.get(call["kernel"]):
             if call["param_name"] == KernelInfo.KERNEL_PROGRAM:
                 call.answer_query(pack(twin.original))
@@ -73,13 +70,13 @@ class Hardening(Feature):
                 call.answer_query(self._own_count(call["kernel"]).to_bytes(4, "little"))
 
     @before("clSetKernelArg", "clSetKernelArgSVMPointer", "clGetKernelArgInfo")
-    def hide_argument(self, call: Call) -> None:
+    def hide_argument(self, call: TracedCall) -> None:
         if call["kernel"] in self._twin_of and call.args[1] >= self._own_count(call["kernel"]):
             call.answer(Status.INVALID_ARG_INDEX)
 
     @around(*LAUNCHES)
-    def launch(self, call: Call) -> Steps:
-        twin, kernel = self._twin_of.get(call["kernel"]), self.objects.find(call["kernel"], Kernel)
+    def launch(self, call: TracedCall) -> Steps:
+        twin, kernel = self._twin_of.get(call["kernel"]), self.objects.find(call["kernel"], TracedKernel)
         if not twin or not kernel:
             return
         driver, hosts_event = call.driver, call["event"]
@@ -100,18 +97,18 @@ class Hardening(Feature):
             if hosts_event:
                 driver.call("clRetainEvent", event)
             self._reports.expect(
-                driver, Launch(twin, kernel.name, kernel.context, call["queue"], event, report)
+                driver, HardenedLaunch(twin, kernel.name, kernel.context, call["queue"], event, report)
             )
         call.set("event", hosts_event)
 
     @before("clCreateSampler")
-    def keep_sampler_inside(self, call: Call) -> None:
+    def keep_sampler_inside(self, call: TracedCall) -> None:
         """Without an addressing mode, a read outside the image is undefined."""
         if call["addressing_mode"] == AddressingMode.ADDRESS_NONE:
             call.set("addressing_mode", _safe_mode(call["filter_mode"]))
 
     @before("clCreateSamplerWithProperties")
-    def keep_listed_sampler_inside(self, call: Call) -> None:
+    def keep_listed_sampler_inside(self, call: TracedCall) -> None:
         words = call.driver.host.properties(call.args[1]) if call.args[1] else []
         listed = dict(zip(words[::2], words[1::2], strict=False))
         if listed.get(SamplerInfo.SAMPLER_ADDRESSING_MODE) == AddressingMode.ADDRESS_NONE:
@@ -122,13 +119,13 @@ class Hardening(Feature):
 
     def _listed(self, kernel: int) -> list[dict[str, Any]]:
         kernels = self._twin_of[kernel].hardened.description["kernels"]
-        found = self.objects.find(kernel, Kernel)
+        found = self.objects.find(kernel, TracedKernel)
         return list(kernels[found.name]["arguments"]) if found else []
 
     def _own_count(self, kernel: int) -> int:
         return sum("size_of" not in entry and "report" not in entry for entry in self._listed(kernel))
 
-    def _added(self, kernel: Kernel, report: int, report_bytes: int) -> Iterator[tuple[int, int]]:
+    def _added(self, kernel: TracedKernel, report: int, report_bytes: int) -> Iterator[tuple[int, int]]:
         """Yield the index and the value of each argument that hardening has added."""
         listed = self._listed(kernel.handle)
         for entry in listed:
@@ -140,10 +137,10 @@ class Hardening(Feature):
                 yield entry["index"], report_bytes if "report" in pointer else _size(pointer, given)
 
 
-def _size(pointer: dict[str, Any], given: Argument | None) -> int:
+def _size(pointer: dict[str, Any], given: TracedArgument | None) -> int:
     if given and pointer["address_space"] == "local":
         return given.size
-    if given and isinstance(given.target, Memory) and not given.target.is_image:
+    if given and isinstance(given.target, TracedMemory) and not given.target.is_image:
         return given.target.size - given.offset
     return 0
 

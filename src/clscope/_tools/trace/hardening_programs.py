@@ -10,7 +10,7 @@ import os
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from clscope._base.constants import BuildInfo, BuildStatus, DeviceInfo, ProgramInfo, Status
 from clscope._base.errors import BuildError
@@ -18,25 +18,23 @@ from clscope._compiler.frontend.clang import EXTENSIONS
 from clscope._compiler.frontend.options import Option, join_options, split_options
 from clscope._compiler.frontend.sources import presumed_sources
 from clscope._compiler.frontend.units import UNNAMED, hash_of
+from clscope._findings.reports.reporter import Reporter
 from clscope._tools.harden.harden import harden
 from clscope._tools.harden.result import Hardened
 from clscope._tools.trace.builds import devices_built_for
-from clscope._tools.trace.calls import Call
-from clscope._tools.trace.driver import Driver, DriverError, pack
+from clscope._tools.trace.calls import TracedCall
+from clscope._tools.trace.driver import DriverError, RealDriver, pack
 from clscope._tools.trace.files import decode, encode
 from clscope._tools.trace.hooks import Feature, Steps, after, around, before
-from clscope._tools.trace.objects import Program
+from clscope._tools.trace.objects import TracedProgram
+from clscope._tools.trace.process import TracedProcess
 from clscope._tools.trace.tracking import makers
-
-if TYPE_CHECKING:
-    from clscope._findings.reports.reporter import Reporter
-    from clscope._tools.trace.process import Process
 
 _CHANGE_THE_SOURCE = re.compile(r"-cl-(single-precision-constant|fast-relaxed-math|std=CL1\.\d)")
 _NOT_FOR_THE_TWIN = re.compile(r"-cl-std=.*|-W.*")
 
 
-class Twin(NamedTuple):
+class HardenedProgram(NamedTuple):
     """`original` is the handle that the traced program has. `sources` holds the text of its files."""
 
     handle: int
@@ -46,15 +44,15 @@ class Twin(NamedTuple):
     sources: dict[str, str]
 
 
-class Twins(Feature):
-    def __init__(self, process: Process, reporter: Reporter) -> None:
+class HardenedPrograms(Feature):
+    def __init__(self, process: TracedProcess, reporter: Reporter) -> None:
         super().__init__(process)
         self._reporter = reporter
-        self.by_original: dict[int, Twin] = {}
+        self.by_original: dict[int, HardenedProgram] = {}
         self._refusals: dict[int, str] = {}
 
     @before("clCreateProgramWithBinary", "clCreateProgramWithIL")
-    def refuse_compiled(self, call: Call) -> None:
+    def refuse_compiled(self, call: TracedCall) -> None:
         self._reporter.notice(f"only source can be hardened, so {call.name} is made to fail")
         if call.get("binary_status"):
             statuses = Status.INVALID_BINARY.to_bytes(4, "little", signed=True) * call["num_devices"]
@@ -62,7 +60,7 @@ class Twins(Feature):
         call.answer(Status.INVALID_BINARY if "binaries" in call else Status.INVALID_VALUE)
 
     @around("clBuildProgram", "clLinkProgram")
-    def build(self, call: Call) -> Steps:
+    def build(self, call: TracedCall) -> Steps:
         notify, data = call["pfn_notify"], call["user_data"]
         if notify:  # it may make kernels, so it has to wait for the twin
             call.set("pfn_notify", 0)
@@ -76,12 +74,12 @@ class Twins(Feature):
             call.driver.host.invoke(notify, original, data)
 
     @after(*makers("program"))
-    def new_program(self, call: Call) -> None:
+    def new_program(self, call: TracedCall) -> None:
         """A driver uses a handle again. This hook comes last, so it is left ahead of `build`."""
         self._forget(call.driver, call.result)
 
     @before("clGetProgramBuildInfo")
-    def explain(self, call: Call) -> None:
+    def explain(self, call: TracedCall) -> None:
         if refusal := self._refusals.get(call["program"]):
             if call["param_name"] == BuildInfo.PROGRAM_BUILD_LOG:
                 call.answer_query(encode(refusal) + b"\0")
@@ -89,21 +87,23 @@ class Twins(Feature):
                 call.answer_query(BuildStatus.BUILD_ERROR.to_bytes(4, "little", signed=True))
 
     @before("clReleaseProgram")
-    def release(self, call: Call) -> None:
+    def release(self, call: TracedCall) -> None:
         self.before_release(call.driver, call["program"])
 
-    def before_release(self, driver: Driver, original: int) -> None:
+    def before_release(self, driver: RealDriver, original: int) -> None:
         if original in self.by_original and driver.number(ProgramInfo.PROGRAM_REFERENCE_COUNT, original) == 1:
             self._forget(driver, original)
 
-    def _forget(self, driver: Driver, original: int) -> None:
+    def _forget(self, driver: RealDriver, original: int) -> None:
         self._refusals.pop(original, None)
         if twin := self.by_original.pop(original, None):
             driver.call("clReleaseProgram", twin.handle)
 
-    def _make_twin(self, call: Call, original: int) -> None:
+    def _make_twin(self, call: TracedCall, original: int) -> None:
         self._forget(call.driver, original)
-        given = (self.objects.find(each, Program) for each in call.words("input_programs") or [original])
+        given = (
+            self.objects.find(each, TracedProgram) for each in call.words("input_programs") or [original]
+        )
         units = [unit for program in given if program for unit in program.units()]
         try:
             self.by_original[original] = _twin(call, original, units)
@@ -117,7 +117,7 @@ class Twins(Feature):
             call.answer(failure, call.result)
 
 
-def _twin(call: Call, original: int, units: Sequence[Program]) -> Twin:
+def _twin(call: TracedCall, original: int, units: Sequence[TracedProgram]) -> HardenedProgram:
     """Units that are linked are hardened as one text, because bounds travel with the calls between them."""
     driver, devices = call.driver, devices_built_for(call, original)
     if not units or any(unit.language != "source" for unit in units):
@@ -143,7 +143,9 @@ def _twin(call: Call, original: int, units: Sequence[Program]) -> Twin:
             log = driver.text(BuildInfo.PROGRAM_BUILD_LOG, handle, devices[0])
         driver.call("clReleaseProgram", handle)
         raise BuildError(f"error: the driver rejects the hardened source: {error}\n{log}") from None
-    return Twin(handle, original, hardened, hash_of(text), presumed_sources({UNNAMED: source, **headers}))
+    return HardenedProgram(
+        handle, original, hardened, hash_of(text), presumed_sources({UNNAMED: source, **headers})
+    )
 
 
 def _sorted_options(options: str, directory: str) -> tuple[str, str]:

@@ -9,30 +9,28 @@ from __future__ import annotations
 import linecache
 import threading
 from collections import defaultdict
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from clscope._base.constants import EventInfo, ExecutionStatus, MemFlag
 from clscope._base.words import counted
 from clscope._findings.record import FindingRecord, LocationRecord
+from clscope._findings.reports.reporter import Reporter
 from clscope._host.shim.signatures import SIGNATURES
 from clscope._tools.harden.result import BadAccess
 from clscope._tools.harden.runtime import RECORD_BYTES
-from clscope._tools.trace.calls import Call
-from clscope._tools.trace.driver import Driver
-from clscope._tools.trace.hardening_programs import Twin
+from clscope._tools.trace.calls import TracedCall
+from clscope._tools.trace.driver import RealDriver
+from clscope._tools.trace.hardening_programs import HardenedProgram
 from clscope._tools.trace.hooks import Feature, after, before
-from clscope._tools.trace.objects import Queue
-
-if TYPE_CHECKING:
-    from clscope._findings.reports.reporter import Reporter
-    from clscope._tools.trace.process import Process
+from clscope._tools.trace.objects import TracedQueue
+from clscope._tools.trace.process import TracedProcess
 
 _MAY_BLOCK = [s.name for s in SIGNATURES if s.position("blocking") >= 0]
 _LOOK_EVERY = 256  # launches, in a program that does not wait
 
 
-class Launch(NamedTuple):
-    twin: Twin
+class HardenedLaunch(NamedTuple):
+    twin: HardenedProgram
     kernel: str
     context: int
     queue: int
@@ -40,23 +38,23 @@ class Launch(NamedTuple):
     report: int
 
 
-class Reports(Feature):
-    def __init__(self, process: Process, reporter: Reporter) -> None:
+class BadAccessReports(Feature):
+    def __init__(self, process: TracedProcess, reporter: Reporter) -> None:
         super().__init__(process)
         self._reporter, self._lock, self._launches = reporter, threading.Lock(), 0
-        self._unread: list[tuple[int, int, Launch]] = []  # each with its number and its device
+        self._unread: list[tuple[int, int, HardenedLaunch]] = []  # each with its number and its device
         self._queues: dict[tuple[int, int], int] = {}  # by context and device
         self._clean: defaultdict[tuple[int, int], list[int]] = defaultdict(list)  # by context and size
 
-    def lend(self, driver: Driver, context: int, size: int) -> int:
+    def lend(self, driver: RealDriver, context: int, size: int) -> int:
         """Return a buffer full of zeros."""
         with self._lock:
             if spare := self._clean[context, size]:
                 return spare.pop()
         return driver.call("clCreateBuffer", context, MemFlag.MEM_COPY_HOST_PTR, size, bytes(size))
 
-    def expect(self, driver: Driver, launch: Launch) -> None:
-        queue = self.objects.find(launch.queue, Queue)
+    def expect(self, driver: RealDriver, launch: HardenedLaunch) -> None:
+        queue = self.objects.find(launch.queue, TracedQueue)
         self._reporter.launched(launch.kernel, checked=True)
         with self._lock:
             self._launches += 1
@@ -65,12 +63,12 @@ class Reports(Feature):
             self._read_ended(driver)
 
     @after("clFinish", "clWaitForEvents", *_MAY_BLOCK)
-    def waited(self, call: Call) -> None:
+    def waited(self, call: TracedCall) -> None:
         if "blocking" not in call or call["blocking"]:
             self._read_ended(call.driver)
 
     @before("clReleaseCommandQueue", "clReleaseContext")
-    def release(self, call: Call) -> None:
+    def release(self, call: TracedCall) -> None:
         released = self.objects.by_handle.get(call.args[0])
         if not released or released.references != 1:
             return
@@ -89,7 +87,7 @@ class Reports(Feature):
             launches = counted(len(self._unread), "launch", "launches")
             self._reporter.notice(f"the program never waited for {launches}, whose bad accesses are unknown")
 
-    def _read_ended(self, driver: Driver) -> None:
+    def _read_ended(self, driver: RealDriver) -> None:
         with self._lock:
             taken, self._unread = self._unread, []
         for number, device, launch in taken:
@@ -110,7 +108,7 @@ class Reports(Feature):
                 self._reporter.report(_finding(access, launch, number))
             driver.call("clReleaseMemObject", launch.report)
 
-    def _contents(self, driver: Driver, device: int, launch: Launch, size: int) -> bytearray:
+    def _contents(self, driver: RealDriver, device: int, launch: HardenedLaunch, size: int) -> bytearray:
         key, contents = (launch.context, device), bytearray(size)
         if key not in self._queues:
             self._queues[key] = driver.call("clCreateCommandQueue", *key, 0)
@@ -118,7 +116,7 @@ class Reports(Feature):
         return contents
 
 
-def _finding(access: BadAccess, launch: Launch, number: int) -> FindingRecord:
+def _finding(access: BadAccess, launch: HardenedLaunch, number: int) -> FindingRecord:
     lines = launch.twin.sources.get(access.file, "").split("\n")
     source = (
         "".join(lines[access.line - 1 : access.line]) or linecache.getline(access.file, access.line).rstrip()

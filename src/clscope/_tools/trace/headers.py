@@ -8,10 +8,10 @@ from pathlib import Path
 from clscope._base.errors import OptionsError
 from clscope._compiler.frontend.includes import included_names
 from clscope._compiler.frontend.options import split_options
-from clscope._tools.trace.objects import Program
+from clscope._tools.trace.objects import TracedProgram
 
 
-def find_headers(program: Program, directory: str) -> dict[bytes, bytes]:
+def find_headers(program: TracedProgram, directory: str) -> dict[bytes, bytes]:
     """Return each header's text, by its path from the folder that it is sought in.
 
     Conditions are not evaluated, so a header that is not found is no error. One named by a macro is missed.

@@ -10,15 +10,14 @@ of a function are passive, and it takes no strings or lists, the layer goes on w
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from clscope._tools.trace.journal import Mode, Record
-
-if TYPE_CHECKING:
-    from clscope._host.shim.signatures import Signature
-    from clscope._tools.trace.calls import Call
-    from clscope._tools.trace.driver import Driver
-    from clscope._tools.trace.process import Process
+from clscope._host.shim.signatures import ApiSignature
+from clscope._host.shim.wire import LayerMode
+from clscope._tools.trace.calls import TracedCall
+from clscope._tools.trace.driver import RealDriver
+from clscope._tools.trace.journal import JournalRecord
+from clscope._tools.trace.process import TracedProcess
 
 Steps = Generator[None, None, None]
 _Method = TypeVar("_Method", bound=Callable[..., Any])
@@ -27,7 +26,7 @@ _Method = TypeVar("_Method", bound=Callable[..., Any])
 class Hook(NamedTuple):
     """A method, the functions that it wraps (all of them, if none is named) and when it runs."""
 
-    method: Callable[[Call], Any]
+    method: Callable[[TracedCall], Any]
     moment: str
     functions: tuple[str, ...]
     passive: bool
@@ -53,7 +52,7 @@ around = _marker("around")  # a generator, which yields once, for the call to be
 class Feature:
     """One job of the tracer, in one traced process."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: TracedProcess) -> None:
         self.process = process
         self.controls = process.controls
         self.objects = process.objects
@@ -68,11 +67,11 @@ class Feature:
                 if not when or any(getattr(self.controls, control) for control in when):
                     yield Hook(getattr(self, name), moment, functions, passive)
 
-    def mode(self, signature: Signature) -> Mode:
+    def mode(self, signature: ApiSignature) -> LayerMode:
         """Return what the layer must do about a function, beyond what the hooks imply."""
-        return Mode(0)
+        return LayerMode(0)
 
-    def hear(self, record: Record, driver: Driver | None) -> None:
+    def hear(self, record: JournalRecord, driver: RealDriver | None) -> None:
         """Take a record that is not of a call."""
 
     def report(self) -> list[str]:

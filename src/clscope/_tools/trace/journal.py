@@ -1,9 +1,9 @@
-"""The journal: the ring of records in which the layer tells of each call. The shim's `layer.h` writes it.
+"""The journal: the ring buffer in which the layer (`_host/shim/layer_journal.c`) records each call.
 
 A round trip to this process costs more than most OpenCL calls do. So the layer writes a record as a call is
 entered and another as it is left, in memory that both processes share, and goes on. The records of all
 threads are in one order, and they outlive a crash. When the tracer has to change a call or use the driver,
-the thread rings after writing its record, and waits.
+the thread wakes the tracer after writing its record, and waits.
 """
 
 from __future__ import annotations
@@ -12,38 +12,26 @@ import mmap
 import struct
 import tempfile
 from collections.abc import Iterator
-from enum import IntFlag
 from typing import NamedTuple
 
-from clscope._host.shim.protocol import Host
-from clscope._host.shim.signatures import SIGNATURES
+from clscope._host.shim.protocol import HostThread
+from clscope._host.shim.signatures import SIGNATURES, ApiSignature
+from clscope._host.shim.wire import FRAME, JOURNAL, JOURNAL_RECORDS, RECORD, LayerMode
 
-ENTER, LEAVE, STAMPS, MESSAGE = range(4)
-SKIP, TRAP, EXIT = 1, 2, 4  # orders to a waiting thread
+# Where things are in a waiting thread's frame, which begins with its record.
+FRAME_RESULT = RECORD.offsets["result"]
+FRAME_STATUS = RECORD.offsets["status"]
+FRAME_ARGS = RECORD.offsets["args"]
+FRAME_SCRATCH = FRAME.offsets["scratch"]
 
-_RECORDS, _RECORD_SIZE, _TABLE = 4096, 512, 256
-_BEGUN, _WRITTEN, _READ = range(3)
-_MODES = 24
-_EVENT_PARAMETERS = _MODES + _TABLE
-_FIRST_RECORD = _EVENT_PARAMETERS + _TABLE
-_RECORD = struct.Struct("=10Qq14Q")
-
-# The parts of a waiting thread's frame.
-FRAME_RESULT, FRAME_ARGS, FRAME_SCRATCH, SCRATCH_SIZE = 72, 88, _RECORD_SIZE, 2048
-
-
-class Mode(IntFlag):
-    """What the layer does about a function. With none of these, it only passes the call on."""
-
-    WATCH = 1
-    WAIT = 2
-    TIME = 4  # hold the command's event, and report its time stamps
-    SWEEP = 8  # afterwards, look at every event that is held
-    CONDITIONAL = 16
+_WORD_BYTES = 8
+_RECORD_WORDS = RECORD.packer(before="attached")
+_FIRST_ARG = FRAME_ARGS // _WORD_BYTES
+_BEGUN, _WRITTEN, _READ = (JOURNAL.offsets[name] // _WORD_BYTES for name in ("begun", "written", "read"))
 
 
-class Record(NamedTuple):
-    """`frame` is 0 unless the thread is waiting. Times are nanoseconds of the monotonic clock."""
+class JournalRecord(NamedTuple):
+    """A record of the journal, with the fields of `wire.RECORD`. Times are monotonic nanoseconds."""
 
     kind: int
     slot: int
@@ -60,29 +48,37 @@ class Record(NamedTuple):
 
 
 class Journal:
-    def __init__(self, host: Host, map_journal: int, path_buffer: int, modes: list[Mode]) -> None:
+    """The tracer's end of one process's journal."""
+
+    def __init__(self, host: HostThread, map_journal: int, path_buffer: int, modes: list[LayerMode]) -> None:
         """Make a journal, and have the host map it. Raises OSError if either cannot be done."""
         with tempfile.NamedTemporaryFile(prefix="clscope-journal-") as file:
-            file.write(bytes(_FIRST_RECORD + _RECORDS * _RECORD_SIZE))
+            file.write(bytes(JOURNAL.size))
             file.flush()
             self._memory = mmap.mmap(file.fileno(), 0)
             for signature, mode in zip(SIGNATURES, modes, strict=True):
-                event = next(
-                    (i for i, p in enumerate(signature.parameters) if p[1:3] == ("event", "out")), -1
-                )
-                self._memory[_MODES + signature.slot] = mode
-                self._memory[_EVENT_PARAMETERS + signature.slot] = event & 0xFF
+                self._memory[JOURNAL.offsets["modes"] + signature.slot] = mode
+                place = JOURNAL.offsets["event_parameters"] + signature.slot
+                struct.pack_into("b", self._memory, place, _event_position(signature))
             host.post(path_buffer, file.name.encode(errors="surrogateescape") + b"\0")
             if not host.invoke(map_journal, path_buffer):
                 raise OSError(f"it cannot open {file.name}")
-        self._counters = memoryview(self._memory)[:_MODES].cast("Q")
+        self._counters = memoryview(self._memory).cast("Q")
 
-    def take(self, *, ended: bool = False) -> Iterator[Record]:
+    def take(self, *, ended: bool = False) -> Iterator[JournalRecord]:
         """Yield the new records. If the process has `ended`, they include one that it died writing."""
         counters, memory = self._counters, self._memory
         for number in range(counters[_READ], counters[_BEGUN if ended else _WRITTEN]):
-            start = _FIRST_RECORD + number % _RECORDS * _RECORD_SIZE
-            words = _RECORD.unpack_from(memory, start)
-            attached = memory[start + _RECORD.size : start + _RECORD.size + words[8]]
+            start = JOURNAL.offsets["records"] + number % JOURNAL_RECORDS * RECORD.size
+            words = _RECORD_WORDS.unpack_from(memory, start)
+            args, attached_size = words[_FIRST_ARG:-1], words[-1]
+            attached_at = start + _RECORD_WORDS.size
+            attached = memory[attached_at : attached_at + attached_size]
             counters[_READ] = number + 1
-            yield Record._make((*words[:8], words[9], words[10], words[11:], attached))
+            yield JournalRecord._make((*words[:_FIRST_ARG], args, attached))
+
+
+def _event_position(signature: ApiSignature) -> int:
+    """Return the position of the parameter through which a function gives an event, or -1."""
+    parameters = enumerate(signature.parameters)
+    return next((i for i, each in parameters if each.type == "event" and each.direction == "out"), -1)

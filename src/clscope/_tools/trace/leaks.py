@@ -4,18 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from clscope._base.words import counted
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.shim.signatures import HANDLES
-from clscope._tools.trace.calls import ENQUEUES, Call
+from clscope._tools.trace.calls import ENQUEUES, TracedCall
 from clscope._tools.trace.hooks import Feature, after
-from clscope._tools.trace.objects import Object
+from clscope._tools.trace.objects import TracedObject
+from clscope._tools.trace.process import TracedProcess
 from clscope._tools.trace.tracking import MAKERS, RELEASES, RETAINS, handles_made
-
-if TYPE_CHECKING:
-    from clscope._tools.trace.process import Process
 
 _TYPES = {
     **{kind: f"cl_{kind}" for kind in HANDLES if kind != "platform"},
@@ -27,13 +24,13 @@ _SHOWN_PER_PLACE = 4
 
 
 class Leaks(Feature):
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: TracedProcess) -> None:
         super().__init__(process)
         self._counts: Counter[tuple[str, str]] = Counter()
-        self._origins: dict[Object, CallSite] = {}
+        self._origins: dict[TracedObject, CallSite] = {}
 
     @after(*MAKERS, *ENQUEUES, when="LeakChecking")
-    def made(self, call: Call) -> None:
+    def made(self, call: TracedCall) -> None:
         if call.name in ENQUEUES and not call.get("event"):
             return
         origin = CallSite(call.name, *call.driver.host.caller())
@@ -43,7 +40,7 @@ class Leaks(Feature):
             self._origins[made] = origin
 
     @after(*RETAINS, *RELEASES, when="LeakChecking", passive=True)
-    def counted(self, call: Call) -> None:
+    def counted(self, call: TracedCall) -> None:
         kind, known = call.signature.parameters[0].type, self.objects.by_handle.get(call.args[0])
         if known or kind != "device":  # only a sub-device has a count
             self._counts[kind, "Retains" if call.name in RETAINS else "Releases"] += 1
@@ -70,7 +67,7 @@ class Leaks(Feature):
         return lines
 
 
-def _name_each(origins: dict[Object, CallSite]) -> list[str]:
+def _name_each(origins: dict[TracedObject, CallSite]) -> list[str]:
     lines = []
     for origin, group in groupby(sorted(origins, key=origins.__getitem__), origins.__getitem__):
         objects, place = list(group), _place(origin)

@@ -10,8 +10,6 @@ from pathlib import Path
 from clscope._base.errors import UserError
 from clscope._host.shim.library import library_path
 
-ADDRESS_VARIABLE = "CLSCOPE_TRACE_SOCKET"
-
 
 def layer_variables(*, preload: bool) -> dict[str, str]:
     """Return the variables that load the layer. It is the one nearest to the program."""

@@ -12,13 +12,13 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from clscope._base.constants import DeviceInfo
-from clscope._tools.trace.driver import Driver
+from clscope._tools.trace.driver import RealDriver
 
 _RELEASED_EVENTS = 4096  # how many are remembered
 
 
 @dataclass(eq=False)
-class Object:
+class TracedObject:
     """`kind` is the handle's type in the table of signatures. `references` counts the program's own."""
 
     kind: str
@@ -32,26 +32,26 @@ class Object:
 
 
 @dataclass(eq=False)
-class Queue(Object):
+class TracedQueue(TracedObject):
     number: int = 0
     device: int = 0
     properties: int = 0
 
 
 @dataclass(eq=False)
-class Memory(Object):
+class TracedMemory(TracedObject):
     """A buffer, an image or shared virtual memory. A `parent` holds this one's bytes, from `origin`."""
 
     number: int = 0
     size: int = 0
     flags: int = 0
     is_image: bool = False
-    parent: Memory | None = None
+    parent: TracedMemory | None = None
     origin: int = 0
     maps: int = 0
 
     @property
-    def root(self) -> Memory:
+    def root(self) -> TracedMemory:
         return self.parent.root if self.parent else self
 
     def __str__(self) -> str:
@@ -59,7 +59,7 @@ class Memory(Object):
 
 
 @dataclass(eq=False)
-class Program(Object):
+class TracedProgram(TracedObject):
     """`hash` is of what the program gave; `code` is what the driver got, in `language`."""
 
     number: int = 0
@@ -69,54 +69,56 @@ class Program(Object):
     builds: int = 0
     options: bytes = b""
     headers: dict[bytes, bytes] = field(default_factory=dict)
-    inputs: tuple[Program, ...] = ()
+    inputs: tuple[TracedProgram, ...] = ()
 
-    def units(self) -> list[Program]:
+    def units(self) -> list[TracedProgram]:
         """Return the programs that were linked to make this one, or else itself."""
         return (
             [unit for each in self.inputs for unit in each.units()] if self.language == "linked" else [self]
         )
 
 
-class Argument(NamedTuple):
+class TracedArgument(NamedTuple):
     """`value` is None for local memory. `target` is the object that it names, or points `offset` into."""
 
     size: int
     value: bytes | None
-    target: Object | None = None
+    target: TracedObject | None = None
     offset: int = 0
 
 
 @dataclass(eq=False)
-class Kernel(Object):
+class TracedKernel(TracedObject):
     """`title` is the name to show."""
 
     name: str = ""
     title: str = ""
-    program: Program | None = None
-    arguments: dict[int, Argument] = field(default_factory=dict)
+    program: TracedProgram | None = None
+    arguments: dict[int, TracedArgument] = field(default_factory=dict)
 
-    def memory(self) -> list[tuple[int, Memory]]:
+    def memory(self) -> list[tuple[int, TracedMemory]]:
         """Return the living buffers and images among the arguments, with their indices."""
         targets = [(index, self.arguments[index].target) for index in sorted(self.arguments)]
-        return [(index, each) for index, each in targets if isinstance(each, Memory) and each.references > 0]
+        return [
+            (index, each) for index, each in targets if isinstance(each, TracedMemory) and each.references > 0
+        ]
 
     def __str__(self) -> str:
         return f"kernel `{self.title}`"
 
 
-_Kind = TypeVar("_Kind", bound=Object)
+_Kind = TypeVar("_Kind", bound=TracedObject)
 
 
-class Objects:
+class TracedObjects:
     def __init__(self) -> None:
-        self.by_handle: dict[int, Object] = {}
-        self.shared_memory: dict[int, Memory] = {}  # by address
+        self.by_handle: dict[int, TracedObject] = {}
+        self.shared_memory: dict[int, TracedMemory] = {}  # by address
         self.names: dict[int, str] = {}  # of platforms and devices
         self.open_user_events: set[int] = set()
         self.memory_numbers, self.program_numbers = itertools.count(), itertools.count()
         self.queue_numbers = itertools.count(1)
-        self._released_events: deque[Object] = deque()
+        self._released_events: deque[TracedObject] = deque()
 
     def add(self, made: _Kind) -> _Kind:
         self.by_handle[made.handle] = made
@@ -126,7 +128,7 @@ class Objects:
         found = self.by_handle.get(handle)
         return found if isinstance(found, kind) else None
 
-    def release(self, released: Object) -> None:
+    def release(self, released: TracedObject) -> None:
         released.references -= 1
         if released.kind == "event" and not released.references:
             self._released_events.append(released)
@@ -136,10 +138,10 @@ class Objects:
                     del self.by_handle[oldest.handle]
 
     def kernel_title(self, handle: int) -> str:
-        kernel = self.find(handle, Kernel)
+        kernel = self.find(handle, TracedKernel)
         return kernel.title if kernel else ""
 
-    def device_name(self, driver: Driver, device: int) -> str:
+    def device_name(self, driver: RealDriver, device: int) -> str:
         if device not in self.names:
             self.names[device] = driver.text(DeviceInfo.DEVICE_NAME, device)
         return self.names[device]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from clscope._base.constants import DEVICE_TYPE_ALL, DeviceInfo, PlatformInfo, QueueFlag, QueueInfo, Status
-from clscope._tools.trace.calls import ENQUEUES, Call
+from clscope._host.shim.wire import LayerOrder
+from clscope._tools.trace.calls import ENQUEUES, TracedCall
 from clscope._tools.trace.controls import NO_LIMIT
 from clscope._tools.trace.driver import pack, unpack
 from clscope._tools.trace.files import encode
 from clscope._tools.trace.hooks import Feature, Steps, after, around, before
-from clscope._tools.trace.journal import EXIT
-from clscope._tools.trace.objects import Object, Objects, Queue
+from clscope._tools.trace.objects import TracedObject, TracedObjects, TracedQueue
 from clscope._tools.trace.timing import DEVICE_TIMING
 
 _PLATFORM_ANSWERS = {
@@ -33,39 +33,39 @@ _SKIPPABLE = tuple(name for name in ENQUEUES if "map" not in name.lower() and na
 _LOCAL_SIZES = "NullLocalWorkSize NullLocalWorkSizeX NullLocalWorkSizeY NullLocalWorkSizeZ"
 
 
-def stand_in_event(call: Call, objects: Objects, count: int = 0, wait_list: int = 0) -> None:
+def stand_in_event(call: TracedCall, objects: TracedObjects, count: int = 0, wait_list: int = 0) -> None:
     """Give the program a marker's event, if it asks for that of a command that is not enqueued."""
     if call.get("event"):
         call.driver.call(
             "clEnqueueMarkerWithWaitList", call["queue"], count, wait_list, event := bytearray(8)
         )
         call.driver.host.write([(call["event"], event)])
-        call.event = objects.add(Object("event", unpack(event)[0], call.name)).handle
+        call.event = objects.add(TracedObject("event", unpack(event)[0], call.name)).handle
 
 
 class ErrorHiding(Feature):
     @around(when="NoErrors", passive=True)
-    def report_success(self, call: Call) -> Steps:
+    def report_success(self, call: TracedCall) -> Steps:
         yield
         if call.status:
             call.answer(result=call.result)
-            if call.name in ENQUEUES and self.objects.find(call["queue"], Queue):
+            if call.name in ENQUEUES and self.objects.find(call["queue"], TracedQueue):
                 stand_in_event(call, self.objects)
 
 
-class Answers(Feature):
+class QueryOverrides(Feature):
     @before("clGetPlatformInfo", when=" ".join(_PLATFORM_ANSWERS.values()))
-    def platform_query(self, call: Call) -> None:
+    def platform_query(self, call: TracedCall) -> None:
         if call["param_name"] in _PLATFORM_ANSWERS:
             self._answer(call)
 
     @before("clGetDeviceInfo", when=" ".join(_DEVICE_ANSWERS.values()))
-    def device_query(self, call: Call) -> None:
+    def device_query(self, call: TracedCall) -> None:
         if call["param_name"] in _DEVICE_ANSWERS:
             self._answer(call)
 
     @before("clGetDeviceIDs", "clCreateContextFromType")
-    def filter_devices(self, call: Call) -> None:
+    def filter_devices(self, call: TracedCall) -> None:
         wanted, shown = call["device_type"], self.controls.DeviceTypeFilter
         if self.controls.DeviceType & wanted:
             wanted = DEVICE_TYPE_ALL  # every device passes for that type
@@ -78,17 +78,17 @@ class Answers(Feature):
                 if call.get("num_devices"):
                     call.driver.host.write([(call["num_devices"], bytes(4))])
 
-    def _answer(self, call: Call) -> None:
+    def _answer(self, call: TracedCall) -> None:
         if value := getattr(self.controls, _ANSWERS[call["param_name"]]):
             size = 8 if call["param_name"] == DeviceInfo.DEVICE_TYPE else 4
             call.answer_query(encode(value) + b"\0" if isinstance(value, str) else pack(value)[:size])
 
 
-class Commands(Feature):
+class CommandOverrides(Feature):
     @before(
         "clCreateCommandQueue", "clCreateCommandQueueWithProperties", when=f"InOrderQueue {DEVICE_TIMING}"
     )
-    def queue_properties(self, call: Call) -> None:
+    def queue_properties(self, call: TracedCall) -> None:
         if call.name == "clCreateCommandQueue":
             call.set("properties", self._flags(call["properties"]))
             return
@@ -100,30 +100,30 @@ class Commands(Feature):
             call.set("properties", pack(*(word for pair in given.items() for word in pair), 0))
 
     @before(*ENQUEUES, when="ExitOnEnqueueCount")
-    def exit(self, call: Call) -> None:
+    def exit(self, call: TracedCall) -> None:
         if call.enqueue >= self.controls.ExitOnEnqueueCount:
             self.log(
                 f"Exit enqueue counter {self.controls.ExitOnEnqueueCount} reached - exiting the application."
             )
             call.answer()
-            call.orders |= EXIT
+            call.orders |= LayerOrder.EXIT
 
     @after(*ENQUEUES, when="ReportInterval", passive=True)
-    def report_so_far(self, call: Call) -> None:
+    def report_so_far(self, call: TracedCall) -> None:
         if (call.enqueue + 1) % self.controls.ReportInterval == 0:
             self.process.report()
 
     @after(*ENQUEUES, when="FinishAfterEnqueue FlushAfterEnqueue")
-    def synchronise(self, call: Call) -> None:
+    def synchronise(self, call: TracedCall) -> None:
         call.driver.call("clFinish" if self.controls.FinishAfterEnqueue else "clFlush", call["queue"])
 
     @before(*_SKIPPABLE, when="NullEnqueue")
-    def skip(self, call: Call) -> None:
+    def skip(self, call: TracedCall) -> None:
         stand_in_event(call, self.objects, call.get("num_events_in_wait_list"), call.get("event_wait_list"))
         call.answer()
 
     @before("clEnqueueNDRangeKernel", when=_LOCAL_SIZES)
-    def local_size(self, call: Call) -> None:
+    def local_size(self, call: TracedCall) -> None:
         controls, whole = self.controls, call.words("global_work_size")
         if controls.NullLocalWorkSize:
             call.set("local_work_size", 0)

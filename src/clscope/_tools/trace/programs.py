@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._base.constants import ContextInfo, DeviceInfo, DeviceType, Status
-from clscope._tools.trace.calls import Call
+from clscope._tools.trace.calls import TracedCall
 from clscope._tools.trace.controls import Controls
-from clscope._tools.trace.driver import Driver, DriverError, pack
-from clscope._tools.trace.files import Files
+from clscope._tools.trace.driver import DriverError, RealDriver, pack
+from clscope._tools.trace.files import TraceFiles
 from clscope._tools.trace.hashing import name_hash
 from clscope._tools.trace.hooks import Feature, Steps, after, around
-from clscope._tools.trace.objects import Program
+from clscope._tools.trace.objects import TracedProgram
 
 _DUMPING = "Dumping program to file (inject)"
 _LONGEST_CODE = 1 << 30  # a greater length is a mistake, for the driver to refuse
@@ -23,21 +23,21 @@ _DEVICE_SUFFIXES = {
 }
 
 
-def spellings(program: Program) -> tuple[str, str]:
+def spellings(program: TracedProgram) -> tuple[str, str]:
     """Return how a file's name identifies a program, with and without its number."""
     return f"{program.number:04}_{program.hash:08X}", f"{program.hash:08X}"
 
 
-def identity(program: Program, controls: Controls) -> str:
+def identity(program: TracedProgram, controls: Controls) -> str:
     return spellings(program)[controls.OmitProgramNumber]
 
 
-def device_suffix(driver: Driver, device: int) -> str:
+def device_suffix(driver: RealDriver, device: int) -> str:
     kind = driver.number(DeviceInfo.DEVICE_TYPE, device)
     return "".join(suffix for bit, suffix in _DEVICE_SUFFIXES.items() if kind & bit)
 
 
-def seek(files: Files, names: Sequence[str], found: str, missing: str) -> bytes | None:
+def seek(files: TraceFiles, names: Sequence[str], found: str, missing: str) -> bytes | None:
     """Return the first of these files that the Inject folder has, and log the search."""
     for name in names:
         content = files.load(name)
@@ -54,7 +54,7 @@ def without_mark(text: bytes) -> bytes:
 
 class Programs(Feature):
     @around("clCreateProgramWithSource")
-    def from_source(self, call: Call) -> Steps:
+    def from_source(self, call: TracedCall) -> Steps:
         strings, lengths, host = call.words("strings"), call.words("lengths"), call.driver.host
         if not strings or not all(strings) or sum(lengths) > _LONGEST_CODE:
             return
@@ -70,7 +70,7 @@ class Programs(Feature):
         self._keep(call, program)
 
     @around("clCreateProgramWithBinary")
-    def from_binary(self, call: Call) -> Steps:
+    def from_binary(self, call: TracedCall) -> Steps:
         if self.controls.RejectProgramBinaries:
             if call["binary_status"]:
                 statuses = Status.INVALID_BINARY.to_bytes(4, "little", signed=True) * call["num_devices"]
@@ -82,7 +82,7 @@ class Programs(Feature):
             self._keep(call, self._new(call, "binary", binary))
 
     @around("clCreateProgramWithIL")
-    def from_spirv(self, call: Call) -> Steps:
+    def from_spirv(self, call: TracedCall) -> Steps:
         if not call["il"] or not 0 < call["length"] <= _LONGEST_CODE:
             return
         program = self._new(call, "spirv", call.driver.host.read(call["il"], call["length"]))
@@ -92,28 +92,28 @@ class Programs(Feature):
         self._keep(call, program)
 
     @after("clCreateProgramWithBuiltInKernels")
-    def from_built_in_kernels(self, call: Call) -> None:
+    def from_built_in_kernels(self, call: TracedCall) -> None:
         self._keep(call, self._new(call, "built-in", b""))
 
     @around("clLinkProgram")
-    def from_others(self, call: Call) -> Steps:
-        inputs = [self.objects.find(handle, Program) for handle in call.words("input_programs")]
+    def from_others(self, call: TracedCall) -> Steps:
+        inputs = [self.objects.find(handle, TracedProgram) for handle in call.words("input_programs")]
         yield
         if call.result:  # a link that fails may still give a program, for its log
             program = self._new(call, "linked", b"")
             program.inputs = tuple(each for each in inputs if each)
             self._keep(call, program)
 
-    def _new(self, call: Call, language: str, code: bytes) -> Program:
+    def _new(self, call: TracedCall, language: str, code: bytes) -> TracedProgram:
         number, code_hash = next(self.objects.program_numbers), name_hash(code)
-        return Program("program", 0, call.name, call["context"], 1, number, code_hash, language, code)
+        return TracedProgram("program", 0, call.name, call["context"], 1, number, code_hash, language, code)
 
-    def _keep(self, call: Call, program: Program) -> None:
+    def _keep(self, call: TracedCall, program: TracedProgram) -> None:
         if call.result:
             program.handle = call.result
             self.objects.add(program)
 
-    def _inject_source(self, call: Call, program: Program) -> None:
+    def _inject_source(self, call: TracedCall, program: TracedProgram) -> None:
         stems, source = [f"CLI_{each}" for each in spellings(program)], program.code
         if self.controls.InjectProgramSource:
             names = [f"{stem}_source.cl" for stem in stems]
@@ -135,7 +135,7 @@ class Programs(Feature):
                     f"Modified/CLI_{identity(program, self.controls)}_source.cl", source, _DUMPING
                 )
 
-    def _inject_binaries(self, call: Call, program: Program) -> None:
+    def _inject_binaries(self, call: TracedCall, program: TracedProgram) -> None:
         driver, binaries = call.driver, list[bytes]()
         devices = driver.words(ContextInfo.CONTEXT_DEVICES, call["context"])
         for device in devices:

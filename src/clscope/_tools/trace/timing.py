@@ -8,24 +8,23 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from clscope._base.constants import DeviceInfo, MapFlag, ProgramInfo, QueueFlag, WorkGroupInfo
 from clscope._base.words import counted
-from clscope._host.shim.signatures import Signature
+from clscope._host.shim.signatures import ApiSignature
+from clscope._host.shim.wire import LayerMode, LayerOrder, RecordKind
 from clscope._tools.trace.call_log import extents
-from clscope._tools.trace.calls import ENQUEUES, LAUNCHES, Call
+from clscope._tools.trace.calls import ENQUEUES, LAUNCHES, TracedCall
 from clscope._tools.trace.chrome import ChromeTrace, Track
-from clscope._tools.trace.driver import Driver, status_name
+from clscope._tools.trace.driver import RealDriver, status_name
 from clscope._tools.trace.hooks import Feature, Steps, after, around
-from clscope._tools.trace.journal import SKIP, STAMPS, Mode, Record
-from clscope._tools.trace.objects import Kernel, Queue
+from clscope._tools.trace.journal import JournalRecord
+from clscope._tools.trace.objects import TracedKernel, TracedQueue
+from clscope._tools.trace.process import TracedProcess
 from clscope._tools.trace.tables import Timings
 from clscope._tools.trace.tracking import KERNEL_MAKERS, handles_made, makers
-
-if TYPE_CHECKING:
-    from clscope._tools.trace.process import Process
 
 DEVICE_TIMING = (
     "DevicePerformanceTiming DevicePerformanceTimeLogging DevicePerformanceTimelineLogging "
@@ -37,39 +36,39 @@ _WAITS = ("clFinish", "clWaitForEvents", "clReleaseCommandQueue", "clReleaseCont
 _MAP_TAGS: dict[int, str] = {MapFlag.MAP_READ: "R", MapFlag.MAP_WRITE_INVALIDATE_REGION: "WI"}
 
 
-class _Command(NamedTuple):
+class _TimedCommand(NamedTuple):
     name: str
     row: str
-    queue: Queue
+    queue: TracedQueue
     enqueue: int
     call: tuple[int, int]  # its start and its end
 
 
 class Timing(Feature):
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: TracedProcess) -> None:
         super().__init__(process)
         self._times_commands = any(getattr(self.controls, name) for name in DEVICE_TIMING.split())
         self._host = Timings()
         self._devices: defaultdict[int, Timings] = defaultdict(Timings)
         self._device_titles: dict[int, str] = {}
-        self._kernel_facts: WeakKeyDictionary[Kernel, str] = WeakKeyDictionary()
-        self._pending: dict[int, _Command] = {}  # by event
+        self._kernel_facts: WeakKeyDictionary[TracedKernel, str] = WeakKeyDictionary()
+        self._pending: dict[int, _TimedCommand] = {}  # by event
         self._offsets: dict[int, int] = {}  # from each device's clock to the host's
         self._untimed: Counter[str] = Counter()  # by the reason
         self._trace: ChromeTrace | None = None
         if self.controls.ChromeCallLogging or self.controls.ChromePerformanceTiming:
             self._trace = ChromeTrace(self.files, process.name, process.pid, process.started)
 
-    def mode(self, signature: Signature) -> Mode:
-        mode = Mode.CONDITIONAL if self.controls.PerformanceTimingConditional else Mode(0)
+    def mode(self, signature: ApiSignature) -> LayerMode:
+        mode = LayerMode.CONDITIONAL if self.controls.PerformanceTimingConditional else LayerMode(0)
         if self._times_commands and signature.name in _COMMANDS:
-            mode |= Mode.TIME
+            mode |= LayerMode.TIME
         if self._times_commands and signature.name in _WAITS:
-            mode |= Mode.SWEEP
+            mode |= LayerMode.SWEEP
         return mode
 
     @around(when="HostPerformanceTiming ChromeCallLogging", passive=True)
-    def time_call(self, call: Call) -> Steps:
+    def time_call(self, call: TracedCall) -> Steps:
         yield
         controls = self.controls
         first, last = controls.HostPerformanceTimingMinEnqueue, controls.HostPerformanceTimingMaxEnqueue
@@ -87,15 +86,15 @@ class Timing(Feature):
                 self._trace.flow("s", call.thread, call.start, call.enqueue)
 
     @after(*makers("queue"), when=DEVICE_TIMING)
-    def describe_device(self, call: Call) -> None:
+    def describe_device(self, call: TracedCall) -> None:
         driver, device = call.driver, call["device"]
         units = driver.number(DeviceInfo.DEVICE_MAX_COMPUTE_UNITS, device)
         clock = driver.number(DeviceInfo.DEVICE_MAX_CLOCK_FREQUENCY, device)
         self._device_titles[device] = f"{self.objects.device_name(driver, device)} ({units}CUs, {clock}MHz)"
 
     @after(*KERNEL_MAKERS, when="DevicePerformanceTimeKernelInfoTracking")
-    def describe_kernels(self, call: Call) -> None:
-        for kernel in (self.objects.find(handle, Kernel) for handle in handles_made(call)):
+    def describe_kernels(self, call: TracedCall) -> None:
+        for kernel in (self.objects.find(handle, TracedKernel) for handle in handles_made(call)):
             if kernel and kernel.program:
                 device = call.driver.words(ProgramInfo.PROGRAM_DEVICES, kernel.program.handle)[0]
                 facts = {
@@ -107,22 +106,24 @@ class Timing(Feature):
                 self._kernel_facts[kernel] = "".join(f"{label}{n}" for label, n in answers.items() if n)
 
     @after(*_COMMANDS, when=DEVICE_TIMING, passive=True)
-    def note_command(self, call: Call) -> None:
+    def note_command(self, call: TracedCall) -> None:
         first, last = (
             self.controls.DevicePerformanceTimingMinEnqueue,
             self.controls.DevicePerformanceTimingMaxEnqueue,
         )
-        if call.timed and call.event and first <= call.enqueue <= last and not call.orders & SKIP:
-            if queue := self.objects.find(call["queue"], Queue):
-                kernel = self.objects.find(call.get("kernel"), Kernel)
+        if call.timed and call.event and first <= call.enqueue <= last and not call.orders & LayerOrder.SKIP:
+            if queue := self.objects.find(call["queue"], TracedQueue):
+                kernel = self.objects.find(call.get("kernel"), TracedKernel)
                 row = self._launch_row(call, kernel) if kernel else self._transfer_row(call)
                 name = kernel.title if kernel else call.name
-                self._pending[call.event] = _Command(name, row, queue, call.enqueue, (call.start, call.end))
+                self._pending[call.event] = _TimedCommand(
+                    name, row, queue, call.enqueue, (call.start, call.end)
+                )
             else:
                 self._untimed["went to a queue from an extension's function"] += 1
 
-    def hear(self, record: Record, driver: Driver | None) -> None:
-        if record.kind != STAMPS or not (command := self._pending.pop(record.event, None)):
+    def hear(self, record: JournalRecord, driver: RealDriver | None) -> None:
+        if record.kind != RecordKind.TIME_STAMPS or not (command := self._pending.pop(record.event, None)):
             return
         if record.status:
             self._untimed[f"gave {status_name(record.status)} in place of time stamps"] += 1
@@ -160,7 +161,7 @@ class Timing(Feature):
         if self._trace:
             self._trace.close()
 
-    def _launch_row(self, call: Call, kernel: Kernel) -> str:
+    def _launch_row(self, call: TracedCall, kernel: TracedKernel) -> str:
         row = kernel.title + self._kernel_facts.get(kernel, "")
         for label, name, separator in (
             ("GWO", "global_work_offset", ", "),
@@ -171,19 +172,19 @@ class Timing(Feature):
                 row += f" {label}[ {extents(call.words(name), separator)} ]"
         return row
 
-    def _transfer_row(self, call: Call) -> str:
+    def _transfer_row(self, call: TracedCall) -> str:
         tracked = self.controls.DevicePerformanceTimeTransferTracking and "size" in call
         tags = "; ".join(filter(None, (_map_tag(call), f"{call['size']} bytes" if tracked else "")))
         return f"{call.name}( {tags} )" if tags else call.name
 
-    def _on_host_clock(self, command: _Command, stamps: Sequence[int]) -> list[int]:
+    def _on_host_clock(self, command: _TimedCommand, stamps: Sequence[int]) -> list[int]:
         """A command is queued during its call. The offset between the clocks moves only to keep that true."""
         least, most = (moment - stamps[0] for moment in command.call)
         device = command.queue.device
         offset = self._offsets[device] = min(max(self._offsets.get(device, least), least), most)
         return [stamp + offset for stamp in stamps]
 
-    def _draw(self, trace: ChromeTrace, command: _Command, stamps: list[int]) -> None:
+    def _draw(self, trace: ChromeTrace, command: _TimedCommand, stamps: list[int]) -> None:
         queue, controls = command.queue, self.controls
         track: Track = command.name
         title = command.name
@@ -201,5 +202,5 @@ class Timing(Feature):
             trace.span(track, command.row, stamps[2], stamps[3], command.enqueue)
 
 
-def _map_tag(call: Call) -> str:
+def _map_tag(call: TracedCall) -> str:
     return _MAP_TAGS.get(call["map_flags"], "RW") if "map_flags" in call else ""

@@ -7,11 +7,18 @@ import dataclasses
 
 from clscope._base.constants import KernelInfo, MapFlag, MemInfo, MemType, QueueInfo
 from clscope._host.shim.signatures import HANDLES, SIGNATURES
-from clscope._tools.trace.calls import ENQUEUES, Call
+from clscope._tools.trace.calls import ENQUEUES, TracedCall
 from clscope._tools.trace.driver import pack, unpack
 from clscope._tools.trace.files import decode, encode
 from clscope._tools.trace.hooks import Feature, Steps, after, around, before
-from clscope._tools.trace.objects import Argument, Kernel, Memory, Object, Program, Queue
+from clscope._tools.trace.objects import (
+    TracedArgument,
+    TracedKernel,
+    TracedMemory,
+    TracedObject,
+    TracedProgram,
+    TracedQueue,
+)
 
 
 def makers(*kinds: str) -> tuple[str, ...]:
@@ -35,7 +42,7 @@ _LISTS = {
 }
 
 
-def handles_made(call: Call) -> tuple[int, ...]:
+def handles_made(call: TracedCall) -> tuple[int, ...]:
     """Return the handles that a successful call has given the program."""
     if call.name not in _LISTS:
         return (call.event if call.name in ENQUEUES else call.result,)
@@ -46,12 +53,12 @@ def handles_made(call: Call) -> tuple[int, ...]:
     return call.words(_LISTS[call.name][0])[:length]
 
 
-def memory_of(call: Call) -> int:
+def memory_of(call: TracedCall) -> int:
     """Return the one memory object that a command works on."""
     return call.get("buffer") or call.get("image") or call.get("memobj")
 
 
-def writes(call: Call, memory: Memory) -> bool:
+def writes(call: TracedCall, memory: TracedMemory) -> bool:
     """Return whether a transfer may change one of its memory objects."""
     if call.name in MAPS:
         return call["map_flags"] != MapFlag.MAP_READ
@@ -62,69 +69,69 @@ def writes(call: Call, memory: Memory) -> bool:
 
 class Tracking(Feature):
     @before(*_LISTS)
-    def ask_for_length(self, call: Call) -> None:
+    def ask_for_length(self, call: TracedCall) -> None:
         handles, count = _LISTS[call.name]
         if call[handles] and not call[count]:
             call.set(count, pack(0))
 
     @after(*makers("context", "sampler", "event"))
-    def plain_object(self, call: Call) -> None:
-        self.objects.add(Object(call.signature.result, call.result, call.name, call.get("context")))
+    def plain_object(self, call: TracedCall) -> None:
+        self.objects.add(TracedObject(call.signature.result, call.result, call.name, call.get("context")))
 
     @after("clCreateUserEvent", "clSetUserEventStatus", passive=True)
-    def user_event(self, call: Call) -> None:
+    def user_event(self, call: TracedCall) -> None:
         if call.name == "clCreateUserEvent":
             self.objects.open_user_events.add(call.result)
         else:
             self.objects.open_user_events.discard(call["event"])
 
     @after(*_SUB_DEVICE_MAKERS)
-    def sub_devices(self, call: Call) -> None:
+    def sub_devices(self, call: TracedCall) -> None:
         for handle in handles_made(call):
-            self.objects.add(Object("device", handle, call.name))
+            self.objects.add(TracedObject("device", handle, call.name))
 
     @after(*makers("queue"))
-    def queue(self, call: Call) -> None:
+    def queue(self, call: TracedCall) -> None:
         properties = call.driver.number(QueueInfo.QUEUE_PROPERTIES, call.result)
         number, device = next(self.objects.queue_numbers), call["device"]
         self.objects.add(
-            Queue("queue", call.result, call.name, call["context"], 1, number, device, properties)
+            TracedQueue("queue", call.result, call.name, call["context"], 1, number, device, properties)
         )
 
     @after(*makers("mem"))
-    def memory(self, call: Call) -> None:
-        made = Memory("mem", call.result, call.name, call.get("context"), flags=call["flags"])
+    def memory(self, call: TracedCall) -> None:
+        made = TracedMemory("mem", call.result, call.name, call.get("context"), flags=call["flags"])
         made.number, made.size = next(self.objects.memory_numbers), call.get("size")
         if not made.size:
             kind = call.driver.number(MemInfo.MEM_TYPE, made.handle)
             made.is_image = kind not in (MemType.MEM_OBJECT_BUFFER, MemType.MEM_OBJECT_PIPE)
             made.size = call.driver.number(MemInfo.MEM_SIZE, made.handle)
             parent = call.words("image_desc")[-1] if "image_desc" in call else call.get("buffer")
-            made.parent = self.objects.find(parent, Memory)
+            made.parent = self.objects.find(parent, TracedMemory)
         if made.parent:
             made.context, made.flags = made.parent.context, call.driver.number(MemInfo.MEM_FLAGS, made.handle)
             made.origin = made.parent.origin + sum(call.words("buffer_create_info")[:1])
         self.objects.add(made)
 
     @after("clSVMAlloc")
-    def shared_memory(self, call: Call) -> None:
+    def shared_memory(self, call: TracedCall) -> None:
         if call.result:
             number = next(self.objects.memory_numbers)
-            made = Memory(
+            made = TracedMemory(
                 "svm", call.result, call.name, call["context"], 1, number, call["size"], call["flags"]
             )
             self.objects.shared_memory[call.result] = made
 
     @before("clSVMFree", "clEnqueueSVMFree", passive=True)
-    def free_shared_memory(self, call: Call) -> None:
+    def free_shared_memory(self, call: TracedCall) -> None:
         for address in call.words("svm_pointers") or [call.get("svm_pointer")]:
             if freed := self.objects.shared_memory.pop(address, None):
                 freed.references = 0
 
     @after(*KERNEL_MAKERS)
-    def kernels(self, call: Call) -> None:
-        original = self.objects.find(call.get("kernel"), Kernel)
-        program = self.objects.find(call.get("program"), Program)
+    def kernels(self, call: TracedCall) -> None:
+        original = self.objects.find(call.get("kernel"), TracedKernel)
+        program = self.objects.find(call.get("program"), TracedProgram)
         for handle in handles_made(call):
             if original:
                 made = dataclasses.replace(original, handle=handle, made_by=call.name, references=1)
@@ -132,39 +139,41 @@ class Tracking(Feature):
             else:
                 name = call.driver.text(KernelInfo.KERNEL_FUNCTION_NAME, handle)
                 title = _demangled(name) if self.controls.DemangleKernelNames else name
-                made = Kernel("kernel", handle, call.name, program.context if program else 0, 1, name, title)
+                made = TracedKernel(
+                    "kernel", handle, call.name, program.context if program else 0, 1, name, title
+                )
                 made.program = program
             self.objects.add(made)
 
     @after("clSetKernelArg", passive=True)
-    def argument(self, call: Call) -> None:
-        if kernel := self.objects.find(call["kernel"], Kernel):
+    def argument(self, call: TracedCall) -> None:
+        if kernel := self.objects.find(call["kernel"], TracedKernel):
             value = call.array("arg_value") or None
             target = self.objects.by_handle.get(unpack(value)[0]) if value and len(value) == 8 else None
             live = target if target and target.references > 0 else None
-            kernel.arguments[call["arg_index"]] = Argument(call["arg_size"], value, live)
+            kernel.arguments[call["arg_index"]] = TracedArgument(call["arg_size"], value, live)
 
     @after("clSetKernelArgSVMPointer", passive=True)
-    def pointer_argument(self, call: Call) -> None:
-        if kernel := self.objects.find(call["kernel"], Kernel):
+    def pointer_argument(self, call: TracedCall) -> None:
+        if kernel := self.objects.find(call["kernel"], TracedKernel):
             address, known = call["arg_value"], list(self.objects.shared_memory.values())
             target = next((each for each in known if 0 <= address - each.handle < each.size), None)
             offset = address - target.handle if target else 0
-            kernel.arguments[call["arg_index"]] = Argument(8, pack(address), target, offset)
+            kernel.arguments[call["arg_index"]] = TracedArgument(8, pack(address), target, offset)
 
     @after(*ENQUEUES, passive=True)
-    def command(self, call: Call) -> None:
+    def command(self, call: TracedCall) -> None:
         if call.get("event"):
             queue = self.objects.by_handle.get(call["queue"])
-            self.objects.add(Object("event", call.event, call.name, queue.context if queue else 0))
+            self.objects.add(TracedObject("event", call.event, call.name, queue.context if queue else 0))
 
     @after(*MAPS, "clEnqueueUnmapMemObject", passive=True)
-    def mapping(self, call: Call) -> None:
-        if memory := self.objects.find(memory_of(call), Memory):
+    def mapping(self, call: TracedCall) -> None:
+        if memory := self.objects.find(memory_of(call), TracedMemory):
             memory.maps += 1 if call.name in MAPS else -1
 
     @around(*RETAINS, *RELEASES, passive=True)
-    def reference(self, call: Call) -> Steps:
+    def reference(self, call: TracedCall) -> Steps:
         found = self.objects.by_handle.get(call.args[0])  # now, as another thread may get the handle next
         yield
         if found and not call.status:

@@ -16,9 +16,9 @@ from clscope._base.constants import (
 )
 from clscope._host.shim.signatures import HANDLES
 from clscope._tools.trace.call_log import flag_names
-from clscope._tools.trace.calls import Call
+from clscope._tools.trace.calls import TracedCall
 from clscope._tools.trace.driver import QUERIES
-from clscope._tools.trace.objects import Objects, Queue
+from clscope._tools.trace.objects import TracedObjects, TracedQueue
 from clscope._tools.trace.reasons.rules import explains, wait_list
 
 _REFUSED_KINDS = {
@@ -35,7 +35,7 @@ _REFUSED_KINDS = {
 
 
 @explains(Status.INVALID_VALUE, Status.INVALID_DEVICE_TYPE, Status.DEVICE_NOT_FOUND)
-def _wrong_constant(call: Call, objects: Objects) -> Iterator[str]:
+def _wrong_constant(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
     for parameter, value in zip(call.signature.parameters, call.args, strict=False):
         if parameter.direction != "value" or (parameter.type, value) == ("device_type", DEVICE_TYPE_ALL):
             continue
@@ -55,7 +55,7 @@ def _wrong_constant(call: Call, objects: Objects) -> Iterator[str]:
 
 
 @explains(Status.DEVICE_NOT_FOUND)
-def _no_such_device(call: Call, objects: Objects) -> Iterator[str]:
+def _no_such_device(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
     if call.name == "clGetDeviceIDs":
         devices = call.driver.listed(call.name, call["platform"], DEVICE_TYPE_ALL)
         kinds = {
@@ -68,14 +68,14 @@ def _no_such_device(call: Call, objects: Objects) -> Iterator[str]:
 
 
 @explains(Status.INVALID_EVENT_WAIT_LIST)
-def _wait_list_length(call: Call, objects: Objects) -> Iterator[str]:
+def _wait_list_length(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
     name, count = wait_list(call)
     if bool(count) != bool(call.get(name)):
         yield f"{name} is {'NULL' if count else 'given'}, but its length is {count}"
 
 
 @explains(*_REFUSED_KINDS)
-def _bad_handle(call: Call, objects: Objects) -> Iterator[str]:
+def _bad_handle(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
     kind = _REFUSED_KINDS[Status(call.status)]
     for parameter in call.signature.parameters:
         if parameter.type != kind or parameter.direction == "out":
@@ -94,7 +94,7 @@ def _bad_handle(call: Call, objects: Objects) -> Iterator[str]:
 
 
 @explains(Status.INVALID_CONTEXT)
-def _mixed_contexts(call: Call, objects: Objects) -> Iterator[str]:
+def _mixed_contexts(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
     queue = objects.by_handle.get(call.get("queue"))
     handles = [
         call[p.name] for p in call.signature.parameters if p.type in HANDLES and p.direction == "value"
@@ -105,7 +105,7 @@ def _mixed_contexts(call: Call, objects: Objects) -> Iterator[str]:
 
 
 @explains(Status.INVALID_VALUE)
-def _answer_too_large(call: Call, objects: Objects) -> Iterator[str]:
+def _answer_too_large(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
     if call.name in QUERIES.values() and call["param_value"]:
         size = bytearray(8)
         call.driver.call(call.name, *call.args[: call.signature.position("param_value_size")], 0, 0, size)
@@ -114,9 +114,9 @@ def _answer_too_large(call: Call, objects: Objects) -> Iterator[str]:
 
 
 @explains(Status.PROFILING_INFO_NOT_AVAILABLE)
-def _no_profile(call: Call, objects: Objects) -> Iterator[str]:
+def _no_profile(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
     if handle := call.driver.number(EventInfo.EVENT_COMMAND_QUEUE, call["event"]):
-        queue = objects.find(handle, Queue)
+        queue = objects.find(handle, TracedQueue)
         if queue and not queue.properties & QueueFlag.QUEUE_PROFILING_ENABLE:
             yield "the queue was created without CL_QUEUE_PROFILING_ENABLE"
         yield "the command has not finished"

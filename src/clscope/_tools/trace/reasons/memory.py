@@ -9,8 +9,8 @@ from clscope._base.constants import (
     Status,
     names_of,
 )
-from clscope._tools.trace.calls import Call
-from clscope._tools.trace.objects import Memory, Objects
+from clscope._tools.trace.calls import TracedCall
+from clscope._tools.trace.objects import TracedMemory, TracedObjects
 from clscope._tools.trace.reasons.rules import explains
 from clscope._tools.trace.tracking import memory_of
 
@@ -23,12 +23,12 @@ _EXCLUSIVE_FLAGS = (
 
 
 @explains(Status.INVALID_VALUE)
-def _outside_buffer(call: Call, objects: Objects) -> Iterator[str]:
+def _outside_buffer(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
     for side in ("", "src_", "dst_") if "size" in call else ():
-        buffer, start = objects.find(call.get(f"{side}buffer"), Memory), call.get(f"{side}offset")
+        buffer, start = objects.find(call.get(f"{side}buffer"), TracedMemory), call.get(f"{side}offset")
         if buffer and start + call["size"] > buffer.size:
             yield f"{call['size']} bytes at offset {start} do not fit in {buffer}"
-    region, parent = call.words("buffer_create_info"), objects.find(call.get("buffer"), Memory)
+    region, parent = call.words("buffer_create_info"), objects.find(call.get("buffer"), TracedMemory)
     if parent and sum(region) > parent.size:
         yield f"{region[1]} bytes at offset {region[0]} do not fit in {parent}"
     if "ptr" in call and not call["ptr"]:
@@ -36,7 +36,7 @@ def _outside_buffer(call: Call, objects: Objects) -> Iterator[str]:
 
 
 @explains(Status.INVALID_VALUE, Status.INVALID_HOST_PTR)
-def _memory_flags(call: Call, objects: Objects) -> Iterator[str]:
+def _memory_flags(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
     if "host_ptr" in call:
         for group in _EXCLUSIVE_FLAGS:
             if (call["flags"] & group).bit_count() > 1:
@@ -49,7 +49,7 @@ def _memory_flags(call: Call, objects: Objects) -> Iterator[str]:
 
 
 @explains(Status.INVALID_BUFFER_SIZE)
-def _buffer_size(call: Call, objects: Objects) -> Iterator[str]:
+def _buffer_size(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
     if "size" in call:
         yield (
             f"{call['size']} bytes is past CL_DEVICE_MAX_MEM_ALLOC_SIZE" if call["size"] else "the size is 0"
@@ -57,7 +57,7 @@ def _buffer_size(call: Call, objects: Objects) -> Iterator[str]:
 
 
 @explains(Status.INVALID_OPERATION)
-def _host_access(call: Call, objects: Objects) -> Iterator[str]:
-    memory = objects.find(memory_of(call), Memory)
+def _host_access(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
+    memory = objects.find(memory_of(call), TracedMemory)
     if memory and (limit := memory.flags & _EXCLUSIVE_FLAGS[-1]):
         yield f"{memory} was created with {names_of(limit, MemFlag)}"
