@@ -1,4 +1,4 @@
-"""For code that makes a great many long-lived objects, as building and rewriting the IR does."""
+"""Pauses Python's garbage collector for code that makes many long-lived objects, as building the IR does."""
 
 from __future__ import annotations
 
@@ -6,19 +6,20 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_MANY = 50_000
+_MANY_NEW_OBJECTS = 50_000
 
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """On a large kernel Python's collector would take longer than the work, and find nothing."""
+    """Turn the collector off for a block. On a large kernel it is slow, and frees nothing."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:
         yield
     finally:
         if was_enabled:
-            if gc.get_count()[0] > _MANY and not gc.get_freeze_count():
-                gc.freeze()  # these two make the new objects old, without going through them
+            if gc.get_count()[0] > _MANY_NEW_OBJECTS and not gc.get_freeze_count():
+                # This moves the new objects to the oldest generation, so the next collection skips them.
+                gc.freeze()
                 gc.unfreeze()
             gc.enable()

@@ -6,6 +6,8 @@ from enum import IntEnum
 
 
 class Status(IntEnum):
+    """The error codes that API calls return."""
+
     SUCCESS = 0
     DEVICE_NOT_FOUND = -1
     DEVICE_NOT_AVAILABLE = -2
@@ -312,6 +314,8 @@ class MemInfo(IntEnum):
 
 
 class ImageQuery(IntEnum):
+    """The queries of clGetImageInfo: the specification's `cl_image_info`."""
+
     IMAGE_FORMAT = 0x1110
     IMAGE_ELEMENT_SIZE = 0x1111
     IMAGE_ROW_PITCH = 0x1112

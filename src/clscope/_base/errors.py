@@ -1,4 +1,4 @@
-"""The errors that are the user's to mend. Anything else that is raised is a fault of ours."""
+"""The errors that bad input causes. Any other exception is a bug in clscope."""
 
 
 class UserError(Exception):

@@ -6,5 +6,5 @@ _CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT, signal.SIGFPE, signal
 
 
 def crashed(status: int) -> bool:
-    """Say whether an exit status is that of a program which a fault of its own ended."""
+    """Say whether an exit status means a crash. As in a shell, signal N gives the status 128 + N."""
     return status - 128 in _CRASHES

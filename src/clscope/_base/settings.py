@@ -30,7 +30,7 @@ _MOST_THREADS = 1024
 
 
 class Settings(NamedTuple):
-    """What the user asked for. `checks` is spelt out, and `threads` is 0 for one on each core."""
+    """What the user asked for. `checks` names each check singly, and `threads` is 0 for one on each core."""
 
     checks: frozenset[str] = ALL
     kernels: tuple[str, ...] = ()

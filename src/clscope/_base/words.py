@@ -1,4 +1,4 @@
-"""Turns of phrase that findings and reports share."""
+"""Formats counts and coordinates for findings and reports."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Builds programs as the settings ask: with their options, by their road, and keeping the IR if wanted."""
+"""Builds programs as the settings ask: with `--build-options`, `--via-spirv` and `--dump-spir`."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from clscope._device.program import LinkedProgram
 
 
 def translator(settings: Settings) -> Translator | None:
+    """Return the tools for compiling by way of SPIR-V, or None to compile directly."""
     return Translator(settings.clang, settings.llvm_spirv) if settings.via_spirv else None
 
 

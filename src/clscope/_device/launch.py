@@ -48,6 +48,8 @@ class BufferArgument(NamedTuple):
 
 
 class LocalMemory(NamedTuple):
+    """The bytes of local memory that a `local` pointer argument gives each group."""
+
     size: int
 
 
@@ -98,7 +100,10 @@ class Launch(NamedTuple):
     footprints: bool = False
 
     def object_of(self, index: int) -> int:
-        """Return the object number that a pointer argument points to, so that equal buffers compare equal."""
+        """Return the number of the memory object that a pointer argument points to.
+
+        Null is 0. Otherwise it is one more than the index of the first argument that is the same buffer.
+        """
         argument = self.arguments[index]
         if isinstance(argument, BufferArgument):
             parameters = self.program.module.kernels[self.kernel].parameters
@@ -137,16 +142,19 @@ class Run(NamedTuple):
 
 
 class Control:
-    """Lets other threads watch and stop a running launch. Native code shares its two counters."""
+    """A handle with which other threads watch and stop a running launch. Native code shares its counters."""
 
     def __init__(self, number: int = 1) -> None:
-        self.number = number  # the launch's
+        self.number = number  # which launch this is, counting from 1
         self.stop = ctypes.c_int32(0)
         self.groups_started = ctypes.c_int64(0)
 
 
 class EngineOptions(NamedTuple):
-    """What an engine is asked to do. `checks` is spelt out: no `all`, and `races` if `uniform-writes`."""
+    """What an engine is asked to do.
+
+    `checks` names each check singly: it never has `all`, and it has `races` if it has `uniform-writes`.
+    """
 
     checks: frozenset[str]
     threads: int = 1
@@ -155,5 +163,7 @@ class EngineOptions(NamedTuple):
 
 
 class Engine(Protocol):
+    """Something that runs launches: the compiled engine, the interpreter, or a debugger around one."""
+
     def run(self, launch: Launch, control: Control) -> Run:
         """Run the launch, changing its buffers and their definedness."""

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 _MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
-_SCAN = 1 << 16
-_ALL_KNOWN = b"\xff" * _SCAN
+_SCAN_BYTES = 1 << 16  # how much of `known` is compared at a time
+_ALL_KNOWN = b"\xff" * _SCAN_BYTES
 
 
 class Pages:
@@ -44,7 +44,7 @@ class Allocation:
         self.data = Pages(size)
         self.known = Pages(size) if track_definedness else None
         self._tracks = track_definedness
-        self._known_up_to = 0
+        self._known_up_to = 0  # every byte before this is defined, so `settle` need not look there again
 
     def read(self, offset: int, size: int) -> memoryview:
         return self.data.view(offset, size)
@@ -61,6 +61,7 @@ class Allocation:
                 pages.expect_dense_use(offset, size)
 
     def define(self, offset: int, size: int) -> None:
+        """Record that these bytes have been given values."""
         if size == self.size:
             self.known = None
         elif self.known is not None:
@@ -82,13 +83,13 @@ class Allocation:
         return next(self._undefined_chunks(offset, offset + size), None) is None
 
     def settle(self) -> None:
-        """Drop the definedness shadow if every bit has become defined, so that kernels run without it."""
+        """Drop `known` if every bit has become defined, so that later kernels need not keep it up to date."""
         self._known_up_to = next(self._undefined_chunks(self._known_up_to, self.size), self.size)
         if self._known_up_to == self.size:
             self.known = None
 
     def _undefined_chunks(self, start: int, end: int) -> Iterator[int]:
         if self.known is not None:
-            for offset in range(start, end, _SCAN):
-                if not _ALL_KNOWN.startswith(self.known.map[offset : min(offset + _SCAN, end)]):
+            for offset in range(start, end, _SCAN_BYTES):
+                if not _ALL_KNOWN.startswith(self.known.map[offset : min(offset + _SCAN_BYTES, end)]):
                     yield offset

@@ -34,19 +34,21 @@ _FLOAT_FORMATS = {F16: "<e", F32: "<f", F64: "<d"}
 _snprintf = ctypes.CDLL(None).snprintf
 
 
-class _Argument(NamedTuple):
+class _PrintfArgument(NamedTuple):
+    """An argument of printf, with the bit pattern of each of its lanes."""
+
     shape: Shape
     type: Type
     lanes: Sequence[int]
 
 
-class _Mistake(Exception):
+class _BadSpecifier(Exception):
     """A specifier that cannot be printed. The message says why."""
 
 
 def render(kernel: Kernel, launch: Launch, run: Run) -> tuple[bytes, str | None]:
     """Return the text of a run's calls, in order, and a notice if it had to be cut short."""
-    printer, instructions = _Printer(kernel, launch), list(kernel.instructions())
+    printer, instructions = _CallFormatter(kernel, launch), list(kernel.instructions())
     text = bytearray()
     for number, (site, bits) in enumerate(run.printed):
         if len(text) >= MOST_TEXT:
@@ -57,7 +59,9 @@ def render(kernel: Kernel, launch: Launch, run: Run) -> tuple[bytes, str | None]
     return bytes(text), None
 
 
-class _Printer:
+class _CallFormatter:
+    """Turns one launch's calls of printf into text."""
+
     def __init__(self, kernel: Kernel, launch: Launch) -> None:
         self._kernel, self._launch = kernel, launch
 
@@ -69,24 +73,24 @@ class _Printer:
                 return b"%"
             try:
                 return self._convert(specifier, next(arguments, None))
-            except _Mistake as mistake:
-                return specifier[0] + f"({mistake})".encode()
+            except _BadSpecifier as error:
+                return specifier[0] + f"({error})".encode()
 
         try:
             return _SPECIFIER.sub(replace, self._string(bits[0]))
-        except _Mistake as mistake:
-            return f"(printf's format is {mistake})\n".encode()
+        except _BadSpecifier as error:
+            return f"(printf's format is {error})\n".encode()
 
-    def _convert(self, specifier: re.Match[bytes], argument: _Argument | None) -> bytes:
+    def _convert(self, specifier: re.Match[bytes], argument: _PrintfArgument | None) -> bytes:
         if argument is None:
-            raise _Mistake("no argument")
+            raise _BadSpecifier("no argument")
         if any(float(specifier[field] or 0) > _WIDEST_FIELD for field in ("width", "precision")):
-            raise _Mistake(f"wider than {_WIDEST_FIELD}")
+            raise _BadSpecifier(f"wider than {_WIDEST_FIELD}")
         shape, type, lanes = argument
         conversion = specifier["conversion"]
         fits = type is PTR if conversion == b"s" else type.is_float == (conversion in b"fFeEgGaA")
         if not fits or float(specifier["lanes"] or 1) != len(lanes):
-            raise _Mistake(
+            raise _BadSpecifier(
                 f"given {shape.scalar}{shape.lanes if shape.lanes > 1 else ''}{'*' * (type is PTR)}"
             )
         precision = b"" if specifier["precision"] is None else b"." + specifier["precision"]
@@ -96,24 +100,24 @@ class _Printer:
     def _lane(self, start: bytes, length: bytes | None, conversion: bytes, type: Type, bits: int) -> bytes:
         if type.is_float:
             (number,) = struct.unpack(_FLOAT_FORMATS[type], bits.to_bytes(type.size, "little"))
-            return _in_c(start + conversion, ctypes.c_double(number))
+            return _format_with_libc(start + conversion, ctypes.c_double(number))
         if conversion == b"s":
-            return _in_c(start + b"s", self._string(bits) if bits else b"(null)")
+            return _format_with_libc(start + b"s", self._string(bits) if bits else b"(null)")
         if conversion == b"p":
-            return _in_c(start + b"s", b"0x%016x" % bits)
+            return _format_with_libc(start + b"s", b"0x%016x" % bits)
         if conversion == b"c":
-            return _in_c(start + b"c", bits & 0xFF)
+            return _format_with_libc(start + b"c", bits & 0xFF)
         unused = 64 - min(_INTEGER_BITS.get(length, 64), type.bits)
         shifted = Constant(PTR, bits << unused & PTR.mask)
         value = (shifted.signed if conversion in b"di" else shifted.bits) >> unused
-        return _in_c(start + b"ll" + conversion, ctypes.c_longlong(value))
+        return _format_with_libc(start + b"ll" + conversion, ctypes.c_longlong(value))
 
     def _string(self, pointer: int) -> bytes:
         """Read a string from constant memory, which no kernel can have changed since it printed."""
         number, offset = divmod(pointer, 1 << OFFSET_BITS)
         objects = self._kernel.objects
         if not 0 < number <= len(objects) or objects[number - 1].space is not Space.CONSTANT:
-            raise _Mistake("not a string in constant memory")
+            raise _BadSpecifier("not a string in constant memory")
         variable = objects[number - 1]
         content: bytes | memoryview = variable.initial or b""
         if variable.argument is not None:
@@ -122,19 +126,19 @@ class _Printer:
                 content = buffer.allocation.read(buffer.offset, buffer.size)
         text, terminator, _ = bytes(content[offset:]).partition(b"\0")
         if not terminator:
-            raise _Mistake("a string with no end")
+            raise _BadSpecifier("a string with no end")
         return text
 
 
-def _arguments(instruction: Instruction, bits: Sequence[int]) -> Iterator[_Argument]:
+def _arguments(instruction: Instruction, bits: Sequence[int]) -> Iterator[_PrintfArgument]:
     assert instruction.op == "printf"
     lanes = zip(instruction.args[1:], bits[1:], strict=True)
     for shape in instruction.detail.parameters[1:]:
         operands, values = zip(*islice(lanes, 1 if shape.space else shape.lanes), strict=True)
-        yield _Argument(shape, operands[0].type, values)
+        yield _PrintfArgument(shape, operands[0].type, values)
 
 
-def _in_c(specifier: bytes, value: object) -> bytes:
+def _format_with_libc(specifier: bytes, value: object) -> bytes:
     size = _snprintf(None, ctypes.c_size_t(0), specifier, value)
     text = ctypes.create_string_buffer(size + 1)
     _snprintf(text, ctypes.c_size_t(size + 1), specifier, value)

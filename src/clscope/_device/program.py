@@ -17,7 +17,7 @@ class LinkedProgram:
         self._local_bytes: dict[str, int] = {}
 
     def kernel(self, name: str, *, debug: bool = False) -> Kernel:
-        """Return a kernel in the flat form that engines run. For `debug`, memory holds every variable."""
+        """Return a kernel in the form that engines run. With `debug`, every variable stays in memory."""
         if (name, debug) not in self._flat:
             from clscope._compiler.passes.prepare import (
                 prepare,  # a launch whose code is cached never needs this
@@ -47,4 +47,5 @@ class LinkedProgram:
         return int(stored)
 
     def private_bytes(self, name: str) -> int:
+        """Return the size of the private variables that each work-item keeps in memory."""
         return sum(each.size or 0 for each in self.kernel(name).objects if each.space is Space.PRIVATE)

@@ -78,7 +78,9 @@ def test_a_binary_that_holds_clangs_own_alignments_still_shows_a_misaligned_cast
         ("", '#pragma clang diagnostic ignored "-Wdivision-by-zero"'),
     ],
 )
-@pytest.mark.parametrize("value", ["1 / 0", "abs(7 % (2 - 2))", "one + 1L / 0"])
+@pytest.mark.parametrize(
+    "value", ["1 / 0", "abs(7 % (2 - 2))", "one + 1L / 0", "\n\n\n\n1 / 0", "1 / 0\n+ one"]
+)
 def test_a_constant_division_by_zero_is_named_whatever_is_warned_of(options, before, value):
     text = launch(kernel(before, value), build_options=options).text
     assert "by zero" in text

@@ -11,8 +11,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection
 
-from clscope._compiler.readers.common.files import SourceFiles
-from clscope._compiler.readers.llvm.metadata import Metadata
+from clscope._compiler.readers.llvm.metadata import metadata_of
 from clscope._compiler.readers.llvm.syntax import TypeTable, split
 
 # Makes clang print the syntax tree and the LLVM type of each struct and union that the code uses.
@@ -25,7 +24,6 @@ _ACCESS = re.compile(
 )
 _ELEMENT_POINTER = re.compile(r"  (%\S+) = getelementptr (?:(?:inbounds|nuw|nusw) )*(.*)")
 _VARIABLE = re.compile(r"^(@\S+) = .*?(?:global|constant) (.*)", re.MULTILINE)
-_NODE = re.compile(r"^(!\d+) = (.*)", re.MULTILINE)
 _ALIGNED_TYPEDEF = re.compile(
     r"^(!\d+) = !DIDerivedType\(tag: DW_TAG_typedef, .*, align: (\d+)", re.MULTILINE
 )
@@ -107,7 +105,7 @@ def _least_typedef_alignment(text: str) -> int:
     """Return the least alignment that a typedef lowers its type's to. A cast to one leaves no instruction."""
     least = _LARGEST_ALIGNMENT
     if typedefs := _ALIGNED_TYPEDEF.findall(text):
-        metadata = Metadata(dict(_NODE.findall(text)), SourceFiles({}, {}, None))
+        metadata = metadata_of(text)
         for node, bits in typedefs:
             type, alignment = metadata.source_type(node), int(bits) // 8
             if type is None or alignment < type.size:

@@ -30,6 +30,7 @@ def is_binary(data: bytes) -> bool:
 
 
 def encode(kind: ProgramKind, units: tuple[CompiledUnit, ...]) -> bytes:
+    """Return the program binary that holds these units."""
     described = [{**unit._asdict(), "code": len(unit.code)} for unit in units]
     index = json.dumps({"kind": kind, "units": described}).encode()
     body = b"".join((index, b"\n", *(unit.code for unit in units)))
@@ -37,6 +38,7 @@ def encode(kind: ProgramKind, units: tuple[CompiledUnit, ...]) -> bytes:
 
 
 def decode(data: bytes) -> tuple[ProgramKind, tuple[CompiledUnit, ...]]:
+    """Return the kind and the units of a program binary, of SPIR-V or of LLVM bitcode."""
     if len(data) > limits.BINARY_BYTES:
         raise BuildError(f"error: the binary is larger than the limit of {limits.BINARY_BYTES >> 20} MiB")
     if is_spirv(data):

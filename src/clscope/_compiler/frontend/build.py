@@ -56,7 +56,9 @@ def compile_source(
     texts = {header: _encoded(text) for header, text in (headers or {}).items()}
     unit, log = compile_unit(_encoded(source), options, name, texts, via_spirv)
     read = _reader((unit,), "object")
-    module = Module(_Lazy(lambda: read().functions), _Lazy(lambda: read().kernels), unit.sources)
+    module = Module(
+        _LazyMapping(lambda: read().functions), _LazyMapping(lambda: read().kernels), unit.sources
+    )
     return BuiltProgram(module, _digest((unit,), "object"), log, "object", (unit,))
 
 
@@ -112,7 +114,7 @@ def _assemble(units: tuple[CompiledUnit, ...], kind: ProgramKind) -> BuiltProgra
     read = dict(_readers.copy()).get(digest) or _reader(units, kind)
     _readers.append((digest, read))
     if stored := disk_cache.load("program", digest):
-        module = Module(_Lazy(lambda: read().functions), *pickle.loads(stored))
+        module = Module(_LazyMapping(lambda: read().functions), *pickle.loads(stored))
     else:
         module = read()
         if outline := pickled((module.kernels, module.sources)):
@@ -121,6 +123,8 @@ def _assemble(units: tuple[CompiledUnit, ...], kind: ProgramKind) -> BuiltProgra
 
 
 def _reader(units: tuple[CompiledUnit, ...], kind: ProgramKind) -> Callable[[], Module]:
+    """Return a function that reads and links the units the first time that it is called."""
+
     @cache
     def read() -> Module:
         from clscope._compiler.frontend.linker import link_units  # a cached build never needs the readers
@@ -139,7 +143,7 @@ def _encoded(text: str | bytes) -> bytes:
     return text.encode(errors="surrogateescape") if isinstance(text, str) else text
 
 
-class _Lazy(Mapping[str, _Value]):
+class _LazyMapping(Mapping[str, _Value]):
     """A mapping that is fetched when it is used."""
 
     def __init__(self, fetch: Callable[[], Mapping[str, _Value]]) -> None:

@@ -82,7 +82,7 @@ def run_clang(
         )
     folders = [f"-I{folder}" for folder in search_path(name, options)]
     folders += (f"-include{header}" for header in options.forced)
-    with _embedded(headers or {}) as embedded:
+    with _embedded_header_arguments(headers or {}) as embedded:
         arguments = ["-cc1", "-triple", triple, *_LANGUAGE, *embedded, *folders, *options.arguments, *action]
         status, data, errors = run_tool([*(command or bundled()), *arguments, "-o", "-", "-"], source)
     log = _INCLUDED.sub("", errors).replace(EMBEDDED, "").replace("<stdin>", name)
@@ -116,7 +116,7 @@ def run_tool(command: Sequence[str], given: bytes, tool: str = "the compiler") -
         raise BuildError(f"error: {tool} cannot be started: {error}") from None
     with child:
         try:
-            _confine(child.pid)
+            _limit_resources(child.pid)
             data, raw_errors = child.communicate(given, limits.COMPILER_SECONDS)
         except subprocess.TimeoutExpired:
             raise CompilerCrash(
@@ -126,13 +126,13 @@ def run_tool(command: Sequence[str], given: bytes, tool: str = "the compiler") -
             child.kill()
     errors = raw_errors.decode(errors="replace")
     if child.returncode < 0 or child.returncode == os.EX_SOFTWARE:
-        raise CompilerCrash(_obituary(tool, child.returncode, errors))
+        raise CompilerCrash(_describe_crash(tool, child.returncode, errors))
     if len(data) > limits.BINARY_BYTES:
         raise BuildError(f"error: the compiled program passes the limit of {limits.BINARY_BYTES >> 20} MiB")
     return child.returncode, data, errors
 
 
-def _confine(child: int) -> None:
+def _limit_resources(child: int) -> None:
     """Limit a child, which is still waiting for its input. The CPU limit ends it even if we are killed."""
     if sys.platform == "linux":
         for kind, most in (
@@ -144,16 +144,17 @@ def _confine(child: int) -> None:
                 resource.prlimit(child, kind, (most, most))
 
 
-def _obituary(tool: str, status: int, errors: str) -> str:
+def _describe_crash(tool: str, status: int, errors: str) -> str:
+    """Return the build log for a tool that crashed."""
     if re.search("out of memory|bad_alloc|Allocation failed", errors):
         return f"error: {tool} passed its limit of {limits.COMPILER_BYTES >> 20} MiB of memory"
     cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    last_words = _INCLUDED.sub("", errors).split("PLEASE submit a bug report")[0][-2000:]
-    return f"{last_words}error: {tool} crashed ({cause})"
+    last_messages = _INCLUDED.sub("", errors).split("PLEASE submit a bug report")[0][-2000:]
+    return f"{last_messages}error: {tool} crashed ({cause})"
 
 
 @contextmanager
-def _embedded(headers: Mapping[str, bytes]) -> Iterator[list[str]]:
+def _embedded_header_arguments(headers: Mapping[str, bytes]) -> Iterator[list[str]]:
     """Yield the arguments that show headers to the compiler. Their names never become real paths."""
     if not headers:
         yield []

@@ -14,13 +14,17 @@ from clscope._compiler.frontend.options import CompileOptions, parse_options
 from clscope._compiler.frontend.sources import presumed_sources
 from clscope._compiler.frontend.units import CompiledUnit, Translator, hash_of, pickled
 
-# Saturating casts leave a bad constant division as the only source of `poison`.
+# With casts of floats that saturate, only a constant division that has no value is folded to `poison`.
 _TO_TEXT = ("-fno-strict-float-cast-overflow", "-discard-value-names", "-disable-llvm-verifier", "-emit-llvm")
+# Source with these may compile differently next time, so it is not cached. A false match only costs time.
 _UNREPEATABLE = (b"__TIME", b"__DATE__", b"__has_include", b"#embed")
 
 
-class _Compiled(NamedTuple):
-    """`files` has the hash of each path that could change the result; that of a missing file is empty."""
+class _CacheEntry(NamedTuple):
+    """A compiled unit, with what shows whether it is still up to date.
+
+    `files` has the hash of each path that could change the result. That of a missing file is empty.
+    """
 
     unit: CompiledUnit
     log: str
@@ -45,7 +49,7 @@ def compile_unit(
         *(p for h in headers.items() for p in h),
     )
     if stored := disk_cache.load("unit", key):
-        compiled: _Compiled = pickle.loads(stored)
+        compiled: _CacheEntry = pickle.loads(stored)
         if all(_hash_file(path) == known for path, known in compiled.files.items()):
             return compiled.unit, compiled.log
     compiled, repeatable = _compile(source, options, name, headers, None if via_spirv is None else tools)
@@ -55,7 +59,7 @@ def compile_unit(
 
 
 def disassemble(bitcode: bytes) -> CompiledUnit:
-    """Return the unit for LLVM bitcode."""
+    """Return the unit for LLVM bitcode, whose code is the same module as text."""
     key = hash_of(disk_cache.fingerprint("_compiler/frontend"), bitcode)
     if (text := disk_cache.load("bitcode", key)) is None:
         from clscope._compiler.frontend.clang import bitcode_as_text
@@ -71,8 +75,8 @@ def _compile(
     name: str,
     headers: Mapping[str, bytes],
     tools: tuple[str, ...] | None,
-) -> tuple[_Compiled, bool]:
-    """Also say whether the same files will always compile to the same result."""
+) -> tuple[_CacheEntry, bool]:
+    """Run the compiler. Return its result, and whether the same files will always give that result."""
     from clscope._compiler.frontend.alignment import DUMP_RECORDS, restore_alignment
     from clscope._compiler.frontend.clang import (
         DEBUG_INFO,
@@ -113,12 +117,12 @@ def _compile(
     if tools or (tools is None and has_folded_division(output.data)):  # with no tools, SPIR-V has no lines
         divisions = find_zero_divisions(compile_again(*to_text, *CHECK_DIVISORS))
     unit = CompiledUnit("llvm" if tools is None else "spirv", output.data, presumed_sources(files), divisions)
-    watched = {path: _hash_file(path) for path in _rivals(on_disk, search_path(name, options))}
+    watched = {path: _hash_file(path) for path in _paths_to_watch(on_disk, search_path(name, options))}
     repeatable = not any(word in text for text in files.values() for word in _UNREPEATABLE)
-    return _Compiled(unit, "" if options.quiet else output.log, watched), repeatable
+    return _CacheEntry(unit, "" if options.quiet else output.log, watched), repeatable
 
 
-def _rivals(included: list[str], folders: tuple[str, ...]) -> set[str]:
+def _paths_to_watch(included: list[str], folders: tuple[str, ...]) -> set[str]:
     """Return the headers that were included, and the paths at which a new file could hide one of them."""
     places = {*folders, *map(os.path.dirname, included)}
     prefixes = [os.path.join(place, "") for place in places]

@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import re
 
-from clscope._compiler.readers.common.files import SourceFiles
-from clscope._compiler.readers.llvm.metadata import Metadata
+from clscope._compiler.readers.llvm.metadata import metadata_of
 
 CHECK_DIVISORS = ("-fsanitize=integer-divide-by-zero", "-fsanitize-trap=integer-divide-by-zero")
 
 # In a shuffle, or as a whole vector, poison only stands for lanes that are not used.
-_SCALAR_POISON = re.compile(rb"^  (?!%\S+ = shufflevector).*[^>] poison\b", re.MULTILINE)
-_FAILED_CHECK = re.compile(r"^  br i1 false, .*, !dbg (!\d+).*, !nosanitize ", re.MULTILINE)
-_NODE = re.compile(r"^(!\d+) = (.*)", re.MULTILINE)
+_SCALAR_POISON = re.compile(rb"^  (?!%\S+ = shufflevector).*[^>] poison\b.*", re.MULTILINE)
+_FAILED_CHECK = re.compile(rb"^  br i1 false, .*, !nosanitize .*", re.MULTILINE)
+_KEPT_DIVISION = re.compile(rb"^  %\S+ = [su](?:div|rem) .*, 0, !dbg (!\d+)", re.MULTILINE)
+_LOCATION = re.compile(rb", !dbg (!\d+)")
 
 
 def has_folded_division(code: bytes) -> bool:
@@ -25,8 +25,17 @@ def has_folded_division(code: bytes) -> bool:
 
 
 def find_zero_divisions(checked_code: bytes) -> tuple[tuple[str, int], ...]:
-    """Return the file and line of each division by zero, in LLVM text compiled with `CHECK_DIVISORS`."""
-    text = checked_code.decode(errors="replace")
-    metadata = Metadata(dict(_NODE.findall(text)), SourceFiles({}, {}, None))
-    places = map(metadata.position, _FAILED_CHECK.findall(text))
+    """Return the file and line of each folded division by zero, and of the instruction that uses its value.
+
+    `checked_code` is LLVM text that was compiled with `CHECK_DIVISORS`.
+    """
+    kept = set(_KEPT_DIVISION.findall(checked_code))  # with a variable above the zero, nothing is folded
+    nodes = []
+    for check in _FAILED_CHECK.finditer(checked_code):
+        location = _LOCATION.findall(check[0])
+        if kept.isdisjoint(location):
+            use = _SCALAR_POISON.search(checked_code, check.end())
+            nodes += location + (_LOCATION.findall(use[0]) if use else [])
+    metadata = metadata_of(checked_code.decode(errors="replace"))
+    places = (metadata.position(node.decode()) for node in nodes)
     return tuple(dict.fromkeys((place.file, place.line) for place in places if place))

@@ -1,4 +1,4 @@
-"""What a program may ask of the compiler and the readers."""
+"""Limits on a program's size, and on the time and memory that compiling it may take."""
 
 SOURCE_BYTES = 16 << 20
 BINARY_BYTES = 256 << 20  # also of the compiler's output

@@ -21,7 +21,7 @@ from clscope._ir.values import Variable
 
 
 def link_units(units: Sequence[CompiledUnit], *, executable: bool) -> Module:
-    """In an executable, everything that is used must be defined."""
+    """Return the units as one module. In an executable, everything that is used must be defined."""
     texts: dict[str, str] = {}
     with collector_paused():
         modules = [_read(unit, SourceFiles(unit.sources, texts, unit.zero_divisions)) for unit in units]
@@ -62,6 +62,7 @@ def _error(message: str, at: Position = NOWHERE) -> BuildError:
 
 
 def _join_functions(modules: Sequence[Module]) -> dict[str, Function]:
+    """Return all the functions by name. A `static` one gains its module's number, to keep it apart."""
     joined: dict[str, Function] = {}
     for number, module in enumerate(modules):
         renamed = {name: f"{name} {number}" for name in module.internal} if len(modules) > 1 else {}

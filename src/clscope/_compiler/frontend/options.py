@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clscope._base.errors import OptionsError
 
-# The device computes exactly and never optimises, which every permission to do otherwise allows.
+# These allow a device to be less exact, but do not oblige it to. This one computes exactly all the same.
 _MATH = (
     "-cl-denorms-are-zero",
     "-cl-no-signed-zeros",
@@ -45,11 +45,11 @@ class Option(NamedTuple):
 
 
 class CompileOptions(NamedTuple):
-    """Arguments for `clang -cc1`, the folders to look for headers in, and whether warnings are unwanted."""
+    """Checked build options, in the form that the compiler takes."""
 
-    arguments: tuple[str, ...] = ()
-    folders: tuple[str, ...] = ()
-    quiet: bool = False
+    arguments: tuple[str, ...] = ()  # for `clang -cc1`
+    folders: tuple[str, ...] = ()  # those that `-I` names
+    quiet: bool = False  # whether `-w` leaves warnings out of the log
     forced: tuple[str, ...] = ()  # the headers that `-include` names
 
 

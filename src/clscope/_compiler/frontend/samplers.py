@@ -18,7 +18,7 @@ _INITIALISER = re.compile(rb"call spir_func %s @__translate_sampler_initializer\
 
 
 def restore_samplers(text: bytes, compile_with: Callable[[bytes], bytes]) -> bytes:
-    """Mend LLVM's text. `compile_with` compiles the same program with some more source at its end."""
+    """Return LLVM text with the values put back. `compile_with` compiles again, with more source appended."""
     names = list(dict.fromkeys(_LOAD.findall(text)))
     if not names:
         return text

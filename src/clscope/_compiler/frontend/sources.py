@@ -1,4 +1,4 @@
-"""The text that positions refer to."""
+"""Prepares a program's source files for display, so that a position's file and line find the right text."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ ProgramKind = Literal["object", "library", "executable"]
 
 
 class Translator(NamedTuple):
-    """Asks for the road through SPIR-V. A tool that is not named is looked for on the PATH."""
+    """The tools with which `--via-spirv` compiles. One that is not named is looked for on the PATH."""
 
     clang: str | None = None
     llvm_spirv: str | None = None
@@ -37,6 +37,7 @@ class CompiledUnit(NamedTuple):
 
 
 def hash_of(*parts: str | bytes) -> str:
+    """Return a hash of the parts, in which the boundaries between them count too."""
     total = hashlib.sha256()
     for part in parts:
         data = part.encode(errors="surrogatepass") if isinstance(part, str) else part

@@ -50,6 +50,7 @@ def find_tools(wanted: Translator) -> tuple[str, ...]:
 def translate(
     source: bytes, options: CompileOptions, name: str, headers: Mapping[str, bytes], tools: tuple[str, ...]
 ) -> CompilerOutput:
+    """Compile source to SPIR-V, with the tools that `find_tools` returned."""
     if not tools:
         # This back end aborts on debug information, and drops the body of a function that is only `inline`.
         action = ("-O0", "-ffp-contract=off", "-fgnu89-inline", "-mllvm", _KEEP_NO_WRAP, "-emit-obj")
@@ -76,6 +77,7 @@ def _candidates(named: str | None, tool: str) -> list[str]:
 
 @cache
 def _major(tool: str) -> int:
+    """Return the major LLVM version of a tool, or 0 if it does not say."""
     if suffix := re.search(r"-(\d+)$", os.path.realpath(tool)):
         return int(suffix[1])
     found = _VERSION.search(run_tool([tool, "--version"], b"", tool)[1])

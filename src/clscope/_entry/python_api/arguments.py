@@ -63,6 +63,7 @@ class BoundArguments:
         self._upload()
 
     def download(self) -> None:
+        """Copy what the kernel left in its writable buffers back into the arrays."""
         for each in self._arrays:
             buffer = self.arguments[each.number]
             if isinstance(buffer, BufferArgument) and buffer.writable:
@@ -87,6 +88,7 @@ class BoundArguments:
         return None
 
     def _upload(self) -> None:
+        """Make a buffer for each array. Arrays that overlap form a cluster, which gets one allocation."""
         clusters: list[list[_BoundArray]] = []
         for each in sorted(self._arrays, key=lambda bound: bound.address):
             if not clusters or each.address >= _end(clusters[-1]):
@@ -124,6 +126,7 @@ def _checked_array(parameter: Parameter, value: object) -> NDArray[Any]:
 
 
 def _by_value(parameter: Parameter, value: object) -> bytes:
+    """Return the bytes of a scalar, a vector, a struct or a sampler."""
     element = None if parameter.kind == "struct" else element_of(parameter)
     if isinstance(value, bytes):
         content = value

@@ -1,4 +1,4 @@
-"""What a launch from Python gives back. These records are public, and apart from the internal ones."""
+"""What a launch from Python gives back. These records are public, so they copy the internal ones."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Makes up a launch for each kernel of bare source.
+"""Makes up a launch for each kernel of a bare program: one that comes with no launch file.
 
 Nothing says what the host would pass, so the arguments are those that most kernels can use without fault: an
 integer is the launch's width, buffers are much longer than that, and the integers in them index it safely.

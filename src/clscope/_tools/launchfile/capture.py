@@ -27,7 +27,7 @@ from clscope._tools.launchfile.capture_results import compare
 _FOREIGN_OPTION = re.compile(r"-cl-(?:nv|intel|arm|qcom|amd)-.+|-cl-std=CL[23]\.\d")
 
 
-class _Memory(NamedTuple):
+class _CapturedBuffer(NamedTuple):
     """An argument's bytes before the launch. The kernel's pointer is `skipped` bytes into them."""
 
     content: bytes
@@ -39,6 +39,7 @@ class _Memory(NamedTuple):
 def run_capture(
     path: str, device: Device, output: BinaryIO, show_log: Callable[[str], object] | None
 ) -> None:
+    """Run the capture in a folder, and write what it prints and how each buffer compares."""
     folder = CaptureFolder(path)
     program = _build(folder, device, show_log)
     try:
@@ -49,9 +50,11 @@ def run_capture(
     planned = [
         _argument(folder, index, each, builder.limits) for index, each in enumerate(signature.parameters)
     ]
-    memory = {index: each for index, each in enumerate(planned) if isinstance(each, _Memory)}
-    buffers = _create(memory, device)
-    arguments: list[Argument] = [buffers[i] if isinstance(a, _Memory) else a for i, a in enumerate(planned)]
+    memory = {index: each for index, each in enumerate(planned) if isinstance(each, _CapturedBuffer)}
+    buffers = _create_buffers(memory, device)
+    arguments: list[Argument] = [
+        buffers[i] if isinstance(a, _CapturedBuffer) else a for i, a in enumerate(planned)
+    ]
     outcome = device.run(builder.build(launch_range, arguments))
     output.write(outcome.output)
     for index, buffer in buffers.items() if outcome.failure is None else ():
@@ -106,7 +109,7 @@ def _compile(folder: CaptureFolder, unit: CapturedUnit, device: Device) -> build
 
 
 def _range(folder: CaptureFolder, builder: LaunchBuilder) -> Range:
-    """The file has the global size, the local size and the offset. A local size of 0 stands for none."""
+    """Return the captured range. A local size of 0 means that the host gave none."""
     numbers = folder.numbers("worksizes.txt", 3, 6, 9)
     dimensions = len(numbers) // 3
     whole, group, offset = (numbers[start : start + dimensions] for start in (0, dimensions, 2 * dimensions))
@@ -118,7 +121,7 @@ def _range(folder: CaptureFolder, builder: LaunchBuilder) -> Range:
 
 def _argument(
     folder: CaptureFolder, index: int, parameter: Parameter, limits: DeviceLimits
-) -> _Memory | LocalMemory | bytes | None:
+) -> _CapturedBuffer | LocalMemory | bytes | None:
     name = f"Argument{index}.bin"
     records = (name, f"Local{index}.txt", f"Sampler{index}.txt")
     if not (any(map(folder.has, records)) or folder.memory_file("Pre", index)):
@@ -146,7 +149,7 @@ def _argument(
         if skipped >= len(content) or placement.origin > limits.global_memory:
             raise folder.error(file, "the argument points outside this buffer")
         image = _image(folder, index, parameter, len(content)) if parameter.kind == "image" else None
-        return _Memory(content, placement, skipped, image)
+        return _CapturedBuffer(content, placement, skipped, image)
     if parameter.kind == "image" or (not folder.has(f"Local{index}.txt") and any(folder.content(name))):
         raise folder.error("Pre", f"nothing here holds argument {index} (`{parameter.name}`)")
     return None
@@ -184,7 +187,8 @@ def _image(folder: CaptureFolder, index: int, parameter: Parameter, size: int) -
     return Image(width, height, depth, order, data_type, pixel, width * pixel, width * height * pixel)
 
 
-def _create(memory: dict[int, _Memory], device: Device) -> dict[int, BufferArgument]:
+def _create_buffers(memory: dict[int, _CapturedBuffer], device: Device) -> dict[int, BufferArgument]:
+    """Return a buffer for each argument, by its index. Those that shared an allocation share one again."""
     allocations: dict[int, Allocation] = {}
     buffers = {}
     for index, (content, placement, skipped, image) in memory.items():

@@ -1,4 +1,4 @@
-"""Reads the files of a capture, and blames the right one for whatever is wrong."""
+"""Reads the files of a capture. Each error names the file that is wrong."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _PROGRAMS = ("kernel.cl", "kernel.spv", "DeviceBinary0.bin")
 
 
 class CapturedUnit(NamedTuple):
-    """One of the programs that were linked."""
+    """One of the compiled programs that were linked to make the captured one."""
 
     file: str
     options: str
@@ -33,6 +33,8 @@ class Placement(NamedTuple):
 
 
 class CaptureFolder:
+    """A capture's folder, with what its manifest says. `capture_format` describes the files."""
+
     def __init__(self, path: str) -> None:
         self.path = Path(path)
         self.device = "the captured device"
@@ -110,6 +112,7 @@ class CaptureFolder:
 
 
 def _typed(value: Any, kind: type[_Value]) -> _Value:
+    """Return a value of the manifest if it has this type. No number there may be negative."""
     if not isinstance(value, kind) or (isinstance(value, int) and value < 0):
         raise TypeError(f"`{str(value)[:40]}` is not the kind of value that belongs there")
     return value

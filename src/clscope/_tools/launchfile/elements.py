@@ -46,15 +46,14 @@ class Element(NamedTuple):
                 return self._rounded(value)
             except OverflowError:
                 raise UserError(f"`{text}` does not fit in `{self.name}`") from None
-        half = 1 << self.size * 8 - 1
+        modulus = 1 << 8 * self.size
         signed = SCALAR_TYPES[self.name].kind == "signed"
-        if (
-            not (0 if self.name == "uchar" else -half)
-            <= value
-            < (half if signed and not self.hex else 2 * half)
-        ):
+        least = 0 if self.name == "uchar" else -modulus // 2
+        end = modulus // 2 if signed and not self.hex else modulus  # hexadecimal gives the bit pattern
+        if not least <= value < end:
             raise UserError(f"`{text}` does not fit in `{self.name}`")
-        return (value + half * signed) % (2 * half) - half * signed
+        bits = value % modulus
+        return bits - modulus if signed and bits >= modulus // 2 else bits
 
     def pack(self, values: Sequence[int | float]) -> bytes:
         return struct.pack(f"<{len(values)}{self.code}", *values)

@@ -1,4 +1,4 @@
-"""A launch that is described in full, and how it is carried out."""
+"""Runs a launch that a file describes: makes its buffers, launches the kernel, and prints the dumps."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from clscope._device.launch_builder import LaunchBuilder
 from clscope._session.device import Device, Outcome
 from clscope._tools.launchfile.elements import Element
 
-_BUFFER_NUMBER_SHIFT = 48  # where Oclgrind's addresses keep it
+_BUFFER_NUMBER_SHIFT = 48  # Oclgrind's dumps show a buffer's number in the top bits of each address
 
 
 class PlannedBuffer(NamedTuple):
@@ -42,7 +42,7 @@ class PlannedLaunch(NamedTuple):
 def perform(plan: PlannedLaunch, device: Device, output: BinaryIO, *, dump_memory: bool = False) -> Outcome:
     """Run a launch, and write what it prints and, if it finishes, the dumps."""
     arguments: list[Argument] = [
-        _create(a, device) if isinstance(a, PlannedBuffer) else a for a in plan.arguments
+        _create_buffer(a, device) if isinstance(a, PlannedBuffer) else a for a in plan.arguments
     ]
     outcome = device.run(plan.builder.build(plan.range, arguments))
     output.write(outcome.output)
@@ -65,7 +65,7 @@ def perform(plan: PlannedLaunch, device: Device, output: BinaryIO, *, dump_memor
     return outcome
 
 
-def _create(contents: PlannedBuffer, device: Device) -> BufferArgument:
+def _create_buffer(contents: PlannedBuffer, device: Device) -> BufferArgument:
     size, data = contents.size, contents.data
     try:
         allocation = device.allocate(size)

@@ -24,7 +24,10 @@ def run_file(
     dump_memory: bool = False,
     show_log: Callable[[str], object] | None = None,
 ) -> None:
-    """Raises UserError if the file cannot be used. `show_log` gets the compiler's warnings."""
+    """Run a launch file, a capture, or each kernel of a bare program.
+
+    Raises UserError if the file cannot be used. `show_log` gets the compiler's warnings.
+    """
 
     def build(program: str) -> LinkedProgram:
         built = building.build_file(program, device.settings)

@@ -42,7 +42,7 @@ _EXCLUSIVE = (
 
 
 class SimFileReader:
-    """The words of a launch file. `line` is that of the last one taken."""
+    """Reads a launch file one word at a time. `line` is the line of the last word taken."""
 
     def __init__(self, path: str) -> None:
         self.path, self.line = path, 1
@@ -71,7 +71,7 @@ class SimFileReader:
 
     def take_program(self) -> str:
         """Return the path of the program, which is beside the launch file or in the working directory."""
-        with self.blaming():
+        with self.locating_errors():
             name = self.take("the program's file name")
             for spelling in (name, self._lines[self.line - 1].strip()):  # a name with spaces fills its line
                 for path in (os.path.join(os.path.dirname(self.path), spelling), spelling):
@@ -82,7 +82,7 @@ class SimFileReader:
             raise UserError(f"the program `{name}` is neither beside this file nor in the working directory")
 
     @contextmanager
-    def blaming(self, subject: str = "") -> Iterator[None]:
+    def locating_errors(self, subject: str = "") -> Iterator[None]:
         """Put the file and the line in front of an error."""
         try:
             yield
@@ -92,9 +92,10 @@ class SimFileReader:
 
 
 def read_sim(path: str, device: Device, build: Callable[[str], LinkedProgram]) -> PlannedLaunch:
+    """Return the launch that a file describes. `build` builds the program that it names."""
     words = SimFileReader(path)
     program = build(words.take_program())
-    with words.blaming():
+    with words.locating_errors():
         builder = LaunchBuilder(program, words.take("the kernel's name"), limits_of(device.settings))
         global_size, local_size = (
             [_whole(words, f"the {kind} size in {axis}") for axis in "xyz"] for kind in ("global", "local")
@@ -103,7 +104,7 @@ def read_sim(path: str, device: Device, build: Callable[[str], LinkedProgram]) -
     signature = builder.signature
     arguments = []
     for index, parameter in enumerate(signature.parameters):
-        with words.blaming(f"argument {index} (`{parameter.name}`): "):
+        with words.locating_errors(f"argument {index} (`{parameter.name}`): "):
             arguments.append(_argument(words, parameter, device))
     if words.peek() == "<":
         words.take("")

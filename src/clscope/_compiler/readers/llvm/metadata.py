@@ -12,6 +12,7 @@ from clscope._compiler.readers.llvm.syntax import split, unescaped
 from clscope._ir.types import NOWHERE, Member, Position, SourceKind, SourceType
 from clscope._ir.values import Variable
 
+NODE = re.compile(r"\n(![\w.]+) = (.*)")
 _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 _LOCATION = re.compile(r"line: (\d+)(?:, column: (\d+))?, scope: (!\d+)(?:, inlinedAt: (!\d+))?")
 _ENCODINGS: dict[str, SourceKind] = {
@@ -141,6 +142,11 @@ class Metadata:
         if not name:
             return base
         return self._members.alias(f"enum {name}" if tag == "DW_TAG_enumeration_type" else name, base)
+
+
+def metadata_of(text: str) -> Metadata:
+    """Return the metadata in a module's text, for a caller that reads nothing else of the module."""
+    return Metadata(dict(NODE.findall(text)), SourceFiles({}, {}, None))
 
 
 def _string(quoted: str) -> str:

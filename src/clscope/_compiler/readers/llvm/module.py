@@ -11,7 +11,7 @@ from clscope._compiler.readers.common.mangling import KERNEL_BODY, SPACES, plain
 from clscope._compiler.readers.common.signatures import DeclaredParameter, signature, spelled
 from clscope._compiler.readers.llvm.constants import LlvmInitialiser
 from clscope._compiler.readers.llvm.function import FormalParameter, LlvmFunctionReader
-from clscope._compiler.readers.llvm.metadata import Metadata
+from clscope._compiler.readers.llvm.metadata import NODE, Metadata
 from clscope._compiler.readers.llvm.operands import ModuleScope
 from clscope._compiler.readers.llvm.syntax import (
     TypeTable,
@@ -27,7 +27,6 @@ from clscope._ir.values import Variable
 
 _NAMED_TYPE = re.compile(r"\n(%\S+) = type (.*)")
 _VARIABLE = re.compile(r"\n(@\S+) = ((?:[\w()]+ )*?)(global|constant|alias) (.*)")
-_NODE = re.compile(r"\n(![\w.]+) = (.*)")
 _DEFINITION = re.compile(r"\ndefine ([^@\n]*) (@[^(\n]*)(.*) \{\n")
 _KEYWORDS = re.compile(
     r"(?:(?:private|internal|available_externally|linkonce\w*|weak\w*|dso_\w+|hidden|protected|spir_\w+"
@@ -44,7 +43,7 @@ def read_llvm(code: bytes, files: SourceFiles) -> Module:
     heads = list(_DEFINITION.finditer(text))
     before = text[: heads[0].start() + 1] if heads else text
     types = TypeTable(dict(_NAMED_TYPE.findall(before)))
-    metadata = Metadata(dict(_NODE.findall(text, heads[-1].end() if heads else 0)), files)
+    metadata = Metadata(dict(NODE.findall(text, heads[-1].end() if heads else 0)), files)
     variables, exports = _read_variables(before, types, metadata)
     defined = {head[2] for head in heads}
     scope = ModuleScope(types, metadata, variables, defined, files)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import entry_points
 
-import clscope
+from clscope._base import PACKAGE_FOLDER
 from clscope._base.errors import UserError
 from clscope.plugins import Plugin
 
@@ -24,7 +24,7 @@ class PluginError(UserError):
 
 def plugin_failure(plugin: str, doing: str, error: BaseException) -> PluginError:
     """Return the error for a plugin's exception, with the traceback of the plugin's own code."""
-    ours = (os.path.dirname(clscope.__file__) + os.sep, "<frozen ")
+    ours = (PACKAGE_FOLDER + os.sep, "<frozen ")
     frames = [
         each for each in traceback.extract_tb(error.__traceback__) if not each.filename.startswith(ours)
     ]
