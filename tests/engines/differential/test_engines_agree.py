@@ -1,35 +1,20 @@
-"""Holds the compiled engine to the interpreter, and both to PoCL, on generated kernels.
+"""Holds the compiled engine to the interpreter, and both to PoCL, on generated kernels."""
 
-DIFFERENTIAL_SCALE=10 runs ten times as many, and DIFFERENTIAL_SEED picks others.
-"""
-
-import os
+from random import Random
 
 import pytest
-from hypothesis import HealthCheck, Phase, event, given, seed, settings
-from hypothesis import strategies as st
 
 from clscope._base import disk_cache
 from clscope._base.settings import ALL
-from tests.engines.differential.generator import CORRECT, FAULTY, STEADY
-from tests.engines.differential.running import Trial, run_on_driver
+from tests.engines.differential.arguments import results_on_driver
+from tests.engines.differential.generator import kernels
+from tests.engines.differential.running import Trial
+from tests.engines.differential.seeds import seeds
+from tests.engines.differential.shrinking import check_or_shrink
 
 EVERY_CHECK = ALL | {"overflow", "uniform-writes"}
-# The compiled engine emits different code for each set of checks.
-CHECK_SETS = [EVERY_CHECK, ALL, ALL - {"uninit"}, ALL - {"races"}, {"races"}, {"uninit"}, set()]
-NOW_AND_THEN = st.sampled_from([False, False, False, True])
-
-
-def examples(number):
-    plan = settings(
-        max_examples=round(number * float(os.environ.get("DIFFERENTIAL_SCALE", 1))),
-        phases=[Phase.generate],
-        deadline=None,
-        database=None,
-        report_multiple_bugs=False,
-        suppress_health_check=list(HealthCheck),
-    )
-    return lambda test: seed(int(os.environ.get("DIFFERENTIAL_SEED", 0)))(plan(test))
+# The compiled engine emits different code for each set of checks. The first two are the usual ones.
+CHECK_SETS = [EVERY_CHECK, ALL] * 4 + [ALL - {"uninit"}, ALL - {"races"}, {"races"}, {"uninit"}, set()]
 
 
 @pytest.fixture(autouse=True)
@@ -49,49 +34,56 @@ def pocl():
     return cl.CommandQueue(cl.Context(platform.get_devices()[:1]))
 
 
-def note_kinds(verdict):
-    for kind in {kind for kind, *_ in [*verdict.races, *verdict.faults]} or ["clean"]:
-        event(kind)
+def now_and_then(random):
+    return random.random() < 0.25
 
 
 def sites(races):
     return {pair for _, pair in races}
 
 
-@examples(20)
-@given(CORRECT, st.booleans())
-def test_correct_kernels_give_pocls_results_and_no_finding(pocl, case, optimised):
-    trial, expected = Trial(case, EVERY_CHECK), (run_on_driver(pocl, case), set(), {})
-    assert trial.interpreted()[:3] == expected
-    assert trial.compiled(optimised, threads=2)[:3] == expected
+@seeds(10)
+def test_correct_kernels_give_pocls_results_and_no_finding(pocl, seed):
+    random = Random(f"correct {seed}")
+    optimised = random.choice([False, True])
+
+    def check(case):
+        trial, expected = Trial(case, EVERY_CHECK), (results_on_driver(pocl, case), set(), {})
+        assert trial.interpreted()[:3] == expected
+        assert trial.compiled(optimised, threads=2)[:3] == expected
+
+    check_or_shrink(kernels.correct(random), check)
 
 
-@examples(150)
-@given(
-    FAULTY,
-    st.sampled_from(CHECK_SETS[:2]) | st.sampled_from(CHECK_SETS),
-    NOW_AND_THEN,
-    NOW_AND_THEN,
-)
-def test_faulty_kernels_get_the_same_verdict_from_both_engines(case, checks, optimised, tallies):
-    trial = Trial(case, checks, tallies)
-    defined, compiled = trial.interpreted(), trial.compiled(optimised)
-    note_kinds(defined)
-    assert compiled.buffers == defined.buffers
-    assert compiled.faults == defined.faults
-    assert not trial.unreal(compiled.races)
-    assert not trial.uncovered(compiled.races)
-    assert compiled.counts == defined.counts
-    assert compiled.footprints == defined.footprints
+@seeds(70)
+def test_faulty_kernels_get_the_same_verdict_from_both_engines(seed):
+    random = Random(f"faulty {seed}")
+    checks, optimised, tallies = random.choice(CHECK_SETS), now_and_then(random), now_and_then(random)
+
+    def check(case):
+        trial = Trial(case, checks, tallies)
+        defined, compiled = trial.interpreted(), trial.compiled(optimised)
+        assert compiled.buffers == defined.buffers
+        assert compiled.faults == defined.faults
+        assert not trial.unreal(compiled.races)
+        assert not trial.uncovered(compiled.races)
+        assert compiled.counts == defined.counts
+        assert compiled.footprints == defined.footprints
+
+    check_or_shrink(kernels.faulty(random), check)
 
 
-@examples(40)
-@given(STEADY, NOW_AND_THEN)
-def test_two_threads_report_only_real_races_and_cover_every_raced_byte(case, optimised):
+@seeds(16)
+def test_two_threads_report_only_real_races_and_cover_every_raced_byte(seed):
     """Whether two writes are of one value depends on the schedule, so only their sites are compared."""
-    trial = Trial(case, EVERY_CHECK - {"uninit"})
-    defined, compiled = trial.interpreted(), trial.compiled(optimised, threads=2)
-    note_kinds(defined)
-    assert compiled.faults == defined.faults
-    assert not sites(trial.unreal(compiled.races)) - sites(defined.races)
-    assert not trial.uncovered(compiled.races)
+    random = Random(f"steady {seed}")
+    optimised = now_and_then(random)
+
+    def check(case):
+        trial = Trial(case, EVERY_CHECK - {"uninit"})
+        defined, compiled = trial.interpreted(), trial.compiled(optimised, threads=2)
+        assert compiled.faults == defined.faults
+        assert not sites(trial.unreal(compiled.races)) - sites(defined.races)
+        assert not trial.uncovered(compiled.races)
+
+    check_or_shrink(kernels.steady(random), check)

@@ -1,0 +1,77 @@
+"""Writes random kernels, with arithmetic, control flow, barriers, atomics, async copies and images.
+
+With no hazards a kernel is correct by construction, and no schedule can change its results. Each hazard lets
+the writer break one of its rules now and then, so bugs lie among correct code, and some turn out harmless.
+
+In a *steady* kernel nothing read from shared memory decides a branch or an address, so that it makes the same
+accesses, and has the same races, under every schedule.
+"""
+
+from typing import NamedTuple
+
+from tests.engines.differential.generator import atomics, expressions, images, stages, statements
+from tests.engines.differential.generator.declarations import complete_kernel
+from tests.engines.differential.generator.planted import Planting, two_bugs
+from tests.engines.differential.generator.shapes import Shape, draw_shape, draw_small_shape
+from tests.engines.differential.generator.writer import Part, Writer, forms_in
+
+HAZARDS = ("races", "hand-offs", "bounds", "divergence", "uninit", "arithmetic")
+FORMS = forms_in(expressions, statements, atomics, images, stages)
+
+
+class Recipe(NamedTuple):
+    """All that decides a kernel. `left_out` has the numbers of the parts that shrinking has removed."""
+
+    seed: int
+    shape: Shape
+    hazards: tuple[str, ...] = ()
+    steady: bool = False
+    planting: Planting | None = None
+    left_out: frozenset[int] = frozenset()
+
+    def smaller_launches(self):
+        """Yield this recipe with fewer work-items. Planted races need two in a group."""
+        least = 2 if self.planting else 1
+        return (self._replace(shape=shape) for shape in self.shape.smaller() if shape.group_size >= least)
+
+
+class Case(NamedTuple):
+    """A kernel named `run`, and its launch."""
+
+    recipe: Recipe
+    source: str
+    parameters: list[str]
+    parts: list[Part]
+
+    @property
+    def shape(self):
+        return self.recipe.shape
+
+    def __str__(self):
+        return f"{self.shape}\n{self.source}"
+
+
+def write_case(recipe):
+    writer = Writer(recipe, FORMS)
+    if recipe.planting:
+        body = two_bugs(writer, recipe.planting)
+    else:
+        body = [line for _ in range(writer.choose([1, 2, 3])) for line in writer.stage()]
+    return Case(recipe, *complete_kernel(writer, body), writer.parts)
+
+
+def correct(random):
+    return Recipe(random.getrandbits(32), draw_shape(random))
+
+
+def faulty(random):
+    return correct(random)._replace(hazards=tuple(random.sample(HAZARDS, random.randint(1, 3))))
+
+
+def steady(random):
+    hazards = ("races", random.choice(["races", "bounds", "divergence"]))
+    return Recipe(random.getrandbits(32), draw_shape(random, least_groups=2), hazards, steady=True)
+
+
+def with_two_bugs(random, planting):
+    return Recipe(random.getrandbits(32), draw_small_shape(random, 8, least_size=2), planting=planting)
