@@ -8,7 +8,7 @@ import pytest
 
 from clscope._base.errors import UserError
 from clscope._engines.compiled.runtime import header, library, structs
-from clscope._engines.compiled.runtime.declarations import CFields
+from clscope._engines.compiled.runtime.declarations import CFields, SharedDefinitions
 
 
 def test_c_declarations_become_ctypes_fields():
@@ -33,7 +33,7 @@ def test_c_declarations_become_ctypes_fields():
 def test_a_library_built_from_other_definitions_is_refused(change):
     library.require_built_with(structs.DEFINITIONS)
     with pytest.raises(UserError, match="out of date"):
-        library.require_built_with(structs.DEFINITIONS._replace(**change))
+        library.require_built_with(SharedDefinitions(**vars(structs.DEFINITIONS) | change))
 
 
 def test_the_headers_can_be_written_before_any_dependency_is_installed(tmp_path):

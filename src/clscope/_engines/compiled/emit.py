@@ -20,6 +20,8 @@ from clscope._ir.module import Kernel
 from clscope._ir.types import Space
 from clscope._ir.values import OFFSET_BITS
 
+# The probe of each check, in the order in which they see an instruction. `races` comes after these,
+# and the tests for `mem`, `type` and `divergence` are part of `codegen` and the scheduler.
 _PROBES: dict[str, type[Probe]] = {"arith": Division, "overflow": Overflow, "uninit": Uninit}
 
 

@@ -10,7 +10,7 @@ from clscope._device.faults import CHECK_OF_KIND
 from clscope._device.launch import Control, Launch
 from clscope._device.memory import Pages
 from clscope._engines.compiled.layout import KernelLayout
-from clscope._engines.compiled.objects import ObjectTable
+from clscope._engines.compiled.objects import LaunchObjects
 from clscope._engines.compiled.race_shadow import ShadowPool
 from clscope._engines.compiled.runtime import library, structs
 from clscope._engines.compiled.variant import Variant
@@ -66,7 +66,7 @@ class Execution:
             self.hand_offs = Pages(library.hand_offs_size(count, plan.items))
             plan.hand_offs = self.hand_offs.address
 
-        self.objects = objects = ObjectTable(launch, variant, layout, blank, reused.shadows)
+        self.objects = objects = LaunchObjects(launch, variant, layout, blank, reused.shadows)
         plan.objects, plan.object_count = ctypes.addressof(objects.rows), len(layout.placements) + 1
         plan.local_bytes = objects.local_bytes
         memory = objects.local_bytes + layout.frame_size * (plan.items if layout.yields else 1)

@@ -34,7 +34,7 @@ def blank_rows(layout: KernelLayout) -> bytes:
     return bytes(rows)
 
 
-class ObjectTable:
+class LaunchObjects:
     """One launch's objects. Each group needs `local_bytes` of memory, and `cell_bytes` of shadow for it."""
 
     def __init__(

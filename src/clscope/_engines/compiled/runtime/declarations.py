@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Mapping
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any
 
 _INTEGERS = {
     "u8": ctypes.c_uint8,
@@ -41,13 +41,17 @@ def _type_named(name: str) -> Any:
     return _INTEGERS.get(name) or {each.__name__: each for each in SharedStruct.__subclasses__()}[name]
 
 
-class SharedDefinitions(NamedTuple):
+class SharedDefinitions:
     """All that one generated header holds. `enums` gives each enum the prefix that its members have in C."""
 
-    name: str
-    constants: Mapping[str, int]
-    enums: Mapping[type[Enum], str]
-    structs: tuple[Any, ...]
+    def __init__(
+        self,
+        name: str,
+        constants: Mapping[str, int],
+        enums: Mapping[type[Enum], str],
+        structs: tuple[Any, ...],
+    ) -> None:
+        self.name, self.constants, self.enums, self.structs = name, constants, enums, structs
 
     def signature(self) -> str:
         """Return a text that changes whenever the header does. The library holds a copy of it."""
