@@ -1,5 +1,7 @@
 """Facts that clang's output leaves out come from its syntax tree and its code, never from searching text."""
 
+import zlib
+
 import numpy as np
 import pytest
 
@@ -58,15 +60,19 @@ def test_a_packed_type_needs_no_alignment_from_source_or_from_a_binary(before, v
     assert launch(LinkedProgram(stored.module, stored.digest)).kinds == []
 
 
-def test_a_binary_that_holds_clangs_own_alignments_still_shows_a_misaligned_cast():
-    built = build_source(kernel("", "*(local short*)&bytes[one]"))
-    (unit,) = built.units
-    assert b", align 2" in unit.code
-    as_first_stored = built._replace(
-        units=(unit._replace(code=unit.code.replace(b", align 2", b", align 1")),)
-    )
-    stored = read_binary(to_binary(as_first_stored))
-    assert launch(LinkedProgram(stored.module, stored.digest)).kinds == ["misaligned"]
+@pytest.mark.parametrize(
+    ("before", "kinds"),
+    [
+        ("typedef struct { short x; } S; // not packed", ["misaligned"]),
+        ("typedef struct __attribute__((packed)) { short x; } S;", []),
+    ],
+)
+def test_a_binary_of_the_first_release_gives_its_verdict(before, kinds):
+    binary = to_binary(build_source(kernel(before, "((local S*)&bytes[one])->x")))
+    head, body = binary[:12], zlib.decompress(binary[12:])
+    body = body.replace(b', "alignment_restored": true', b"").replace(b", align 2", b", align 1")
+    stored = read_binary(head + zlib.compress(body))
+    assert launch(LinkedProgram(stored.module, stored.digest)).kinds == kinds
 
 
 @pytest.mark.parametrize(

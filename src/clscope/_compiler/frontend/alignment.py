@@ -9,7 +9,7 @@ debug information.
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 
 from clscope._compiler.readers.llvm.metadata import metadata_of
 from clscope._compiler.readers.llvm.syntax import TypeTable, split
@@ -33,15 +33,44 @@ _RECORD_KIND = re.compile(
 _RECORD_TYPE = re.compile(r"^(%\S+) = type ", re.MULTILINE)
 _DUMPED_RECORD = re.compile(r"^Record: (.*?)^  LLVMType:(\S+)", re.MULTILINE | re.DOTALL)
 _PACKING_NODE = re.compile(r"^[| `]*-(?:PackedAttr|MaxFieldAlignmentAttr) ", re.MULTILINE)
+_PACKED_LAYOUT = re.compile(r"^%\S+ = type <\{", re.MULTILINE)
+_SOURCE_TOKEN = re.compile(r'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|\w+', re.DOTALL)
+_PACKING_TOKENS = frozenset({"packed", "__packed__", "pack", "_Pragma"})
 _LARGEST_ALIGNMENT = 128  # that of `long16`
 
 
-def restore_alignment(code: bytes, dump_records: Callable[[], bytes] | None) -> bytes:
+def restore_alignment(code: bytes, dump_records: Callable[[], bytes]) -> bytes:
     """Return LLVM text in which each access states the alignment that it needs.
 
-    `dump_records` compiles the program again with `DUMP_RECORDS`. It is None for a stored binary, which
-    cannot be compiled again, and then any struct or union is taken to be packed.
+    `dump_records` compiles the program again with `DUMP_RECORDS`.
     """
+
+    def packed_records(text: str) -> set[str]:
+        records = _DUMPED_RECORD.findall(dump_records().decode("latin-1"))
+        return {name for tree, name in records if _PACKING_NODE.search(tree)}
+
+    return _restore(code, packed_records)
+
+
+def restore_stored_alignment(code: bytes, sources: Iterable[str]) -> bytes:
+    """Do as `restore_alignment` for a binary of the first release, which stored clang's own alignments.
+
+    Such a binary lacks its build options, so its syntax tree cannot be made again. If it has any sign of
+    packing, outside comments, all its structs and unions are taken to be packed.
+    """
+
+    def packed_records(text: str) -> set[str]:
+        tokens = (token for source in sources for token in _SOURCE_TOKEN.findall(source))
+        if _PACKING_TOKENS.isdisjoint(tokens) and not _PACKED_LAYOUT.search(text):
+            return set()
+        # A type that only a cast names is not in the code, so its kind stands for it.
+        return {*_RECORD_TYPE.findall(text), *_RECORD_KIND.findall(text)}
+
+    return _restore(code, packed_records)
+
+
+def _restore(code: bytes, packed_records: Callable[[str], set[str]]) -> bytes:
+    """`packed_records` gives the LLVM names of the structs and unions whose members may lie anywhere."""
     text, types = code.decode("latin-1"), TypeTable({})
     lines = text.split("\n")
     understated = {
@@ -51,7 +80,7 @@ def restore_alignment(code: bytes, dump_records: Callable[[], bytes] | None) -> 
     }
     if not understated:
         return code
-    packed = _packed_records(text, dump_records)
+    packed = packed_records(text) if _RECORD_KIND.search(text) else set()
     # Taking a member of a union leaves no instruction, so any access could be to one.
     if any(name.lstrip('%"').startswith("union") for name in packed):
         return code
@@ -62,17 +91,6 @@ def restore_alignment(code: bytes, dump_records: Callable[[], bytes] | None) -> 
             needed = max(int(access["align"]), min(types[access["type"]].align, most))
             lines[number] = f"{lines[number][: access.start('align')]}{needed}{lines[number][access.end() :]}"
     return "\n".join(lines).encode("latin-1")
-
-
-def _packed_records(text: str, dump_records: Callable[[], bytes] | None) -> set[str]:
-    """Return the LLVM names of the structs and unions whose members may lie at any address."""
-    kinds = set(_RECORD_KIND.findall(text))
-    if not kinds:
-        return set()
-    if dump_records is None:  # a type that only a cast names is not in the code, so its kind stands for it
-        return {*_RECORD_TYPE.findall(text), *kinds}
-    records = _DUMPED_RECORD.findall(dump_records().decode("latin-1"))
-    return {name for tree, name in records if _PACKING_NODE.search(tree)}
 
 
 def _accesses_to_packed_memory(text: str, lines: list[str], packed: Collection[str]) -> set[int]:

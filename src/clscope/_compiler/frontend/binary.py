@@ -2,6 +2,7 @@
 
 Format 1 is the magic, the format as four little-endian bytes, then one zlib stream: a line of JSON that
 describes the units, followed by their code. The code is LLVM's text or SPIR-V, which outlive our IR.
+The first release wrote no `alignment_restored` in a unit's description; see `alignment.py`.
 """
 
 from __future__ import annotations
@@ -31,7 +32,7 @@ def is_binary(data: bytes) -> bool:
 
 def encode(kind: ProgramKind, units: tuple[CompiledUnit, ...]) -> bytes:
     """Return the program binary that holds these units."""
-    described = [{**unit._asdict(), "code": len(unit.code)} for unit in units]
+    described = [{**unit._asdict(), "code": len(unit.code), "alignment_restored": True} for unit in units]
     index = json.dumps({"kind": kind, "units": described}).encode()
     body = b"".join((index, b"\n", *(unit.code for unit in units)))
     return _MAGIC + _FORMAT.to_bytes(4, "little") + zlib.compress(body, 1)
@@ -73,9 +74,9 @@ def _unpack(compressed: bytes) -> tuple[ProgramKind, tuple[CompiledUnit, ...]]:
         places = unit["zero_divisions"]
         divisions = None if places is None else tuple((str(file), int(line)) for file, line in places)
         own_code, code = code[: unit["code"]], code[unit["code"] :]
-        if unit["language"] == "llvm" and divisions is not None:
-            from clscope._compiler.frontend.alignment import restore_alignment
+        if unit["language"] == "llvm" and divisions is not None and not unit.get("alignment_restored"):
+            from clscope._compiler.frontend.alignment import restore_stored_alignment
 
-            own_code = restore_alignment(own_code, None)  # the first release stored what clang had stated
+            own_code = restore_stored_alignment(own_code, sources.values())
         units.append(CompiledUnit(unit["language"], own_code, sources, divisions))
     return index["kind"], tuple(units)
