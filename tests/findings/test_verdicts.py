@@ -35,11 +35,14 @@ COPY = "event_t e = async_work_group_copy({}, 0); wait_group_events(1, &e); out[
 ONE_BUG = {
     "a bad read as an index": ("out[in[id]] = id;", "out-of-bounds"),
     "a bad read as a divisor": ("out[id] = 100 / in[id + 1];", "out-of-bounds"),
-    "a write that is one off": ("t[me + 9] = id; LOCAL_BARRIER; out[id] = t[me + 8];", "out-of-bounds"),
+    "a wide write that is partly outside": (
+        "if (!me) vstore4(1, 0, t + 13); LOCAL_BARRIER; out[id] = t[14];",
+        "out-of-bounds",
+    ),
     "a copy that is too long": (COPY.format("t, zeros, 17"), "out-of-bounds"),
     "a copy for each work-item": (COPY.format("t + me, zeros, 1"), "copy-mismatch"),
     "an index into the next row": (
-        "local int m[2][8]; m[0][me + 1] = 1; m[1][me] = 2; LOCAL_BARRIER; out[id] = m[0][me];",
+        "local int m[2][8]; m[0][me + 1] = 1; m[1][me] = 2; LOCAL_BARRIER; out[id] = m[1][me];",
         "array-index",
     ),
     "an index into an unset member": (
@@ -90,9 +93,21 @@ ONE_BUG = {
 
 
 @pytest.mark.parametrize("name", ONE_BUG)
-def test_what_follows_from_a_bug_is_left_out(name, engine):
+def test_what_follows_from_a_bug_is_no_finding_of_its_own(name, engine):
     body, kind = ONE_BUG[name]
     assert kinds(body, engine) == {kind}
+
+
+@pytest.mark.parametrize("size", [8, 256])
+@pytest.mark.parametrize(("shift", "expected"), [(0, {"races"}), (1, {"races", "uninit"})])
+def test_a_race_explains_only_the_bytes_that_it_is_on(size, shift, expected, engine):
+    source = f"""kernel void k(global int* out) {{
+      local int t[{size} + 1];
+      int me = get_local_id(0);
+      t[me] = me;
+      out[me] = t[{size - 1 + shift} - me];
+    }}"""
+    assert run(source, np.zeros(size, np.int32), size=size, local=size, engine=engine).checks == expected
 
 
 def test_a_read_of_a_write_only_buffer_is_not_also_uninitialised(engine):
@@ -107,6 +122,32 @@ def test_a_read_of_a_write_only_buffer_is_not_also_uninitialised(engine):
         ("out[id] = 100 / in[id];", {"out-of-bounds", "divide-by-zero"}),
         ("if (me < 2) zeros[group] = id; if (me) LOCAL_BARRIER;", {"write-write", "barrier-missed"}),
         ("int n; if (me) LOCAL_BARRIER; out[id] = n;", {"undefined-store", "barrier-missed"}),
+        # Other bytes of the same array
+        ("t[me + 9] = id; LOCAL_BARRIER; out[id] = t[me + 8];", {"out-of-bounds", "undefined-store"}),
+        ("out[id] = t[12]; t[me] = id; zeros[id] = t[7 - me];", {"undefined-store", "read-write"}),
+        # The same bytes, but the racing write could not have defined them
+        (
+            "out[id] = t[me]; LOCAL_BARRIER; t[me] = 1; zeros[id] = t[7 - me];",
+            {"undefined-store", "read-write"},
+        ),
+        ("out[id] = t[7 - me]; t[me] = 1;", {"undefined-store", "read-write"}),
+        (
+            "for (int i = 0; i < 2; i++) t[0]++; LOCAL_BARRIER; out[id] = t[0];",
+            {"undefined-store", "read-write"},
+        ),
+        # A barrier that would not have helped
+        (
+            "zeros[id] = 1; if (me) LOCAL_BARRIER; if (!me) out[id] = zeros[id + 1];",
+            {"barrier-missed", "read-write"},
+        ),
+        (
+            "for (int i = me; i < 12; i += 8) { zeros[group]++; barrier(3); }",
+            {"barrier-missed", "read-write"},
+        ),
+        (
+            "if (id > 12) return; t[me] = 1; LOCAL_BARRIER; out[id] = t[9];",
+            {"barrier-missed", "undefined-store"},
+        ),
     ],
 )
 def test_a_second_bug_is_not_taken_for_a_consequence(body, expected, engine):

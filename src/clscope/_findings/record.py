@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from clscope._base.indices import Index
 
@@ -39,6 +39,18 @@ class Occurrence(NamedTuple):
     element: int | None = None
 
 
+# How a finding stands to the one that it is listed under: it follows from that, or shows it in another way.
+Relation = Literal["consequence", "same-bug"]
+
+
+class Related(NamedTuple):
+    """A finding that is listed under another. `reason` tells the reader why the two belong together."""
+
+    relation: Relation
+    reason: str
+    finding: FindingRecord
+
+
 class FindingRecord(NamedTuple):
     """Every occurrence of one kind of bug at the same positions of one program.
 
@@ -62,9 +74,19 @@ class FindingRecord(NamedTuple):
     elements: int | None = None
     variable: str = ""
     global_offset: Index = (0, 0, 0)
+    related: tuple[Related, ...] = ()  # what is listed under this one, and not counted on its own
 
 
 def identity(finding: FindingRecord) -> Hashable:
     """Return what two findings share if they are one bug: the kind, the program and the positions."""
     places = frozenset((at.file, at.line, at.column, at.site) for at in finding.locations)
     return finding.check, finding.kind, finding.program, places or finding.message
+
+
+def with_repeat(finding: FindingRecord, repeat: FindingRecord) -> FindingRecord:
+    """Return a finding with a repeat of the same bug added: its count, and what is listed under it."""
+    related = {identity(each.finding): each for each in finding.related}
+    for each in repeat.related:
+        known = related.get(key := identity(each.finding))
+        related[key] = known._replace(finding=with_repeat(known.finding, each.finding)) if known else each
+    return finding._replace(count=finding.count + repeat.count, related=tuple(related.values()))

@@ -36,6 +36,7 @@ class Finding:
     locations: tuple[Location, ...]
     notes: tuple[str, ...]
     _text: str = field(repr=False)
+    related: tuple[Finding, ...] = ()  # what follows from this finding, or shows it in another way
 
     def __str__(self) -> str:
         return self._text
@@ -73,4 +74,6 @@ def make_result(summary: Summary, output: bytes, *, finished: bool) -> Result:
 def _public(finding: record.FindingRecord) -> Finding:
     locations = tuple(Location(*at[:5]) for at in finding.locations)
     check, kind, message, kernel, count = finding[:5]
-    return Finding(check, kind, message, kernel, count, locations, finding.notes, render_finding(finding))
+    related = tuple(_public(each.finding) for each in finding.related)
+    text = render_finding(finding)
+    return Finding(check, kind, message, kernel, count, locations, finding.notes, text, related)

@@ -1,204 +1,265 @@
-"""One bug is one finding: leaves out the faults that only follow from another of the same launch."""
+"""Decides which of a launch's faults follow from others.
+
+A wrong link buries a second bug under the first, and a missing link costs only one finding more. So each
+rule asks for evidence: the same bytes, work-items or groups in the run (`evidence.py`), and an order or a
+dependence in the code (`dependence.py`). To add a rule, write its test and mark it `@_rule`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Sequence, Set
 from itertools import count
+from typing import NamedTuple
 
-from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault, Party
-from clscope._findings.explain.context import FaultContext
-from clscope._findings.explain.dependence import Dependence
+from clscope._device.faults import CHECK_OF_KIND
+from clscope._findings.explain.context import FaultContext, fence_for
+from clscope._findings.explain.evidence import Evidence
+from clscope._findings.record import Relation
 from clscope._ir.types import PTR, Space
-from clscope._ir.values import Operand
+from clscope._ir.values import Constant
 
-_RACES = frozenset({"read-write", "write-write", "atomic-plain", "same-value"})
-_REFUSED = frozenset({"out-of-bounds", "null-pointer", "wild-pointer", "dead-pointer"})
-_ARITHMETIC = frozenset({"divide-by-zero", "divide-overflow", "signed-overflow"})
-_OUT_OF_STEP = frozenset({"barrier-missed", "barrier-mismatch", "barrier-iteration"})
-_PARTLY_DONE = _OUT_OF_STEP | {"barrier-flags", "copy-mismatch", "copy-missed", "wait-mismatch"}
+_UNINIT = {kind for kind, check in CHECK_OF_KIND.items() if check == "uninit"}
+_RACES_WITH_READ = {"read-write", "atomic-plain"}
+_RACES = _RACES_WITH_READ | {"write-write", "same-value"}
+_GIVE_ZERO = {"out-of-bounds", "null-pointer", "wild-pointer", "dead-pointer", "divide-by-zero"}
+_OUT_OF_STEP = {"barrier-mismatch", "barrier-iteration"}  # some work-items are now a barrier ahead
+_SPLIT_GROUP = _OUT_OF_STEP | {"barrier-missed"}
+_BAD_COPIES = {"copy-mismatch", "copy-missed"}
 
-
-def bug_of(context: FaultContext, fault: Fault) -> Hashable:
-    """Return what the faults of one finding share."""
-    if _is_uninit(fault) and fault.other and fault.other.object:
-        # One array that was never cleared is one bug, however many reads lead from it to this use.
-        return fault.kind, context.place_of(fault.party), fault.other.object
-    return fault.kind, context.places_of(fault)
+_Test = Callable[[FaultContext, Evidence, Evidence], bool]  # says whether the first fault explains the second
 
 
-def without_consequences(context: FaultContext, faults: Sequence[Fault]) -> list[Fault]:
-    """Each rule leaves a cause for whatever it takes out, so a launch with a fault always has a finding."""
-    kept = _without_echoes(context, _without_strays(context, faults))
-    if len({fault.kind for fault in kept}) > 1:
-        dependence = Dependence(context.kernel)
-        for rule in (_without_made_up_values, _without_early_reads, _without_disarray):
-            kept = rule(context, dependence, kept)
-    return _without_twins(context, kept)
+class Cause(NamedTuple):
+    """A fault that explains another, and the words for how it does."""
+
+    fault: Evidence
+    relation: Relation
+    reason: str
 
 
-def _without_echoes(context: FaultContext, faults: Sequence[Fault]) -> list[Fault]:
-    # Work-items collide at an address that is garbage, or that straddles elements.
-    wild = {fault.party.site for fault in faults if fault.kind in ("undefined-address", "misaligned")}
-    # A copy that is never waited for races with all that comes after it.
-    wild |= {fault.party.site for fault in faults if fault.kind == "wait-missing"}
-    kept = [fault for fault in faults if not (fault.kind in _RACES and _sites(fault) & wild)]
+class _CauseRule(NamedTuple):
+    """One way in which faults of some kinds explain faults of others.
 
-    # A group that disagrees on a wait leaves some copy without one.
-    if any(fault.kind == "wait-mismatch" for fault in faults):
-        kept = [fault for fault in kept if fault.kind != "wait-missing"]
-
-    # An index that runs out of its array may go on, out of the whole object.
-    outside = {context.place_of(fault.party) for fault in kept if fault.kind == "out-of-bounds"}
-    return [f for f in kept if not (f.kind == "array-index" and context.place_of(f.party) in outside)]
-
-
-def _without_strays(context: FaultContext, faults: Sequence[Fault]) -> list[Fault]:
-    """An access that misses its place lands on another's, and a write leaves its own place unwritten.
-
-    What a read finds where it has no business is of no interest either.
+    With `same_bytes`, the causes that pass the test must together cover all the bytes of the effect.
     """
-    strays = [(fault, _access_of(context, fault)) for fault in faults if fault.kind == "array-index"]
-    missed = {fault.party.object for fault, site in strays if context.instructions[site].op == "store"}
-    missed |= {f.party.object for f in faults if f.kind == "out-of-bounds" and f.party.action == "write"}
-    forbidden = {site for _, site in strays} | {
-        _site(f) for f in faults if f.kind in ("write-only", "mapped")
-    }
 
-    def follows(fault: Fault) -> bool:
-        if _is_uninit(fault):
-            return bool(fault.other and (fault.other.object in missed or fault.other.site in forbidden))
-        return fault.kind in _RACES and any(
-            site in _sites(fault) and _keeps_to(fault, stray) for stray, site in strays
-        )
-
-    return [fault for fault in faults if not follows(fault)]
+    causes: Set[str]
+    effects: Set[str]
+    test: _Test
+    reason: str
+    same_bytes: bool
+    relation: Relation
 
 
-def _without_made_up_values(
-    context: FaultContext, dependence: Dependence, faults: list[Fault]
-) -> list[Fault]:
-    """A refused read or division gives zero, which its work-item may then divide by, or use as an index."""
-    kept = faults
-    for cause in faults:
-        if cause in kept and (cause.kind in _REFUSED or cause.kind == "divide-by-zero"):
-            values = dependence.values_from(_sites(cause))
-            kept = [
-                f for f in kept if f is cause or not (_rests_on(context, f, values) and _keeps_to(f, cause))
-            ]
-    return kept
+_RULES: list[_CauseRule] = []  # where several fit, the first gives the reason
 
 
-def _without_early_reads(context: FaultContext, dependence: Dependence, faults: list[Fault]) -> list[Fault]:
-    """A read that comes too early finds memory that is not yet written, and may split the group."""
-    racy = {site for fault in faults if CHECK_OF_KIND[fault.kind] == "races" for site in _sites(fault)}
-    # Not every line that reads a raced byte is listed, so the whole object is in doubt.
-    early = (fault for fault in faults if fault.kind in ("read-write", "atomic-plain"))
-    objects = {party.object for fault in early for party in (fault.party, fault.other) if party}
-    values = dependence.values_from(racy)
-    doubtful = dependence.branches_on(values)
-    doubtful += [_site(fault) for fault in faults if fault.kind == "undefined-branch"]
+def _rule(
+    causes: Set[str],
+    effects: Set[str],
+    reason: str,
+    same_bytes: bool = False,
+    relation: Relation = "consequence",
+) -> Callable[[_Test], _Test]:
+    def register(test: _Test) -> _Test:
+        _RULES.append(_CauseRule(causes, effects, test, reason, same_bytes, relation))
+        return test
 
-    def follows(fault: Fault) -> bool:
-        if _is_uninit(fault):
-            read = fault.other
-            if read is None or read.site is None:
-                return False
-            # A struct that is copied too early takes its undefined bytes along, into private memory.
-            is_copied = _space_of(context, read) is Space.PRIVATE and any(
-                context.instructions[site].op == "copy" and dependence.leads_to(site, read.site)
-                for site in racy
-            )
-            return is_copied or read.object in objects
-        if fault.kind in _OUT_OF_STEP:
-            return any(dependence.decides(branch, site) for branch in doubtful for site in _sites(fault))
-        return fault.kind in _ARITHMETIC and _rests_on(context, fault, values)
-
-    return [fault for fault in faults if not follows(fault)]
+    return register
 
 
-def _without_disarray(context: FaultContext, dependence: Dependence, faults: list[Fault]) -> list[Fault]:
-    """What part of a group skips orders nothing, and leaves that part's share of memory unwritten."""
-    skipped = {site for fault in faults if fault.kind in _PARTLY_DONE for site in _sites(fault)}
-    # Those who have waited elsewhere are a barrier behind, or ahead, when the others end.
-    shifted = [_site(f) for f in faults if f.kind in ("barrier-mismatch", "barrier-iteration")]
-
-    def follows(fault: Fault) -> bool:
-        other = fault.other
-        if fault.kind == "barrier-missed":
-            return any(site == _site(fault) or dependence.leads_to(site, _site(fault)) for site in shifted)
-        if other is None or other.site is None:
-            return False
-        if _is_uninit(fault):
-            is_shared = _space_of(context, other) in (Space.LOCAL, Space.GLOBAL)
-            return is_shared and any(dependence.leads_to(site, other.site) for site in skipped)
-        if fault.kind not in _RACES or context.group_of(fault.party) != context.group_of(other):
-            return False
-        return any(
-            dependence.leads_to(first, site) and dependence.leads_to(site, last)
-            for first, last in ((other.site, _site(fault)), (_site(fault), other.site))
-            for site in skipped
-        )
-
-    return [fault for fault in faults if not follows(fault)]
+def find_causes(context: FaultContext, faults: Sequence[Evidence]) -> dict[Evidence, list[Cause]]:
+    """Return, for each fault, the others that explain it."""
+    found: dict[Evidence, list[Cause]] = {fault: [] for fault in faults}
+    for rule in _RULES:
+        candidates = [fault for fault in faults if fault.kind in rule.causes]
+        for effect in (fault for fault in faults if fault.kind in rule.effects):
+            causes = [each for each in candidates if each is not effect and rule.test(context, each, effect)]
+            if rule.same_bytes:
+                causes = [cause for cause in causes if effect.shares_bytes_with(cause)]
+                if not effect.touched_only_bytes_of(causes):
+                    continue
+            found[effect] += [Cause(cause, rule.relation, rule.reason) for cause in causes]
+    return found
 
 
-def _without_twins(context: FaultContext, faults: list[Fault]) -> list[Fault]:
-    # Writes that differ are now and then the same.
-    differing = {context.places_of(fault) for fault in faults if fault.kind == "write-write"}
-    kept = [f for f in faults if not (f.kind == "same-value" and context.places_of(f) in differing)]
-
-    # In `total += x`, the writes race with each other as well as with the reads.
-    updates = {_one_line(context, fault) for fault in kept if fault.kind == "read-write"} - {None}
-    return [
-        f for f in kept if not (f.kind in ("write-write", "same-value") and _one_line(context, f) in updates)
-    ]
+# One bug that shows as two kinds
 
 
-def _rests_on(context: FaultContext, fault: Fault, values: set[Operand]) -> bool:
-    """Say whether one of these values is a fault's operand, or a part of its address."""
-    operands: Iterable[Operand] = ()
-    if fault.kind in _ARITHMETIC:
-        operands = context.instruction(fault.party).args[fault.kind == "divide-by-zero" :]
-    elif fault.kind in _RACES or fault.kind in ("null-pointer", "array-index"):
-        operands = (
-            arg for site in _sites(fault) for arg in context.instructions[site].args if arg.type is PTR
-        )
-    return not values.isdisjoint(operands)
+@_rule({"out-of-bounds"}, {"array-index"}, "the index first leaves its array", relation="same-bug")
+@_rule({"write-write"}, {"same-value"}, "the writes sometimes agree", relation="same-bug")
+def _same_place(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    return cause.places == effect.places
 
 
-def _keeps_to(fault: Fault, cause: Fault) -> bool:
-    """Say whether a fault is seen only where a work-item that had the other one takes part."""
-    items = {sample.work_item for sample in cause.samples}
-    return cause.happened > SAMPLES or all(
-        s.work_item in items or s.other_item in items for s in fault.samples
+@_rule({"read-write"}, {"write-write", "same-value"}, "the line's writes race too", relation="same-bug")
+def _same_update(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    """In `total += x`, the writes race with each other as well as with the reads."""
+    return cause.write_within_line is not None and cause.write_within_line == effect.write_within_line
+
+
+# What follows from a bad access
+
+
+@_rule({"undefined-address", "misaligned"}, _RACES, "the bad addresses collide")
+@_rule({"array-index"}, _RACES | _UNINIT, "the bad index lands there", same_bytes=True)
+@_rule({"write-only", "mapped"}, _UNINIT, "it comes from the forbidden read")
+def _same_access(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    """The bad access is a party to the race, or the read of the undefined value."""
+    # A bad index is seen by a `subscript`, which stands before the access that it is for.
+    site = next(site for site in count(cause.site) if context.instructions[site].op != "subscript")
+    sites = {effect.access.site} if effect.check == "uninit" else effect.sites
+    return site in sites and effect.only_in_work_items_of(cause)
+
+
+@_rule({"out-of-bounds"}, _UNINIT, "none of the bad write is made", same_bytes=True)
+def _write_was_refused(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    """A write that is partly out of bounds is not made at all, so its other bytes stay undefined."""
+    read = effect.access.site
+    return (
+        cause.access.action == "write" and read is not None and context.dependence.leads_to(cause.site, read)
     )
 
 
-def _access_of(context: FaultContext, fault: Fault) -> int:
-    """Return the site of the access that a bad index is for."""
-    return next(site for site in count(_site(fault)) if context.instructions[site].op != "subscript")
+@_rule(
+    _GIVE_ZERO,
+    _RACES | {"divide-by-zero", "null-pointer", "array-index"},
+    "it uses the zero that clscope gave instead",
+)
+def _uses_made_up_zero(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    """A refused read or division gives zero, which its work-item then divides by or uses in an address."""
+    return _feeds(context, cause.site, effect) and effect.only_in_work_items_of(cause)
 
 
-def _space_of(context: FaultContext, party: Party) -> Space | None:
-    return source.variable.space if (source := context.object(party)) else None
+def _feeds(context: FaultContext, source: int, effect: Evidence) -> bool:
+    """Say whether a fault's divisor or address is computed from an instruction's result."""
+    args = [arg for site in effect.sites for arg in context.instructions[site].args]
+    operands = args[1:] if effect.kind == "divide-by-zero" else [arg for arg in args if arg.type is PTR]
+    return not context.dependence.values_from(source).isdisjoint(operands)
 
 
-def _is_uninit(fault: Fault) -> bool:
-    return CHECK_OF_KIND[fault.kind] == "uninit"
+# What follows from a race
 
 
-def _site(fault: Fault) -> int:
-    assert fault.party.site is not None
-    return fault.party.site
+@_rule(_RACES, _UNINIT, "the read comes before the racing write", same_bytes=True)
+def _read_before_racing_write(context: FaultContext, race: Evidence, effect: Evidence) -> bool:
+    """Had the racing write come first, it would have defined what the read found undefined."""
+    dependence, read = context.dependence, effect.access.site
+    write = next((party.site for party in race.parties if context.overwrites(party)), None)
+    if read is None or write is None or race.access.object != effect.access.object:
+        return False
+    if dependence.is_update(read, write):  # it would only have passed the undefined value on
+        return False
+    if race.spans_groups:
+        return True
+    is_meant_to_follow = dependence.leads_to(read, write) and not dependence.leads_to(write, read)
+    return not is_meant_to_follow and (
+        read in race.sites or dependence.run_between_same_barriers(read, write)
+    )
 
 
-def _sites(fault: Fault) -> set[int]:
-    return {party.site for party in (fault.party, fault.other) if party and party.site is not None}
+@_rule(_RACES_WITH_READ, _UNINIT, "the copy comes before the racing write")
+def _copied_before_racing_write(context: FaultContext, race: Evidence, effect: Evidence) -> bool:
+    """A struct that is copied too early takes its undefined bytes along to the copy."""
+    target, read = context.object(effect.access), effect.access.site
+    if target is None or read is None or not any(map(context.overwrites, race.parties)):
+        return False
+    copies = context.dependence.writes_to(target.variable)
+    early = [party.site for party in race.parties if party.action == "read"]
+    return any(copy in early and context.dependence.leads_to(copy, read) for copy in copies)
 
 
-def _one_line(context: FaultContext, fault: Fault) -> Hashable:
-    """Return the write's place and object, if both sides of a race are on one line."""
-    parties = [party for party in (fault.party, fault.other) if party]
-    lines = {context.instruction(party).at[:2] for party in parties}
-    writes = {(context.place_of(party), party.object) for party in parties if party.action == "write"}
-    return writes.pop() if len(lines) == 1 and len(writes) == 1 else None
+@_rule(_RACES_WITH_READ, {"divide-by-zero"}, "the racing read gives the divisor")
+def _divides_by_raced_value(context: FaultContext, race: Evidence, effect: Evidence) -> bool:
+    return any(_feeds(context, site, effect) for site in race.sites) and _shares_raced_value(race, effect)
+
+
+@_rule(_RACES_WITH_READ, _SPLIT_GROUP, "the racing read decides who gets there")
+def _branches_on_raced_value(context: FaultContext, race: Evidence, effect: Evidence) -> bool:
+    decides = context.dependence.value_decides
+    is_decided = any(decides(access, barrier) for access in race.sites for barrier in effect.sites)
+    return is_decided and _shares_raced_value(race, effect)
+
+
+def _shares_raced_value(race: Evidence, effect: Evidence) -> bool:
+    # Of many reads that race with one write, an engine may list only a few, so work-items cannot be compared.
+    return race.spans_groups or effect.only_in_groups_of(race)
+
+
+# What follows from a group that disagrees
+
+
+@_rule({"undefined-branch"}, _SPLIT_GROUP, "the branch decides who gets there")
+def _branch_decides_barrier(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    is_decided = any(context.dependence.decides(cause.site, barrier) for barrier in effect.sites)
+    return is_decided and effect.only_in_groups_of(cause)
+
+
+@_rule(_OUT_OF_STEP, {"barrier-missed"}, "the group is out of step")
+def _barrier_comes_later(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    follows = any(
+        site == effect.site or context.dependence.leads_to(site, effect.site) for site in cause.sites
+    )
+    return follows and effect.only_in_groups_of(cause)
+
+
+@_rule(_SPLIT_GROUP | {"barrier-flags"}, _RACES, "the group's disagreement leaves them unordered")
+def _barrier_would_order(context: FaultContext, cause: Evidence, race: Evidence) -> bool:
+    """The race is within a group that disagreed on a barrier, and that barrier stands between its parties."""
+    if race.spans_groups or not race.only_in_groups_of(cause):
+        return False
+    return any(_fences(context, site, race) and _lies_between(context, site, race) for site in cause.sites)
+
+
+def _fences(context: FaultContext, barrier: int, race: Evidence) -> bool:
+    """Say whether a barrier, or a wait, is one that could order a race's accesses."""
+    instruction, target = context.instructions[barrier], context.object(race.access)
+    if instruction.op == "wait" or target is None:
+        return any(map(context.is_copy, race.parties))
+    flags = instruction.args[0]
+    return not isinstance(flags, Constant) or bool(flags.bits & fence_for(target.variable.space))
+
+
+def _lies_between(context: FaultContext, barrier: int, race: Evidence) -> bool:
+    dependence, first, last = context.dependence, min(race.sites), max(race.sites)
+    # In a loop the barrier is between any two accesses, but those of one update race within each iteration.
+    if not first < barrier < last and (first == last or dependence.is_update(first, last)):
+        return False
+    return any(
+        dependence.leads_to(before, barrier) and dependence.leads_to(barrier, after)
+        for before, after in ((first, last), (last, first))
+    )
+
+
+@_rule(_SPLIT_GROUP, _UNINIT, "part of the group skips its writes")
+def _write_was_skipped(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    """The work-items that skip a barrier also skip their writes to the memory that is read after it."""
+    dependence, target, read = context.dependence, context.object(effect.access), effect.access.site
+    if target is None or read is None or target.variable.space is Space.PRIVATE:
+        return False
+    return effect.only_in_groups_of(cause) and any(
+        dependence.leads_to(write, barrier) and dependence.are_skipped_together(write, barrier)
+        for barrier in cause.sites
+        if dependence.leads_to(barrier, read)
+        for write in dependence.writes_to(target.variable)
+    )
+
+
+@_rule(_BAD_COPIES, _UNINIT, "the copy is not made as written")
+def _reads_target_of_copy(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    dependence, target, read = context.dependence, context.object(effect.access), effect.access.site
+    if target is None or read is None or not effect.only_in_groups_of(cause):
+        return False
+    return cause.site in dependence.writes_to(target.variable) and dependence.leads_to(cause.site, read)
+
+
+@_rule(_BAD_COPIES | {"wait-missing"}, _RACES, "the copy is a party to it")
+def _races_with_copy(context: FaultContext, cause: Evidence, race: Evidence) -> bool:
+    return not cause.sites.isdisjoint(race.sites) and race.only_in_groups_of(cause)
+
+
+@_rule({"wait-mismatch"}, _RACES | {"wait-missing"}, "the wait does not cover the copy")
+def _copy_precedes_wait(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    copies = [party.site for party in effect.parties if party.site is not None and context.is_copy(party)]
+    is_earlier = any(context.dependence.leads_to(copy, cause.site) for copy in copies)
+    return is_earlier and effect.only_in_groups_of(cause)

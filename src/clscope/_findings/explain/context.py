@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -11,13 +10,14 @@ from clscope._base.indices import Index
 from clscope._base.words import coordinates, dimensions
 from clscope._device.faults import Fault, Party, Sample
 from clscope._device.launch import Argument, BufferArgument, Launch, LocalMemory
+from clscope._findings.explain.dependence import Dependence
 from clscope._findings.explain.names import NamedObject
 from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, Occurrence
 from clscope._ir.code import Instruction
-from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE
+from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE, AtomicUpdate
 from clscope._ir.module import Kernel
-from clscope._ir.types import PTR, Position
-from clscope._ir.values import Operand, Variable
+from clscope._ir.types import Position, Space
+from clscope._ir.values import Variable
 
 DONE = {"read": "read", "write": "written", "atomic": "updated atomically", None: "accessed"}
 FENCE_NAMES = {LOCAL_FENCE: "CLK_LOCAL_MEM_FENCE", GLOBAL_FENCE: "CLK_GLOBAL_MEM_FENCE"}
@@ -36,16 +36,27 @@ class Wording(NamedTuple):
     samples: Sequence[Sample] = ()
 
 
+def fence_for(space: Space) -> int:
+    """Return the flag that a barrier needs to order accesses to this space."""
+    return LOCAL_FENCE if space is Space.LOCAL else GLOBAL_FENCE
+
+
 def fence_flags(flags: int) -> str:
     return " | ".join(name for flag, name in FENCE_NAMES.items() if flags & flag) or str(flags)
 
 
 class FaultContext:
+    """The launch in which some faults happened. It turns their numbers into names, ids and locations."""
+
     def __init__(self, launch: Launch, kernel: Kernel, number: int | None) -> None:
         self.launch, self.kernel, self.number = launch, kernel, number
         self.instructions = list(kernel.instructions())
         self._dimensions = dimensions(launch.range.global_size)
         self._lines: dict[str, list[str]] = {}
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        return Dependence(self.kernel)
 
     def instruction(self, party: Party) -> Instruction:
         assert party.site is not None
@@ -125,23 +136,15 @@ class FaultContext:
 
     def arguments_behind(self, party: Party) -> Iterator[Variable]:
         """Yield the arguments that a party's pointer may have been formed from."""
-        op, args = self.instruction(party).op, self.instruction(party).args
-        waiting = [args[1] if op in ("copy", "async_copy") and party.action == "read" else args[0]]
-        seen = set(waiting)
-        for operand in waiting:
-            if isinstance(operand, Variable) and operand.argument is not None:
-                yield operand
-            fresh = [source for source in self._pointer_sources[operand] if source not in seen]
-            seen.update(fresh)
-            waiting += fresh
+        instruction = self.instruction(party)
+        reads_source = instruction.op in ("copy", "async_copy") and party.action == "read"
+        variables = self.dependence.variables_behind(instruction.args[1 if reads_source else 0])
+        return (variable for variable in variables if variable.argument is not None)
 
-    @cached_property
-    def _pointer_sources(self) -> dict[Operand, list[Operand]]:
-        sources: dict[Operand, list[Operand]] = defaultdict(list)
-        for each in self.instructions:
-            if each.op in ("move", "offset", "select") and each.results[0].type is PTR:
-                sources[each.results[0]] += [arg for arg in each.args if arg.type is PTR]
-        return sources
+    def overwrites(self, party: Party) -> bool:
+        """Say whether a party stores a value that does not depend on the one that was there."""
+        detail = self.instruction(party).detail
+        return detail.operation == "xchg" if isinstance(detail, AtomicUpdate) else party.action == "write"
 
     def finding(self, check: str, fault: Fault, wording: Wording) -> FindingRecord:
         target, range = wording.object, self.launch.range

@@ -6,11 +6,10 @@ from bisect import bisect_left
 from itertools import accumulate
 
 from clscope._device.faults import Fault, Party, Sample
-from clscope._findings.explain.context import DONE, FENCE_NAMES, FaultContext, Wording, fence_flags
+from clscope._findings.explain.context import DONE, FENCE_NAMES, FaultContext, Wording, fence_flags, fence_for
 from clscope._findings.explain.names import NamedObject
 from clscope._findings.record import LocationRecord
 from clscope._ir.code import Terminator
-from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE
 from clscope._ir.operations import operations_where
 from clscope._ir.types import Space
 from clscope._ir.values import Constant
@@ -49,7 +48,7 @@ def word(context: FaultContext, fault: Fault) -> Wording:
         notes.append(f"{other.title} and {named.title} {relation}: this is also {alias}")
 
     space = Space.LOCAL if target.variable.space is Space.LOCAL else Space.GLOBAL
-    flag = LOCAL_FENCE if space is Space.LOCAL else GLOBAL_FENCE
+    flag = fence_for(space)
     if apart:
         message += ", which are in different groups"
         notes.append("no barrier can order different groups: use atomics, or split the kernel in two")

@@ -43,12 +43,13 @@ def _body(summary: Summary) -> Iterator[Markup]:
         yield _index(summary.findings)
     for number, finding in enumerate(summary.findings, 1):
         figure = picture.draw(finding) if number <= _MOST_PICTURES else ""
-        yield tag("section.card", tag("h3", _title(finding)), _text(finding), figure, id=f"finding-{number}")
+        parts = tag("h3", _title(finding)), _text(finding), figure, *_related(finding)
+        yield tag("section.card", *parts, id=f"finding-{number}")
     if summary.silenced:
         yield tag("h2", "Silenced")
     for finding, by, _, reason in summary.silenced:
         why = tag("p.faint", f"silenced by {by}" + (f": {reason}" if reason else ""))
-        yield tag("details.card", tag("summary", _title(finding)), why, _text(finding))
+        yield tag("details.card", tag("summary", _title(finding)), why, _text(finding), *_related(finding))
     if summary.profiles:
         yield tag("h2", "Instruction counts")
     yield from map(heat.section, summary.profiles)
@@ -72,10 +73,17 @@ def _title(finding: FindingRecord) -> Markup:
     return join(tag("span.check", finding.check), prose(finding.message))
 
 
+def _related(finding: FindingRecord) -> Iterator[Markup]:
+    """Yield the whole text of each finding that is listed under this one, folded away."""
+    for relation, reason, each in finding.related:
+        title = tag("summary", tag("span.faint", f"{relation.replace('-', ' ')}: "), _title(each))
+        yield tag("details.related", title, tag("p.faint", f"listed here because {reason}"), _text(each))
+
+
 def _text(finding: FindingRecord) -> Markup:
-    """Return the terminal's text, less its first line, which is the title."""
+    """Return the terminal's text, less its title and what is listed under it."""
     lines = (
         join(*(tag(f"span.{style}", text) if style else text for text, style in line), "\n")
-        for line in lay_out(finding)[1:]
+        for line in lay_out(finding._replace(related=()))[1:]
     )
     return tag("pre", *lines)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from clscope._base.version import VERSION
 from clscope._findings.profile import Profile
-from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, Occurrence
+from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, Occurrence, Related
 from clscope._findings.reports.summary import Summary
 
 FORMAT = 1
@@ -40,6 +40,9 @@ def to_json(finding: FindingRecord) -> dict[str, Any]:
         **finding._asdict(),
         "locations": locations,
         "occurrences": [o._asdict() for o in finding.occurrences],
+        "related": [
+            {**to_json(r.finding), "relation": r.relation, "reason": r.reason} for r in finding.related
+        ],
     }
 
 
@@ -52,7 +55,9 @@ def from_json(record: dict[str, Any]) -> FindingRecord:
         for at in record["locations"]
     )
     occurrences = tuple(_restored(Occurrence, each) for each in record["occurrences"])
-    return _restored(FindingRecord, record)._replace(locations=locations, occurrences=occurrences)
+    related = tuple(Related(r["relation"], r["reason"], from_json(r)) for r in record.get("related", ()))
+    finding = _restored(FindingRecord, record)
+    return finding._replace(locations=locations, occurrences=occurrences, related=related)
 
 
 def _restored(kind: type[_Record], fields: dict[str, Any]) -> _Record:

@@ -13,7 +13,7 @@ from urllib.parse import quote
 from clscope._base.settings import CHECKS
 from clscope._base.version import VERSION
 from clscope._findings.record import FindingRecord, LocationRecord
-from clscope._findings.reports.as_text import render_finding
+from clscope._findings.reports.as_text import describe_related, render_finding
 from clscope._findings.reports.spans import span_at
 from clscope._findings.reports.summary import Silenced, Summary
 
@@ -68,13 +68,17 @@ def _rule(finding: FindingRecord) -> Json:
 def _result(finding: FindingRecord, silenced: Silenced | None) -> Json:
     message = _message("\n".join([finding.message, *finding.notes]))
     indented = "".join(f"\n    {line}" for line in render_finding(finding).split("\n"))
+    others = [
+        *finding.locations[1:],
+        *(at._replace(label=describe_related(r)) for r in finding.related for at in r.finding.locations[:1]),
+    ]
     result: Json = {
         "ruleId": _rule_id(finding),
         "level": "error",
         "message": {**message, "markdown": _braces_doubled(indented)},
         "occurrenceCount": max(finding.count, 1),
         "locations": [_location(at) for at in finding.locations[:1] or [_IN_THE_HOST]],
-        "relatedLocations": [{"id": n, **_location(at)} for n, at in enumerate(finding.locations[1:], 1)],
+        "relatedLocations": [{"id": n, **_location(at)} for n, at in enumerate(others, 1)],
         "partialFingerprints": {"clscope/v1": _fingerprint(finding)},
         "suppressions": [],
         "properties": {"kernel": finding.kernel, "launch": finding.launch, "group": finding.group},

@@ -7,14 +7,14 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
 from clscope._base.words import coordinates, dimensions
-from clscope._findings.record import FindingRecord, LocationRecord
+from clscope._findings.record import FindingRecord, LocationRecord, Related
+from clscope._findings.reports.colours import paint
 from clscope._findings.reports.spans import span_at
-from clscope._findings.reports.terminal import paint
 
 Piece = tuple[str, str]  # text and its style
 Line = list[Piece]
@@ -22,6 +22,7 @@ Line = list[Piece]
 _WIDEST = 140  # a longer source line is cut down to the parts around its marks
 _CONTEXT = 24
 _DEEPEST_STACK = 8
+_MOST_RELATED = 4  # the text spells out this many under one finding
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -36,8 +37,28 @@ class _Underline(NamedTuple):
 
 
 def render_finding(finding: FindingRecord, *, colour: bool = False) -> str:
-    lines = ("".join(paint(text, style, colour) for text, style in line) for line in lay_out(finding))
-    return "\n".join(line.rstrip() for line in lines)
+    return _painted(lay_out(finding), colour)
+
+
+def render_addition(finding: FindingRecord, related: Sequence[Related], *, colour: bool = False) -> str:
+    """Return the text for what is newly listed under a finding that was shown before."""
+    heading = [(f"note[{finding.check}]", "note"), (f": more about the finding{_at(finding)}", "strong")]
+    return _painted(_printable([heading, *_note_lines(_related_notes(related), "  ")]), colour)
+
+
+def describe_related(related: Related) -> str:
+    """Return two lines: how a finding stands to the one that it is listed under, and its message."""
+    relation, reason, finding = related
+    return f"{relation.replace('-', ' ')}: {finding.kind}{_at(finding)}, because {reason}\n{finding.message}"
+
+
+def _at(finding: FindingRecord) -> str:
+    return f" at {place(finding.locations[0])}" if finding.locations else ""
+
+
+def _painted(lines: Iterable[Line], colour: bool) -> str:
+    texts = ("".join(paint(text, style, colour) for text, style in line) for line in lines)
+    return "\n".join(text.rstrip() for text in texts)
 
 
 def lay_out(finding: FindingRecord) -> list[Line]:
@@ -52,10 +73,19 @@ def lay_out(finding: FindingRecord) -> list[Line]:
         if file != finding.locations[0].file:
             lines.append([(f"{margin}::: ", "gutter"), (place(here[0]), "")])
         lines += _excerpt(here, finding.locations[0], width)
-    for note in _notes(finding, quoted):
+    lines += _note_lines(_notes(finding, quoted), margin)
+    return _printable(lines)
+
+
+def _note_lines(notes: Iterable[str], margin: str) -> Iterator[Line]:
+    for note in notes:
         first, *rest = note.split("\n")
-        lines.append([(f"{margin} = ", "gutter"), (first, "")])
-        lines += [[(f"{margin}   {more}", "")] for more in rest]
+        yield [(f"{margin} = ", "gutter"), (first, "")]
+        yield from ([(f"{margin}   {more}", "")] for more in rest)
+
+
+def _printable(lines: Iterable[Line]) -> list[Line]:
+    """Replace the characters by which a kernel's text could control the terminal."""
     return [[(_CONTROLS.sub("\ufffd", text), style) for text, style in line] for line in lines]
 
 
@@ -93,6 +123,14 @@ def _notes(finding: FindingRecord, quoted: Sequence[LocationRecord]) -> Iterator
     yield from finding.notes
     if finding.count > 1:
         yield f"{finding.count - 1:,} more like this"
+    yield from _related_notes(finding.related)
+
+
+def _related_notes(related: Sequence[Related]) -> Iterator[str]:
+    yield from map(describe_related, related[:_MOST_RELATED])
+    if rest := related[_MOST_RELATED:]:
+        kinds = ", ".join(dict.fromkeys(each.finding.kind for each in rest))
+        yield f"and {len(rest):,} more ({kinds}), which --report lists"
 
 
 def _excerpt(places: Sequence[LocationRecord], primary: LocationRecord, width: int) -> Iterator[Line]:

@@ -11,7 +11,7 @@ from typing import TextIO
 from clscope._base.errors import BuildError, UserError
 from clscope._base.settings import Settings
 from clscope._findings.profile import Profile
-from clscope._findings.record import FindingRecord, identity
+from clscope._findings.record import FindingRecord, identity, with_repeat
 from clscope._findings.reports.summary import Silenced, Summary
 from clscope._findings.reports.suppressions import Suppressions
 from clscope._findings.reports.terminal import Terminal
@@ -47,7 +47,9 @@ class Reporter:
         key = identity(finding)
         with self._lock:
             if known := self._findings.get(key):
-                self._findings[key] = known._replace(count=known.count + finding.count)
+                self._findings[key] = with_repeat(known, finding)
+                if newly_related := self._findings[key].related[len(known.related) :]:
+                    self._terminal.addition(known, newly_related)
                 return False
             if silenced := self._silenced.get(key) or self._suppressions.silence(finding):
                 self._keep_silenced(silenced._replace(finding=finding))
@@ -142,8 +144,7 @@ class Reporter:
 
     def _keep_silenced(self, silenced: Silenced) -> None:
         if known := self._silenced.get(key := identity(silenced.finding)):
-            total = known.finding.count + silenced.finding.count
-            silenced = known._replace(finding=known.finding._replace(count=total))
+            silenced = known._replace(finding=with_repeat(known.finding, silenced.finding))
         self._silenced[key] = silenced
 
     def close(self, status: int = 0, *, used: bool = True) -> int:

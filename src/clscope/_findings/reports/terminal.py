@@ -5,36 +5,17 @@ from __future__ import annotations
 import os
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import TextIO
 
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
-from clscope._findings.record import FindingRecord
+from clscope._findings.record import FindingRecord, Related
+from clscope._findings.reports.colours import paint, wants_colour
 from clscope._findings.reports.summary import Summary
 
-_STYLES = {
-    "error": "1;31",
-    "warning": "1;33",
-    "note": "1;36",
-    "good": "1;32",
-    "strong": "1",
-    "gutter": "1;34",
-    "primary": "1;31",
-    "secondary": "1;34",
-    "faint": "2",
-}
 _ERASE_LINE = "\r\x1b[K"
-
-
-def paint(text: str, style: str, colour: bool) -> str:
-    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if colour and style and text else text
-
-
-def wants_colour(choice: str, stream: TextIO) -> bool:
-    if choice != "auto":
-        return choice == "always"
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 class Terminal:
@@ -52,6 +33,14 @@ class Terminal:
 
         stream = self._log or self._screen
         self._write(stream, render_finding(finding, colour=wants_colour(self._choice, stream)) + "\n\n")
+
+    def addition(self, finding: FindingRecord, related: Sequence[Related]) -> None:
+        """Show what a later launch lists under a finding that has been shown already."""
+        from clscope._findings.reports.as_text import render_addition
+
+        stream = self._log or self._screen
+        text = render_addition(finding, related, colour=wants_colour(self._choice, stream))
+        self._write(stream, text + "\n\n")
 
     def note(self, level: str, text: str) -> None:
         for stream in self._streams():

@@ -1,0 +1,86 @@
+"""Makes one finding of each bug, and lists under it the faults that it causes. No fault is left out."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from clscope._device.faults import SAMPLES
+from clscope._findings.explain.causes import Cause
+from clscope._findings.explain.evidence import Evidence
+from clscope._findings.record import FindingRecord, Related
+
+
+class _Listing(NamedTuple):
+    """The fault at the start of a chain of causes, and the last link of the chain, if it has any."""
+
+    root: Evidence
+    cause: Cause | None = None
+
+
+def grouped(
+    worded: Mapping[Evidence, FindingRecord],
+    causes: Mapping[Evidence, Sequence[Cause]],
+    is_silenced: Callable[[FindingRecord], bool],
+) -> list[FindingRecord]:
+    """Return the findings, given each fault's own wording and the faults that explain it."""
+    listings = _listings(causes, cache(lambda fault: is_silenced(worded[fault])))
+    faults_of_bug: dict[Hashable, list[Evidence]] = defaultdict(list)
+    # An occurrence that nothing explains makes its bug a finding, and is the one to describe it.
+    for fault in sorted(worded, key=lambda fault: listings[fault].cause is not None):
+        faults_of_bug[_bug_of(fault)].append(fault)
+
+    findings: dict[Hashable, FindingRecord] = {}
+    for bug, faults in faults_of_bug.items():
+        finding = _merged(worded[fault] for fault in faults)
+        root, cause = listings[faults[0]]
+        if cause is None:
+            findings[bug] = finding
+        else:
+            above = findings[_bug_of(root)]
+            relation = cause.relation if cause.fault is root else "consequence"
+            related = (*above.related, Related(relation, cause.reason, finding))
+            findings[_bug_of(root)] = above._replace(related=related)
+    return list(findings.values())
+
+
+def _listings(
+    causes: Mapping[Evidence, Sequence[Cause]], is_silenced: Callable[[Evidence], bool]
+) -> dict[Evidence, _Listing]:
+    """Follow each fault's causes to one that has none.
+
+    Nobody reads what is listed under a silenced finding, so only faults of its own check go there.
+    """
+    listings = {fault: _Listing(fault) for fault in causes if not causes[fault]}
+    while waiting := [fault for fault in causes if fault not in listings]:
+        placed_before = len(listings)
+        for fault in waiting:
+            for cause in (cause for cause in causes[fault] if cause.fault in listings):
+                root = listings[cause.fault].root
+                if root.check == fault.check or not is_silenced(root):
+                    listings[fault] = _Listing(root, cause)
+                    break
+        if len(listings) == placed_before:
+            # Either a fault's causes are all silenced, or the faults that are left explain each other.
+            orphans = [fault for fault in waiting if all(each.fault in listings for each in causes[fault])]
+            first = (orphans or waiting)[0]
+            listings[first] = _Listing(first)
+    return listings
+
+
+def _bug_of(fault: Evidence) -> Hashable:
+    """Return what the faults of one finding share."""
+    if fault.check == "uninit" and fault.fault.other and fault.access.object:
+        # One array that was never cleared is one bug, however many reads lead from it to this use.
+        return fault.kind, fault.place, fault.access.object
+    return fault.kind, fault.places
+
+
+def _merged(findings: Iterable[FindingRecord]) -> FindingRecord:
+    merged, *rest = findings
+    for finding in rest:
+        occurrences = (merged.occurrences + finding.occurrences)[:SAMPLES]
+        merged = merged._replace(count=merged.count + finding.count, occurrences=occurrences)
+    return merged
