@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := hatch_build.py $(wildcard src/clscope/_host/shim/*.[ch] src/clscope/_host/shim/signatures.* \
-	src/clscope/_host/shim/wire.py src/clscope/_engines/compiled/runtime/*.*) src/clscope/_device/faults.py
+	src/clscope/_host/shim/wire.py src/clscope/_host/shim/generate.py src/clscope/_base/c_declarations.py \
+	src/clscope/_engines/compiled/runtime/*.*) src/clscope/_device/faults.py
 TEST_PACKAGES := gcc libc6-dev opencl-headers ocl-icd-opencl-dev clinfo pocl-opencl-icd oclgrind \
 	clang-15 llvm-spirv-15 spirv-tools chromium
 BENCH_PACKAGES := gcc libc6-dev opencl-headers ocl-icd-opencl-dev pocl-opencl-icd oclgrind libclblast-dev

@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import platform
-import runpy
 import subprocess
 import sys
 import tempfile
@@ -56,17 +55,18 @@ def link(sources: list[Path], output: Path, target: str, *flags: str) -> Path:
     return output
 
 
+def generate(module: str, folder: str) -> None:
+    """Have a module write C into a folder. It runs from `src`, as clscope may not be installed yet."""
+    subprocess.run([sys.executable, "-B", "-m", module, folder], cwd=PACKAGE.parent, check=True)
+
+
 def build_shim(target: str, root: Path, *, in_place: bool) -> list[Path]:
     """Build the driver and the tracing layer, which differ in what they do with a call."""
-    table = runpy.run_path(str(SHIM / "signatures.py"))
-    wire = runpy.run_path(str(SHIM / "wire.py"))
     own_sources = {"clscope": [SHIM / "driver.c"], "clscope-trace": sorted(SHIM.glob("layer*.c"))}
     shared = sorted(set(SHIM.glob("*.c")).difference(*own_sources.values()))
     built = []
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "slots.h").write_text(table["c_header"](), encoding="ascii")
-        Path(folder, "wire.h").write_text(wire["c_header"](), encoding="ascii")
-        Path(folder, "entry_points.c").write_text(table["c_source"](), encoding="ascii")
+        generate("clscope._host.shim.generate", folder)
         common = ["-fvisibility=hidden", "-funwind-tables", "-pthread", f"-I{folder}", f"-I{SHIM}"]
         if in_place:
             common.append(f"-DBUILT_WITH={json.dumps(sys.executable, ensure_ascii=False)}")
@@ -88,9 +88,7 @@ def build_runtime(target: str, root: Path) -> Path:
     """Build the compiled engine's runtime, with headers generated from the structs that Python defines."""
     sources = sorted((PACKAGE / COMPILED_ENGINE / "runtime").glob("*.c"))
     with tempfile.TemporaryDirectory() as folder:
-        # Run from `src`, because clscope is not installed yet while its wheel is being built.
-        generate = [sys.executable, "-B", "-m", "clscope._engines.compiled.runtime.header", folder]
-        subprocess.run(generate, cwd=PACKAGE.parent, check=True)
+        generate("clscope._engines.compiled.runtime.header", folder)
         flags = ["-fvisibility=hidden", "-pthread", f"-I{folder}"]
         return link(sources, root / COMPILED_ENGINE / "libruntime.so", target, *flags)
 

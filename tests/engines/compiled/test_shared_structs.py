@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
+from clscope._base.c_declarations import CFields, SharedDefinitions
 from clscope._base.errors import UserError
 from clscope._engines.compiled.runtime import header, library, structs
-from clscope._engines.compiled.runtime.declarations import CFields, SharedDefinitions
 
 
 def test_c_declarations_become_ctypes_fields():

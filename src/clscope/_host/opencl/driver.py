@@ -9,7 +9,7 @@ from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.dispatch import Dispatcher
 from clscope._host.opencl.launcher import Launcher
 from clscope._host.opencl.process import HostProcess
-from clscope._host.shim.protocol import Greeting
+from clscope._host.shim.wire import Greeting
 from clscope._session.device import Device
 
 

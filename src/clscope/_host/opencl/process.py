@@ -13,7 +13,7 @@ from clscope._host.opencl.objects.memory import USE_HOST_PTR, MemoryObject
 from clscope._host.opencl.objects.queues import CommandQueue
 from clscope._host.opencl.objects.table import ObjectTable
 from clscope._host.opencl.scheduler import Scheduler
-from clscope._host.shim.protocol import Greeting
+from clscope._host.shim.wire import Greeting
 from clscope._session.device import Device
 
 

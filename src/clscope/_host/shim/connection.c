@@ -30,7 +30,7 @@ static int process_socket = -1;
 static int lifeline = -1; /* keeps alive a server that the shim has started */
 static word process_key; /* unlike a process id, it changes at exec and is never used again */
 
-static int connect_as(enum role_kind role) {
+static int connect_as(uint16_t role) {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     size_t length = strlen(address);
     memcpy(name.sun_path, address, length);
@@ -92,7 +92,7 @@ static void set_up(void) {
     pthread_atfork(before_fork, in_parent, in_child);
 }
 
-static int open_connection(enum role_kind role) {
+static int open_connection(uint16_t role) {
     struct connection *connection = malloc(sizeof *connection);
     if (!connection) return -1;
     pthread_mutex_lock(&lock);

@@ -18,7 +18,7 @@ static word now(void) {
 }
 
 /* Makes the call, and notes its status and its event even where the program asks for neither. */
-static void perform(struct record *record, int event_at, int timed) {
+static void perform(LayerRecord *record, int event_at, int timed) {
     const struct signature *signature = &signatures[record->slot];
     int errcode_at = signature->errcode_parameter, own_event = timed && !record->args[event_at];
     int32_t status = 0;
@@ -38,15 +38,15 @@ static void perform(struct record *record, int event_at, int timed) {
 word enter(int slot, word *args) {
     int saved_errno = errno;
     find_next();
-    const struct journal *journal = open_journal();
+    const SharedJournal *journal = open_journal();
     errno = saved_errno;
     if (!journal || !journal->modes[slot]) return call_next(slot, args);
 
     const struct signature *signature = &signatures[slot];
     int mode = journal->modes[slot], event_at = journal->event_parameters[slot];
-    struct frame frame;
-    struct record *record = &frame.record;
-    *record = (struct record){.kind = RECORD_ENTER, .slot = (word)slot, .start = now()};
+    LayerFrame frame;
+    LayerRecord *record = &frame.record;
+    *record = (LayerRecord){.kind = RECORD_ENTER, .slot = (word)slot, .start = now()};
     record->timed = !(mode & MODE_CONDITIONAL) || getenv("CLI_ENABLE_PERFORMANCE_TIMING");
     memcpy(record->args, args, sizeof record->args);
     word orders = write_record(record, mode & MODE_WAIT);
@@ -71,6 +71,6 @@ word enter(int slot, word *args) {
 
 /* The tracer gives this to the driver, in place of a context's own callback. */
 void context_callback(word text, word private_info, word size, word user_data) {
-    struct frame frame = {.record = {.kind = RECORD_DRIVER_MESSAGE, .args = {text, private_info, size, user_data}}};
+    LayerFrame frame = {.record = {.kind = RECORD_DRIVER_MESSAGE, .args = {text, private_info, size, user_data}}};
     write_record(&frame.record, 1);
 }

@@ -14,8 +14,8 @@ void find_next(void);
 word call_next(int slot, const word *args);
 
 /* layer_journal.c */
-const struct journal *open_journal(void); /* NULL if there is no tracer */
-word write_record(struct record *record, int wait); /* returns the tracer's orders, if it waits */
+const SharedJournal *open_journal(void); /* NULL if there is no tracer */
+word write_record(LayerRecord *record, int wait); /* returns the tracer's orders, if it waits */
 
 /* layer_timing.c */
 void keep_event(word event, int shared); /* `shared` if the program has the event too */

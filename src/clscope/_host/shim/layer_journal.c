@@ -13,7 +13,7 @@
 #endif
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards opening and writing */
-static struct journal *_Atomic journal;
+static SharedJournal *_Atomic journal;
 static _Atomic int introduced;
 static _Thread_local word thread;
 
@@ -43,12 +43,12 @@ static void in_child(void) {
 
 __attribute__((constructor)) static void set_up(void) { pthread_atfork(NULL, NULL, in_child); }
 
-const struct journal *open_journal(void) {
+const SharedJournal *open_journal(void) {
     if (introduced) return journal;
     pthread_mutex_lock(&lock);
     if (!introduced) {
         char path[4096];
-        struct introduction introduction = {
+        LayerIntroduction introduction = {
             .map_journal = (word)map_journal,
             .path_buffer = (word)path,
             .context_callback = (word)context_callback,
@@ -71,10 +71,10 @@ static word wait_for_tracer(void) {
 }
 
 /* Copies the arrays that a call reads, and returns whether there was room for them all. */
-static int attach(struct record *record) {
+static int attach(LayerRecord *record) {
     for (const struct array *array = signatures[record->slot].arrays; array->size; array++) {
         word address = record->args[array->parameter], count = array->count < 0 ? 1 : record->args[array->count];
-        struct attachment label = {.address = address, .size = count * array->size};
+        AttachmentHeader label = {.address = address, .size = count * array->size};
         unsigned char *place = record->attached + record->attached_size;
         if (!address || !count) continue;
         if (count > ATTACHED_BYTES || record->attached_size + sizeof label + label.size > ATTACHED_BYTES) return 0;
@@ -85,8 +85,8 @@ static int attach(struct record *record) {
     return 1;
 }
 
-word write_record(struct record *record, int wait) {
-    struct journal *to;
+word write_record(LayerRecord *record, int wait) {
+    SharedJournal *to;
     pthread_mutex_lock(&lock);
     while ((to = journal) && to->written - to->read == JOURNAL_RECORDS) {
         pthread_mutex_unlock(&lock);
@@ -94,9 +94,9 @@ word write_record(struct record *record, int wait) {
         pthread_mutex_lock(&lock);
     }
     if (to) {
-        struct record *entry = &to->records[to->written % JOURNAL_RECORDS];
+        LayerRecord *entry = &to->records[to->written % JOURNAL_RECORDS];
         record->thread = thread_id();
-        memcpy(entry, record, offsetof(struct record, attached));
+        memcpy(entry, record, offsetof(LayerRecord, attached));
         to->begun++; /* if a bad pointer ends the program on the next line, the tracer still learns of the call */
         wait |= record->kind == RECORD_ENTER && !attach(entry);
         entry->frame = record->frame = wait ? (word)record : 0;

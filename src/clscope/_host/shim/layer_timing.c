@@ -43,7 +43,7 @@ void keep_event(word event, int shared) {
 static int report_if_finished(word event) {
     int32_t state = 0, error = ask(SLOT_clGetEventInfo, event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &state);
     if (!error && state > 0) return 0;
-    struct record record = {.kind = RECORD_TIME_STAMPS, .event = event, .status = error ? error : state};
+    LayerRecord record = {.kind = RECORD_TIME_STAMPS, .event = event, .status = error ? error : state};
     for (word i = 0; i < STAMP_COUNT && !record.status; i++)
         record.status = ask(SLOT_clGetEventProfilingInfo, event, CL_PROFILING_COMMAND_QUEUED + i, 8, &record.args[i]);
     write_record(&record, 0);

@@ -47,18 +47,18 @@ static int receive_bytes(int socket, void *memory, size_t size) {
     return move_bytes(socket, 0, memory, size, NULL);
 }
 
-static int send_word(int socket, enum message_kind message, word value) {
+static int send_word(int socket, uint16_t message, word value) {
     struct {
-        struct message_header header;
+        MessageHeader header;
         word value;
     } whole = {{message, 0, sizeof value}, value};
     return send_bytes(socket, &whole, sizeof whole);
 }
 
-int send_hello(int socket, enum role_kind role, word process_key) {
+int send_hello(int socket, uint16_t role, word process_key) {
     struct {
-        struct message_header header;
-        struct greeting greeting;
+        MessageHeader header;
+        Greeting greeting;
     } whole = {{MESSAGE_HELLO, role, sizeof whole.greeting},
                {.process_key = process_key,
                 .pid = (word)getpid(),
@@ -104,7 +104,7 @@ static int print(int socket, size_t size) {
     return 1;
 }
 
-static int send_text(int socket, enum request_kind request) {
+static int send_text(int socket, word request) {
     char text[TEXT_REPLY_BYTES] = "";
     if (request == REQUEST_CALLER)
         describe_caller(text, sizeof text);
@@ -117,10 +117,10 @@ static int send_text(int socket, enum request_kind request) {
 int obey(int socket, word *result) {
     word unwritable = 0;
     for (int alive = 1; alive;) {
-        struct request next;
+        RequestHeader next;
         word unreadable = 0;
         if (!receive_bytes(socket, &next, sizeof next)) return 0;
-        switch ((enum request_kind)next.kind) {
+        switch (next.kind) {
         case REQUEST_RETURN:
             *result = next.address;
             if (!unwritable) return 1;
@@ -143,7 +143,7 @@ int obey(int socket, word *result) {
         case REQUEST_PRINT: alive = print(socket, next.size); break;
         case REQUEST_SERVICE: start_service_thread(); break;
         case REQUEST_CALLER:
-        case REQUEST_DIRECTORY: alive = send_text(socket, (enum request_kind)next.kind); break;
+        case REQUEST_DIRECTORY: alive = send_text(socket, next.kind); break;
         default: alive = 0;
         }
     }
@@ -154,15 +154,15 @@ int obey(int socket, word *result) {
  * of them is unreadable the call is sent again without any. */
 static int send_call(int socket, int slot, const word *args, int attach) {
     const struct signature *signature = &signatures[slot];
-    struct message_header header = {MESSAGE_CALL, (uint16_t)slot, (uint32_t)signature->parameters * sizeof *args};
+    MessageHeader header = {MESSAGE_CALL, (uint16_t)slot, (uint32_t)signature->parameters * sizeof *args};
     struct iovec parts[2 + 2 * MAX_ARRAYS] = {{&header, sizeof header}, {(void *)args, header.size}};
     struct msghdr whole = {.msg_iov = parts, .msg_iovlen = 2};
-    struct attachment labels[MAX_ARRAYS];
+    AttachmentHeader labels[MAX_ARRAYS];
     for (int i = 0; attach && signature->arrays[i].size; i++) {
         const struct array *array = &signature->arrays[i];
         word address = args[array->parameter], count = array->count < 0 ? 1 : args[array->count];
         if (!address || !count || count > MAX_ATTACHED / array->size) continue;
-        labels[i] = (struct attachment){.address = address, .size = count * array->size};
+        labels[i] = (AttachmentHeader){.address = address, .size = count * array->size};
         parts[whole.msg_iovlen++] = (struct iovec){&labels[i], sizeof labels[i]};
         parts[whole.msg_iovlen++] = (struct iovec){(void *)address, labels[i].size};
         header.size += sizeof labels[i] + labels[i].size;

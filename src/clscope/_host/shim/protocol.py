@@ -14,26 +14,28 @@ way the system checks the host's pointer.
 
 from __future__ import annotations
 
+import ctypes
 import os
 import socket
 import struct
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
+from clscope._base.c_declarations import packer
 from clscope._host.shim import direct
 from clscope._host.shim.signatures import SIGNATURES, ApiSignature
 from clscope._host.shim.wire import (
-    GREETING,
-    MESSAGE_HEADER,
-    REQUEST,
     TEXT_REPLY_BYTES,
+    Greeting,
+    MessageHeader,
+    RequestHeader,
     ShimMessage,
     ShimRequest,
     read_attachments,
 )
 
-_HEADER = MESSAGE_HEADER.packer()
-_REQUEST = REQUEST.packer()
+_HEADER = packer(MessageHeader)
+_REQUEST = packer(RequestHeader)
 _WORD = struct.Struct("=Q")
 _ARGUMENTS = [
     struct.Struct("=" + "".join("q" if p.code == "i" else "Q" for p in signature.parameters))
@@ -58,15 +60,6 @@ class BadPointer(Exception):
     def __init__(self, address: int, access: str) -> None:
         super().__init__(f"the host memory at {address:#x} cannot be {access}")
         self.address, self.access = address, access
-
-
-class Greeting(NamedTuple):
-    """What a host process says of itself as it connects. `platform` and `device` are their handles in it."""
-
-    process_key: int  # unlike the id, it changes at exec and is never used again
-    pid: int
-    platform: int
-    device: int
 
 
 class ShimClient(Protocol):
@@ -216,7 +209,7 @@ class HostThread:
     def receive_hello(self) -> tuple[int, Greeting]:
         """Return a new connection's `ConnectionRole`, and which process has made it."""
         _, role, _ = _HEADER.unpack(self._take(_HEADER.size))
-        return role, Greeting._make(GREETING.packer().unpack(self._take(GREETING.size)))
+        return role, Greeting.from_buffer_copy(self._take(ctypes.sizeof(Greeting)))
 
     def serve(self) -> int:
         """Serve calls until the host replies to a request, and return the reply."""

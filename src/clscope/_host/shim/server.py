@@ -13,8 +13,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from clscope._host.shim.protocol import Disconnected, Greeting, HostThread, ShimClient
-from clscope._host.shim.wire import SEND_BUFFER_BYTES, ConnectionRole
+from clscope._host.shim.protocol import Disconnected, HostThread, ShimClient
+from clscope._host.shim.wire import SEND_BUFFER_BYTES, ConnectionRole, Greeting
 
 _NOTICING_SECONDS = 0.2
 

@@ -1,4 +1,4 @@
-"""The table of entry points, read from signatures.txt, and the C code that is generated from it.
+"""The table of entry points, read from signatures.txt. generate.py makes the C functions from it.
 
 A row is `RESULT NAME(PARAMETER, ...)`, and a parameter is one of:
 
@@ -7,8 +7,6 @@ A row is `RESULT NAME(PARAMETER, ...)`, and a parameter is one of:
                       for a list that ends with zero
     TYPE *NAME        a place that the call writes one value to
     TYPE *NAME[N]     an array that the call writes
-
-The build runs this file before the package is installed, so it imports nothing of the package's.
 """
 
 from __future__ import annotations
@@ -30,7 +28,6 @@ CODES = {
     **dict.fromkeys(("device_type", "queue_flags", "mem_flags", "map_flags", "migration_flags"), "Q"),
 }
 SIZES = {"B": 1, "i": 4, "I": 4, "Q": 8}
-_C_TYPES = {"i": "int32_t", "I": "uint32_t", "Q": "uint64_t"}
 
 _ANSWER = "size param_value_size, byte *param_value[param_value_size], size *param_value_size_ret"
 _ABBREVIATIONS = {
@@ -95,50 +92,3 @@ def _read_table() -> tuple[ApiSignature, ...]:
 
 SIGNATURES = _read_table()
 BY_NAME = {signature.name: signature for signature in SIGNATURES}
-
-
-def c_header() -> str:
-    """Return slots.h, which names each entry point's slot."""
-    slots = "".join(f"    SLOT_{signature.name},\n" for signature in SIGNATURES)
-    return f"enum {{\n{slots}    SLOT_COUNT\n}};\n"
-
-
-def c_source() -> str:
-    """Return the C entry points, their dispatch table, and the table that describes them to the shim."""
-    return "\n".join(
-        (
-            '#include "shim.h"',
-            *map(_c_entry_point, SIGNATURES),
-            "void *const dispatch_table[SLOT_COUNT] = {",
-            *(f"    (void *){signature.name}," for signature in SIGNATURES),
-            "};",
-            "const struct signature signatures[SLOT_COUNT] = {",
-            *map(_c_description, SIGNATURES),
-            "};\n",
-        )
-    )
-
-
-def _c_entry_point(signature: ApiSignature) -> str:
-    result = _C_TYPES[CODES.get(signature.result, "Q")]
-    declared = ", ".join(f"{_C_TYPES[p.code]} a{i}" for i, p in enumerate(signature.parameters))
-    passed = ", ".join(f"(word)a{i}" for i in range(len(signature.parameters)))
-    return (
-        f"EXPORTED {result} {signature.name}({declared or 'void'}) {{\n"
-        f"    word args[MAX_ARGS] = {{{passed or 0}}};\n"
-        f"    return ({result})enter(SLOT_{signature.name}, args);\n"
-        "}"
-    )
-
-
-def _c_description(signature: ApiSignature) -> str:
-    """Return the initialiser of an entry point's `struct signature`, which shim.h defines."""
-    arrays = "".join(
-        f"{{{i}, {signature.position(p.length)}, {SIZES[CODES[p.type]]}}}, "
-        if isinstance(p.length, str)
-        else f"{{{i}, -1, {p.length * SIZES[CODES[p.type]]}}}, "
-        for i, p in enumerate(signature.parameters)
-        if p.direction == "in" and p.length is not None
-    )
-    facts = len(signature.parameters), int(signature.result == "status"), signature.position("errcode_ret")
-    return f'    {{"{signature.name}", {", ".join(map(str, facts))}, {{{arrays}{{0}}}}}},'

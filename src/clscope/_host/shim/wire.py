@@ -1,13 +1,14 @@
-"""The numbers and the layouts that the shim's C shares with Python. `c_header` writes the C side of them.
+"""The numbers and the layouts that the shim's C shares with Python. The build writes wire.h from them.
 
 protocol.py says what the messages mean, and `_tools/trace/journal.py` does the same for the journal.
-The build runs this file before the package is installed, so it imports nothing of the package's.
 """
 
 from __future__ import annotations
 
-import struct
 from enum import IntEnum, IntFlag
+
+from clscope._base.c_declarations import CFields, SharedDefinitions, SharedStruct, packer
+from clscope._host.shim.signatures import BY_NAME
 
 DEVICE_ADDRESS_VARIABLE = "CLSCOPE_DEVICE_SOCKET"
 TRACER_ADDRESS_VARIABLE = "CLSCOPE_TRACE_SOCKET"
@@ -86,87 +87,104 @@ class LayerOrder(IntEnum):
     EXIT = 4
 
 
-_SCALARS = {
-    "int8_t": "b",
-    "uint8_t": "B",
-    "uint16_t": "H",
-    "uint32_t": "I",
-    "int64_t": "q",
-    "word": "Q",
-    "_Atomic word": "Q",
-}
-_STRUCTS: dict[str, WireStruct] = {}
+class MessageHeader(SharedStruct):
+    """The start of a message. `slot` is a call's place in the dispatch table, or a greeting's role."""
+
+    _fields_ = CFields("u16 kind, slot", "u32 size")
 
 
-class WireStruct:
-    """A C struct with no padding. Each field is a type, or a type and a count for an array."""
+class Greeting(SharedStruct):
+    """What a host process says of itself as it connects. `platform` and `device` are their handles in it.
 
-    def __init__(self, name: str, **fields: str | tuple[str, int]) -> None:
-        self.name, self.size = name, 0
-        self.offsets: dict[str, int] = {}
-        self._fields = {key: (each, 1) if isinstance(each, str) else each for key, each in fields.items()}
-        for field, (c_type, count) in self._fields.items():
-            self.offsets[field] = self.size
-            inner = _STRUCTS.get(c_type)
-            self.size += count * (inner.size if inner else struct.calcsize(f"={_SCALARS[c_type]}"))
-        _STRUCTS[f"struct {name}"] = self
+    Unlike the process's id, its key changes at exec and is never used again.
+    """
 
-    def packer(self, *, before: str = "") -> struct.Struct:
-        """Return the format of all the fields, or of those `before` one. They must be scalars or arrays."""
-        end = self.offsets[before] if before else self.size
-        fields = (each for field, each in self._fields.items() if self.offsets[field] < end)
-        return struct.Struct("=" + "".join(f"{count}{_SCALARS[c_type]}" for c_type, count in fields))
-
-    def c_definition(self) -> str:
-        """Return the struct in C, with a check that the compiler has added no padding."""
-        fields = "".join(
-            f"    {c_type} {field}{f'[{count}]' if count > 1 else ''};\n"
-            for field, (c_type, count) in self._fields.items()
-        )
-        check = f'_Static_assert(sizeof(struct {self.name}) == {self.size}, "Python assumes no padding");'
-        return f"struct {self.name} {{\n{fields}}};\n{check}"
+    _fields_ = CFields("u64 process_key, pid, platform, device")
 
 
-# `slot` is a call's place in the dispatch table, or a greeting's role. `size` is that of the body.
-MESSAGE_HEADER = WireStruct("message_header", kind="uint16_t", slot="uint16_t", size="uint32_t")
-GREETING = WireStruct("greeting", process_key="word", pid="word", platform="word", device="word")
-REQUEST = WireStruct("request", kind="word", address="word", size="word")
-# An array that a call reads is sent with the call, as one of these and then its bytes.
-ATTACHMENT = WireStruct("attachment", address="word", size="word")
+class RequestHeader(SharedStruct):
+    """The start of a request, which any data follows."""
 
-# The addresses in the tracing layer that the tracer needs.
-INTRODUCTION = WireStruct(
-    "introduction", map_journal="word", path_buffer="word", context_callback="word", next_table="word"
+    _fields_ = CFields("u64 kind, address, size")
+
+
+class AttachmentHeader(SharedStruct):
+    """An array that a call reads is sent with the call, as one of these and then its bytes."""
+
+    _fields_ = CFields("u64 address, size")
+
+
+class LayerIntroduction(SharedStruct):
+    """The addresses in the tracing layer that the tracer needs."""
+
+    _fields_ = CFields("u64 map_journal, path_buffer, context_callback, next_table")
+
+
+class LayerRecord(SharedStruct):
+    """What the tracing layer writes as a call is entered or left."""
+
+    _fields_ = CFields(
+        "u64 kind, slot, thread",
+        "u64 frame",  # where the thread's own copy is, if the thread waits for the tracer; otherwise 0
+        "u64 timed, start, end, event",
+        "u64 result",  # the tracer may change this, `status` and `args` in a frame
+        "i64 status",
+        f"u64 args[{MAX_ARGS}]",
+        "u64 attached_size",
+        f"u8 attached[{ATTACHED_BYTES}]",
+    )
+
+
+class LayerFrame(SharedStruct):
+    """What a waiting thread has on its stack. `scratch` is for the tracer's own arguments to the driver."""
+
+    _fields_ = CFields("LayerRecord record", f"u8 scratch[{SCRATCH_BYTES}]")
+
+
+class SharedJournal(SharedStruct):
+    """The memory that the tracing layer shares with the tracer."""
+
+    _fields_ = CFields(
+        "_Atomic u64 begun, written, read",  # counts of records
+        f"u8 modes[{JOURNAL_SLOTS}]",
+        f"i8 event_parameters[{JOURNAL_SLOTS}]",  # the position of each function's `event`, or -1
+        f"LayerRecord records[{JOURNAL_RECORDS}]",
+    )
+
+
+DEFINITIONS = SharedDefinitions(
+    "wire",
+    constants={
+        "MAX_ARGS": MAX_ARGS,
+        "SEND_BUFFER_BYTES": SEND_BUFFER_BYTES,
+        "TEXT_REPLY_BYTES": TEXT_REPLY_BYTES,
+        "ATTACHED_BYTES": ATTACHED_BYTES,
+        "JOURNAL_RECORDS": JOURNAL_RECORDS,
+        "JOURNAL_SLOTS": JOURNAL_SLOTS,
+        "INTRODUCTION_SLOT": BY_NAME[INTRODUCTION_CALL].slot,
+        "WAKE_TRACER_SLOT": BY_NAME[WAKE_TRACER_CALL].slot,
+    },
+    enums={
+        ConnectionRole: "ROLE_",
+        ShimMessage: "MESSAGE_",
+        ShimRequest: "REQUEST_",
+        RecordKind: "RECORD_",
+        LayerMode: "MODE_",
+        LayerOrder: "ORDER_",
+    },
+    structs=(
+        MessageHeader,
+        Greeting,
+        RequestHeader,
+        AttachmentHeader,
+        LayerIntroduction,
+        LayerRecord,
+        LayerFrame,
+        SharedJournal,
+    ),
 )
-RECORD = WireStruct(
-    "record",
-    kind="word",
-    slot="word",
-    thread="word",
-    frame="word",  # where the thread's own copy is, if the thread waits for the tracer; otherwise 0
-    timed="word",
-    start="word",
-    end="word",
-    event="word",
-    result="word",  # the tracer may change this, `status` and `args` in a frame
-    status="int64_t",
-    args=("word", MAX_ARGS),
-    attached_size="word",
-    attached=("uint8_t", ATTACHED_BYTES),
-)
-# What a waiting thread has on its stack. `scratch` is for the tracer's own arguments to the driver.
-FRAME = WireStruct("frame", record="struct record", scratch=("uint8_t", SCRATCH_BYTES))
-JOURNAL = WireStruct(
-    "journal",
-    begun="_Atomic word",  # these three count records
-    written="_Atomic word",
-    read="_Atomic word",
-    modes=("uint8_t", JOURNAL_SLOTS),
-    event_parameters=("int8_t", JOURNAL_SLOTS),  # the position of each function's `event`, or -1
-    records=("struct record", JOURNAL_RECORDS),
-)
 
-_ATTACHMENT = ATTACHMENT.packer()
+_ATTACHMENT = packer(AttachmentHeader)
 
 
 def read_attachments(content: bytes, start: int = 0) -> dict[int, bytes]:
@@ -174,32 +192,7 @@ def read_attachments(content: bytes, start: int = 0) -> dict[int, bytes]:
     arrays: dict[int, bytes] = {}
     while start < len(content):
         address, size = _ATTACHMENT.unpack_from(content, start)
-        start += ATTACHMENT.size + size
+        start += _ATTACHMENT.size + size
         if size > len(arrays.get(address, b"")):
             arrays[address] = content[start - size : start]
     return arrays
-
-
-def c_header() -> str:
-    """Return wire.h. It needs the type `word`, and slots.h."""
-    lines = [
-        f'#define DEVICE_ADDRESS_VARIABLE "{DEVICE_ADDRESS_VARIABLE}"',
-        f'#define TRACER_ADDRESS_VARIABLE "{TRACER_ADDRESS_VARIABLE}"',
-        f"enum {{ MAX_ARGS = {MAX_ARGS}, SEND_BUFFER_BYTES = {SEND_BUFFER_BYTES} }};",
-        f"enum {{ TEXT_REPLY_BYTES = {TEXT_REPLY_BYTES}, ATTACHED_BYTES = {ATTACHED_BYTES} }};",
-        f"enum {{ JOURNAL_RECORDS = {JOURNAL_RECORDS} }};",
-        f"enum {{ INTRODUCTION_SLOT = SLOT_{INTRODUCTION_CALL} }};",
-        f"enum {{ WAKE_TRACER_SLOT = SLOT_{WAKE_TRACER_CALL} }};",
-        f'_Static_assert(SLOT_COUNT <= {JOURNAL_SLOTS}, "the journal has room for every entry point");',
-    ]
-    for prefix, enumeration in (
-        ("ROLE", ConnectionRole),
-        ("MESSAGE", ShimMessage),
-        ("REQUEST", ShimRequest),
-        ("RECORD", RecordKind),
-        ("MODE", LayerMode),
-        ("ORDER", LayerOrder),
-    ):
-        members = ", ".join(f"{prefix}_{each.name} = {each.value}" for each in enumeration)
-        lines.append(f"enum {prefix.lower()}_kind {{ {members} }};")
-    return "\n".join([*lines, *(each.c_definition() for each in _STRUCTS.values()), ""])

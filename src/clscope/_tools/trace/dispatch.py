@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -9,7 +10,13 @@ from typing import NamedTuple
 
 from clscope._host.shim.protocol import BadPointer, Disconnected, HostThread
 from clscope._host.shim.signatures import SIGNATURES, ApiSignature
-from clscope._host.shim.wire import INTRODUCTION, INTRODUCTION_CALL, LayerMode, LayerOrder, RecordKind
+from clscope._host.shim.wire import (
+    INTRODUCTION_CALL,
+    LayerIntroduction,
+    LayerMode,
+    LayerOrder,
+    RecordKind,
+)
 from clscope._tools.trace.calls import ENQUEUES, TracedCall
 from clscope._tools.trace.driver import DriverError, RealDriver
 from clscope._tools.trace.files import print_error
@@ -49,7 +56,9 @@ class TraceDispatcher:
     def handle(self, host: HostThread, signature: ApiSignature, args: tuple[int, ...]) -> int:
         """Serve a thread that has woken the tracer, and return its orders."""
         if signature.name == INTRODUCTION_CALL:
-            self._begin(host, *INTRODUCTION.packer().unpack(host.read(args[0], INTRODUCTION.size)))
+            self._begin(
+                host, LayerIntroduction.from_buffer_copy(host.read(args[0], ctypes.sizeof(LayerIntroduction)))
+            )
             return 0
         self._read()
         record = self._waiting.pop(args[0], None)
@@ -78,12 +87,13 @@ class TraceDispatcher:
         self._process.report()
         self._process.files.close()
 
-    def _begin(
-        self, host: HostThread, map_journal: int, path_buffer: int, callback: int, functions: int
-    ) -> None:
-        self._process.context_callback, self._functions = callback, host.words(functions, len(SIGNATURES))
+    def _begin(self, host: HostThread, layer: LayerIntroduction) -> None:
+        self._process.context_callback = layer.context_callback
+        self._functions = host.words(layer.next_table, len(SIGNATURES))
         try:
-            self._journal = Journal(host, map_journal, path_buffer, [self._mode(s) for s in SIGNATURES])
+            self._journal = Journal(
+                host, layer.map_journal, layer.path_buffer, [self._mode(s) for s in SIGNATURES]
+            )
         except OSError as error:
             print_error(f"warning: {self._process.name} is not traced: {error}")
             return

@@ -8,30 +8,40 @@ the thread wakes the tracer after writing its record, and waits.
 
 from __future__ import annotations
 
+import ctypes
 import mmap
 import struct
 import tempfile
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from clscope._base.c_declarations import packer
 from clscope._host.shim.protocol import HostThread
 from clscope._host.shim.signatures import SIGNATURES, ApiSignature
-from clscope._host.shim.wire import FRAME, JOURNAL, JOURNAL_RECORDS, RECORD, LayerMode
+from clscope._host.shim.wire import (
+    JOURNAL_RECORDS,
+    LayerFrame,
+    LayerMode,
+    LayerRecord,
+    SharedJournal,
+)
 
 # Where things are in a waiting thread's frame, which begins with its record.
-FRAME_RESULT = RECORD.offsets["result"]
-FRAME_STATUS = RECORD.offsets["status"]
-FRAME_ARGS = RECORD.offsets["args"]
-FRAME_SCRATCH = FRAME.offsets["scratch"]
+FRAME_RESULT = LayerRecord.result.offset
+FRAME_STATUS = LayerRecord.status.offset
+FRAME_ARGS = LayerRecord.args.offset
+FRAME_SCRATCH = LayerFrame.scratch.offset
 
 _WORD_BYTES = 8
-_RECORD_WORDS = RECORD.packer(before="attached")
+_RECORD_WORDS = packer(LayerRecord, before="attached")
 _FIRST_ARG = FRAME_ARGS // _WORD_BYTES
-_BEGUN, _WRITTEN, _READ = (JOURNAL.offsets[name] // _WORD_BYTES for name in ("begun", "written", "read"))
+_BEGUN = SharedJournal.begun.offset // _WORD_BYTES
+_WRITTEN = SharedJournal.written.offset // _WORD_BYTES
+_READ = SharedJournal.read.offset // _WORD_BYTES
 
 
 class JournalRecord(NamedTuple):
-    """A record of the journal, with the fields of `wire.RECORD`. Times are monotonic nanoseconds."""
+    """A record of the journal, with the fields of `wire.LayerRecord`. Times are monotonic nanoseconds."""
 
     kind: int
     slot: int
@@ -53,12 +63,12 @@ class Journal:
     def __init__(self, host: HostThread, map_journal: int, path_buffer: int, modes: list[LayerMode]) -> None:
         """Make a journal, and have the host map it. Raises OSError if either cannot be done."""
         with tempfile.NamedTemporaryFile(prefix="clscope-journal-") as file:
-            file.write(bytes(JOURNAL.size))
+            file.write(bytes(ctypes.sizeof(SharedJournal)))
             file.flush()
             self._memory = mmap.mmap(file.fileno(), 0)
             for signature, mode in zip(SIGNATURES, modes, strict=True):
-                self._memory[JOURNAL.offsets["modes"] + signature.slot] = mode
-                place = JOURNAL.offsets["event_parameters"] + signature.slot
+                self._memory[SharedJournal.modes.offset + signature.slot] = mode
+                place = SharedJournal.event_parameters.offset + signature.slot
                 struct.pack_into("b", self._memory, place, _event_position(signature))
             host.post(path_buffer, file.name.encode(errors="surrogateescape") + b"\0")
             if not host.invoke(map_journal, path_buffer):
@@ -69,7 +79,7 @@ class Journal:
         """Yield the new records. If the process has `ended`, they include one that it died writing."""
         counters, memory = self._counters, self._memory
         for number in range(counters[_READ], counters[_BEGUN if ended else _WRITTEN]):
-            start = JOURNAL.offsets["records"] + number % JOURNAL_RECORDS * RECORD.size
+            start = SharedJournal.records.offset + number % JOURNAL_RECORDS * ctypes.sizeof(LayerRecord)
             words = _RECORD_WORDS.unpack_from(memory, start)
             args, attached_size = words[_FIRST_ARG:-1], words[-1]
             attached_at = start + _RECORD_WORDS.size

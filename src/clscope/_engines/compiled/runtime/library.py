@@ -7,8 +7,8 @@ import os
 from ctypes import c_uint64
 from typing import Any
 
+from clscope._base.c_declarations import SharedDefinitions
 from clscope._base.errors import UserError
-from clscope._engines.compiled.runtime.declarations import SharedDefinitions
 from clscope._engines.compiled.runtime.structs import DEFINITIONS
 
 _library = ctypes.CDLL(os.path.join(os.path.dirname(os.path.dirname(__file__)), "libruntime.so"))

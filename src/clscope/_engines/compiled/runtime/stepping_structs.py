@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import IntEnum, IntFlag
 
-from clscope._engines.compiled.runtime.declarations import CFields, SharedDefinitions, SharedStruct
+from clscope._base.c_declarations import CFields, SharedDefinitions, SharedStruct
 
 ANY = -1
 BLOCK = 256  # buffers are saved in blocks of this many bytes, before a group first changes each

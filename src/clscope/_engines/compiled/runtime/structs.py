@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from enum import IntEnum
 
+from clscope._base.c_declarations import CFields, SharedDefinitions, SharedStruct
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES
-from clscope._engines.compiled.runtime.declarations import CFields, SharedDefinitions, SharedStruct
 from clscope._ir.operations import Action
 from clscope._ir.types import Space
 
