@@ -1,4 +1,8 @@
-"""The API's constants. A name here is the specification's without `CL_`."""
+"""The API's constants, in an enumeration for each C type. A name is the specification's without `CL_`.
+
+A class whose name ends in `Info` or `Query` lists the `param_name`s of one `clGet...Info` call. One that ends
+in `Flag` lists the bits of a bit field.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ from enum import IntEnum
 
 
 class Status(IntEnum):
-    """The error codes that API calls return."""
+    """The error codes that calls return, and SUCCESS."""
 
     SUCCESS = 0
     DEVICE_NOT_FOUND = -1
@@ -394,6 +398,26 @@ class ArgumentInfo(IntEnum):
     KERNEL_ARG_NAME = 0x119A
 
 
+class ArgumentAddressQualifier(IntEnum):
+    KERNEL_ARG_ADDRESS_GLOBAL = 0x119B
+    KERNEL_ARG_ADDRESS_LOCAL = 0x119C
+    KERNEL_ARG_ADDRESS_CONSTANT = 0x119D
+    KERNEL_ARG_ADDRESS_PRIVATE = 0x119E
+
+
+class ArgumentAccessQualifier(IntEnum):
+    KERNEL_ARG_ACCESS_READ_ONLY = 0x11A0
+    KERNEL_ARG_ACCESS_WRITE_ONLY = 0x11A1
+    KERNEL_ARG_ACCESS_READ_WRITE = 0x11A2
+    KERNEL_ARG_ACCESS_NONE = 0x11A3
+
+
+class ArgumentTypeFlag(IntEnum):
+    KERNEL_ARG_TYPE_CONST = 1 << 0
+    KERNEL_ARG_TYPE_RESTRICT = 1 << 1
+    KERNEL_ARG_TYPE_VOLATILE = 1 << 2
+
+
 class WorkGroupInfo(IntEnum):
     KERNEL_WORK_GROUP_SIZE = 0x11B0
     KERNEL_COMPILE_WORK_GROUP_SIZE = 0x11B1
@@ -453,7 +477,7 @@ class ProfilingInfo(IntEnum):
     PROFILING_COMMAND_COMPLETE = 0x1284
 
 
-# The values of the types in signatures.txt.
+# The enumeration that names the values of each type in `_host/shim/signatures.txt`.
 ENUMERATIONS: dict[str, type[IntEnum]] = {
     "status": Status,
     "execution_status": ExecutionStatus,

@@ -15,11 +15,11 @@ from clscope._device.memory import Allocation
 from clscope._findings.profile import Profile
 from clscope._findings.record import FindingRecord
 from clscope._ir.module import Kernel
-from clscope._session.watch import Watch
+from clscope._session.monitor import LaunchMonitor
 
 
-class Sink(Protocol):
-    """Where a device sends what it has to say. Any thread may call."""
+class ReportSink(Protocol):
+    """Where a device sends its findings, warnings and progress. Any thread may call."""
 
     def report(self, finding: FindingRecord) -> bool:
         """Take a finding, and return whether it is new and not silenced."""
@@ -27,10 +27,10 @@ class Sink(Protocol):
     def silences(self, finding: FindingRecord) -> bool: ...
 
     def notice(self, text: str) -> None:
-        """Say something that is no finding, once."""
+        """Show a warning, unless the same one has been shown."""
 
     def fail(self, error: Exception, doing: str) -> str:
-        """Tell of an exception, and return what was said."""
+        """Report an exception, and return the message."""
 
     def launched(self, kernel: str, *, checked: bool) -> None: ...
     def counted(self, profile: Profile) -> None: ...
@@ -62,13 +62,14 @@ class Outcome(NamedTuple):
 
 
 class Device:
-    """`open_engine` is first called when a kernel is launched, as an engine takes time to import.
+    """The simulated device, which runs one launch at a time.
 
-    Its second argument is False for the engine that runs the kernels that `--kernel` leaves out.
+    `open_engine` is first called when a kernel is launched, as an engine takes time to import. Its second
+    argument is False for the engine that runs, unchecked, the kernels that `--kernel` leaves out.
     """
 
     def __init__(
-        self, settings: Settings, open_engine: Callable[[EngineOptions, bool], Engine], sink: Sink
+        self, settings: Settings, open_engine: Callable[[EngineOptions, bool], Engine], sink: ReportSink
     ) -> None:
         self.settings = settings
         self.events = HostEvents()
@@ -76,7 +77,7 @@ class Device:
         self._engines: dict[bool, Engine] = {}
         self._launches = 0
         self._running = threading.Lock()
-        self._watch = Watch(settings.timeout, sink.progress)
+        self._monitor = LaunchMonitor(settings.timeout, sink.progress)
 
     def allocate(self, size: int) -> Allocation:
         """Return zeroed, undefined memory. Raises OSError if the system has none to give."""
@@ -92,12 +93,12 @@ class Device:
         self._sink.notice(text)
 
     def fail(self, error: Exception, doing: str) -> str:
-        """Tell of an exception that ends one command, and make the exit status say so."""
+        """Report an exception that ends one command, which makes the exit status non-zero."""
         return self._sink.fail(error, doing)
 
     def interrupt(self) -> bool:
         """Stop the running launch, which then reports where it was. Return whether one was running."""
-        return self._watch.interrupt()
+        return self._monitor.interrupt()
 
     def run(self, launch: Launch) -> Outcome:
         """Run a launch, after any that is running. An exception becomes the outcome's failure."""
@@ -112,14 +113,14 @@ class Device:
 
     def _run(self, launch: Launch, number: int) -> Outcome:
         settings, control = self.settings, Control(number)
-        chosen = not settings.kernels or any(fnmatchcase(launch.kernel, each) for each in settings.kernels)
-        debugged = chosen and settings.debugging
-        engine = self._engine(chosen)
-        with self._watch.over(launch, number, control, timed=not debugged) as watched:
+        checked = not settings.kernels or any(fnmatchcase(launch.kernel, each) for each in settings.kernels)
+        debugged = checked and settings.debugging
+        engine = self._engine(checked)
+        with self._monitor.watching(launch, number, control, timed=not debugged) as monitored:
             run = engine.run(launch, control)
-        if not chosen:
-            _define_all_it_could_write(launch)
-        self._sink.launched(launch.kernel, checked=chosen)
+        if not checked:
+            _define_writable_buffers(launch)
+        self._sink.launched(launch.kernel, checked=checked)
         for what in run.unchecked:
             self.notice(f"in kernel `{launch.kernel}`, {what}")
         if not (run.faults or run.printed or run.counts) and run.stopped is None:
@@ -130,16 +131,16 @@ class Device:
         kernel = launch.program.kernel(launch.kernel)
         findings, failure = explain(launch, kernel, run.faults, number, self._sink.silences), None
         if run.stopped is not None:
-            findings.append(explain_stop(launch, kernel, run.stopped, number, watched.expired_after))
+            findings.append(explain_stop(launch, kernel, run.stopped, number, monitored.expired_after))
             failure = findings[-1].message
         new = tuple(finding for finding in findings if self.report(finding))
         return Outcome(number, failure, self._output(launch, kernel, run), new, run.footprints)
 
-    def _engine(self, chosen: bool) -> Engine:
-        if chosen not in self._engines:
-            settings = self.settings if chosen else Settings(frozenset(), threads=self.settings.threads)
-            self._engines[chosen] = self._open_engine(options_for(settings), chosen)
-        return self._engines[chosen]
+    def _engine(self, checked: bool) -> Engine:
+        if checked not in self._engines:
+            settings = self.settings if checked else Settings(frozenset(), threads=self.settings.threads)
+            self._engines[checked] = self._open_engine(options_for(settings), checked)
+        return self._engines[checked]
 
     def _output(self, launch: Launch, kernel: Kernel, run: Run) -> bytes:
         output = b""
@@ -167,8 +168,8 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _define_all_it_could_write(launch: Launch) -> None:
-    """Nothing recorded what an unchecked kernel wrote, and a later finding must not rest on a guess."""
+def _define_writable_buffers(launch: Launch) -> None:
+    """Mark as initialised all that an unchecked kernel could write, as nothing recorded what it did."""
     for argument in launch.arguments:
         if isinstance(argument, BufferArgument) and argument.writable:
             argument.allocation.define(argument.offset, argument.size)

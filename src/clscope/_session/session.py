@@ -23,9 +23,10 @@ INTERRUPTED = 128 + signal.SIGINT
 
 
 class Session:
-    """Raises UserError if a report, the log, a suppressions file or a plugin cannot be used.
+    """One run of clscope: a device, with its reporter and any debugger or plugins.
 
-    Text goes to `stream`, if one is given, in place of standard error.
+    Text goes to `stream`, if one is given, in place of standard error. Raises UserError if a report, the log,
+    a suppressions file or a plugin cannot be used.
     """
 
     def __init__(self, settings: Settings, stream: TextIO | None = None) -> None:
@@ -80,29 +81,29 @@ class Session:
                 raise KeyboardInterrupt
 
         def listen() -> None:
-            while numbers := os.read(wakes, 64):
+            while numbers := os.read(read_end, 64):
                 if signal.SIGINT in numbers:
                     self.device.interrupt()
-            os.close(wakes)
+            os.close(read_end)
 
-        wakes, waker = os.pipe()
-        os.set_blocking(waker, False)
+        read_end, write_end = os.pipe()
+        os.set_blocking(write_end, False)
         threading.Thread(target=listen, name="clscope interrupt", daemon=True).start()
-        old_handler, old_waker = signal.signal(signal.SIGINT, handle), signal.set_wakeup_fd(waker)
+        old_handler, old_wakeup = signal.signal(signal.SIGINT, handle), signal.set_wakeup_fd(write_end)
         try:
             yield
         finally:
             signal.signal(signal.SIGINT, old_handler)
-            signal.set_wakeup_fd(old_waker)
-            os.close(waker)
+            signal.set_wakeup_fd(old_wakeup)
+            os.close(write_end)
 
-    def _open_engine(self, options: EngineOptions, chosen: bool) -> Engine:
-        if chosen and self._debugger:
+    def _open_engine(self, options: EngineOptions, checked: bool) -> Engine:
+        if checked and self._debugger:
             return self._debugger
-        if self.settings.engine == "interpreter" or (chosen and self._plugins):
+        if self.settings.engine == "interpreter" or (checked and self._plugins):
             from clscope._engines.interpreter.engine import Interpreter
 
-            return Interpreter(options, self._plugins if chosen else None)
+            return Interpreter(options, self._plugins if checked else None)
         from clscope._engines.compiled.engine import CompiledEngine
 
         return CompiledEngine(options)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from clscope._base.errors import UserError
 from clscope._compiler.frontend.options import quoted
-from clscope._entry.cli.options import Parser, joined
+from clscope._entry.cli.options import CommandParser, join_dashed_values
 from clscope._tools.harden.harden import default_extensions, harden, read_program
 
 _DESCRIPTION = """\
@@ -30,7 +30,7 @@ _COMPILER_FLAGS = {
 
 
 def main(argv: Sequence[str]) -> int:
-    options = _parser().parse_args(joined(argv))
+    options = _parser().parse_args(join_dashed_values(argv))
     for path in filter(None, (options.output, options.json)):
         if "-" not in (path, options.file) and os.path.realpath(path) == os.path.realpath(options.file):
             raise UserError(f"{path} is the input, and would be lost; name another file for the output")
@@ -51,8 +51,8 @@ def main(argv: Sequence[str]) -> int:
     return 0
 
 
-def _parser() -> Parser:
-    parser = Parser("harden", "[options] FILE.cl", _DESCRIPTION, _EPILOG)
+def _parser() -> CommandParser:
+    parser = CommandParser("harden", "[options] FILE.cl", _DESCRIPTION, _EPILOG)
     add = parser.add_argument
     add("file", metavar="FILE.cl", help=argparse.SUPPRESS)
     add("-o", "--output", metavar="OUT.cl", default="-", help="write here, not to standard output")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
-from clscope._entry.cli.options import Parser, device_parser, parse
+from clscope._entry.cli.options import CommandParser, device_parser, parse
 from clscope._session.session import INTERRUPTED, Session
 from clscope._tools.launchfile.capture_format import is_capture
 from clscope._tools.launchfile.running import run_file
@@ -35,7 +35,7 @@ def main(argv: Sequence[str]) -> int:
     return _run_each(settings, options)
 
 
-def _parser() -> Parser:
+def _parser() -> CommandParser:
     parser = device_parser("kernel", "[options] FILE...", _DESCRIPTION)
     parser.add_argument("files", nargs="*", help=argparse.SUPPRESS)
     parser.add_argument("-g", "--global-mem", action="store_true", help="dump all global memory at the end")

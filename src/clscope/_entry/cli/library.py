@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Sequence
 
 from clscope._base.settings import Settings, to_environment
-from clscope._entry.cli.options import Parser, device_parser, parse
+from clscope._entry.cli.options import CommandParser, device_parser, parse
 from clscope._host.shim.library import library_path, loader_variables
 
 _PATH = """\
@@ -23,7 +23,7 @@ Each program then has a device process and a summary of its own, and keeps its o
 
 
 def path(argv: Sequence[str]) -> int:
-    Parser("path", "", _PATH).parse_args(argv)
+    CommandParser("path", "", _PATH).parse_args(argv)
     print(library_path())
     return 0
 

@@ -14,7 +14,7 @@ from clscope._base.version import VERSION
 _TAKE_DASHED_VALUES = ("--build-options", "--check")
 
 
-class Parser(argparse.ArgumentParser):
+class CommandParser(argparse.ArgumentParser):
     """A command's parser. A bad option is a UserError."""
 
     def __init__(
@@ -45,7 +45,7 @@ class Parser(argparse.ArgumentParser):
         return list(argv[:end]), list(argv[end + 1 :] if list(argv[end : end + 1]) == ["--"] else argv[end:])
 
 
-def device_parser(command: str, usage: str, description: str) -> Parser:
+def device_parser(command: str, usage: str, description: str) -> CommandParser:
     """Return a parser that has every setting's flags. The command adds its own."""
     checks = "".join(f"\n  {name:15}{'*' if name in ALL else ' '} {what}" for name, what in CHECKS.items())
     epilog = (
@@ -53,7 +53,7 @@ def device_parser(command: str, usage: str, description: str) -> Parser:
         "Each option of `run` is also a variable, as in CLSCOPE_MAX_ERRORS, or Oclgrind's or vodd's.\n"
         "Exit status: the program's own if not 0, else 1 for findings, 2 for unusable input, and else 0."
     )
-    parser = Parser(command, usage, description, epilog)
+    parser = CommandParser(command, usage, description, epilog)
     for title, section in TABLE.items():
         group = parser.add_argument_group(title)
         for each in section:
@@ -68,15 +68,17 @@ def device_parser(command: str, usage: str, description: str) -> Parser:
     return parser
 
 
-def parse(parser: Parser, argv: Sequence[str]) -> tuple[Settings, argparse.Namespace]:
+def parse(parser: CommandParser, argv: Sequence[str]) -> tuple[Settings, argparse.Namespace]:
     """Read a command line whose options and operands may come in any order."""
-    namespace = parser.parse_intermixed_args(joined(argv))
+    namespace = parser.parse_intermixed_args(join_dashed_values(argv))
     return _settings(namespace), namespace
 
 
-def parse_with_program(parser: Parser, argv: Sequence[str]) -> tuple[Settings, argparse.Namespace, list[str]]:
+def parse_with_program(
+    parser: CommandParser, argv: Sequence[str]
+) -> tuple[Settings, argparse.Namespace, list[str]]:
     words, program = parser.split(argv)
-    namespace = parser.parse_args(joined(words))
+    namespace = parser.parse_args(join_dashed_values(words))
     return _settings(namespace), namespace, program
 
 
@@ -84,7 +86,7 @@ def _settings(namespace: argparse.Namespace) -> Settings:
     return from_environment(os.environ, flags={s.name: getattr(namespace, s.name, []) for s in SETTINGS})
 
 
-def joined(argv: Sequence[str]) -> list[str]:
+def join_dashed_values(argv: Sequence[str]) -> list[str]:
     """Spell `--build-options -DN=4` as one word, or argparse takes the value for an option."""
     words: list[str] = []
     for word in argv:

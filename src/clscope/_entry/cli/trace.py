@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from clscope._base.errors import UserError
 from clscope._base.exit_status import crashed
-from clscope._entry.cli.options import Parser
+from clscope._entry.cli.options import CommandParser
 from clscope._host.shim.host_program import HostProgram
 from clscope._host.shim.server import ShimServer
 from clscope._host.shim.wire import TRACER_ADDRESS_VARIABLE
@@ -162,7 +162,7 @@ def _variables(options: argparse.Namespace) -> dict[str, str]:
 
 
 def _parse(argv: Sequence[str]) -> tuple[argparse.Namespace, list[str]]:
-    parser = Parser("trace", "[options] -- PROGRAM [ARGS]", _DESCRIPTION, _EPILOG, add_help=False)
+    parser = CommandParser("trace", "[options] -- PROGRAM [ARGS]", _DESCRIPTION, _EPILOG, add_help=False)
     parser.add_argument("--help", action="help", help="show this (-h is host timing, as for cliloader)")
     parser.add_argument("--controls", action="store_true", help="list every control")
     parser.add_argument(

@@ -30,8 +30,8 @@ class ApiCall(Caller):
         """Give a new object its handle, and return the object."""
         return self.process.objects.add(self, new)
 
-    def check_platform(self, handle: int) -> None:
-        if handle and handle != self.process.platform_handle:
+    def check_platform(self, handle: int, *, required: bool = False) -> None:
+        if (handle or required) and handle != self.process.platform_handle:
             raise ApiError(Status.INVALID_PLATFORM, "`platform` is not the clscope platform")
 
     def check_device(self, handle: int) -> None:

@@ -11,7 +11,7 @@ from clscope._host.opencl.launcher import Launcher
 from clscope._host.opencl.objects.base import ApiObject
 from clscope._host.opencl.objects.memory import USE_HOST_PTR, MemoryObject
 from clscope._host.opencl.objects.queues import CommandQueue
-from clscope._host.opencl.objects.table import ObjectTable
+from clscope._host.opencl.objects.table import HandleTable
 from clscope._host.opencl.scheduler import Scheduler
 from clscope._host.shim.wire import Greeting
 from clscope._session.device import Device
@@ -23,7 +23,7 @@ class HostProcess:
     def __init__(self, device: Device, launcher: Launcher, greeting: Greeting) -> None:
         self.device, self.launcher = device, launcher
         self.platform_handle, self.device_handle = greeting.platform, greeting.device
-        self.objects = ObjectTable(self._destroy, track_origins="api" in device.settings.checks)
+        self.objects = HandleTable(self._destroy, track_origins="api" in device.settings.checks)
         self.queues: list[CommandQueue] = []  # those that may still run a command
         self.host_memory = HostMemory()
         self.callbacks = CallbackThread()

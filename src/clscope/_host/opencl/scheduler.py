@@ -20,7 +20,7 @@ from clscope._host.opencl.checks.bad_pointers import report_bad_pointer
 from clscope._host.opencl.checks.pending_writes import PendingWrites
 from clscope._host.opencl.errors import ApiError
 from clscope._host.opencl.objects.queues import COMPLETE, RUNNING, Event, EventCallback
-from clscope._host.opencl.objects.table import ObjectTable
+from clscope._host.opencl.objects.table import HandleTable
 from clscope._host.opencl.ordering import VectorClock
 from clscope._host.shim.protocol import BadPointer, Disconnected
 
@@ -29,7 +29,7 @@ class Scheduler:
     """Runs the commands of one host process. `lock` guards the links between events, and the queues."""
 
     def __init__(
-        self, objects: ObjectTable, callbacks: CallbackThread, pending_writes: PendingWrites
+        self, objects: HandleTable, callbacks: CallbackThread, pending_writes: PendingWrites
     ) -> None:
         self._objects, self._callbacks, self._pending_writes = objects, callbacks, pending_writes
         self.lock = threading.Lock()

@@ -31,7 +31,10 @@ class Job(NamedTuple):
 
 
 class Case(NamedTuple):
-    """`files` is the case's own, then its program and its headers. `digest` covers them and the job."""
+    """One launch file, capture or bare program of a batch.
+
+    `files` is the case's own, then its program and its headers. `digest` is a hash of them and of the job.
+    """
 
     path: str
     files: tuple[str, ...]
@@ -39,7 +42,7 @@ class Case(NamedTuple):
 
 
 def find_cases(paths: Sequence[str], job: Job) -> list[Case]:
-    """In a folder, source is a case of its own only if no other case uses it."""
+    """Return the cases at these paths. Source in a folder is a case only if no other case uses it."""
     found: dict[str, bool] = {}  # whether the user named the case
     for path in paths:
         if not os.path.exists(path):
@@ -47,7 +50,7 @@ def find_cases(paths: Sequence[str], job: Job) -> list[Case]:
         found |= (
             {each: found.get(each, False) for each in _walk(path)} if os.path.isdir(path) else {path: True}
         )
-    shared = [repr((job.seed, job.dump_memory, _deciding(job.settings))).encode()]
+    shared = [repr((job.seed, job.dump_memory, _changed_settings(job.settings))).encode()]
     shared += map(read, shared_files(job.settings))
     cases = []
     for path in found:
@@ -110,7 +113,7 @@ def _needed(path: str, settings: Settings) -> tuple[str, ...]:
     return tuple(files.values())
 
 
-def _deciding(settings: Settings) -> list[tuple[str, object]]:
+def _changed_settings(settings: Settings) -> list[tuple[str, object]]:
     """Return the settings that the user has changed, spelt in one way."""
     changed = {
         name: value for name, value in settings._asdict().items() if value != getattr(Settings(), name)

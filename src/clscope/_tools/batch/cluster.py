@@ -13,19 +13,19 @@ from typing import Any
 
 from clscope._base.errors import UserError
 from clscope._base.version import VERSION
+from clscope._tools.batch.bundle import FileBundle, pack
 from clscope._tools.batch.cases import Case, Job
-from clscope._tools.batch.lines import Line, make_line
-from clscope._tools.batch.parcel import Parcel, pack
-from clscope._tools.batch.pool import Pool
+from clscope._tools.batch.lines import ResultLine, make_line
+from clscope._tools.batch.pool import RunnerPool
 
 _CONNECTING_SECONDS = 10
 _QUEUED_PER_THREAD, _LEAST_QUEUED = 4, 64
-_pools: dict[str, Pool] = {}  # on a worker, one for each batch
+_pools: dict[str, RunnerPool] = {}  # on a worker, one for each batch
 
 
 def run_on_cluster(
     cases: Sequence[Case], job: Job, jobs: int | None, address: str, warn: Callable[[str], None]
-) -> Generator[Line]:
+) -> Generator[ResultLine]:
     """Yield each case's line as it ends. Dask runs a lost worker's cases again on the others."""
     dask, client = _connect(address)
     batch, waiting, running = uuid.uuid4().hex, iter(cases), dask.as_completed(loop=client.loop)
@@ -33,7 +33,7 @@ def run_on_cluster(
 
     def submit(count: int) -> None:
         for case in islice(waiting, count):
-            future = client.submit(_run_case, batch, _Order(case, job, pack(case, job)), pure=False)
+            future = client.submit(_run_case, batch, _TaskArguments(case, job, pack(case, job)), pure=False)
             submitted[future] = case
             running.add(future)
 
@@ -60,19 +60,19 @@ def run_on_cluster(
         client.close()
 
 
-class _Order:
+class _TaskArguments:
     """A task's arguments. Dask would take tuples and dictionaries apart, looking for tasks in them."""
 
-    def __init__(self, case: Case, job: Job, parcel: Parcel) -> None:
-        self.case, self.job, self.parcel = case, job, parcel
+    def __init__(self, case: Case, job: Job, bundle: FileBundle) -> None:
+        self.case, self.job, self.bundle = case, job, bundle
 
 
-def _run_case(batch: str, order: _Order) -> Line:
-    return _pools.setdefault(batch, Pool()).run(order.case, order.job, order.parcel)
+def _run_case(batch: str, task: _TaskArguments) -> ResultLine:
+    return _pools.setdefault(batch, RunnerPool()).run(task.case, task.job, task.bundle)
 
 
 def _end_batch(batch: str) -> None:
-    _pools.setdefault(batch, Pool()).close()
+    _pools.setdefault(batch, RunnerPool()).close()
 
 
 def _connect(address: str) -> tuple[Any, Any]:

@@ -15,9 +15,9 @@ from clscope._findings.reports.reporter import UNUSABLE_INPUT
 from clscope._session.device import usable_cores
 from clscope._session.session import INTERRUPTED, Session
 from clscope._tools.batch.cases import Case, Job, find_cases
-from clscope._tools.batch.lines import Results, encode
+from clscope._tools.batch.lines import ResultsFile, encode
 from clscope._tools.batch.pool import run_here
-from clscope._tools.batch.tally import Tally
+from clscope._tools.batch.summary import BatchSummary
 
 DEFAULT_TIMEOUT = 60.0
 MOST_JOBS = 4096
@@ -43,24 +43,27 @@ def run_batch(batch: Batch, settings: Settings) -> int:
     Session(job.settings, io.StringIO())  # refuses a bad plugin or suppressions file now, and only once
     cases = find_cases(batch.paths, job)
     with ExitStack() as stack:
-        results = stack.enter_context(closing(Results(batch.results))) if batch.results else None
-        tally, waiting = Tally(settings, len(cases)), {(case.path, case.digest): case for case in cases}
+        results = stack.enter_context(closing(ResultsFile(batch.results))) if batch.results else None
+        summary, waiting = (
+            BatchSummary(settings, len(cases)),
+            {(case.path, case.digest): case for case in cases},
+        )
         for line in results.earlier() if results else ():
             if waiting.pop((line["case"], line["digest"]), None):
-                tally.add(line)
+                summary.add(line)
         status = 0
         try:
-            _run(list(waiting.values()), job, batch, results, tally)
+            _run(list(waiting.values()), job, batch, results, summary)
         except KeyboardInterrupt:
             status = INTERRUPTED
         except UserError as error:
             print(f"clscope: error: {error}", file=sys.stderr)
             status = UNUSABLE_INPUT
-    return tally.close(len(cases) - len(waiting), status)
+    return summary.close(len(cases) - len(waiting), status)
 
 
 def _for_each_case(settings: Settings) -> Settings:
-    """One thread makes a case repeat exactly, and a time limit keeps it from holding up the batch."""
+    """Return the settings of a case: one thread, so that it repeats exactly, and a time limit."""
     plain = {
         name: getattr(Settings(), name) for name in ("reports", "log", "color", "quiet", "error_exitcode")
     }
@@ -69,17 +72,19 @@ def _for_each_case(settings: Settings) -> Settings:
     )
 
 
-def _run(cases: Sequence[Case], job: Job, batch: Batch, results: Results | None, tally: Tally) -> None:
+def _run(
+    cases: Sequence[Case], job: Job, batch: Batch, results: ResultsFile | None, summary: BatchSummary
+) -> None:
     if batch.scheduler is not None:
         from clscope._tools.batch.cluster import run_on_cluster
 
-        lines = run_on_cluster(cases, job, batch.jobs, batch.scheduler, tally.warn)
+        lines = run_on_cluster(cases, job, batch.jobs, batch.scheduler, summary.warn)
     else:
         lines = run_here(cases, job, batch.jobs or max(usable_cores() // job.settings.threads, 1))
-    with closing(lines), tally.showing_progress():
+    with closing(lines), summary.showing_progress():
         for line in lines:
             if results:
                 results.append(line)
             else:
                 print(encode(line).decode(), end="", flush=True)
-            tally.add(line)
+            summary.add(line)

@@ -14,14 +14,14 @@ from clscope._findings.reports.as_json import from_json
 from clscope._tools.batch.cases import Case
 
 FORMAT = 1
-Status = Literal["clean", "findings", "timeout", "build-error", "compiler-crash", "input-error", "crash"]
-Line = dict[str, Any]
+CaseStatus = Literal["clean", "findings", "timeout", "build-error", "compiler-crash", "input-error", "crash"]
+ResultLine = dict[str, Any]
 
 _OPENING = b'{"format": '
 _TYPES = {"case": str, "status": str, "digest": str, "message": str, "findings": list, "launches": int}
 
 
-def make_line(case: Case, status: Status, message: str = "", **details: object) -> Line:
+def make_line(case: Case, status: CaseStatus, message: str = "", **details: object) -> ResultLine:
     return {
         "format": FORMAT,
         "case": case.path,
@@ -37,11 +37,11 @@ def make_line(case: Case, status: Status, message: str = "", **details: object) 
     }
 
 
-def encode(line: Line) -> bytes:
+def encode(line: ResultLine) -> bytes:
     return json.dumps(line).encode() + b"\n"
 
 
-class Results:
+class ResultsFile:
     """A file of lines, which only one batch has open at a time."""
 
     def __init__(self, path: str) -> None:
@@ -54,7 +54,7 @@ class Results:
         except OSError as error:
             raise UserError(f"cannot open the results {path}: {error.strerror}") from None
 
-    def earlier(self) -> Iterator[Line]:
+    def earlier(self) -> Iterator[ResultLine]:
         """Yield the lines of earlier runs, and drop a last one that was cut short."""
         if not stat.S_ISREG(os.fstat(self._descriptor).st_mode):
             return
@@ -73,17 +73,17 @@ class Results:
                     self._write(b"\n")
                     return
 
-    def append(self, line: Line) -> None:
+    def append(self, line: ResultLine) -> None:
         self._write(encode(line))
 
     def close(self) -> None:
         os.close(self._descriptor)
 
-    def _checked(self, line: object, number: int) -> Line:
+    def _checked(self, line: object, number: int) -> ResultLine:
         place = f"{self._path}:{number}"
         if isinstance(line, dict) and line.get("format", FORMAT) != FORMAT:
             raise UserError(f"{place}: the line has format {line['format']}, and this release reads {FORMAT}")
-        if not (isinstance(line, dict) and _is_whole(line)):
+        if not (isinstance(line, dict) and _is_well_formed(line)):
             raise UserError(f"{place}: this is not a line of a batch's results, so the file is left as it is")
         return line
 
@@ -95,11 +95,11 @@ class Results:
             raise UserError(f"cannot write to {self._path}: {error.strerror}") from None
 
 
-def _is_whole(line: Line) -> bool:
+def _is_well_formed(line: ResultLine) -> bool:
     if not all(isinstance(line.get(key), kind) for key, kind in _TYPES.items()):
         return False
     try:
         list(map(from_json, line["findings"]))
     except (LookupError, TypeError, AttributeError):
         return False
-    return line["status"] in get_args(Status)
+    return line["status"] in get_args(CaseStatus)

@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from clscope._tools.batch.bundle import FileBundle
 from clscope._tools.batch.cases import Case, Job
-from clscope._tools.batch.lines import Line, make_line
-from clscope._tools.batch.parcel import Parcel
+from clscope._tools.batch.lines import ResultLine, make_line
 
 
 class _Runner:
@@ -33,10 +33,10 @@ class _Runner:
                 command, stdin=theirs.fileno(), stdout=subprocess.DEVNULL, start_new_session=True
             )
 
-    def ask(self, request: object) -> Line:
+    def ask(self, request: object) -> ResultLine:
         with self._in_use:
             self._connection.send(request)
-            line: Line = self._connection.recv()
+            line: ResultLine = self._connection.recv()
         return line
 
     def stop(self) -> None:
@@ -49,7 +49,7 @@ class _Runner:
             self._socket.close()
 
 
-class Pool:
+class RunnerPool:
     """The runners of one batch on this machine. A new one is started whenever all are busy."""
 
     def __init__(self) -> None:
@@ -58,7 +58,7 @@ class Pool:
         self._idle: list[_Runner] = []
         self._closed = False
 
-    def run(self, case: Case, job: Job, parcel: Parcel | None = None) -> Line:
+    def run(self, case: Case, job: Job, bundle: FileBundle | None = None) -> ResultLine:
         with self._lock:
             if self._closed:
                 return make_line(case, "crash", "the batch has ended")
@@ -67,7 +67,7 @@ class Pool:
                 self._idle.append(self._all[-1])
             runner = self._idle.pop()
         try:
-            line = runner.ask((case, job, parcel))
+            line = runner.ask((case, job, bundle))
         except (OSError, EOFError):
             runner.stop()
             return make_line(case, "crash", "the process that started the case has died")
@@ -82,9 +82,9 @@ class Pool:
             runner.stop()
 
 
-def run_here(cases: Sequence[Case], job: Job, jobs: int) -> Generator[Line]:
+def run_here(cases: Sequence[Case], job: Job, jobs: int) -> Generator[ResultLine]:
     """Yield each case's line as it ends."""
-    pool, threads = Pool(), ThreadPoolExecutor(jobs, "clscope batch")
+    pool, threads = RunnerPool(), ThreadPoolExecutor(jobs, "clscope batch")
     try:
         for future in as_completed(threads.submit(pool.run, case, job) for case in cases):
             yield future.result()

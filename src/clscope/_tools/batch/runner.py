@@ -20,10 +20,10 @@ from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from clscope._findings.reports.reporter import describe_our_fault
+from clscope._tools.batch.bundle import FileBundle, unpack, without_root
+from clscope._tools.batch.case_run import PREPARING_SECONDS, run_case
 from clscope._tools.batch.cases import Case, Job
-from clscope._tools.batch.judge import PREPARING_SECONDS, judge
-from clscope._tools.batch.lines import Line, encode, make_line
-from clscope._tools.batch.parcel import Parcel, unpack, without_root
+from clscope._tools.batch.lines import ResultLine, encode, make_line
 
 _PRELOADED = (
     "_compiler.frontend.linker",
@@ -48,17 +48,17 @@ def serve() -> None:
             connection.send(_run(*connection.recv()))
 
 
-def _run(case: Case, job: Job, parcel: Parcel | None) -> Line:
+def _run(case: Case, job: Job, bundle: FileBundle | None) -> ResultLine:
     try:
-        if parcel is None:
+        if bundle is None:
             return _run_forked(case, case.path, job)
         with tempfile.TemporaryDirectory(prefix="clscope-") as root:
-            return without_root(_run_forked(case, *unpack(parcel, root, case, job)), root)
+            return without_root(_run_forked(case, *unpack(bundle, root, case, job)), root)
     except OSError as error:
         return make_line(case, "crash", f"the case could not be started: {error}")
 
 
-def _run_forked(case: Case, path: str, job: Job) -> Line:
+def _run_forked(case: Case, path: str, job: Job) -> ResultLine:
     reader, writer = os.pipe()
     with open(reader, "rb", buffering=0) as pipe:
         try:
@@ -82,7 +82,7 @@ def _run_forked(case: Case, path: str, job: Job) -> Line:
             status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     _, mark, text = output.rpartition(_MARK)
     if mark and text.endswith(b"\n"):
-        line: Line = json.loads(text)
+        line: ResultLine = json.loads(text)
         return line
     return _line_for_dead_case(case, status, output[-_KEPT_OUTPUT_BYTES:].decode(errors="replace"))
 
@@ -97,7 +97,7 @@ def _run_in_child(pipe: int, case: Case, path: str, job: Job) -> NoReturn:
         with suppress(OSError), open("/proc/self/oom_score_adj", "w") as score:
             score.write("500")  # out of memory, the system kills the largest case and not the batch
         os.chdir(job.directory)
-        line = judge(case, path, job)
+        line = run_case(case, path, job)
     except BaseException as error:
         line = make_line(case, "crash", describe_our_fault(error, f"running {case.path}"))
     try:
@@ -107,7 +107,7 @@ def _run_in_child(pipe: int, case: Case, path: str, job: Job) -> NoReturn:
         os._exit(0)
 
 
-def _line_for_dead_case(case: Case, status: int, last_output: str) -> Line:
+def _line_for_dead_case(case: Case, status: int, last_output: str) -> ResultLine:
     if status == -signal.SIGALRM:
         return make_line(
             case, "timeout", f"the case was stopped {PREPARING_SECONDS} seconds past its --timeout"

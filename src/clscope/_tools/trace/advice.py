@@ -23,7 +23,10 @@ _TRANSFERS = tuple(name for name in ENQUEUES if name not in (*LAUNCHES, "clEnque
 
 
 class Advice(Feature):
-    """A kernel's argument is taken for its output if it is write-only, or if the host has never filled it."""
+    """Warns of tiny groups, and of a map that discards a kernel's output.
+
+    A kernel's argument is taken for its output if it is write-only, or if the host has never filled it.
+    """
 
     def __init__(self, process: TracedProcess) -> None:
         super().__init__(process)

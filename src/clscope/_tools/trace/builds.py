@@ -35,6 +35,8 @@ def binaries_of(driver: RealDriver, program: int) -> dict[int, bytes]:
 
 
 class Builds(Feature):
+    """Changes, logs and saves the options and the results of builds."""
+
     @around(*_OPTION_FILES)
     def build(self, call: TracedCall) -> Steps:
         program, given = self.objects.find(call.get("program"), TracedProgram), call.string("options")

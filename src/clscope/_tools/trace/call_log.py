@@ -61,6 +61,8 @@ def flag_names(value: int, kind: str) -> str:
 
 
 class CallLog(Feature):
+    """Logs each call as it is entered and as it is left."""
+
     @around(when="CallLogging", passive=True)
     def log_call(self, call: TracedCall) -> Steps:
         title = self.objects.kernel_title(call.get("kernel"))
@@ -145,7 +147,7 @@ def _value(label: str, parameter: ApiParameter, index: int, call: TracedCall, ob
     if kind in BIT_FIELDS:
         return f"{label}{flag_names(value, kind)} ({value:X})"
     if CODES[kind] == "i":
-        value = (value ^ 1 << 63) - (1 << 63)
+        value = (value ^ 1 << 63) - (1 << 63)  # the record has it as an unsigned word, so restore its sign
     if kind in ENUMERATIONS:
         return f"{label}{_name_of(value, ENUMERATIONS[kind]) or '<unknown>'} ({value & 0xFFFFFFFF:08X})"
     if kind == "string":

@@ -1,4 +1,4 @@
-"""Saves a launch in a folder for `clscope kernel`. `launchfile/capture_format.py` describes the folder."""
+"""Saves a launch for `clscope kernel`, in the folder that `_tools/launchfile/capture_format.py` describes."""
 
 from __future__ import annotations
 
@@ -25,6 +25,8 @@ _UNFILLED_MAKERS = ("clCreateBuffer", "clCreateImage", "clCreateImage2D", "clCre
 
 
 class Capturing(Feature):
+    """Saves the chosen launches, with their memory before and after."""
+
     def __init__(self, process: TracedProcess) -> None:
         super().__init__(process)
         self._matched = self._refused = 0
@@ -64,7 +66,7 @@ class Capturing(Feature):
         self._launched.add(kernel.title)
         self._unfilled -= {memory.root for _, memory in kernel.memory()}
         yield
-        if folder and not call.status and contents.settle(call, self.objects):
+        if folder and not call.status and contents.wait_for_earlier_commands(call, self.objects):
             self._save_memory(call, kernel, folder / "Post")
         elif folder and call.status:
             self._refused += 1
@@ -97,7 +99,7 @@ class Capturing(Feature):
 
     def _begin(self, call: TracedCall, kernel: TracedKernel) -> Path | None:
         """Save all that the launch starts from. That is enough to replay one that then crashes."""
-        if not contents.settle(call, self.objects):
+        if not contents.wait_for_earlier_commands(call, self.objects):
             self.files.warn(
                 f"{kernel} (enqueue {call.enqueue}) waits for a user event, so it is not captured"
             )

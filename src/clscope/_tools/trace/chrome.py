@@ -20,7 +20,7 @@ _AFTER_QUEUES = 10000
 
 
 class ChromeTrace:
-    """Writes records as they come. Times are given in nanoseconds of the monotonic clock."""
+    """The trace file, written record by record. Times are given in nanoseconds of the monotonic clock."""
 
     def __init__(self, files: TraceFiles, name: str, pid: int, start: int) -> None:
         self._files, self._pid, self._start = files, pid, start

@@ -17,11 +17,11 @@ from clscope._tools.trace.objects import TracedKernel, TracedMemory, TracedObjec
 _HOST_LIMITS = MemFlag.MEM_HOST_WRITE_ONLY | MemFlag.MEM_HOST_READ_ONLY | MemFlag.MEM_HOST_NO_ACCESS
 _NO_EVENTS = (0, 0, 0)
 _ORIGIN = pack(0, 0, 0)
-_PATIENCE = 2.0  # seconds, for a command that may be waiting for a user event
+_USER_EVENT_SECONDS = 2.0  # the longest wait for a command that may itself be waiting for a user event
 
 
 class ImageShape(NamedTuple):
-    """An image's `region` counts its layers as its last dimension."""
+    """The size and format of an image. Its `region` counts its layers as its last dimension."""
 
     region: tuple[int, int, int]
     pixel_size: int
@@ -62,7 +62,7 @@ def file_name(call: TracedCall, kernel: TracedKernel, index: int, memory: Traced
     return f"{stem}_Image_{memory.number:04}_{'x'.join(map(str, shape.region))}_{8 * shape.pixel_size}bpp.raw"
 
 
-def settle(call: TracedCall, objects: TracedObjects) -> bool:
+def wait_for_earlier_commands(call: TracedCall, objects: TracedObjects) -> bool:
     """Wait for everything ahead of a launch. Return False if that seems to wait for the program itself."""
     driver, queue = call.driver, call["queue"]
     if call["event_wait_list"] and not call.end:
@@ -126,7 +126,7 @@ def _staging(driver: RealDriver, memory: TracedMemory, size: int) -> Iterator[in
 def _finishes_soon(driver: RealDriver, queue: int) -> bool:
     driver.call("clEnqueueMarkerWithWaitList", queue, 0, 0, answer := bytearray(8))
     driver.call("clFlush", queue)
-    marker, deadline = unpack(answer)[0], time.monotonic() + _PATIENCE
+    marker, deadline = unpack(answer)[0], time.monotonic() + _USER_EVENT_SECONDS
     while (
         state := driver.number(EventInfo.EVENT_COMMAND_EXECUTION_STATUS, marker)
     ) and time.monotonic() < deadline:

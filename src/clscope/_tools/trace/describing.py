@@ -45,6 +45,8 @@ _KERNEL_FACTS = {
 
 
 class Descriptions(Feature):
+    """Logs what platforms, queues and kernels are like, and the driver's own messages."""
+
     def __init__(self, process: TracedProcess) -> None:
         super().__init__(process)
         self._platforms_described = False
@@ -82,7 +84,7 @@ class Descriptions(Feature):
             call.set("pfn_notify", self.process.context_callback)
             call.set("user_data", self._callbacks.index(own))
 
-    def hear(self, record: JournalRecord, driver: RealDriver | None) -> None:
+    def take_record(self, record: JournalRecord, driver: RealDriver | None) -> None:
         if record.kind == RecordKind.DRIVER_MESSAGE and driver:
             text, private_info, size, index = record.args[:4]
             self.log(

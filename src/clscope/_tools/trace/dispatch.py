@@ -134,7 +134,7 @@ class TraceDispatcher:
         if record.kind == RecordKind.LEAVE:
             return self._leave(record, driver)
         for feature in self._features:
-            feature.hear(record, driver)
+            feature.take_record(record, driver)
         return 0
 
     def _enter(self, record: JournalRecord, driver: RealDriver | None) -> int:

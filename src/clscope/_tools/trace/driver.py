@@ -42,7 +42,10 @@ class DriverError(Exception):
 
 
 class RealDriver:
-    """Serves one traced call. What it places in the host lasts until that call returns."""
+    """The driver below the layer, as one waiting call can use it.
+
+    What it places in the host lasts until that call returns.
+    """
 
     def __init__(self, host: HostThread, functions: Sequence[int], scratch: int) -> None:
         self.host, self._functions = host, functions

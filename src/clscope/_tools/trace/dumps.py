@@ -16,6 +16,8 @@ _HOST_DATA = MemFlag.MEM_USE_HOST_PTR | MemFlag.MEM_COPY_HOST_PTR
 
 
 class Dumps(Feature):
+    """Saves and replaces a launch's arguments and memory."""
+
     @before("clCreateBuffer", "clCreateBufferWithProperties", when="InitializeBuffers")
     def zero(self, call: TracedCall) -> None:
         has_data = call["host_ptr"] or call["flags"] & _HOST_DATA or call.get("properties")
@@ -76,7 +78,7 @@ class Dumps(Feature):
                 contents.write(call, memory, content)
 
     def _settled(self, call: TracedCall, kernel: TracedKernel) -> bool:
-        if not (settled := contents.settle(call, self.objects)):
+        if not (settled := contents.wait_for_earlier_commands(call, self.objects)):
             self.files.warn(
                 f"{kernel} (enqueue {call.enqueue}) waits for a user event, so its memory is left alone"
             )

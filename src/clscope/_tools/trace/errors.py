@@ -18,6 +18,8 @@ _WAITERS = tuple(
 
 
 class Errors(Feature):
+    """Logs each failed call with its reason, and checks wait lists."""
+
     @around(when="ErrorLogging ErrorAssert", passive=True)
     def failure(self, call: TracedCall) -> Steps:
         yield

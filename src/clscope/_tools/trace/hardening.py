@@ -18,7 +18,10 @@ from clscope._tools.trace.tracking import handles_made
 
 
 class Hardening(Feature):
-    """It comes last of the features, so that the others see the calls as the traced program means them."""
+    """Runs hardened kernels in place of the program's own.
+
+    It comes last of the features, so that the others see the calls as the traced program means them.
+    """
 
     def __init__(self, process: TracedProcess, reporter: Reporter) -> None:
         super().__init__(process)
@@ -81,7 +84,7 @@ class Hardening(Feature):
             return
         driver, hosts_event = call.driver, call["event"]
         try:
-            report = self._reports.lend(driver, kernel.context, twin.hardened.report_bytes)
+            report = self._reports.clean_buffer(driver, kernel.context, twin.hardened.report_bytes)
             for index, value in self._added(kernel, report, twin.hardened.report_bytes):
                 driver.call("clSetKernelArg", kernel.handle, index, 8, pack(value))
         except DriverError as error:  # or it would run with the sizes of an earlier launch

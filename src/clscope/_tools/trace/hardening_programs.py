@@ -35,7 +35,10 @@ _NOT_FOR_THE_TWIN = re.compile(r"-cl-std=.*|-W.*")
 
 
 class HardenedProgram(NamedTuple):
-    """`original` is the handle that the traced program has. `sources` holds the text of its files."""
+    """The hardened copy, or twin, of a program.
+
+    `original` is the handle that the traced program has. `sources` holds the text of its files.
+    """
 
     handle: int
     original: int
@@ -45,6 +48,8 @@ class HardenedProgram(NamedTuple):
 
 
 class HardenedPrograms(Feature):
+    """Builds a hardened twin whenever the traced program builds a program."""
+
     def __init__(self, process: TracedProcess, reporter: Reporter) -> None:
         super().__init__(process)
         self._reporter = reporter
@@ -75,7 +80,7 @@ class HardenedPrograms(Feature):
 
     @after(*makers("program"))
     def new_program(self, call: TracedCall) -> None:
-        """A driver uses a handle again. This hook comes last, so it is left ahead of `build`."""
+        """Forget the twin of an old program with this handle. It runs before the second half of `build`."""
         self._forget(call.driver, call.result)
 
     @before("clGetProgramBuildInfo")

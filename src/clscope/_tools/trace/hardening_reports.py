@@ -30,6 +30,8 @@ _LOOK_EVERY = 256  # launches, in a program that does not wait
 
 
 class HardenedLaunch(NamedTuple):
+    """A launch whose `report` buffer is to be read once its `event` has ended."""
+
     twin: HardenedProgram
     kernel: str
     context: int
@@ -39,6 +41,8 @@ class HardenedLaunch(NamedTuple):
 
 
 class BadAccessReports(Feature):
+    """Gives each hardened launch a report buffer, and turns what it records into findings."""
+
     def __init__(self, process: TracedProcess, reporter: Reporter) -> None:
         super().__init__(process)
         self._reporter, self._lock, self._launches = reporter, threading.Lock(), 0
@@ -46,7 +50,7 @@ class BadAccessReports(Feature):
         self._queues: dict[tuple[int, int], int] = {}  # by context and device
         self._clean: defaultdict[tuple[int, int], list[int]] = defaultdict(list)  # by context and size
 
-    def lend(self, driver: RealDriver, context: int, size: int) -> int:
+    def clean_buffer(self, driver: RealDriver, context: int, size: int) -> int:
         """Return a buffer full of zeros."""
         with self._lock:
             if spare := self._clean[context, size]:

@@ -71,7 +71,7 @@ class Feature:
         """Return what the layer must do about a function, beyond what the hooks imply."""
         return LayerMode(0)
 
-    def hear(self, record: JournalRecord, driver: RealDriver | None) -> None:
+    def take_record(self, record: JournalRecord, driver: RealDriver | None) -> None:
         """Take a record that is not of a call."""
 
     def report(self) -> list[str]:

@@ -24,6 +24,8 @@ _SHOWN_PER_PLACE = 4
 
 
 class Leaks(Feature):
+    """Reports the objects whose retains and releases do not balance."""
+
     def __init__(self, process: TracedProcess) -> None:
         super().__init__(process)
         self._counts: Counter[tuple[str, str]] = Counter()

@@ -19,7 +19,10 @@ _RELEASED_EVENTS = 4096  # how many are remembered
 
 @dataclass(eq=False)
 class TracedObject:
-    """`kind` is the handle's type in the table of signatures. `references` counts the program's own."""
+    """An object of the traced program.
+
+    `kind` is the handle's type in the table of signatures. `references` counts the program's own.
+    """
 
     kind: str
     handle: int
@@ -33,6 +36,8 @@ class TracedObject:
 
 @dataclass(eq=False)
 class TracedQueue(TracedObject):
+    """A command queue. `number` counts the queues from 1, in the order in which they were made."""
+
     number: int = 0
     device: int = 0
     properties: int = 0
@@ -60,7 +65,7 @@ class TracedMemory(TracedObject):
 
 @dataclass(eq=False)
 class TracedProgram(TracedObject):
-    """`hash` is of what the program gave; `code` is what the driver got, in `language`."""
+    """An OpenCL program. `hash` is of what the host gave; `code` is what the driver got, in `language`."""
 
     number: int = 0
     hash: int = 0
@@ -79,7 +84,10 @@ class TracedProgram(TracedObject):
 
 
 class TracedArgument(NamedTuple):
-    """`value` is None for local memory. `target` is the object that it names, or points `offset` into."""
+    """What a kernel's argument has been set to.
+
+    `value` is None for local memory. `target` is the object that it names, or points `offset` into.
+    """
 
     size: int
     value: bytes | None
@@ -89,7 +97,7 @@ class TracedArgument(NamedTuple):
 
 @dataclass(eq=False)
 class TracedKernel(TracedObject):
-    """`title` is the name to show."""
+    """A kernel. `title` is its name as it is shown, which may be demangled."""
 
     name: str = ""
     title: str = ""
@@ -111,6 +119,8 @@ _Kind = TypeVar("_Kind", bound=TracedObject)
 
 
 class TracedObjects:
+    """The table of one traced process's objects."""
+
     def __init__(self) -> None:
         self.by_handle: dict[int, TracedObject] = {}
         self.shared_memory: dict[int, TracedMemory] = {}  # by address

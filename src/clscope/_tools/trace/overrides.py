@@ -44,6 +44,8 @@ def stand_in_event(call: TracedCall, objects: TracedObjects, count: int = 0, wai
 
 
 class ErrorHiding(Feature):
+    """Makes every call seem to succeed, under NoErrors."""
+
     @around(when="NoErrors", passive=True)
     def report_success(self, call: TracedCall) -> Steps:
         yield
@@ -54,6 +56,8 @@ class ErrorHiding(Feature):
 
 
 class QueryOverrides(Feature):
+    """Changes which devices the program sees, and what they and the platform say of themselves."""
+
     @before("clGetPlatformInfo", when=" ".join(_PLATFORM_ANSWERS.values()))
     def platform_query(self, call: TracedCall) -> None:
         if call["param_name"] in _PLATFORM_ANSWERS:
@@ -85,6 +89,8 @@ class QueryOverrides(Feature):
 
 
 class CommandOverrides(Feature):
+    """Changes queues and commands: their order, their local sizes, and whether they run at all."""
+
     @before(
         "clCreateCommandQueue", "clCreateCommandQueueWithProperties", when=f"InOrderQueue {DEVICE_TIMING}"
     )

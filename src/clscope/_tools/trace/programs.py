@@ -53,6 +53,8 @@ def without_mark(text: bytes) -> bytes:
 
 
 class Programs(Feature):
+    """Notes each new program, and saves or replaces its code."""
+
     @around("clCreateProgramWithSource")
     def from_source(self, call: TracedCall) -> Steps:
         strings, lengths, host = call.words("strings"), call.words("lengths"), call.driver.host

@@ -45,6 +45,8 @@ class _TimedCommand(NamedTuple):
 
 
 class Timing(Feature):
+    """Times calls on the host and commands on the device."""
+
     def __init__(self, process: TracedProcess) -> None:
         super().__init__(process)
         self._times_commands = any(getattr(self.controls, name) for name in DEVICE_TIMING.split())
@@ -122,7 +124,7 @@ class Timing(Feature):
             else:
                 self._untimed["went to a queue from an extension's function"] += 1
 
-    def hear(self, record: JournalRecord, driver: RealDriver | None) -> None:
+    def take_record(self, record: JournalRecord, driver: RealDriver | None) -> None:
         if record.kind != RecordKind.TIME_STAMPS or not (command := self._pending.pop(record.event, None)):
             return
         if record.status:

@@ -68,6 +68,8 @@ def writes(call: TracedCall, memory: TracedMemory) -> bool:
 
 
 class Tracking(Feature):
+    """Notes each object that is made, retained or released, and the arguments of kernels."""
+
     @before(*_LISTS)
     def ask_for_length(self, call: TracedCall) -> None:
         handles, count = _LISTS[call.name]

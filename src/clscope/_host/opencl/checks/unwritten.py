@@ -34,6 +34,7 @@ def define_written(allocation: Allocation, region: ByteRegion) -> None:
             continue
         data[unwritten] = 0
         known[~unwritten] = 0xFFFF_FFFF
+        # The bytes at either end that are no whole word had no mark, so they count as written.
         allocation.define(start, -start % 4)
         allocation.define(end - end % 4, end % 4)
 
@@ -42,7 +43,7 @@ def _words(allocation: Allocation, region: ByteRegion) -> Iterator[tuple[int, in
     """Yield each span, with the data and the definedness of the whole words in it."""
     for start, end in region.spans():
         if allocation.known is not None:
-            first, last = -(-start // 4), end // 4
+            first, last = (start + 3) // 4, end // 4
             planes = (allocation.data, allocation.known)
             data, known = (np.frombuffer(each.map, np.uint32, last)[first:] for each in planes)
             yield start, end, data, known

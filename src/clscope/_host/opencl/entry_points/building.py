@@ -29,7 +29,7 @@ _working_directory = threading.Lock()
 
 @contextlib.contextmanager
 def _in_directory(path: str) -> Iterator[None]:
-    """Relative paths to headers start from where the host is now."""
+    """Work in the host's directory for a while, since relative paths to headers start from there."""
     with _working_directory, contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):  # either folder may have been removed
             if path != os.getcwd():
@@ -48,6 +48,7 @@ def _make(
     device, (function, user_data) = call.process.device, callback
     program.status, program.options, program.log = BuildStatus.BUILD_IN_PROGRESS, options, ""
     program.built, program.executable, failure = program.given, None, None
+    wrong_options, other_failure = codes
     directory = call.host.directory()
     try:
         with _in_directory(directory):
@@ -59,7 +60,7 @@ def _make(
         log = str(error) if isinstance(error, BuildError) else device.fail(error, "building a program")
         program.log, program.status = log.rstrip() + "\n", BuildStatus.BUILD_ERROR
         reason = next((line for line in log.splitlines() if "error" in line), log.strip())
-        failure = ApiError(codes[not isinstance(error, OptionsError)], reason)
+        failure = ApiError(wrong_options if isinstance(error, OptionsError) else other_failure, reason)
     if function:
         call.host.invoke(function, program.handle, user_data)
     if failure:

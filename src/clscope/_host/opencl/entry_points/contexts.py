@@ -32,7 +32,7 @@ def _new_context(call: ApiCall, address: int, notify: int, user_data: int) -> Co
     properties = call.host.properties(address)
     values = named_values(properties, set(ContextProperty), Status.INVALID_PROPERTY)
     if ContextProperty.CONTEXT_PLATFORM in values:
-        call.check_platform(values[ContextProperty.CONTEXT_PLATFORM] or -1)
+        call.check_platform(values[ContextProperty.CONTEXT_PLATFORM], required=True)
     if values.get(ContextProperty.CONTEXT_INTEROP_USER_SYNC, 0) > 1:
         raise ApiError(Status.INVALID_PROPERTY, "CL_CONTEXT_INTEROP_USER_SYNC is neither true nor false")
     check_callback(notify, user_data)

@@ -78,8 +78,14 @@ def clGetEventProfilingInfo(call: ApiCall, event: Event, *query: int) -> None:
     if event.status != COMPLETE:
         raise ApiError(unavailable, "the command is not complete")
     call.process.scheduler.make_known(call, (event,))
-    times = (event.queued, event.queued, event.began, event.ended, event.ended)
-    call.answer({name: words(time) for name, time in zip(ProfilingInfo, times, strict=True)}, *query)
+    answers: dict[int, bytes] = {
+        ProfilingInfo.PROFILING_COMMAND_QUEUED: words(event.queued),
+        ProfilingInfo.PROFILING_COMMAND_SUBMIT: words(event.queued),
+        ProfilingInfo.PROFILING_COMMAND_START: words(event.began),
+        ProfilingInfo.PROFILING_COMMAND_END: words(event.ended),
+        ProfilingInfo.PROFILING_COMMAND_COMPLETE: words(event.ended),
+    }
+    call.answer(answers, *query)
 
 
 @entry_point

@@ -175,6 +175,7 @@ def _pixel(layout: Image, colour: bytes) -> bytes:
         return struct.pack(f"={len(channels)}e", *halves)
     widths = data_type.packed or (8 * data_type.size,) * len(channels)
     fields = [(_integer(c, data_type.kind, width), width) for c, width in zip(channels, widths, strict=True)]
+    # A packed format has its first channel in the highest bits. The others have it at the lowest address.
     bits = 0
     for value, width in fields if data_type.packed else reversed(fields):
         bits = bits << width | value % (1 << width)
@@ -182,7 +183,9 @@ def _pixel(layout: Image, colour: bytes) -> bytes:
 
 
 def _integer(channel: float, kind: str, width: int) -> int:
-    most = (1 << width - 1 if kind in ("signed", "snorm") else 1 << width) - 1
-    least = -most - 1 if kind in ("signed", "snorm") else 0
+    """Convert a channel to an integer of `width` bits, rounding and saturating."""
+    is_signed = kind in ("signed", "snorm")
+    most = 2 ** (width - 1 if is_signed else width) - 1
+    least = -most - 1 if is_signed else 0
     scaled = channel * most if kind in ("snorm", "unorm") else channel
     return 0 if math.isnan(scaled) else round(min(max(scaled, least), most))

@@ -11,7 +11,12 @@ from clscope._device.launch import Image
 from clscope._device.limits import limits_of
 from clscope._host.opencl.answers import uint, words
 from clscope._host.opencl.call import ApiCall
-from clscope._host.opencl.entry_points.platform import IMAGE_2D, IMAGE_3D, IMAGE_BUFFER, IMAGE_LAYERS
+from clscope._host.opencl.entry_points.platform import (
+    MAX_IMAGE_2D_SIDE,
+    MAX_IMAGE_3D_SIDE,
+    MAX_IMAGE_BUFFER_PIXELS,
+    MAX_IMAGE_LAYERS,
+)
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
 from clscope._host.opencl.objects.base import Context
@@ -27,7 +32,7 @@ from clscope._host.opencl.regions import ByteRegion
 
 
 class ImageType(NamedTuple):
-    """A type of image: its name in OpenCL C, and the limit of each extent. It lacks those that are 0."""
+    """A type of image: its name in OpenCL C, and the limit of each extent. 0 is an extent that it lacks."""
 
     name: str
     width: int
@@ -37,18 +42,27 @@ class ImageType(NamedTuple):
 
 
 IMAGE_TYPES: dict[int, ImageType] = {
-    MemType.MEM_OBJECT_IMAGE1D: ImageType("image1d_t", IMAGE_2D),
-    MemType.MEM_OBJECT_IMAGE1D_BUFFER: ImageType("image1d_buffer_t", IMAGE_BUFFER),
-    MemType.MEM_OBJECT_IMAGE1D_ARRAY: ImageType("image1d_array_t", IMAGE_2D, layers=IMAGE_LAYERS),
-    MemType.MEM_OBJECT_IMAGE2D: ImageType("image2d_t", IMAGE_2D, IMAGE_2D),
-    MemType.MEM_OBJECT_IMAGE2D_ARRAY: ImageType("image2d_array_t", IMAGE_2D, IMAGE_2D, layers=IMAGE_LAYERS),
-    MemType.MEM_OBJECT_IMAGE3D: ImageType("image3d_t", IMAGE_3D, IMAGE_3D, IMAGE_3D),
+    MemType.MEM_OBJECT_IMAGE1D: ImageType("image1d_t", MAX_IMAGE_2D_SIDE),
+    MemType.MEM_OBJECT_IMAGE1D_BUFFER: ImageType("image1d_buffer_t", MAX_IMAGE_BUFFER_PIXELS),
+    MemType.MEM_OBJECT_IMAGE1D_ARRAY: ImageType(
+        "image1d_array_t", MAX_IMAGE_2D_SIDE, layers=MAX_IMAGE_LAYERS
+    ),
+    MemType.MEM_OBJECT_IMAGE2D: ImageType("image2d_t", MAX_IMAGE_2D_SIDE, MAX_IMAGE_2D_SIDE),
+    MemType.MEM_OBJECT_IMAGE2D_ARRAY: ImageType(
+        "image2d_array_t", MAX_IMAGE_2D_SIDE, MAX_IMAGE_2D_SIDE, layers=MAX_IMAGE_LAYERS
+    ),
+    MemType.MEM_OBJECT_IMAGE3D: ImageType(
+        "image3d_t", MAX_IMAGE_3D_SIDE, MAX_IMAGE_3D_SIDE, MAX_IMAGE_3D_SIDE
+    ),
 }
 _OPTIONAL_ORDERS = range(0x10BA, 0x10C4)  # from CL_Rx to CL_ABGR
-_FORMAT, _DESCRIPTOR = struct.Struct("=II"), struct.Struct("@I6Q2IQ")
+_FORMAT = struct.Struct("=II")  # cl_image_format
+_DESCRIPTOR = struct.Struct("@I6Q2IQ")  # cl_image_desc, with C's padding
 
 
-class _Descriptor(NamedTuple):
+class _ImageDescriptor(NamedTuple):
+    """The fields of a `cl_image_desc`."""
+
     type: int
     width: int
     height: int
@@ -74,29 +88,29 @@ def _format(call: ApiCall, address: int) -> tuple[int, int]:
     return order, data_type
 
 
-def _layout(given: _Descriptor, order: int, data_type: int, invalid: Status) -> Image:
+def _layout(given: _ImageDescriptor, order: int, data_type: int, invalid: Status) -> Image:
     if given.type not in IMAGE_TYPES:
         raise ApiError(invalid, f"{given.type:#x} is no type of image")
     if given.mip_levels or given.samples:
         raise ApiError(invalid, "`num_mip_levels` and `num_samples` must be 0")
     extents = []
-    for name, extent, most in zip(
+    for name, extent, limit in zip(
         ImageType._fields[1:], given[1:5], IMAGE_TYPES[given.type][1:], strict=True
     ):
-        assert isinstance(most, int)
-        if most and not 0 < extent <= most:
+        assert isinstance(limit, int)
+        if limit and not 0 < extent <= limit:
             status = Status.INVALID_IMAGE_SIZE if extent else invalid
-            raise ApiError(status, f"the image's {name} is {extent:,}, not from 1 to {most:,}")
-        extents.append(extent if most else 1)
+            raise ApiError(status, f"the image's {name} is {extent:,}, not from 1 to {limit:,}")
+        extents.append(extent if limit else 1)
     (width, height, depth, layers), pixel = extents, PIXEL_SIZES[order, data_type]
     return Image(
         width, height, depth * layers, order, data_type, pixel, width * pixel, width * pixel * height
     )
 
 
-def _host_region(given: _Descriptor, layout: Image, pointer: int, invalid: Status) -> ByteRegion:
-    shape = IMAGE_TYPES[given.type]
-    given_slice_pitch = given.slice_pitch if shape.depth or shape.layers else 0
+def _host_region(given: _ImageDescriptor, layout: Image, pointer: int, invalid: Status) -> ByteRegion:
+    image_type = IMAGE_TYPES[given.type]
+    given_slice_pitch = given.slice_pitch if image_type.depth or image_type.layers else 0
     if not pointer and (given.row_pitch or given_slice_pitch):
         raise ApiError(invalid, "a pitch is given, and `host_ptr` is NULL")
     row_pitch = given.row_pitch or layout.row_pitch
@@ -111,11 +125,17 @@ def _host_region(given: _Descriptor, layout: Image, pointer: int, invalid: Statu
 
 
 def _create(
-    call: ApiCall, context: Context, flags: int, form: int, given: _Descriptor, pointer: int, invalid: Status
+    call: ApiCall,
+    context: Context,
+    flags: int,
+    format_address: int,
+    given: _ImageDescriptor,
+    pointer: int,
+    invalid: Status,
 ) -> MemoryObject:
-    """`invalid` is the error for a wrong description, which the calls of OpenCL 1.1 have another code for."""
+    """Make an image. `invalid` is the error for a wrong description, which differs in OpenCL 1.1's calls."""
     check_flags(flags)
-    layout = _layout(given, *_format(call, form), invalid)
+    layout = _layout(given, *_format(call, format_address), invalid)
     check_host_pointer(flags, pointer)
     outside = _host_region(given, layout, pointer, invalid)
     if given.type == MemType.MEM_OBJECT_IMAGE1D_BUFFER:
@@ -145,12 +165,12 @@ def _create(
 
 @entry_point
 def clCreateImage(
-    call: ApiCall, context: Context, flags: int, form: int, descriptor: int, pointer: int
+    call: ApiCall, context: Context, flags: int, format_address: int, descriptor: int, pointer: int
 ) -> MemoryObject:
     if not descriptor:
         raise ApiError(Status.INVALID_IMAGE_DESCRIPTOR, "`image_desc` is NULL")
-    given = _Descriptor(*_DESCRIPTOR.unpack(call.host.read(descriptor, _DESCRIPTOR.size)))
-    return _create(call, context, flags, form, given, pointer, Status.INVALID_IMAGE_DESCRIPTOR)
+    given = _ImageDescriptor(*_DESCRIPTOR.unpack(call.host.read(descriptor, _DESCRIPTOR.size)))
+    return _create(call, context, flags, format_address, given, pointer, Status.INVALID_IMAGE_DESCRIPTOR)
 
 
 @entry_point
@@ -158,23 +178,25 @@ def clCreateImage2D(
     call: ApiCall,
     context: Context,
     flags: int,
-    form: int,
+    format_address: int,
     width: int,
     height: int,
     row_pitch: int,
     pointer: int,
 ) -> MemoryObject:
-    given = _Descriptor(MemType.MEM_OBJECT_IMAGE2D, width, height, row_pitch=row_pitch)
-    return _create(call, context, flags, form, given, pointer, Status.INVALID_IMAGE_SIZE)
+    given = _ImageDescriptor(MemType.MEM_OBJECT_IMAGE2D, width, height, row_pitch=row_pitch)
+    return _create(call, context, flags, format_address, given, pointer, Status.INVALID_IMAGE_SIZE)
 
 
 @entry_point
-def clCreateImage3D(call: ApiCall, context: Context, flags: int, form: int, *args: int) -> MemoryObject:
+def clCreateImage3D(
+    call: ApiCall, context: Context, flags: int, format_address: int, *args: int
+) -> MemoryObject:
     width, height, depth, row_pitch, slice_pitch, pointer = args
     if depth == 1:
         raise ApiError(Status.INVALID_IMAGE_SIZE, "`image_depth` is 1, and must be more")
-    given = _Descriptor(MemType.MEM_OBJECT_IMAGE3D, width, height, depth, 0, row_pitch, slice_pitch)
-    return _create(call, context, flags, form, given, pointer, Status.INVALID_IMAGE_SIZE)
+    given = _ImageDescriptor(MemType.MEM_OBJECT_IMAGE3D, width, height, depth, 0, row_pitch, slice_pitch)
+    return _create(call, context, flags, format_address, given, pointer, Status.INVALID_IMAGE_SIZE)
 
 
 @entry_point
@@ -199,16 +221,18 @@ def layout_of(image: MemoryObject, name: str) -> Image:
 @entry_point
 def clGetImageInfo(call: ApiCall, image: MemoryObject, *query: int) -> None:
     layout = layout_of(image, "image")
-    shape = IMAGE_TYPES[image.type]
+    image_type = IMAGE_TYPES[image.type]
     answers: dict[int, bytes] = {
         ImageQuery.IMAGE_FORMAT: _FORMAT.pack(layout.order, layout.data_type),
         ImageQuery.IMAGE_ELEMENT_SIZE: words(layout.pixel_size),
         ImageQuery.IMAGE_ROW_PITCH: words(image.host_pitches[0]),
-        ImageQuery.IMAGE_SLICE_PITCH: words((shape.depth or shape.layers) and image.host_pitches[1]),
+        ImageQuery.IMAGE_SLICE_PITCH: words(
+            (image_type.depth or image_type.layers) and image.host_pitches[1]
+        ),
         ImageQuery.IMAGE_WIDTH: words(layout.width),
-        ImageQuery.IMAGE_HEIGHT: words(shape.height and layout.height),
-        ImageQuery.IMAGE_DEPTH: words(shape.depth and layout.depth),
-        ImageQuery.IMAGE_ARRAY_SIZE: words(shape.layers and layout.depth),
+        ImageQuery.IMAGE_HEIGHT: words(image_type.height and layout.height),
+        ImageQuery.IMAGE_DEPTH: words(image_type.depth and layout.depth),
+        ImageQuery.IMAGE_ARRAY_SIZE: words(image_type.layers and layout.depth),
         ImageQuery.IMAGE_BUFFER: words(image.parent.handle if image.parent else 0),
         ImageQuery.IMAGE_NUM_MIP_LEVELS: uint(0),
         ImageQuery.IMAGE_NUM_SAMPLES: uint(0),

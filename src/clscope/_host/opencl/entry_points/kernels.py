@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from clscope._base.constants import ArgumentInfo, KernelInfo, Status, WorkGroupInfo
+from clscope._base.constants import (
+    ArgumentAccessQualifier,
+    ArgumentAddressQualifier,
+    ArgumentInfo,
+    ArgumentTypeFlag,
+    KernelInfo,
+    Status,
+    WorkGroupInfo,
+)
 from clscope._device.launch import LocalMemory
 from clscope._device.limits import limits_of
 from clscope._host.opencl.answers import string, uint, words
@@ -15,9 +23,24 @@ from clscope._host.opencl.objects.programs import ArgumentValue, KernelObject, P
 from clscope._host.opencl.objects.samplers import SamplerObject
 from clscope._ir.types import Space
 
-_SPACES = {Space.GLOBAL: 0x119B, Space.LOCAL: 0x119C, Space.CONSTANT: 0x119D, Space.PRIVATE: 0x119E}
-_ACCESSES = {"read_only": 0x11A0, "write_only": 0x11A1, "read_write": 0x11A2, "none": 0x11A3}
-_QUALIFIERS = {"const": 1, "restrict": 2, "volatile": 4}
+_SPACES = {
+    Space.GLOBAL: ArgumentAddressQualifier.KERNEL_ARG_ADDRESS_GLOBAL,
+    Space.LOCAL: ArgumentAddressQualifier.KERNEL_ARG_ADDRESS_LOCAL,
+    Space.CONSTANT: ArgumentAddressQualifier.KERNEL_ARG_ADDRESS_CONSTANT,
+    Space.PRIVATE: ArgumentAddressQualifier.KERNEL_ARG_ADDRESS_PRIVATE,
+}
+_ACCESSES = {
+    "read_only": ArgumentAccessQualifier.KERNEL_ARG_ACCESS_READ_ONLY,
+    "write_only": ArgumentAccessQualifier.KERNEL_ARG_ACCESS_WRITE_ONLY,
+    "read_write": ArgumentAccessQualifier.KERNEL_ARG_ACCESS_READ_WRITE,
+    "none": ArgumentAccessQualifier.KERNEL_ARG_ACCESS_NONE,
+}
+_QUALIFIERS = {
+    "const": ArgumentTypeFlag.KERNEL_ARG_TYPE_CONST,
+    "restrict": ArgumentTypeFlag.KERNEL_ARG_TYPE_RESTRICT,
+    "volatile": ArgumentTypeFlag.KERNEL_ARG_TYPE_VOLATILE,
+}
+# For an image argument's access qualifier, the flag that the image must not have been made with.
 _FORBIDDEN_FLAGS = {"read_only": WRITE_ONLY, "write_only": READ_ONLY}
 _IMAGE_TYPE_NAMES = {shape.name for shape in IMAGE_TYPES.values()}
 

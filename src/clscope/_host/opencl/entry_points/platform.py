@@ -14,16 +14,19 @@ from clscope._host.opencl.answers import string, uint, words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
+from clscope._host.opencl.objects.queues import OUT_OF_ORDER, PROFILING
 
 BASE_ALIGNMENT = 128  # bytes
-IMAGE_2D, IMAGE_3D, IMAGE_LAYERS, IMAGE_BUFFER = 8192, 2048, 2048, 65536
-READ_IMAGES, WRITE_IMAGES, SAMPLERS = 128, 64, 16
+MAX_IMAGE_2D_SIDE = 8192  # pixels
+MAX_IMAGE_3D_SIDE = 2048
+MAX_IMAGE_LAYERS = 2048
+MAX_IMAGE_BUFFER_PIXELS = 65536
 
 _NAME = "clscope"
 _OPENCL = f"OpenCL 1.2 {_NAME} {VERSION}"
 _OUR_TYPES = sum(DeviceType) - DeviceType.DEVICE_TYPE_CUSTOM
 _EXACT_ARITHMETIC = 0b111111  # denormals, infinities, all four roundings and fused multiply-add
-_EXACT_DIVISION = 1 << 7
+_EXACT_DIVISION = 1 << 7  # CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
 
 _PLATFORM = {
     "PROFILE": "FULL_PROFILE",
@@ -80,18 +83,20 @@ def _device_answers(settings: Settings, platform: int) -> dict[int, bytes]:
         "LOCAL_MEM_SIZE": words(limits.local_memory),
         "MEM_BASE_ADDR_ALIGN": uint(8 * BASE_ALIGNMENT),
         "MIN_DATA_TYPE_ALIGN_SIZE": uint(BASE_ALIGNMENT),
-        **dict.fromkeys(("IMAGE2D_MAX_WIDTH", "IMAGE2D_MAX_HEIGHT"), words(IMAGE_2D)),
-        **dict.fromkeys(("IMAGE3D_MAX_WIDTH", "IMAGE3D_MAX_HEIGHT", "IMAGE3D_MAX_DEPTH"), words(IMAGE_3D)),
+        **dict.fromkeys(("IMAGE2D_MAX_WIDTH", "IMAGE2D_MAX_HEIGHT"), words(MAX_IMAGE_2D_SIDE)),
+        **dict.fromkeys(
+            ("IMAGE3D_MAX_WIDTH", "IMAGE3D_MAX_HEIGHT", "IMAGE3D_MAX_DEPTH"), words(MAX_IMAGE_3D_SIDE)
+        ),
         **dict.fromkeys(("IMAGE_PITCH_ALIGNMENT", "IMAGE_BASE_ADDRESS_ALIGNMENT"), uint(0)),
-        "IMAGE_MAX_ARRAY_SIZE": words(IMAGE_LAYERS),
-        "IMAGE_MAX_BUFFER_SIZE": words(IMAGE_BUFFER),
-        "MAX_READ_IMAGE_ARGS": uint(READ_IMAGES),
-        "MAX_WRITE_IMAGE_ARGS": uint(WRITE_IMAGES),
-        "MAX_SAMPLERS": uint(SAMPLERS),
+        "IMAGE_MAX_ARRAY_SIZE": words(MAX_IMAGE_LAYERS),
+        "IMAGE_MAX_BUFFER_SIZE": words(MAX_IMAGE_BUFFER_PIXELS),
+        "MAX_READ_IMAGE_ARGS": uint(128),
+        "MAX_WRITE_IMAGE_ARGS": uint(64),
+        "MAX_SAMPLERS": uint(16),
         "SINGLE_FP_CONFIG": words(_EXACT_ARITHMETIC | _EXACT_DIVISION),
         **dict.fromkeys(("HALF_FP_CONFIG", "DOUBLE_FP_CONFIG"), words(_EXACT_ARITHMETIC)),
-        "EXECUTION_CAPABILITIES": words(0b11),  # kernels and native kernels
-        "QUEUE_PROPERTIES": words(0b11),  # out-of-order and profiling
+        "EXECUTION_CAPABILITIES": words(0b11),  # CL_EXEC_KERNEL and CL_EXEC_NATIVE_KERNEL
+        "QUEUE_PROPERTIES": words(OUT_OF_ORDER | PROFILING),
         "PROFILING_TIMER_RESOLUTION": words(1000),
         "PRINTF_BUFFER_SIZE": words(1 << 20),
         "REFERENCE_COUNT": uint(1),
@@ -104,7 +109,7 @@ def _device_answers(settings: Settings, platform: int) -> dict[int, bytes]:
 
 
 def _driver_version(settings: Settings) -> str:
-    """Hosts that cache binaries key them on this, so it changes with the settings that change a build."""
+    """Return a version that differs with the build settings, as hosts key their caches of binaries on it."""
     building = repr((settings.build_options, settings.via_spirv)).encode()
     return (
         f"{VERSION}+{zlib.crc32(building):08x}" if settings.build_options or settings.via_spirv else VERSION
@@ -180,4 +185,4 @@ def clUnloadCompiler(call: ApiCall) -> None:
 
 @entry_point
 def clUnloadPlatformCompiler(call: ApiCall, platform: int) -> None:
-    call.check_platform(platform or -1)
+    call.check_platform(platform, required=True)

@@ -11,7 +11,7 @@ from clscope._host.opencl.errors import ApiError
 
 
 class ApiObject:
-    """An object that the host knows by a handle. `ObjectTable` keeps its counts.
+    """An object that the host knows by a handle. `HandleTable` keeps its counts.
 
     `noun` names this kind of object in messages, and `invalid` is the error for a wrong handle.
     """

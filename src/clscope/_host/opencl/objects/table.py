@@ -19,7 +19,7 @@ _HANDLES_AT_ONCE = 4096  # making handles costs a round trip to the host
 _Kind = TypeVar("_Kind", bound=ApiObject)
 
 
-class ObjectTable:
+class HandleTable:
     """The live objects of one host process. `destroy` is called on each as its life ends."""
 
     def __init__(self, destroy: Callable[[Caller, ApiObject], None], *, track_origins: bool) -> None:

@@ -14,12 +14,12 @@ from math import prod
 
 from clscope._device.launch import Control, Launch
 
-_TICK = 0.05
-_SLOW = 1.0  # seconds, after which a launch gets a progress line
+_CHECK_EVERY = 0.05  # seconds
+_PROGRESS_AFTER = 1.0  # seconds, after which a launch gets a progress line
 
 
-class Watched:
-    """A launch under watch. `expired_after` is set to the time limit if that is what stopped it."""
+class MonitoredLaunch:
+    """The launch that is running. `expired_after` is set to the time limit if that is what stopped it."""
 
     def __init__(self, launch: Launch, number: int, control: Control, timed: bool) -> None:
         self.launch, self.number, self.control, self.timed = launch, number, control, timed
@@ -27,26 +27,30 @@ class Watched:
         self.expired_after: float | None = None
 
 
-class Watch:
+class LaunchMonitor:
+    """Stops a device's launch at its time limit or on request, and shows its progress."""
+
     def __init__(self, timeout: float | None, show_progress: Callable[[str], None]) -> None:
         self._timeout, self._show_progress = timeout, show_progress
         self._changed = threading.Condition()
-        self._current: Watched | None = None
+        self._current: MonitoredLaunch | None = None
         self._thread: threading.Thread | None = None
         self._asleep = self._showing = False
 
     @contextmanager
-    def over(self, launch: Launch, number: int, control: Control, *, timed: bool) -> Iterator[Watched]:
+    def watching(
+        self, launch: Launch, number: int, control: Control, *, timed: bool
+    ) -> Iterator[MonitoredLaunch]:
         """Watch one launch. One that is not `timed` has neither a time limit nor a progress line."""
         with self._changed:
-            self._current = watched = Watched(launch, number, control, timed)
+            self._current = monitored = MonitoredLaunch(launch, number, control, timed)
             if self._thread is None:
-                self._thread = threading.Thread(target=self._keep_watch, name="clscope watch", daemon=True)
+                self._thread = threading.Thread(target=self._run_thread, name="clscope watch", daemon=True)
                 self._thread.start()
             if self._asleep:
                 self._changed.notify()
         try:
-            yield watched
+            yield monitored
         finally:
             with self._changed:
                 self._current = None
@@ -56,35 +60,35 @@ class Watch:
 
     def interrupt(self) -> bool:
         """Stop the running launch, if there is one. A signal handler may call this, so it takes no lock."""
-        if watched := self._current:
-            watched.control.stop.value = 1
-        return watched is not None
+        if monitored := self._current:
+            monitored.control.stop.value = 1
+        return monitored is not None
 
-    def _keep_watch(self) -> None:
+    def _run_thread(self) -> None:
         with self._changed:
             while self._current or self._sleep():
-                self._changed.wait(_TICK)
+                self._changed.wait(_CHECK_EVERY)
                 if self._current and self._current.timed:
-                    self._look_at(self._current)
+                    self._check(self._current)
             self._thread = None
 
     def _sleep(self) -> bool:
         """Wait a while for a launch. With none the thread ends, so that a dropped device leaves nothing."""
         self._asleep = True
-        self._changed.wait(_SLOW)
+        self._changed.wait(_PROGRESS_AFTER)
         self._asleep = False
         return self._current is not None
 
-    def _look_at(self, watched: Watched) -> None:
-        now, started = time.monotonic(), watched.control.groups_started.value
+    def _check(self, monitored: MonitoredLaunch) -> None:
+        now, started = time.monotonic(), monitored.control.groups_started.value
         if not started:
-            watched.compiled = now  # the time limit is for running, not for compiling
-        elif self._timeout and now - watched.compiled > self._timeout and not watched.control.stop.value:
-            watched.expired_after = self._timeout
-            watched.control.stop.value = 1
-        if now - watched.began > _SLOW:
-            groups = prod(watched.launch.range.groups)
+            monitored.compiled = now  # the time limit is for running, not for compiling
+        elif self._timeout and now - monitored.compiled > self._timeout and not monitored.control.stop.value:
+            monitored.expired_after = self._timeout
+            monitored.control.stop.value = 1
+        if now - monitored.began > _PROGRESS_AFTER:
+            groups = prod(monitored.launch.range.groups)
             stage = f"group {min(started, groups):,} of {groups:,}" if started else "compiling"
             self._showing = True
-            which = f"kernel `{watched.launch.kernel}`, launch {watched.number}"
-            self._show_progress(f"{which}: {stage}, {now - watched.began:.0f} s")
+            which = f"kernel `{monitored.launch.kernel}`, launch {monitored.number}"
+            self._show_progress(f"{which}: {stage}, {now - monitored.began:.0f} s")

@@ -14,7 +14,7 @@ from clscope._findings.reports.as_json import to_json
 from clscope._findings.reports.reporter import OUR_FAULT, UNUSABLE_INPUT
 from clscope._session.session import Session
 from clscope._tools.batch.cases import Case, Job
-from clscope._tools.batch.lines import Line, Status, make_line
+from clscope._tools.batch.lines import CaseStatus, ResultLine, make_line
 from clscope._tools.launchfile.running import run_file
 
 PREPARING_SECONDS = 120  # for each launch, besides --timeout
@@ -37,14 +37,14 @@ class _Output(io.RawIOBase):
         return len(data)
 
     def flush(self) -> None:
-        """A launch has ended, and the next gets its time afresh. The alarm kills even native code."""
+        """Restart the alarm, since a flush means that a launch has ended. It kills even native code."""
         signal.alarm(self._seconds)
 
 
-def judge(case: Case, path: str, job: Job) -> Line:
-    """`path` is where the case's file lies on this machine."""
+def run_case(case: Case, path: str, job: Job) -> ResultLine:
+    """Run a case, whose file is at `path` on this machine, and return its result."""
     output = _Output(min(PREPARING_SECONDS + ceil(job.settings.timeout or 0), 1 << 30))
-    stream, status = cast(BinaryIO, output), cast(Status | None, None)
+    stream, status = cast(BinaryIO, output), cast(CaseStatus | None, None)
     with redirect_stdout(io.TextIOWrapper(stream, "utf-8", write_through=True)):  # for plugins
         try:
             session = Session(job.settings, io.StringIO())

@@ -14,7 +14,7 @@ from clscope._base.settings import Settings
 from clscope._base.words import counted
 from clscope._findings.reports.as_json import from_json
 from clscope._findings.reports.reporter import OUR_FAULT, UNUSABLE_INPUT, Reporter
-from clscope._tools.batch.lines import Line, Status
+from clscope._tools.batch.lines import CaseStatus, ResultLine
 
 if TYPE_CHECKING:
     from rich.progress import Progress
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 _UNUSABLE = ("build-error", "compiler-crash", "input-error")
 
 
-class Tally:
+class BatchSummary:
+    """Counts the results of a batch as they come, and gathers their findings for the reports."""
+
     def __init__(self, settings: Settings, total: int) -> None:
         self._settings, self._total = settings, total
         self._counts: Counter[str] = Counter()
@@ -31,7 +33,7 @@ class Tally:
         wanted = settings.reports or settings.log
         self._reporter = Reporter(settings._replace(suppressions=()), io.StringIO()) if wanted else None
 
-    def add(self, line: Line) -> None:
+    def add(self, line: ResultLine) -> None:
         self._counts[line["status"]] += 1
         if self._reporter:
             for _ in range(line["launches"]):
@@ -88,4 +90,6 @@ class Tally:
         return self._settings.error_exitcode if self._counts["clean"] < done else 0
 
     def _kinds(self) -> str:
-        return ", ".join(f"{self._counts[name]:,} {name}" for name in get_args(Status) if self._counts[name])
+        return ", ".join(
+            f"{self._counts[name]:,} {name}" for name in get_args(CaseStatus) if self._counts[name]
+        )
