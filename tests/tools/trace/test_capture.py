@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from clscope._tools.trace.headers import find_headers
-from clscope._tools.trace.objects import Program
+from clscope._tools.trace.objects import TracedProgram
 from tests.support import cli
 from tests.tools.trace.conftest import HOSTS
 
@@ -95,7 +95,7 @@ def test_a_refused_launch_does_not_use_up_the_capture(trace, dump):
     script = """
 import pyopencl as cl
 queue = cl.CommandQueue(context := cl.create_some_context(False))
-kernel = cl.Program(context, "kernel void k(int n) {}").build().k
+kernel = cl.TracedProgram(context, "kernel void k(int n) {}").build().k
 try:
     cl.enqueue_nd_range_kernel(queue, kernel, (4,), None)
 except cl.Error:
@@ -110,5 +110,5 @@ cl.enqueue_nd_range_kernel(queue, kernel, (4,), None).wait()
 
 def test_a_header_that_an_option_includes_is_captured(tmp_path):
     (tmp_path / "first.h").write_text("#define N 1\n")
-    program = Program("program", 0, "", options=b"-DA -include first.h")
+    program = TracedProgram("program", 0, "", options=b"-DA -include first.h")
     assert find_headers(program, str(tmp_path)) == {b"first.h": b"#define N 1\n"}
