@@ -53,7 +53,7 @@ def test_each_build_option_goes_to_the_hardener_or_to_the_driver():
             "-D",
             "A=1",
             "-D",
-            'B="x',
+            '"B=x',
             'y"',
             "-I",
             '"/app/my',
@@ -63,7 +63,7 @@ def test_each_build_option_goes_to_the_hardener_or_to_the_driver():
             "-cl-std=CL1.1",
             "-cl-fast-relaxed-math",
             "-I",
-            '"/app"',
+            "/app",
         ],
         ["-w", "-cl-nv-verbose", "-cl-fast-relaxed-math"],
     ]
