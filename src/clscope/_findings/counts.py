@@ -10,15 +10,15 @@ from clscope._findings.profile import Profile
 from clscope._ir.code import Atomic, Call, Instruction, Libm, Load, Store
 from clscope._ir.module import Kernel
 
-# These keep clscope's own books, and a real device would run nothing for them.
-_BOOKKEEPING = frozenset({"move", "jump", "begin", "end", "subscript"})
+# These exist only in clscope's IR, and a real device would run nothing for them.
+_NOT_COUNTED = frozenset({"move", "jump", "begin", "end", "subscript"})
 
 
 def make_profile(launch: Launch, kernel: Kernel, counts: Mapping[int, int]) -> Profile:
     program = launch.program
     profile = Profile(launch.kernel, program.digest, Counter(), Counter(), Counter(), program.module.sources)
     for site, instruction in enumerate(kernel.instructions()):
-        if (count := counts.get(site)) and instruction.op not in _BOOKKEEPING:
+        if (count := counts.get(site)) and instruction.op not in _NOT_COUNTED:
             name, size = _describe(instruction)
             profile.instructions[name] += count
             profile.moved[name] += count * size

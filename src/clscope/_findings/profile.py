@@ -10,7 +10,10 @@ _HOTTEST_LINES = 10
 
 
 class Profile(NamedTuple):
-    """`moved` has the bytes that each kind of access moved, and `sources` the text of each file."""
+    """The instruction counts of one kernel, summed over its launches.
+
+    `moved` has the bytes that each kind of access moved, and `sources` the text of each file.
+    """
 
     kernel: str
     program: str

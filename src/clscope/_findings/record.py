@@ -52,7 +52,7 @@ class Related(NamedTuple):
 
 
 class FindingRecord(NamedTuple):
-    """Every occurrence of one kind of bug at the same positions of one program.
+    """A finding: every occurrence of one kind of bug at the same positions of one program.
 
     The message, the locations and `group` describe the first occurrence. `occurrences` holds the first few,
     and `elements` is the length of `variable`, which they index.

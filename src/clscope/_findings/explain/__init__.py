@@ -1,4 +1,4 @@
-"""Words an engine's faults as findings, in the names that the author used."""
+"""Turns an engine's faults into findings, which use the names in the kernel's source."""
 
 from __future__ import annotations
 

@@ -19,12 +19,13 @@ from clscope._ir.module import Kernel
 from clscope._ir.types import Position, Space
 from clscope._ir.values import Variable
 
+# Each action, as it reads in "`x` is ... by work-item 3".
 DONE = {"read": "read", "write": "written", "atomic": "updated atomically", None: "accessed"}
 FENCE_NAMES = {LOCAL_FENCE: "CLK_LOCAL_MEM_FENCE", GLOBAL_FENCE: "CLK_GLOBAL_MEM_FENCE"}
 
 
 class Wording(NamedTuple):
-    """What is said of a fault. `object` is the one whose elements the samples count.
+    """The text and the locations for one fault. `object` is the one that the samples' offsets lie in.
 
     `samples` replace the fault's own, so that each one's first work-item is that of the first location.
     """
@@ -90,7 +91,7 @@ class FaultContext:
             at.file, at.line, at.column, label, party.work_item, source, at.function, stack, site
         )
 
-    def actor(self, party: Party) -> str:
+    def describe_actor(self, party: Party) -> str:
         """Return `work-item 4`, by its global id, or `an async copy`."""
         if party.action and self.is_copy(party):
             return "an async copy"
@@ -105,7 +106,7 @@ class FaultContext:
     def group_of(self, party: Party) -> Index | None:
         return party.work_item and self.launch.range.group_id(party.work_item)
 
-    def member(self, party: Party, *, with_group: bool = False) -> str:
+    def describe_local_id(self, party: Party, *, with_group: bool = False) -> str:
         """Return `local id (4)`, or `local id (4) of group (1)`."""
         if party.work_item is None:
             return "another work-item"
@@ -127,10 +128,12 @@ class FaultContext:
         if not isinstance(argument, BufferArgument):
             return None
         if self.launch.arguments.count(argument) > 1:
-            variable = next((v for v in self.arguments_behind(party) if self.given(v) == argument), variable)
+            variable = next(
+                (v for v in self.arguments_behind(party) if self.value_of(v) == argument), variable
+            )
         return NamedObject(variable, argument.size, argument)
 
-    def given(self, variable: Variable) -> Argument:
+    def value_of(self, variable: Variable) -> Argument:
         assert variable.argument is not None
         return self.launch.arguments[variable.argument]
 

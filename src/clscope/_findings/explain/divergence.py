@@ -78,10 +78,10 @@ def word(context: FaultContext, fault: Fault) -> Wording:
     values = (*fault.values, 0, 0)
     things = [_THINGS.get(context.instruction(p).op, "barrier") for p in (party, other) if p.site is not None]
     fields = {
-        "party": context.actor(party._replace(action=None)),
-        "other": context.actor(other._replace(action=None)),
-        "member": context.member(party._replace(action=None)),
-        "other_member": context.member(other._replace(action=None)),
+        "party": context.describe_actor(party._replace(action=None)),
+        "other": context.describe_actor(other._replace(action=None)),
+        "member": context.describe_local_id(party._replace(action=None)),
+        "other_member": context.describe_local_id(other._replace(action=None)),
         "thing": things[0],
         "things": "barriers" if set(things) == {"barrier"} else "places",
         "arrived": f"{values[0]:,}",
@@ -102,7 +102,7 @@ def word(context: FaultContext, fault: Fault) -> Wording:
 
 
 def _different_calls(context: FaultContext, party: Party, other: Party) -> list[LocationRecord]:
-    """Point at the barrier once, and at the two calls where the ways to it part."""
+    """Point at the barrier once, and at the two calls where the two work-items' call stacks differ."""
     calls = context.instruction(party).at.caller, context.instruction(other).at.caller
     while calls[0] and calls[1] and calls[0][:3] == calls[1][:3]:
         calls = calls[0].caller, calls[1].caller
@@ -110,6 +110,6 @@ def _different_calls(context: FaultContext, party: Party, other: Party) -> list[
         return []
     return [
         context.location(party, "both wait here")._replace(stack=()),
-        context.location_at(calls[0], f"{context.member(party)} comes through this call", party),
-        context.location_at(calls[1], f"{context.member(other)} comes through this call", other),
+        context.location_at(calls[0], f"{context.describe_local_id(party)} comes through this call", party),
+        context.location_at(calls[1], f"{context.describe_local_id(other)} comes through this call", other),
     ]

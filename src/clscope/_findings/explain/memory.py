@@ -14,8 +14,8 @@ from clscope._ir.values import OFFSET_LIMIT
 def word_access(context: FaultContext, fault: Fault) -> Wording:
     party = fault.party
     if fault.kind == "unreachable":
-        message = f"{context.actor(party)} reaches a point that the program promises it never will"
-        return Wording(message, [context.location(party, f"reached by {context.member(party)}")])
+        message = f"{context.describe_actor(party)} reaches a point that the program promises it never will"
+        return Wording(message, [context.location(party, f"reached by {context.describe_local_id(party)}")])
     target = context.object(party)
     if target is None or fault.kind in ("null-pointer", "wild-pointer"):
         return _word_bad_pointer(context, fault, target)
@@ -25,8 +25,8 @@ def word_access(context: FaultContext, fault: Fault) -> Wording:
     why, *notes = _REASONS[fault.kind](target, fault)
     done = DONE[party.action]
     return Wording(
-        f"{name} is {done} by {context.actor(party)}, {why}",
-        [context.location(party, f"{done} by {context.member(party)}")],
+        f"{name} is {done} by {context.describe_actor(party)}, {why}",
+        [context.location(party, f"{done} by {context.describe_local_id(party)}")],
         [target.description(), *notes],
         target,
     )
@@ -37,23 +37,30 @@ def word_subscript(context: FaultContext, fault: Fault) -> Wording:
     target = context.object(party)
     array = target and target.overrun_array(party.offset, index, bound)
     length = counted(bound, "element")
-    message = f"index {index} is used by {context.actor(party)} on an array that has {length}"
+    message = f"index {index} is used by {context.describe_actor(party)} on an array that has {length}"
     if array:
-        message = f"`{array}[{index}]` is accessed by {context.actor(party)}, but `{array}` has {length}"
+        message = (
+            f"`{array}[{index}]` is accessed by {context.describe_actor(party)}, but `{array}` has {length}"
+        )
     notes = (
         [f"the access lands on {target.part(party.offset, party.size)}", target.description()]
         if target
         else []
     )
     return Wording(
-        message, [context.location(party, f"index {index} in {context.member(party)}")], notes, target
+        message,
+        [context.location(party, f"index {index} in {context.describe_local_id(party)}")],
+        notes,
+        target,
     )
 
 
 def _word_bad_pointer(context: FaultContext, fault: Fault, target: NamedObject | None) -> Wording:
     party, notes = fault.party, []
     if fault.kind == "null-pointer":
-        nulls = [variable for variable in context.arguments_behind(party) if context.given(variable) is None]
+        nulls = [
+            variable for variable in context.arguments_behind(party) if context.value_of(variable) is None
+        ]
         pointer = f"{NamedObject(nulls[0], 0).title}, a null pointer" if len(nulls) == 1 else "a null pointer"
         notes += [
             f"the host gave no buffer for argument {v.argument}, {NamedObject(v, 0).title}" for v in nulls
@@ -68,8 +75,8 @@ def _word_bad_pointer(context: FaultContext, fault: Fault, target: NamedObject |
             else "it may have been made from an integer, or kept in a buffer from another launch"
         )
     done = DONE[party.action]
-    message = f"memory is {done} by {context.actor(party)} through {pointer}"
-    return Wording(message, [context.location(party, f"{done} by {context.member(party)}")], notes)
+    message = f"memory is {done} by {context.describe_actor(party)} through {pointer}"
+    return Wording(message, [context.location(party, f"{done} by {context.describe_local_id(party)}")], notes)
 
 
 def _space(context: FaultContext, party: Party) -> str:

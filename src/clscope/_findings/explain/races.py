@@ -14,8 +14,8 @@ from clscope._ir.operations import operations_where
 from clscope._ir.types import Space
 from clscope._ir.values import Constant
 
-_FIRST_NAMED = ("read", "write", "atomic", None)
-_TURNS = operations_where(lambda properties: properties.ends_block) | {"barrier"}
+_FIRST_NAMED = ("read", "write", "atomic", None)  # the order in which a message names the two accesses
+_BARRIERS_AND_BRANCHES = operations_where(lambda properties: properties.ends_block) | {"barrier"}
 _LOCKING = frozenset({"xchg", "cmpxchg"})
 _HAND_OFF = (
     "an atomic flag hands data over only with mem_fence({}) before it is set, and again after it is seen"
@@ -28,9 +28,11 @@ def word(context: FaultContext, fault: Fault) -> Wording:
     target = context.object(later)
     assert target
     first, second = sorted((earlier, later), key=lambda party: _FIRST_NAMED.index(party.action))
-    apart = context.group_of(first) != context.group_of(second)
+    across_groups = context.group_of(first) != context.group_of(second)
     locations = [
-        context.location(party, f"{DONE[party.action]} by {context.member(party, with_group=apart)}")
+        context.location(
+            party, f"{DONE[party.action]} by {context.describe_local_id(party, with_group=across_groups)}"
+        )
         for party in (first, second)
     ]
     named, other = (context.object(party) or target for party in (first, second))
@@ -38,9 +40,8 @@ def word(context: FaultContext, fault: Fault) -> Wording:
     name = named.part(start, size)
     then = "by" if first.action == second.action else f"{DONE[second.action]} by"
     same = " with the same value" if fault.kind == "same-value" else ""
-    message = (
-        f"{name} is {DONE[first.action]}{same} by {context.actor(first)} and {then} {context.actor(second)}"
-    )
+    first_actor, second_actor = context.describe_actor(first), context.describe_actor(second)
+    message = f"{name} is {DONE[first.action]}{same} by {first_actor} and {then} {second_actor}"
     notes = [named.description()]
     if other.variable is not named.variable:
         relation = "are the same buffer" if named.buffer == other.buffer else "overlap in one buffer"
@@ -49,7 +50,7 @@ def word(context: FaultContext, fault: Fault) -> Wording:
 
     space = Space.LOCAL if target.variable.space is Space.LOCAL else Space.GLOBAL
     flag = fence_for(space)
-    if apart:
+    if across_groups:
         message += ", which are in different groups"
         notes.append("no barrier can order different groups: use atomics, or split the kernel in two")
     elif context.is_copy(earlier):
@@ -64,9 +65,13 @@ def word(context: FaultContext, fault: Fault) -> Wording:
     atomics = {each.detail.operation for each in context.instructions if each.op == "atomic"}
     if fault.kind == "atomic-plain":
         notes.append("an atomic is safe only against other atomics")
-    elif (apart and atomics) or atomics & _LOCKING:
+    elif (across_groups and atomics) or atomics & _LOCKING:
         notes.append(_HAND_OFF.format(FENCE_NAMES[flag]))
-    elif fault.kind == "read-write" and context.place_of(first) == context.place_of(second) and not apart:
+    elif (
+        fault.kind == "read-write"
+        and context.place_of(first) == context.place_of(second)
+        and not across_groups
+    ):
         notes.append("help: to let many work-items update one element, use an atomic function")
     samples = [
         Sample(
@@ -87,15 +92,17 @@ def _shared(named: NamedObject, party: Party, other: NamedObject, other_party: P
 
 
 def _barrier_between(context: FaultContext, earlier: Party, later: Party, flag: int) -> list[LocationRecord]:
-    """Point at a barrier without the flag, on a way between the accesses that none with it bars."""
+    """Point at a barrier that lacks the flag, on a path between the accesses where no barrier has it."""
     starts = [0, *accumulate(map(len, context.kernel.blocks))]
     stops = [
-        site for site, each in enumerate(context.instructions) if each.op in _TURNS or site == later.site
+        site
+        for site, each in enumerate(context.instructions)
+        if each.op in _BARRIERS_AND_BRANCHES or site == later.site
     ]
     assert earlier.site is not None
-    ways: list[tuple[int, int | None]] = [(earlier.site + 1, None)]  # a site, and the barrier passed
+    paths: list[tuple[int, int | None]] = [(earlier.site + 1, None)]  # a site, and the barrier passed
     seen = set()
-    for start, passed in ways:
+    for start, passed in paths:
         site = stops[bisect_left(stops, start)]
         if (site, passed is None) in seen:
             continue
@@ -110,9 +117,9 @@ def _barrier_between(context: FaultContext, earlier: Party, later: Party, flag: 
             return [context.location(Party(passed, None), label)]
         instruction, args = context.instructions[site], context.instructions[site].args
         if isinstance(instruction, Terminator):
-            ways += [(starts[block], passed) for block in instruction.detail]
+            paths += [(starts[block], passed) for block in instruction.detail]
         elif instruction.op != "barrier":
-            ways.append((site + 1, passed))
+            paths.append((site + 1, passed))
         elif not (isinstance(args[0], Constant) and args[0].bits & flag):
-            ways.append((site + 1, site if passed is None else passed))
+            paths.append((site + 1, site if passed is None else passed))
     return []

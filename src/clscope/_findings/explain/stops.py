@@ -18,7 +18,7 @@ _MOST_PLACES = 6
 def explain_stop(
     launch: Launch, kernel: Kernel, stopped: Sequence[Party], number: int, limit: float | None
 ) -> FindingRecord:
-    """`limit` is the time limit, if that and not the user stopped the launch."""
+    """Return the finding for a stopped launch. `limit` is the time limit, or None if the user stopped it."""
     context = FaultContext(launch, kernel, number)
     by_place: dict[Hashable, list[Party]] = defaultdict(list)
     for party in stopped:
@@ -31,7 +31,7 @@ def explain_stop(
     places = sorted(by_place.values(), key=lambda parties: (waits(parties), -len(parties)))
     locations = []
     for first, *rest in places[:_MOST_PLACES]:
-        who = context.member(first) + (f" and {len(rest):,} more" if rest else "")
+        who = context.describe_local_id(first) + (f" and {len(rest):,} more" if rest else "")
         verb = "waiting" if waits([first]) else "running"
         locations.append(context.location(first, f"{who} {'are' if rest else 'is'} {verb} here"))
     notes = []

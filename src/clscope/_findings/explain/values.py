@@ -35,14 +35,14 @@ def word_undefined(context: FaultContext, fault: Fault) -> Wording:
         use, label = _CHOICES.get(context.instruction(party).op, (use, label))
     written = context.object(party) if fault.kind == "undefined-store" else None
     destination = written.part(party.offset, party.size) if written else "global memory"
-    use = use.format(actor=context.actor(party), destination=destination)
+    use = use.format(actor=context.describe_actor(party), destination=destination)
     locations = [context.location(party, label)]
     if fault.other is None or (origin := _origin(context, fault.other)) is None:
         note = "it comes from no variable: a function may have ended without returning a value"
         return Wording(f"an uninitialised value {use}", locations, [note], written)
     source, name = origin
-    apart = context.group_of(fault.other) != context.group_of(party)
-    reader = context.member(fault.other, with_group=apart)
+    across_groups = context.group_of(fault.other) != context.group_of(party)
+    reader = context.describe_local_id(fault.other, with_group=across_groups)
     locations.append(context.location(fault.other, f"{name} is uninitialised when {reader} reads it here"))
     notes = [source.description(), _NEVER_WRITTEN[source.variable.space]]
     return Wording(f"an uninitialised value from {name} {use}", locations, notes, written)
@@ -66,8 +66,8 @@ def word_arithmetic(context: FaultContext, fault: Fault) -> Wording:
     party = fault.party
     op, (result,) = context.instruction(party).op, context.instruction(party).results
     actor, member, type = (
-        context.actor(party),
-        context.member(party),
+        context.describe_actor(party),
+        context.describe_local_id(party),
         SCALAR_NAMES["signed", result.type.bits],
     )
     if fault.kind == "divide-by-zero":

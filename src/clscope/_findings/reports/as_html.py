@@ -26,8 +26,8 @@ def render(summary: Summary) -> str:
 
 
 def _body(summary: Summary) -> Iterator[Markup]:
-    bad = summary.total or summary.errors or summary.bypassed
-    verdict = f"Nothing was checked: {summary.bypassed}" if summary.bypassed else summary.headline()
+    bad = summary.total or summary.errors or summary.why_unchecked
+    verdict = f"Nothing was checked: {summary.why_unchecked}" if summary.why_unchecked else summary.headline()
     facts = f"checks: {', '.join(summary.check_names) or 'none'} \u00b7 clscope {VERSION}"
     if summary.status:
         facts += f" \u00b7 the program's exit status was {summary.status}"

@@ -30,8 +30,8 @@ def render(summary: Summary) -> str:
     entries = [*((f, None) for f in summary.findings), *((s.finding, s) for s in summary.silenced)]
     rules = {_rule_id(finding): _rule(finding) for finding, _ in entries}
     warnings = [*summary.notices]
-    if summary.bypassed:
-        warnings.append(f"nothing was checked: {summary.bypassed}")
+    if summary.why_unchecked:
+        warnings.append(f"nothing was checked: {summary.why_unchecked}")
     if summary.unlisted:
         warnings.append(f"{summary.unlisted:,} findings past --max-errors are not listed")
     notifications = [

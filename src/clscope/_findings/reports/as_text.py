@@ -27,13 +27,13 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\
 
 
 class _Underline(NamedTuple):
-    """An underline, from one cell of the screen up to another."""
+    """A labelled underline, from one column of the screen up to another."""
 
     start: int
     end: int
     label: str
     style: str
-    stroke: str  # a blank, for a second label on one expression
+    stroke: str  # the character to draw it with; a blank where the expression is underlined already
 
 
 def render_finding(finding: FindingRecord, *, colour: bool = False) -> str:
@@ -62,6 +62,7 @@ def _painted(lines: Iterable[Line], colour: bool) -> str:
 
 
 def lay_out(finding: FindingRecord) -> list[Line]:
+    """Return a finding's lines: the heading, the place, the quoted source, and the notes."""
     lines: list[Line] = [[(f"error[{finding.check}]", "error"), (f": {finding.message}", "strong")]]
     width = max(4, *(len(str(at.line)) + 1 for at in finding.locations), 0)
     margin = " " * (width - 2)
@@ -152,6 +153,7 @@ def _excerpt(places: Sequence[LocationRecord], primary: LocationRecord, width: i
 
 
 def _cells(text: str) -> int:
+    """Return how many columns of the screen a text takes."""
     widths = (
         0 if unicodedata.combining(c) else 1 + (unicodedata.east_asian_width(c) in "WF")
         for c in text.expandtabs(4)

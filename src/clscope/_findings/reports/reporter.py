@@ -16,13 +16,19 @@ from clscope._findings.reports.summary import Silenced, Summary
 from clscope._findings.reports.suppressions import Suppressions
 from clscope._findings.reports.terminal import Terminal
 
-UNUSABLE_INPUT, OUR_FAULT = 2, 70
+# Exit statuses.
+UNUSABLE_INPUT = 2
+OUR_FAULT = 70
+
 _WRITERS = {".json": "as_json", ".sarif": "as_sarif", ".html": "as_html"}
 _ADVICE = "It may have picked another OpenCL platform, cleared its environment, or ended before computing."
 
 
 class Reporter:
-    """The device's sink. `listeners` hear of each finding that is new and not silenced."""
+    """The collector of one session's findings, warnings and errors.
+
+    Each of its `listeners` is called with every finding that is new and not silenced.
+    """
 
     def __init__(self, settings: Settings, stream: TextIO | None = None) -> None:
         self.listeners: list[Callable[[FindingRecord], None]] = []
@@ -44,6 +50,7 @@ class Reporter:
         self._launches = {True: 0, False: 0}
 
     def report(self, finding: FindingRecord) -> bool:
+        """Record a finding, and say whether it was shown: repeats and silenced ones are only counted."""
         key = identity(finding)
         with self._lock:
             if known := self._findings.get(key):
@@ -80,10 +87,11 @@ class Reporter:
                 self._terminal.note("warning", text)
 
     def fail(self, error: Exception, doing: str) -> str:
-        theirs = isinstance(error, UserError)
-        text = str(error).rstrip() if theirs else describe_our_fault(error, doing)
+        """Record an error that stopped some work, and return its text. `doing` names that work."""
+        is_bad_input = isinstance(error, UserError)
+        text = str(error).rstrip() if is_bad_input else describe_our_fault(error, doing)
         with self._lock:
-            self._error_status = max(self._error_status, UNUSABLE_INPUT if theirs else OUR_FAULT)
+            self._error_status = max(self._error_status, UNUSABLE_INPUT if is_bad_input else OUR_FAULT)
             if text not in self._errors:
                 self._errors[text] = None
                 lead = "the program does not build:\n" if isinstance(error, BuildError) else ""
@@ -155,9 +163,9 @@ class Reporter:
             except UserError as error:
                 self.fail(error, "writing a report")
         summary = self.summary(status, used=used)
-        if summary.bypassed:
+        if summary.why_unchecked:
             advice = "" if summary.used else f"\n{_ADVICE}"
-            self._terminal.note("warning", f"NOTHING WAS CHECKED: {summary.bypassed}.{advice}")
+            self._terminal.note("warning", f"NOTHING WAS CHECKED: {summary.why_unchecked}.{advice}")
         if summary.total or (summary.launches and not self._settings.quiet):
             self._terminal.summary(summary)
         self._terminal.close()
@@ -177,7 +185,7 @@ def write_report(path: str, summary: Summary) -> None:
 
 
 def describe_our_fault(error: BaseException, doing: str) -> str:
-    """Word an exception that is a bug of ours, with enough to find it by."""
+    """Return the message for an exception that is a bug in clscope, with its last few calls."""
     import traceback
 
     frames = traceback.extract_tb(error.__traceback__)[-4:]
@@ -189,7 +197,7 @@ def describe_our_fault(error: BaseException, doing: str) -> str:
 
 
 def _writable(path: str) -> str:
-    """Refuse a report that cannot be written now, and not after an hour's run. No stale one is left."""
+    """Return a report's absolute path, and empty the file, so that a bad path fails before a long run."""
     try:
         open(path, "w").close()
     except OSError as error:

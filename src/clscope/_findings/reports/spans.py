@@ -38,6 +38,8 @@ def span_at(line: str, column: int) -> tuple[int, int]:
 
 
 class _Tokens:
+    """The tokens of one source line, which are indexed by position. Past either end, a token is empty."""
+
     def __init__(self, texts: list[str]) -> None:
         self._texts = texts
 

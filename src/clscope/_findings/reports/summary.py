@@ -1,4 +1,4 @@
-"""What a whole run came to. Every report is made from this record."""
+"""The outcome of a whole run. Every report is made from this record."""
 
 from __future__ import annotations
 
@@ -21,7 +21,11 @@ class Silenced(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """`unlisted` counts the findings past `--max-errors`. `status` is the program's own exit status."""
+    """What a run checked and found.
+
+    `unlisted` counts the findings past `--max-errors`. `status` is the program's own exit status, and `used`
+    says whether it loaded the driver.
+    """
 
     checks: frozenset[str]
     findings: tuple[FindingRecord, ...] = ()
@@ -45,7 +49,7 @@ class Summary(NamedTuple):
         return [name for name in CHECKS if name in self.checks]
 
     @property
-    def bypassed(self) -> str:
+    def why_unchecked(self) -> str:
         """Why nothing was checked, if that is so although checks were asked for."""
         if not self.used:
             return "the program never used the clscope device"

@@ -46,6 +46,8 @@ class Rule(NamedTuple):
 
 
 class Suppressions:
+    """The rules of some suppressions files, together with the `clscope: ignore` comments in source."""
+
     def __init__(self, paths: Sequence[str]) -> None:
         self._rules = [rule for path in paths for rule in _read(path)]
 

@@ -19,7 +19,10 @@ _ERASE_LINE = "\r\x1b[K"
 
 
 class Terminal:
-    """Findings go to the log, if there is one. Warnings, errors and the summary go to the screen as well."""
+    """The writer of all text for the user.
+
+    Findings go to the log, if there is one. Warnings, errors and the summary go to the screen as well.
+    """
 
     def __init__(self, settings: Settings, stream: TextIO | None = None) -> None:
         self._screen, self._choice = stream or sys.stderr, settings.color

@@ -43,25 +43,27 @@ def draw(finding: FindingRecord) -> Markup:
     if not (finding.occurrences and finding.global_size and finding.local_size):
         return Markup()
     grid = Grid(finding.global_size, finding.local_size, finding.global_offset)
-    touches = _fitting(list(_touches(finding, grid)))
-    items = Row(window([t.number for t in touches], prod(finding.global_size)), 40)
-    parts = list(_work_items(grid, items, touches))
+    participants = _fitting(list(_participants(finding, grid)))
+    items = Row(window([t.number for t in participants], prod(finding.global_size)), 40)
+    parts = list(_work_items(grid, items, participants))
     height = items.top + CELL + 8
-    if (touched := [t.element for t in touches if t.element is not None]) and finding.elements is not None:
+    if (
+        touched := [t.element for t in participants if t.element is not None]
+    ) and finding.elements is not None:
         elements = Row(window(touched, finding.elements), items.top + CELL + _GAP)
-        parts += [*_links(items, elements, touches), *_elements(finding, elements, touches)]
+        parts += [*_links(items, elements, participants), *_elements(finding, elements, participants)]
         height = elements.top + CELL + 42
     figures = [svg(parts, height, "the work-items and elements involved")]
     if dimensions(finding.global_size) > 1:
-        figures.append(_plane(grid, touches))
-    shown = sum(touch.role != "secondary" for touch in touches)
+        figures.append(_plane(grid, participants))
+    shown = sum(participant.role != "secondary" for participant in participants)
     caption = f"{shown:,} of {counted(max(finding.count, shown), 'occurrence')}. Point at a cell for its id."
-    return tag("figure", *figures, tag("figcaption", *_key(finding, touches), caption))
+    return tag("figure", *figures, tag("figcaption", *_key(finding, participants), caption))
 
 
-def _key(finding: FindingRecord, touches: Sequence[_Participant]) -> Iterator[Markup]:
+def _key(finding: FindingRecord, participants: Sequence[_Participant]) -> Iterator[Markup]:
     """Say what the colours mean, if there is more than one."""
-    roles = set(_roles(touches).values())
+    roles = set(_roles(participants).values())
     if roles != {"primary"}:
         places = [f"on line {at.line}" if at.line else "" for at in finding.locations]
         if finding.check in ("races", "uniform-writes"):
@@ -77,25 +79,25 @@ def _key(finding: FindingRecord, touches: Sequence[_Participant]) -> Iterator[Ma
             yield tag("span.key.both", "both")
 
 
-def _touches(finding: FindingRecord, grid: Grid) -> Iterator[_Participant]:
+def _participants(finding: FindingRecord, grid: Grid) -> Iterator[_Participant]:
     for item, other, element in finding.occurrences:
         yield _Participant(grid.number(item), element, "primary")
         if other is not None and other != item and finding.check != "uninit":
             yield _Participant(grid.number(other), element, "secondary")
 
 
-def _fitting(touches: list[_Participant]) -> list[_Participant]:
+def _fitting(participants: list[_Participant]) -> list[_Participant]:
     """Keep the first occurrences, as many as fit in a row with the gaps between them."""
-    while len(touches) > 2:
-        rows = [t.number for t in touches], [t.element or 0 for t in touches]
+    while len(participants) > 2:
+        rows = [t.number for t in participants], [t.element or 0 for t in participants]
         if all(len(with_gaps(set(numbers))) <= MOST_CELLS - 2 for numbers in rows):
             break
-        while touches.pop().role == "secondary":
+        while participants.pop().role == "secondary":
             pass
-    return touches
+    return participants
 
 
-def _work_items(grid: Grid, row: Row, touches: Sequence[_Participant]) -> Iterator[Markup]:
+def _work_items(grid: Grid, row: Row, participants: Sequence[_Participant]) -> Iterator[Markup]:
     used = dimensions(grid.global_size)
 
     def describe(number: int) -> str:
@@ -103,7 +105,7 @@ def _work_items(grid: Grid, row: Row, touches: Sequence[_Participant]) -> Iterat
         return f"work-item {coordinates(item, used)}, in group {coordinates(group, used)}"
 
     yield caption_at(0, 12, f"{counted(prod(grid.global_size), 'work-item')}, group by group", "heading")
-    roles = _roles(touches)
+    roles = _roles(participants)
     yield from row.cells(roles, describe)
     last, free = None, 0.0
     for number in (n for n in row.numbers if n is not None):
@@ -125,11 +127,11 @@ def _work_items(grid: Grid, row: Row, touches: Sequence[_Participant]) -> Iterat
             )
 
 
-def _elements(finding: FindingRecord, row: Row, touches: Sequence[_Participant]) -> Iterator[Markup]:
+def _elements(finding: FindingRecord, row: Row, participants: Sequence[_Participant]) -> Iterator[Markup]:
     name, total = finding.variable or "the object", finding.elements or 0
     roles = {
         t.element: "primary" if 0 <= t.element < total else "outside"
-        for t in touches
+        for t in participants
         if t.element is not None
     }
     yield from row.cells(roles, lambda number: f"element {number:,} of {name}")
@@ -143,19 +145,23 @@ def _elements(finding: FindingRecord, row: Row, touches: Sequence[_Participant])
     yield caption_at(0, row.top + CELL + 34, f"{name}: {counted(total, 'element')}{outside}", "heading")
 
 
-def _links(items: Row, elements: Row, touches: Sequence[_Participant]) -> Iterator[Markup]:
+def _links(items: Row, elements: Row, participants: Sequence[_Participant]) -> Iterator[Markup]:
     top, middle = items.top + CELL, items.top + CELL + _GAP // 2
-    first = {t for t in touches[:2] if t is touches[0] or t.role == "secondary"}
-    for touch in dict.fromkeys(reversed(touches)):
-        if touch.element is not None:
-            start, end = items.centre(touch.number), elements.centre(touch.element)
+    first = {t for t in participants[:2] if t is participants[0] or t.role == "secondary"}
+    for participant in dict.fromkeys(reversed(participants)):
+        if participant.element is not None:
+            start, end = items.centre(participant.number), elements.centre(participant.element)
             curve = f"M{start} {top}C{start} {middle} {end} {middle} {end} {elements.top}"
-            yield tag(f"path.link.{touch.role}.{'first' if touch in first else ''}", d=curve)
+            yield tag(f"path.link.{participant.role}.{'first' if participant in first else ''}", d=curve)
 
 
-def _plane(grid: Grid, touches: Sequence[_Participant]) -> Markup:
+def _plane(grid: Grid, participants: Sequence[_Participant]) -> Markup:
     """Draw the work-items around the first one as they lie in x and y, with gaps between the groups."""
-    first, used, roles = grid.ids(touches[0].number)[0], dimensions(grid.global_size), _roles(touches)
+    first, used, roles = (
+        grid.ids(participants[0].number)[0],
+        dimensions(grid.global_size),
+        _roles(participants),
+    )
 
     def positions(axis: int, most: int) -> dict[int, int]:
         total, size, offset = (sizes[axis] for sizes in grid)
@@ -174,8 +180,8 @@ def _plane(grid: Grid, touches: Sequence[_Participant]) -> Markup:
     return svg(parts, max(ys.values()) + 36, "the work-items involved, by x and y")
 
 
-def _roles(touches: Sequence[_Participant]) -> dict[int, str]:
+def _roles(participants: Sequence[_Participant]) -> dict[int, str]:
     roles: dict[int, str] = {}
-    for number, _, role in touches:
+    for number, _, role in participants:
         roles[number] = role if roles.get(number, role) == role else "both"
     return roles
