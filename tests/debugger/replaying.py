@@ -48,6 +48,13 @@ def replay(source, *arguments, size=1, local=None, checks="all", **settings):
     return keeper.recording.replay(threading.Event())
 
 
+def replay_launch(launch):
+    """Run a ready launch, and return its replay."""
+    keeper, device = _device("all")
+    assert device.run(launch).failure is None
+    return keeper.recording.replay(threading.Event())
+
+
 def replay_file(path, checks="all,overflow", **settings):
     """Return a launch file's replay, and the buffers that the program got back."""
     keeper, device = _device(checks, **settings)

@@ -4,7 +4,6 @@ import json
 import random
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
 
 from clscope._base.errors import UserError
@@ -13,12 +12,13 @@ from clscope._debugger.scope import shared_objects
 from clscope._debugger.web.memory import MemoryWindow
 from clscope._debugger.web.tab import LaunchTab
 from clscope._debugger.web.views import findings_view, launch_view
+from clscope._device.launch import Launch, Range
 from clscope._engines.compiled.stepping import stepper
 from tests.debugger import replaying
 from tests.debugger.replaying import buffers, everything, line, replay_file
-from tests.engines.differential.generator import HAZARDS, write_case
-from tests.engines.differential.running import first_contents
-from tests.support import ROOT
+from tests.engines.differential.arguments import engine_memory, in_order
+from tests.engines.differential.generator.kernels import HAZARDS, correct, write_case
+from tests.support import ROOT, build
 
 CASES = sorted((ROOT / "tests" / "corpus" / "cases").glob("*.sim"))
 SEEN_ONLY_LATER = ("wait-missing", "copy-missed")  # at the wait, or at the group's end
@@ -40,12 +40,11 @@ def test_a_replay_is_true_to_the_ordinary_run(case):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_replay_of_a_generated_kernel_is_too(seed):
     chance = random.Random(seed)
-    case = write_case(chance, chance.sample(HAZARDS, seed % 3))
-    arrays = first_contents(case)
-    launch = replaying.replay(
-        case.source, *arrays, np.uint32(0), size=case.global_size, local=case.local_size
-    )
-    _assert_true_to(launch, [array.tobytes() for array in arrays], chance)
+    case = write_case(correct(chance)._replace(hazards=tuple(chance.sample(HAZARDS, seed % 3))))
+    memory, shape = engine_memory(case), case.shape
+    sizes = Range(shape.dimensions, shape.global_size, shape.local_size, shape.offset)
+    launch = Launch(build(case.source), "run", sizes, in_order(case, memory))
+    _assert_true_to(replaying.replay_launch(launch), buffers(launch), chance)
 
 
 def _assert_true_to(replay, results, chance):

@@ -38,7 +38,7 @@ def hardened_copy(case, folder):
     )
     program = case.with_suffix(".cl")
     hardened = clscope.harden(program.read_bytes(), name=str(program))
-    sizes = hardened.arguments(plan.kernel, *plan.arguments)[len(plan.arguments) :]
+    sizes = hardened.arguments(plan.builder.signature.name, *plan.arguments)[len(plan.arguments) :]
     (folder / program.name).write_text(hardened.source, encoding="utf-8")
     added = "".join(f"\n<size=8 ulong> {size}" for size in sizes)
     (folder / case.name).write_text(case.read_text(encoding="utf-8") + added + "\n", encoding="utf-8")
