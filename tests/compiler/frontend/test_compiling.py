@@ -28,7 +28,7 @@ def test_options_and_macros(options, expression, value):
     assert value_of(build_source(STORE % expression, options)) == value
 
 
-@pytest.mark.parametrize("options", ["-load plugin.so", "-o out", "-D", "-cl-std=CL2.0", '-D"A', "-Wl,-x"])
+@pytest.mark.parametrize("options", ["-load plugin.so", "-o out", "-D", "-cl-std=CL2.1", '-D"A', "-Wl,-x"])
 def test_options_that_are_not_opencl_are_refused(options):
     with pytest.raises(OptionsError):
         build_source(STORE % 1, options)

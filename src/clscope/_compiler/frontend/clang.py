@@ -17,10 +17,12 @@ from typing import NamedTuple
 
 from clscope._base.errors import BuildError, CompilerCrash
 from clscope._compiler.frontend import limits
+from clscope._compiler.frontend.languages import dialect_arguments, language_of
 from clscope._compiler.frontend.options import CompileOptions
 from clscope._compiler.frontend.units import UNNAMED
 
 PRELUDE = os.path.join(os.path.dirname(__file__), "prelude.h")
+PRELUDE_2 = os.path.join(os.path.dirname(__file__), "prelude_2.h")  # follows it, from OpenCL C 2.0 on
 EXTENSIONS = (
     "cl_khr_fp64", "cl_khr_fp16", "cl_khr_3d_image_writes", "cl_khr_byte_addressable_store",
     "cl_khr_global_int32_base_atomics", "cl_khr_global_int32_extended_atomics",
@@ -35,7 +37,7 @@ UNOPTIMISED = ("-O1", "-disable-llvm-passes", "-relaxed-aliasing", "-ffp-contrac
 DEBUG_INFO = ("-debug-info-kind=limited", "-fdebug-compilation-dir=.")
 
 _LANGUAGE = (
-    "-x", "cl", "-cl-std=CL1.2", "-fdeclare-opencl-builtins", "-cl-ext=-all,+" + ",+".join(EXTENSIONS),
+    "-fdeclare-opencl-builtins",
     "-nostdsysteminc", "-nobuiltininc", "-fbracket-depth", str(limits.BRACKET_DEPTH), "-ferror-limit", "20",
     "-Wno-error=implicit-int", "-Wno-error=int-conversion", "-Wno-error=incompatible-pointer-types",
     "-Wno-unknown-warning-option", "-Wno-unsafe-buffer-usage", "-H", "-include", PRELUDE,
@@ -82,8 +84,10 @@ def run_clang(
         )
     folders = [f"-I{folder}" for folder in search_path(name, options)]
     folders += (f"-include{header}" for header in options.forced)
+    later = ("-include", PRELUDE_2) if language_of(options.arguments).version >= 200 else ()
+    dialect = dialect_arguments(options.arguments, EXTENSIONS)
     with _embedded_header_arguments(headers or {}) as embedded:
-        arguments = ["-cc1", "-triple", triple, *_LANGUAGE, *embedded, *folders, *options.arguments, *action]
+        arguments = ["-cc1", "-triple", triple, *_LANGUAGE, *later, *embedded, *folders, *dialect, *action]
         status, data, errors = run_tool([*(command or bundled()), *arguments, "-o", "-", "-"], source)
     log = _INCLUDED.sub("", errors).replace(EMBEDDED, "").replace("<stdin>", name)
     if len(log) > limits.LOG_CHARACTERS:

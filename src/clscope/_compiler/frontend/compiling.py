@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from clscope._base import disk_cache
-from clscope._base.errors import BuildError
+from clscope._base.errors import BuildError, CompilerCrash
 from clscope._compiler.frontend.options import CompileOptions, parse_options
 from clscope._compiler.frontend.sources import presumed_sources
 from clscope._compiler.frontend.units import CompiledUnit, Translator, hash_of, pickled
@@ -82,6 +82,7 @@ def _compile(
         DEBUG_INFO,
         EMBEDDED,
         PRELUDE,
+        PRELUDE_2,
         UNOPTIMISED,
         run_clang,
         search_path,
@@ -102,16 +103,27 @@ def _compile(
         data = run_clang(given + appended, (*action, "-w"), options, name, headers).data
         return data.replace(EMBEDDED.encode(), b"")
 
+    try:
+        if tools is None:
+            output = run_clang(given, to_text, options, name, headers)
+        else:
+            from clscope._compiler.frontend.via_spirv import translate
+
+            output = translate(given, options, name, headers, tools)
+    except CompilerCrash:
+        raise
+    except BuildError as error:
+        from clscope._compiler.frontend.advice import advice_on
+
+        advice = advice_on(
+            str(error), options, lambda other: run_clang(given, ("-fsyntax-only",), other, name, headers)
+        )
+        raise BuildError(f"{error}{advice}") from None
     if tools is None:
-        output = run_clang(given, to_text, options, name, headers)
         text = restore_samplers(output.data, lambda more: compile_again(*to_text, appended=more))
         text = restore_alignment(text, lambda: compile_again(*UNOPTIMISED, *DUMP_RECORDS))
         output = output._replace(data=text.replace(EMBEDDED.encode(), b""))
-    else:
-        from clscope._compiler.frontend.via_spirv import translate
-
-        output = translate(given, options, name, headers, tools)
-    on_disk = [path for path in output.included if path != PRELUDE and not path.startswith(EMBEDDED)]
+    on_disk = [path for path in output.included if not path.startswith((PRELUDE, PRELUDE_2, EMBEDDED))]
     files = {name: source, **{path: _read(path) or b"" for path in on_disk}, **headers}
     divisions: tuple[tuple[str, int], ...] = ()
     if tools or (tools is None and has_folded_division(output.data)):  # with no tools, SPIR-V has no lines

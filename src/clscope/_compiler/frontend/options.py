@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from clscope._base.errors import OptionsError
+from clscope._compiler.frontend.languages import LANGUAGES
 
 # These allow a device to be less exact, but do not oblige it to. This one computes exactly all the same.
 _MATH = (
@@ -17,18 +18,26 @@ _MATH = (
 )
 _WITHOUT_EFFECT = (
     *_MATH, "-cl-mad-enable", "-cl-opt-disable", "-cl-strict-aliasing", "-cl-kernel-arg-info",
-    "-cl-fp32-correctly-rounded-divide-sqrt", "-cl-uniform-work-group-size", "-spir-std=1.2",
+    "-cl-fp32-correctly-rounded-divide-sqrt", "-cl-no-subgroup-ifp", "-spir-std=1.2",
     "-g", "-O", "-O0", "-O1", "-O2", "-O3", "-Os", "-Oz", "-w",
 )  # fmt: skip
 _SWITCHES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_WITHOUT_EFFECT, ()),
     "-cl-fast-relaxed-math": ("-D__FAST_RELAXED_MATH__=1",),
+    "-cl-uniform-work-group-size": ("-cl-uniform-work-group-size",),
     "-cl-single-precision-constant": ("-cl-single-precision-constant",),
-    **{f"-cl-std={version}": (f"-cl-std={version}",) for version in ("CL1.0", "CL1.1", "CL1.2")},
+    **{f"-cl-std={version}": (f"-cl-std={version}",) for version in LANGUAGES},
 }
 # These take a value, joined to them or as the next word.
 _WITH_VALUE = ("-D", "-U", "-I", "-include", "-x")
-_LINK_SWITCHES = (*_MATH, "-cl-no-signed-zeroes", "-cl-fast-relaxed-math", "-enable-link-options", "-g")
+_LINK_SWITCHES = (
+    *_MATH,
+    "-cl-no-signed-zeroes",
+    "-cl-fast-relaxed-math",
+    "-cl-no-subgroup-ifp",
+    "-enable-link-options",
+    "-g",
+)
 _WORD_PART = re.compile(
     r"""(?P<backslashes>\\*)"   # a double quote, which an odd number of backslashes escapes
       | \\[ ]                   # an escaped space
@@ -107,7 +116,7 @@ def _translate_switch(flag: str) -> tuple[str, ...]:
     if flag.startswith("-W") and "," not in flag:  # with a comma, it would pass arguments to another tool
         return (flag,)
     if flag.startswith("-cl-std="):
-        raise OptionsError(f"error: `{flag}` is not supported: the device compiles CL1.0, CL1.1 and CL1.2")
+        raise OptionsError(f"error: `{flag}` is not supported: the device compiles {', '.join(LANGUAGES)}")
     raise OptionsError(f"error: unknown build option `{flag}`")
 
 

@@ -45,7 +45,9 @@ __CLSCOPE_VECTORS(double)
 #undef __CLSCOPE_VECTORS
 #undef __CLSCOPE_VECTOR
 
-#if __OPENCL_C_VERSION__ >= 120
+#if defined(__OPENCL_CPP_VERSION__)
+extern "C" int printf(__constant const char *, ...) __attribute__((format(printf, 1, 2)));
+#elif __OPENCL_C_VERSION__ >= 120
 int printf(__constant const char *, ...) __attribute__((format(printf, 1, 2)));
 #endif
 

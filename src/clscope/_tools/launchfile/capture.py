@@ -23,8 +23,8 @@ from clscope._session.device import Device
 from clscope._tools.launchfile.capture_files import CapturedUnit, CaptureFolder, Placement
 from clscope._tools.launchfile.capture_results import compare
 
-# Options that only one vendor's compiler knows, and newer dialects, of which most kernels use nothing.
-_FOREIGN_OPTION = re.compile(r"-cl-(?:nv|intel|arm|qcom|amd)-.+|-cl-std=CL[23]\.\d")
+# Options that only one vendor's compiler knows.
+_FOREIGN_OPTION = re.compile(r"-cl-(?:nv|intel|arm|qcom|amd)-.+")
 
 
 class _CapturedBuffer(NamedTuple):
@@ -94,9 +94,7 @@ def _compile(folder: CaptureFolder, unit: CapturedUnit, device: Device) -> build
     kept = []
     for option in split_options(unit.options):
         if _FOREIGN_OPTION.fullmatch(option.flag):
-            device.notice(
-                f"the build option `{option.flag}` is not for an OpenCL 1.2 device, and is left out"
-            )
+            device.notice(f"the build option `{option.flag}` is for another vendor's device, and is left out")
         else:
             kept.append(option)
     return build.compile_source(

@@ -25,10 +25,11 @@ _SCALARS = {
 _NAME = re.compile(r"_ZL?(\d{1,4})")
 _PIECE = re.compile(
     r"(?P<scalar>Dh|DF16_|[vbcahstijlmfd])|(?P<pointer>P)|Dv(?P<lanes>\d+)_|S(?P<again>[0-9A-Z]*)_"
-    r"|(?P<qualifiers>(?:U3AS\d|[rVK])+)|(?P<length>\d{1,4})"
+    r"|(?P<qualifiers>(?:U3AS\d|[rVK])+)|(?P<atomic>U7_Atomic)|(?P<length>\d{1,4})"
 )
 _HANDLE = re.compile(r"ocl_(image[123]d|sampler|event)_?(array|buffer)?(?:_ro|_wo|_rw)?")
 _HANDLES = ("sampler_t", "event_t")
+_ENUMERATIONS = ("memory_order", "memory_scope")
 
 
 def plain_name(symbol: str) -> str:
@@ -98,9 +99,12 @@ def _shape(symbol: str, place: int, seen: list[Shape]) -> tuple[Shape, int]:
         return seen[int(text, 36) + 1 if text else 0], place
     if kind == "length":
         name, place = symbol[place : place + int(text)], place + int(text)
-        if (handle := _HANDLE.fullmatch(name)) is None:
+        if name in _ENUMERATIONS:
+            shape = Shape("int")
+        elif handle := _HANDLE.fullmatch(name):
+            shape = Shape("_".join(filter(None, (*handle.groups(), "t"))))
+        else:
             raise ValueError(name)
-        shape = Shape("_".join(filter(None, (*handle.groups(), "t"))))
     else:
         shape, place = _shape(symbol, place, seen)
         if kind == "lanes":

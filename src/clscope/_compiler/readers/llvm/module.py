@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from clscope._compiler.readers.common.absent import absent_feature
 from clscope._compiler.readers.common.files import SourceFiles
 from clscope._compiler.readers.common.layouts import TypeLayout, Unreadable
 from clscope._compiler.readers.common.mangling import KERNEL_BODY, SPACES, plain_name
@@ -35,11 +36,13 @@ _KEYWORDS = re.compile(
 _INTERNAL = re.compile(r"\b(?:private|internal|available_externally|linkonce|linkonce_odr)\b")
 _ATTACHMENT = re.compile(r"!(\w+) (!\d+)")
 _ALIGN = re.compile(r"\balign (\d+)")
+_ABSENT_TYPE = re.compile(r"\n(?:define|declare) [^\n]*?(?:[ (](pipe_t|queue_t)\b|@(\w+_block_invoke\w*)\()")
 _SPACE = re.compile(r"addrspace\((\d+)\)")
 
 
 def read_llvm(code: bytes, files: SourceFiles) -> Module:
     text = normalised(code.decode(errors="replace"))
+    _refuse_absent_features(text)
     heads = list(_DEFINITION.finditer(text))
     before = text[: heads[0].start() + 1] if heads else text
     types = TypeTable(dict(_NAMED_TYPE.findall(before)))
@@ -64,6 +67,12 @@ def read_llvm(code: bytes, files: SourceFiles) -> Module:
     }
     internal = frozenset(name for name, head in bodies.items() if _INTERNAL.search(head[1]))
     return Module(functions, kernels, files.texts, exports, internal - kernels.keys())
+
+
+def _refuse_absent_features(text: str) -> None:
+    """clang takes pipes and device-side enqueue in OpenCL C 2.0, where they are not optional."""
+    if found := _ABSENT_TYPE.search(text):
+        raise Unreadable(absent_feature(found[1] or found[2]))
 
 
 def _function_name(symbol: str) -> str:
