@@ -4,11 +4,11 @@ A list is passed as an array of words, and `errcode_ret` is left out. A call tha
 """
 
 import ctypes
-import os
 import struct
 from functools import cache, partial
 
 from clscope._base import constants
+from clscope._host.shim.library import library_path
 from clscope._host.shim.signatures import BY_NAME
 
 NO_EVENTS = (0, None, None)
@@ -40,7 +40,7 @@ cl = Api()
 
 @cache
 def _library():
-    return ctypes.CDLL(os.environ["OCL_ICD_VENDORS"])
+    return ctypes.CDLL(library_path())
 
 
 def _argument(value):

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from clscope._base.settings import Settings, to_environment
 from clscope._entry.cli.options import CommandParser, device_parser, parse
 from clscope._host.shim.library import library_path, loader_variables
 
 _PATH = """\
-Print the path of the driver library. Preload it (LD_PRELOAD), name it to an ICD loader (OCL_ICD_VENDORS), or
-link to it (-lclscope). On its own it checks nothing until CLSCOPE_CHECK is set."""
+Print the path of the driver library. Preload it (LD_PRELOAD), link to it (-lclscope), or name it to an ICD
+loader (OCL_ICD_VENDORS for ocl-icd, OCL_ICD_FILENAMES for Khronos's). On its own it checks nothing until
+CLSCOPE_CHECK is set."""
 
 _ENV = """\
 Print shell exports that make every OpenCL program use the device, with these options:
@@ -40,13 +41,14 @@ def env(argv: Sequence[str]) -> int:
         plugins=tuple(os.path.abspath(name) if name.endswith(".py") else name for name in settings.plugins),
         log=settings.log and os.path.abspath(settings.log),
     )
+    variables: Mapping[str, str | None]
     if options.oclgrind:  # the launchers have Oclgrind's defaults, and set up the loader themselves
         from clscope._entry.cli.oclgrind import launchers_folder
 
         print(f'export PATH={shlex.quote(launchers_folder())}:"$PATH"')
         variables = to_environment(settings, Settings())
     else:
-        variables = {**loader_variables(), "CLSCOPE_CHECK": "none", **to_environment(settings)}
+        variables = {**loader_variables(lasting=True), "CLSCOPE_CHECK": "none", **to_environment(settings)}
     for name, value in variables.items():
-        print(f"export {name}={shlex.quote(value)}")
+        print(f"unset {name}" if value is None else f"export {name}={shlex.quote(value)}")
     return 0

@@ -39,7 +39,10 @@ class CheckingPlugin:
         patch = pytest.MonkeyPatch()
         config.add_cleanup(patch.undo)
         for name, value in variables.items():
-            patch.setenv(name, value)
+            if value is None:
+                patch.delenv(name, raising=False)
+            else:
+                patch.setenv(name, value)
         self._reporter: Reporter | None = None
         self._reporter_text = io.StringIO()
         self._unsent: list[tuple[Summary, bool]] = []  # each with whether a test is to blame

@@ -16,16 +16,18 @@ class HostProgram:
     """A running program, which gets the signals that are sent to the launcher. Make it on the main thread.
 
     What SIGINT does is the launcher's choice. A program that is not `interruptible` never sees it.
+    `variables` are added to its environment, and one that is None is taken out.
     """
 
     def __init__(
-        self, command: Sequence[str], variables: Mapping[str, str], *, interruptible: bool = True
+        self, command: Sequence[str], variables: Mapping[str, str | None], *, interruptible: bool = True
     ) -> None:
+        environment = {**os.environ, **variables}
         try:
             self.pid = os.posix_spawnp(
                 command[0],
                 list(command),
-                {**os.environ, **variables},
+                {name: value for name, value in environment.items() if value is not None},
                 setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),
                 setsigmask=() if interruptible else (signal.SIGINT,),
             )

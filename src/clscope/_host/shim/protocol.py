@@ -85,10 +85,14 @@ class HostThread:
 
     client: ShimClient
 
-    def __init__(self, connection: socket.socket, pid: int = 0) -> None:
-        self._socket, self._pid = connection, pid
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket, self._pid = connection, 0
         self._outgoing = bytearray()
         self._attached: dict[int, bytes] = {}
+
+    def copy_directly_with(self, pid: int) -> None:
+        """Let bulk data bypass the socket, given the id that the host's process is known to have here."""
+        self._pid = pid
 
     def read(self, address: int, size: int) -> bytes:
         """Return what an argument points to, as it was when the call was made."""

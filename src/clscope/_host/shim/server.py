@@ -94,12 +94,15 @@ class ShimServer:
                 connection.close()
                 continue
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)
-            host = HostThread(connection, pid)
+            host = HostThread(connection)
             try:
                 role, greeting = host.receive_hello()
             except Disconnected:
                 connection.close()
                 continue
+            # gVisor gives this process's own id for the peer's, and then a direct copy would go astray.
+            if pid == greeting.pid != os.getpid():
+                host.copy_directly_with(pid)
             # A process makes its own connection before its threads make theirs, so that is accepted first.
             process_key = greeting.process_key
             with self._changed:
