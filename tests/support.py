@@ -44,6 +44,10 @@ class Ran(NamedTuple):
     def kinds(self):
         return sorted(finding.kind for finding in self.findings)
 
+    @property
+    def hazards(self):
+        return sorted(hazard.kind for hazard in self.summary.hazards)
+
 
 def build(source, name="test.cl", **settings):
     """Build source, less its indentation and first blank line."""

@@ -19,11 +19,12 @@ CHECKS = {
     "races": "conflicting accesses that nothing orders, between work-items or between commands",
     "uninit": "an uninitialised value that decides a branch or an address, or reaches global memory",
     "arith": "integer division by zero, and INT_MIN / -1",
+    "hazards": "what is legal or often harmless, yet differs between devices or hides bugs",
     "uniform-writes": "unordered writes of one value (implies races)",
     "overflow": "signed overflow",
     "api": "failing API calls, with the reason, and leaked objects",
 }
-ALL = frozenset({"mem", "type", "divergence", "races", "uninit", "arith"})
+ALL = frozenset({"mem", "type", "divergence", "races", "uninit", "arith", "hazards"})
 REPORT_SUFFIXES = (".json", ".sarif", ".html")
 _ALWAYS_ON_IN_OCLGRIND = frozenset({"mem", "type", "divergence"})
 _MOST_THREADS = 1024
@@ -35,6 +36,7 @@ class Settings(NamedTuple):
     checks: frozenset[str] = ALL
     kernels: tuple[str, ...] = ()
     suppressions: tuple[str, ...] = ()
+    strict: bool = False
     timeout: float | None = None
     quick: bool = False
     reports: tuple[str, ...] = ()
@@ -164,6 +166,7 @@ TABLE: dict[str, tuple[Setting, ...]] = {
                 "NAMES", str, separator=","),
         Setting("suppressions", "suppressions", "silence the findings that this TOML file describes",
                 "FILE", str, separator=os.pathsep),
+        Setting("strict", "strict", "count hazards as findings"),
         Setting("timeout", "timeout", "stop a launch that runs longer, and show where its work-items were",
                 "SECONDS", _seconds),
         Setting("quick", "quick", "run only the first and the last group of each launch",

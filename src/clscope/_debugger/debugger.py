@@ -42,6 +42,7 @@ class Debugger(ABC):
         self.breakpoints = Breakpoints()
         self.detached = False
         self._options = options
+        self._strict = settings.strict
         self._engine = CompiledEngine(options)
         self._suppressions = Suppressions(settings.suppressions)
 
@@ -51,7 +52,11 @@ class Debugger(ABC):
         launch.program.kernel(launch.kernel)  # now, or two threads would both prepare it
         copy = with_copied_buffers(launch)
         reference_run = ReferenceRun(
-            self._engine, launch, control, lambda finding: not self._suppressions.silence(finding)
+            self._engine,
+            launch,
+            control,
+            lambda finding: not self._suppressions.silence(finding),
+            self._strict,
         )
         try:
             self.hold_launch(Recording(copy, reference_run, self._options, self.breakpoints))

@@ -11,7 +11,7 @@ from clscope._debugger.timeline import Moment, Paused
 
 def look_ahead(replay: Replay, is_wanted: Callable[[], bool]) -> None:
     """Replay up to the first finding and back, to leave a snapshot there. Give up unless `is_wanted()`."""
-    first = next(iter(replay.reference_run.findings()), None)
+    first = next(iter(replay.reference_run.stopping_findings()), None)
     if (
         first is None
         or first.spots

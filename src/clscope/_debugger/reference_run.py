@@ -26,7 +26,8 @@ _POLL_EVERY = 0.002
 class ReferenceRun:
     """A launch that runs on its own thread, ahead of the replay. Any thread may ask how far it has got.
 
-    Findings for which `wanted` is false, such as suppressed ones, are left out.
+    Findings for which `wanted` is false, such as suppressed ones, are left out. Hazards are listed with
+    the findings, and stop the replay only if `strict` is set.
     """
 
     def __init__(
@@ -35,11 +36,13 @@ class ReferenceRun:
         launch: Launch,
         control: Control,
         wanted: Callable[[FindingRecord], bool],
+        strict: bool = False,
     ) -> None:
         self.number = control.number
         self._launch = launch
         self._control = control
         self._wanted = wanted
+        self._strict = strict
         self.done = threading.Event()
         self._lock = threading.Lock()
         self._execution: Execution | None = None
@@ -129,6 +132,10 @@ class ReferenceRun:
                 self._faults_seen = "all"
                 self._update_findings(self._result.faults)
             return list(self._findings.values())
+
+    def stopping_findings(self) -> list[LocatedFinding]:
+        """Return those of the findings so far at which a replay stops by itself."""
+        return [each for each in self.findings() if self._strict or not each.finding.is_hazard]
 
     def _update_findings(self, found: tuple[Fault, ...]) -> None:
         """Turn the faults so far into findings, and keep the spots that are already known."""

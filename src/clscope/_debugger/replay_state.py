@@ -66,7 +66,7 @@ class ReplayState:
         )
 
     def findings_to_stop_at(self) -> list[LocatedFinding]:
-        return self.reference_run.findings() if self.stops_at_findings else []
+        return self.reference_run.stopping_findings() if self.stops_at_findings else []
 
     def finding_spots_in_group(self) -> dict[LocatedFinding, Spot]:
         """Return where each finding of the present group first happens."""

@@ -9,6 +9,7 @@ from clscope._ir.operations import Action
 
 # Each kind with its check. The comment says what `other` and `values` hold, where they hold anything.
 # The compiled engine's C constants, such as OUT_OF_BOUNDS, are generated from this table by the build.
+# A kind whose check is "hazards" is reported as a hazard.
 CHECK_OF_KIND = {
     "out-of-bounds": "mem",  # values: the pixel's x, y and z, if the object is an image
     "null-pointer": "mem",

@@ -76,6 +76,11 @@ class FindingRecord(NamedTuple):
     global_offset: Index = (0, 0, 0)
     related: tuple[Related, ...] = ()  # what is listed under this one, and not counted on its own
 
+    @property
+    def is_hazard(self) -> bool:
+        """Whether it is a hazard, which counts as a finding only under `--strict`."""
+        return self.check == "hazards"
+
 
 def identity(finding: FindingRecord) -> Hashable:
     """Return what two findings share if they are one bug: the kind, the program and the positions."""

@@ -42,6 +42,7 @@ class Session:
 
             self._debugger = open_debugger(settings, options_for(settings))
             self.reporter.listeners.append(self._debugger.report)
+            self.reporter.hazard_listeners.append(self._debugger.report)
         self._plugins: PluginHost | None = None
         if settings.plugins:
             from clscope._engines.interpreter.plugins import hosting, loading

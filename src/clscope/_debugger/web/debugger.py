@@ -104,4 +104,4 @@ class WebDebugger(Debugger):
             tab.reference_run.wait_for(sys.maxsize, check_for_pause, no_deadline=True)
         except Paused:
             return False
-        return not (self._session.options["stopAtFindings"] and tab.reference_run.findings())
+        return not (self._session.options["stopAtFindings"] and tab.reference_run.stopping_findings())

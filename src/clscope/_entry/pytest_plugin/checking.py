@@ -18,7 +18,7 @@ import pytest
 from clscope._base.errors import UserError
 from clscope._base.settings import from_environment
 from clscope._entry.pytest_plugin.device import DeviceProcess
-from clscope._findings.reports.as_text import render_finding
+from clscope._findings.reports.as_text import render_finding, render_hazard
 from clscope._findings.reports.reporter import Reporter
 from clscope._findings.reports.summary import Summary
 from clscope._host.shim.library import device_variables
@@ -100,6 +100,9 @@ class CheckingPlugin:
         if self._outside_tests:
             terminalreporter.section("clscope: outside any test", red=True)
             terminalreporter.line("\n\n".join(self._outside_tests))
+        if hazards := self._reporter.summary().hazards if self._reporter else ():
+            terminalreporter.section("clscope: hazards", yellow=True)
+            terminalreporter.line("\n\n".join(map(render_hazard, hazards)))
         for text in self._reporter.summary().notices if self._reporter else ():
             terminalreporter.line(f"clscope: warning: {text}", yellow=True)
         for line in self._reporter_text.getvalue().splitlines():

@@ -52,6 +52,7 @@ class Program:
         local_size: Size | None,
         *arguments: object,
         check: str | Sequence[str] | None = None,
+        strict: bool | None = None,
         threads: int | None = None,
         timeout: float | None = None,
         engine: Literal["compiled", "interpreter"] | None = None,
@@ -64,6 +65,7 @@ class Program:
         """
         flags = {
             "check": check if check is None or isinstance(check, str) else ",".join(check),
+            "strict": strict,
             "threads": threads,
             "timeout": timeout,
             "engine": engine,

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from clscope._base.errors import UserError
 from clscope._base.settings import REPORT_SUFFIXES
 from clscope._findings import record
-from clscope._findings.reports.as_text import render_finding
+from clscope._findings.reports.as_text import render_finding, render_hazard
 from clscope._findings.reports.reporter import write_report
 from clscope._findings.reports.summary import Summary
 
@@ -51,10 +51,11 @@ class Result:
     finished: bool
     warnings: tuple[str, ...]
     _summary: Summary = field(repr=False)
+    hazards: tuple[Finding, ...] = ()
 
     def __str__(self) -> str:
         warnings = (f"warning: {text}" for text in self.warnings)
-        return "\n\n".join([*map(str, self.findings), *warnings, self._summary.headline()])
+        return "\n\n".join([*map(str, self.findings + self.hazards), *warnings, self._summary.headline()])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a report, in the format that the suffix names: .json, .sarif or .html."""
@@ -68,7 +69,8 @@ class Result:
 
 def make_result(summary: Summary, output: bytes, *, finished: bool) -> Result:
     findings = tuple(map(_public, summary.findings))
-    return Result(findings, output.decode(errors="replace"), finished, summary.notices, summary)
+    hazards = tuple(replace(_public(hazard), _text=render_hazard(hazard)) for hazard in summary.hazards)
+    return Result(findings, output.decode(errors="replace"), finished, summary.notices, summary, hazards)
 
 
 def _public(finding: record.FindingRecord) -> Finding:

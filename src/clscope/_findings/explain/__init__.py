@@ -17,6 +17,7 @@ from clscope._ir.module import Kernel
 
 __all__ = ["explain", "explain_stop"]
 
+# The function that words a fault, by its kind or else by its check.
 _WORDERS: dict[str, Callable[[FaultContext, Fault], Wording]] = {
     "mem": memory.word_access,
     "type": memory.word_subscript,
@@ -43,5 +44,6 @@ def explain(
     worded = {}
     for fault in faults:
         check = CHECK_OF_KIND[fault.kind]
-        worded[Evidence(context, fault)] = context.finding(check, fault, _WORDERS[check](context, fault))
+        word = _WORDERS.get(fault.kind) or _WORDERS[check]
+        worded[Evidence(context, fault)] = context.finding(check, fault, word(context, fault))
     return grouped(worded, find_causes(context, list(worded)), is_silenced)

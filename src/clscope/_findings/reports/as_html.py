@@ -45,6 +45,11 @@ def _body(summary: Summary) -> Iterator[Markup]:
         figure = picture.draw(finding) if number <= _MOST_PICTURES else ""
         parts = tag("h3", _title(finding)), _text(finding), figure, *_related(finding)
         yield tag("section.card", *parts, id=f"finding-{number}")
+    if summary.hazards:
+        yield tag("h2", "Hazards")
+    for number, hazard in enumerate(summary.hazards, 1):
+        title = tag("h3", tag("span.check.hazard", hazard.kind), prose(hazard.message))
+        yield tag("section.card", title, _text(hazard), *_related(hazard), id=f"hazard-{number}")
     if summary.silenced:
         yield tag("h2", "Silenced")
     for finding, by, _, reason in summary.silenced:

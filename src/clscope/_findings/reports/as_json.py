@@ -25,6 +25,7 @@ def render(summary: Summary) -> str:
         "unchecked_launches": summary.unchecked_launches,
         "program_status": summary.status,
         "findings": [to_json(finding) for finding in summary.findings],
+        "hazards": [to_json(hazard) for hazard in summary.hazards],
         "unlisted": summary.unlisted,
         "silenced": [{**to_json(s.finding), "by": s.by, "reason": s.reason} for s in summary.silenced],
         "warnings": summary.notices,

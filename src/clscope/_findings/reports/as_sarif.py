@@ -13,7 +13,7 @@ from urllib.parse import quote
 from clscope._base.settings import CHECKS
 from clscope._base.version import VERSION
 from clscope._findings.record import FindingRecord, LocationRecord
-from clscope._findings.reports.as_text import describe_related, render_finding
+from clscope._findings.reports.as_text import describe_related, render_finding, render_hazard
 from clscope._findings.reports.spans import span_at
 from clscope._findings.reports.summary import Silenced, Summary
 
@@ -27,8 +27,12 @@ Json = dict[str, Any]
 
 
 def render(summary: Summary) -> str:
-    entries = [*((f, None) for f in summary.findings), *((s.finding, s) for s in summary.silenced)]
-    rules = {_rule_id(finding): _rule(finding) for finding, _ in entries}
+    entries = [
+        *((finding, "error", None) for finding in summary.findings),
+        *((hazard, "warning", None) for hazard in summary.hazards),
+        *((each.finding, _default_level(each.finding), each) for each in summary.silenced),
+    ]
+    rules = {_rule_id(finding): _rule(finding) for finding, _, _ in entries}
     warnings = [*summary.notices]
     if summary.why_unchecked:
         warnings.append(f"nothing was checked: {summary.why_unchecked}")
@@ -46,7 +50,7 @@ def render(summary: Summary) -> str:
         ],
         "originalUriBaseIds": {_ROOT: {"uri": Path.cwd().as_uri().removesuffix("/") + "/"}},
         "columnKind": "unicodeCodePoints",
-        "results": [_result(finding, silenced) for finding, silenced in entries],
+        "results": [_result(*entry) for entry in entries],
         "properties": {"checks": summary.check_names, "launches": summary.launches},
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=1) + "\n"
@@ -61,20 +65,25 @@ def _rule(finding: FindingRecord) -> Json:
         "id": _rule_id(finding),
         "shortDescription": {"text": f"{finding.check}: {finding.kind.replace('-', ' ')}"},
         "fullDescription": {"text": _DESCRIPTIONS.get(finding.check, finding.check)},
-        "defaultConfiguration": {"level": "error"},
+        "defaultConfiguration": {"level": _default_level(finding)},
     }
 
 
-def _result(finding: FindingRecord, silenced: Silenced | None) -> Json:
+def _default_level(finding: FindingRecord) -> str:
+    return "warning" if finding.is_hazard else "error"
+
+
+def _result(finding: FindingRecord, level: str, silenced: Silenced | None) -> Json:
     message = _message("\n".join([finding.message, *finding.notes]))
-    indented = "".join(f"\n    {line}" for line in render_finding(finding).split("\n"))
+    text = render_hazard(finding) if level == "warning" else render_finding(finding)
+    indented = "".join(f"\n    {line}" for line in text.split("\n"))
     others = [
         *finding.locations[1:],
         *(at._replace(label=describe_related(r)) for r in finding.related for at in r.finding.locations[:1]),
     ]
     result: Json = {
         "ruleId": _rule_id(finding),
-        "level": "error",
+        "level": level,
         "message": {**message, "markdown": _braces_doubled(indented)},
         "occurrenceCount": max(finding.count, 1),
         "locations": [_location(at) for at in finding.locations[:1] or [_IN_THE_HOST]],

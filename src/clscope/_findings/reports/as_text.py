@@ -40,6 +40,19 @@ def render_finding(finding: FindingRecord, *, colour: bool = False) -> str:
     return _painted(lay_out(finding), colour)
 
 
+def render_hazard(hazard: FindingRecord, *, colour: bool = False) -> str:
+    """Return a hazard's brief text: its message, its first place with that line's source, and its notes."""
+    lines: list[Line] = [[(f"hazard[{hazard.kind}]", "warning"), (f": {hazard.message}", "strong")]]
+    if where := _where(hazard._replace(group=None)):
+        lines.append([("  --> ", "gutter"), (where, "")])
+    for at in hazard.locations[:1]:
+        if source := at.source.strip():
+            start = max(at.column - 1 - (len(at.source) - len(at.source.lstrip())), 0)
+            text, _ = _shortened(source, [_Underline(start, start + _WIDEST, "", "", "")])
+            lines.append([("   | ", "gutter"), (text, "")])
+    return _painted(_printable([*lines, *_note_lines(hazard.notes, "  ")]), colour)
+
+
 def render_addition(finding: FindingRecord, related: Sequence[Related], *, colour: bool = False) -> str:
     """Return the text for what is newly listed under a finding that was shown before."""
     heading = [(f"note[{finding.check}]", "note"), (f": more about the finding{_at(finding)}", "strong")]

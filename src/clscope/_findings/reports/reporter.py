@@ -21,17 +21,20 @@ UNUSABLE_INPUT = 2
 OUR_FAULT = 70
 
 _WRITERS = {".json": "as_json", ".sarif": "as_sarif", ".html": "as_html"}
+_MOST_HAZARDS_PRINTED = 20
 _ADVICE = "It may have picked another OpenCL platform, cleared its environment, or ended before computing."
 
 
 class Reporter:
     """The collector of one session's findings, warnings and errors.
 
-    Each of its `listeners` is called with every finding that is new and not silenced.
+    Each of its `listeners` is called with every finding that is new and not silenced, and each of its
+    `hazard_listeners` with every such hazard.
     """
 
     def __init__(self, settings: Settings, stream: TextIO | None = None) -> None:
         self.listeners: list[Callable[[FindingRecord], None]] = []
+        self.hazard_listeners: list[Callable[[FindingRecord], None]] = []
         self._settings = settings
         self._suppressions = Suppressions(settings.suppressions)
         self._paths = [_writable(path) for path in settings.reports]
@@ -42,6 +45,7 @@ class Reporter:
 
     def _start_afresh(self) -> None:
         self._findings: dict[Hashable, FindingRecord] = {}
+        self._hazards: dict[Hashable, FindingRecord] = {}
         self._silenced: dict[Hashable, Silenced] = {}
         self._unlisted: set[Hashable] = set()
         self._profiles: dict[tuple[str, str], Profile] = {}
@@ -50,7 +54,10 @@ class Reporter:
         self._launches = {True: 0, False: 0}
 
     def report(self, finding: FindingRecord) -> bool:
-        """Record a finding, and say whether it was shown: repeats and silenced ones are only counted."""
+        """Record a finding or a hazard, and say whether it is a new finding that was shown."""
+        if finding.is_hazard and not self._settings.strict:
+            self._report_hazard(finding)
+            return False
         key = identity(finding)
         with self._lock:
             if known := self._findings.get(key):
@@ -73,6 +80,24 @@ class Reporter:
         for listener in self.listeners:
             listener(finding)
         return True
+
+    def _report_hazard(self, hazard: FindingRecord) -> None:
+        key = identity(hazard)
+        with self._lock:
+            if known := self._hazards.get(key):
+                self._hazards[key] = with_repeat(known, hazard)
+                return
+            if silenced := self._silenced.get(key) or self._suppressions.silence(hazard):
+                self._keep_silenced(silenced._replace(finding=hazard))
+                return
+            most_printed = min(_MOST_HAZARDS_PRINTED, self._settings.max_errors)
+            if len(self._hazards) < most_printed:
+                self._terminal.hazard(hazard)
+            elif len(self._hazards) == most_printed:
+                self._terminal.note("note", "there are more hazards, which --report lists")
+            self._hazards[key] = hazard
+        for listener in self.hazard_listeners:
+            listener(hazard)
 
     def silences(self, finding: FindingRecord) -> bool:
         return self._suppressions.silence(finding) is not None
@@ -125,6 +150,7 @@ class Reporter:
                 used,
                 self._settings.quick,
                 status,
+                hazards=tuple(self._hazards.values()),
             )
 
     def drain(self) -> Summary:
@@ -136,7 +162,7 @@ class Reporter:
 
     def absorb(self, summary: Summary) -> None:
         """Take in what a reporter in another process has collected."""
-        for finding in summary.findings:
+        for finding in (*summary.findings, *summary.hazards):
             self.report(finding)
         for text in summary.notices:
             self.notice(text)
@@ -166,7 +192,7 @@ class Reporter:
         if summary.why_unchecked:
             advice = "" if summary.used else f"\n{_ADVICE}"
             self._terminal.note("warning", f"NOTHING WAS CHECKED: {summary.why_unchecked}.{advice}")
-        if summary.total or (summary.launches and not self._settings.quiet):
+        if summary.total or ((summary.launches or summary.hazards) and not self._settings.quiet):
             self._terminal.summary(summary)
         self._terminal.close()
         return status or self._error_status or (self._settings.error_exitcode if summary.total else 0)

@@ -24,7 +24,7 @@ class Summary(NamedTuple):
     """What a run checked and found.
 
     `unlisted` counts the findings past `--max-errors`. `status` is the program's own exit status, and `used`
-    says whether it loaded the driver.
+    says whether it loaded the driver. Under `--strict`, hazards are among the `findings`.
     """
 
     checks: frozenset[str]
@@ -39,6 +39,7 @@ class Summary(NamedTuple):
     used: bool = True
     quick: bool = False
     status: int = 0
+    hazards: tuple[FindingRecord, ...] = ()
 
     @property
     def total(self) -> int:
@@ -72,6 +73,8 @@ class Summary(NamedTuple):
             text += f": {counted(self.total, 'finding')} ({', '.join(kinds)})"
         elif self.checks:
             text += ": no findings"
+        if self.hazards:
+            text += f", {counted(len(self.hazards), 'hazard')}"
         if self.silenced:
             text += f", {len(self.silenced):,} silenced"
         if self.errors:

@@ -37,6 +37,12 @@ class Terminal:
         stream = self._log or self._screen
         self._write(stream, render_finding(finding, colour=wants_colour(self._choice, stream)) + "\n\n")
 
+    def hazard(self, hazard: FindingRecord) -> None:
+        from clscope._findings.reports.as_text import render_hazard
+
+        stream = self._log or self._screen
+        self._write(stream, render_hazard(hazard, colour=wants_colour(self._choice, stream)) + "\n\n")
+
     def addition(self, finding: FindingRecord, related: Sequence[Related]) -> None:
         """Show what a later launch lists under a finding that has been shown already."""
         from clscope._findings.reports.as_text import render_addition
@@ -52,11 +58,10 @@ class Terminal:
             )
 
     def summary(self, summary: Summary) -> None:
-        style = "error" if summary.total or summary.errors else "good"
+        style = "error" if summary.total or summary.errors else "warning" if summary.hazards else "good"
+        has_details = summary.total or summary.hazards
         for stream in self._streams():
-            where = (
-                f"; see {self._log.name}" if self._log and summary.total and stream is self._screen else ""
-            )
+            where = f"; see {self._log.name}" if self._log and has_details and stream is self._screen else ""
             line = paint(f"clscope: {summary.headline()}{where}", style, wants_colour(self._choice, stream))
             self._write(stream, line + "\n")
 

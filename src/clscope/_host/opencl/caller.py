@@ -39,12 +39,16 @@ class Caller:
     def checks_races(self) -> bool:
         return "races" in self.settings.checks
 
+    @property
+    def checks_hazards(self) -> bool:
+        return "hazards" in self.settings.checks
+
     def origin(self) -> CallSite:
         """Return where the host made this call. It costs a round trip."""
         return CallSite(self.name, *self.host.caller())
 
     def report(self, callback: ContextCallback | None, finding: FindingRecord) -> None:
-        """Report a finding and, if it is new, pass it to a context's callback."""
+        """Report a finding and, if it is new, pass it to a context's callback, which hears of no hazard."""
         if self.device.report(finding):
             self.tell(callback, finding)
 

@@ -72,6 +72,7 @@ def run_case(case: Case, path: str, job: Job) -> ResultLine:
         status,
         message[:_KEPT_CHARACTERS],
         findings=[to_json(finding._replace(program=case.digest)) for finding in summary.findings],
+        hazards=[to_json(hazard._replace(program=case.digest)) for hazard in summary.hazards],
         warnings=summary.notices,
         launches=summary.launches,
         output=output.start.decode(errors="replace"),

@@ -28,6 +28,7 @@ def make_line(case: Case, status: CaseStatus, message: str = "", **details: obje
         "status": status,
         "message": message,
         "findings": [],
+        "hazards": [],
         "warnings": [],
         "launches": 0,
         "output": "",
@@ -99,7 +100,7 @@ def _is_well_formed(line: ResultLine) -> bool:
     if not all(isinstance(line.get(key), kind) for key, kind in _TYPES.items()):
         return False
     try:
-        list(map(from_json, line["findings"]))
+        list(map(from_json, [*line["findings"], *line.get("hazards", ())]))
     except (LookupError, TypeError, AttributeError):
         return False
     return line["status"] in get_args(CaseStatus)

@@ -28,6 +28,7 @@ class BatchSummary:
     def __init__(self, settings: Settings, total: int) -> None:
         self._settings, self._total = settings, total
         self._counts: Counter[str] = Counter()
+        self._with_hazards = 0
         self._bar: Progress | None = None
         # Each case has silenced what it should, and findings reach the screen only in its line.
         wanted = settings.reports or settings.log
@@ -35,10 +36,11 @@ class BatchSummary:
 
     def add(self, line: ResultLine) -> None:
         self._counts[line["status"]] += 1
+        self._with_hazards += bool(line.get("hazards"))
         if self._reporter:
             for _ in range(line["launches"]):
                 self._reporter.launched("", checked=True)
-            for finding in line["findings"]:
+            for finding in (*line["findings"], *line.get("hazards", ())):
                 self._reporter.report(from_json(finding))
             if line["status"] not in ("clean", "findings"):
                 self._reporter.fail(UserError(f"{line['case']}: {line['status']}: {line['message']}"), "")
@@ -90,6 +92,5 @@ class BatchSummary:
         return self._settings.error_exitcode if self._counts["clean"] < done else 0
 
     def _kinds(self) -> str:
-        return ", ".join(
-            f"{self._counts[name]:,} {name}" for name in get_args(CaseStatus) if self._counts[name]
-        )
+        counts = (f"{self._counts[name]:,} {name}" for name in get_args(CaseStatus) if self._counts[name])
+        return ", ".join(counts) + (f"; {self._with_hazards:,} with hazards" if self._with_hazards else "")

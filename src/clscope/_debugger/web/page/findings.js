@@ -21,7 +21,7 @@ function findingCard(finding, index, { launch, tabs }) {
   };
   const elsewhere = !finding.own && finding.launch && `kernel ${finding.kernel}, launch ${finding.launch}`;
   return h("article", { "aria-current": isPresent },
-    h("h3", {}, h("span.check", {}, finding.check), h("span", {}, withCode(finding.message)),
+    h("h3", {}, h(finding.check === "hazards" ? "span.check.hazard" : "span.check", {}, finding.check), h("span", {}, withCode(finding.message)),
       finding.count > 1 && h("small", {}, `${number(finding.count)} times`)),
     finding.places.map(place),
     finding.notes.map((note) => h("p.hint", {}, withCode(note))),
