@@ -25,6 +25,8 @@ CHECKS = {
     "api": "failing API calls, with the reason, and leaked objects",
 }
 ALL = frozenset({"mem", "type", "divergence", "races", "uninit", "arith", "hazards"})
+DEVICE_PRESETS = ("gpu", "cpu", "minimal", "nvidia", "amd", "intel", "mobile")
+SUB_GROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 REPORT_SUFFIXES = (".json", ".sarif", ".html")
 _ALWAYS_ON_IN_OCLGRIND = frozenset({"mem", "type", "divergence"})
 _MOST_THREADS = 1024
@@ -58,11 +60,14 @@ class Settings(NamedTuple):
     clang: str | None = None
     llvm_spirv: str | None = None
     dump_spir: bool = False
-    compute_units: int = 1
-    global_mem_size: int = 8 << 30
-    constant_mem_size: int = 64 << 10
-    local_mem_size: int = 32 << 10
-    max_wgsize: int = 1024
+    device: str = ""  # a preset's name, or a profile's full path or content. Empty unless one was chosen.
+    # These override the device's profile, unless they are 0. Read them with `profile_of`.
+    sub_group_size: int = 0
+    compute_units: int = 0
+    global_mem_size: int = 0
+    constant_mem_size: int = 0
+    local_mem_size: int = 0
+    max_wgsize: int = 0
 
     @property
     def debugging(self) -> bool:
@@ -125,6 +130,20 @@ def _report(text: str) -> str:
     if not text.lower().endswith(REPORT_SUFFIXES):
         raise ValueError(f"`{text}` must end in .json, .sarif or .html, which picks the format")
     return text
+
+
+def _device(text: str) -> str:
+    if text.startswith("{"):
+        return text
+    if text.lower().endswith(".json"):
+        return os.path.abspath(text)  # the program may change its folder
+    if text.lower() not in DEVICE_PRESETS:
+        raise ValueError(f"`{text}` is neither a .json file nor one of {', '.join(DEVICE_PRESETS)}")
+    return text.lower()
+
+
+def _sub_group_size(text: str) -> int:
+    return int(_one_of(*map(str, SUB_GROUP_SIZES))(text))
 
 
 class Setting(NamedTuple):
@@ -212,16 +231,19 @@ TABLE: dict[str, tuple[Setting, ...]] = {
         Setting("dump-spir", "dump_spir", "keep each program's LLVM IR in the temporary folder",
                 aliases=("OCLGRIND_DUMP_SPIR",)),
     ),
-    "device limits": (
-        Setting("compute-units", "compute_units", "the number that the device reports (default: 1)",
+    "the device (each limit is the profile's, unless it is given)": (
+        Setting("device", "device", "the device to be: a preset that `clscope device` lists, or a profile's "
+                ".json file (default: gpu)", "NAME", _device),
+        Setting("sub-group-size", "sub_group_size", "the work-items in a sub-group", "N", _sub_group_size),
+        Setting("compute-units", "compute_units", "the number that the device reports",
                 "N", _whole(1, 1 << 20), ("OCLGRIND_COMPUTE_UNITS",)),
-        Setting("global-mem-size", "global_mem_size", "global memory (default: 8 GiB)",
+        Setting("global-mem-size", "global_mem_size", "global memory, and the largest buffer",
                 "BYTES", _BYTES, ("OCLGRIND_GLOBAL_MEM_SIZE",)),
-        Setting("constant-mem-size", "constant_mem_size", "the largest constant buffer (default: 65536)",
+        Setting("constant-mem-size", "constant_mem_size", "the largest constant buffer",
                 "BYTES", _BYTES, ("OCLGRIND_CONSTANT_MEM_SIZE",)),
-        Setting("local-mem-size", "local_mem_size", "local memory for each group (default: 32768)",
+        Setting("local-mem-size", "local_mem_size", "local memory for each group",
                 "BYTES", _whole(1, 1 << 30), ("OCLGRIND_LOCAL_MEM_SIZE",)),
-        Setting("max-wgsize", "max_wgsize", "the most work-items in a group (default: 1024)",
+        Setting("max-wgsize", "max_wgsize", "the most work-items in a group",
                 "N", _whole(1, 1 << 15), ("OCLGRIND_MAX_WGSIZE",)),
     ),
     "Oclgrind's switches (they add to --check, or without it to mem,type,divergence)": (

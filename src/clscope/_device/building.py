@@ -1,13 +1,16 @@
-"""Builds programs as the settings ask: with `--build-options`, `--via-spirv` and `--dump-spir`."""
+"""Builds programs for the device, and with `--build-options`, `--via-spirv` and `--dump-spir`."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from typing import TypedDict
 
 from clscope._base.settings import Settings
 from clscope._compiler.frontend import build
 from clscope._compiler.frontend.build import UNNAMED, BuiltProgram, Translator
+from clscope._compiler.frontend.dialect import Dialect
+from clscope._device.profiles import dialect_of, profile_of
 from clscope._device.program import LinkedProgram
 
 
@@ -16,12 +19,23 @@ def translator(settings: Settings) -> Translator | None:
     return Translator(settings.clang, settings.llvm_spirv) if settings.via_spirv else None
 
 
+class CompilerChoice(TypedDict):
+    """The keywords that the settings decide for each function that compiles source."""
+
+    via_spirv: Translator | None
+    dialect: Dialect
+
+
+def compiler(settings: Settings) -> CompilerChoice:
+    return CompilerChoice(via_spirv=translator(settings), dialect=dialect_of(profile_of(settings)))
+
+
 def build_file(path: str, settings: Settings) -> BuiltProgram:
-    return build.build_file(path, settings.build_options, via_spirv=translator(settings))
+    return build.build_file(path, settings.build_options, **compiler(settings))
 
 
 def build_source(source: str | bytes, settings: Settings, name: str = UNNAMED) -> BuiltProgram:
-    return build.build_source(source, settings.build_options, name=name, via_spirv=translator(settings))
+    return build.build_source(source, settings.build_options, name=name, **compiler(settings))
 
 
 def load(built: BuiltProgram, settings: Settings, notice: Callable[[str], None]) -> LinkedProgram:

@@ -98,6 +98,7 @@ class Launch(NamedTuple):
     range: Range
     arguments: tuple[Argument, ...]
     footprints: bool = False
+    sub_group_size: int = 32
 
     def object_of(self, index: int) -> int:
         """Return the number of the memory object that a pointer argument points to.

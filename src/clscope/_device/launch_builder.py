@@ -59,7 +59,7 @@ class LaunchBuilder:
                 raise LaunchRefused(f"argument {index} (`{parameter.name}`) of `{name}` needs {excess}")
         if excess := _excess(Space.LOCAL, local_bytes, self.limits):
             raise LaunchRefused(f"`{name}` needs {excess}")
-        return Launch(self.program, name, range, tuple(arguments))
+        return Launch(self.program, name, range, tuple(arguments), sub_group_size=self.limits.sub_group_size)
 
 
 def check_argument_size(parameter: Parameter, size: int, limits: DeviceLimits) -> None:
@@ -128,6 +128,9 @@ def _check_local_size(range: Range, required: Index | None, limits: DeviceLimits
         complaint = f"is past the limit of {most:,} work-items (--max-wgsize changes it)"
         if max(group) > most:
             status = Status.INVALID_WORK_ITEM_SIZE
+    elif any(size > side for size, side in zip(group, limits.group_sides, strict=True)):
+        complaint = f"is past the device's limits, {_shown(limits.group_sides)} (--max-wgsize changes them)"
+        status = Status.INVALID_WORK_ITEM_SIZE
     else:
         return
     raise LaunchRefused(f"the local size {_shown(group[: range.dimensions])} {complaint}", status)
@@ -136,8 +139,8 @@ def _check_local_size(range: Range, required: Index | None, limits: DeviceLimits
 def _preferred_group(whole: Index, limits: DeviceLimits) -> Index:
     """Return a local size that divides the global size, and is as long as it can be in x, then y, then z."""
     sizes, room = [], min(limits.group_size, limits.preferred_group_size)
-    for extent in whole:
-        sizes.append(next(size for size in range(room, 0, -1) if extent % size == 0))
+    for extent, side in zip(whole, limits.group_sides, strict=True):
+        sizes.append(next(size for size in range(min(room, side), 0, -1) if extent % size == 0))
         room //= sizes[-1]
     return sizes[0], sizes[1], sizes[2]
 

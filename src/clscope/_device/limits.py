@@ -1,25 +1,38 @@
-"""What the device can hold and run. Launches are checked against these limits, and hosts are told them."""
+"""The part of the device's profile that launches are checked against."""
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from clscope._base.settings import Settings
+from clscope._device.profiles import profile_of
 
 
 class DeviceLimits(NamedTuple):
     """The device's limits. Memory is in bytes."""
 
-    group_size: int  # the most work-items in a group, and so in each of its dimensions
-    global_memory: int
+    group_size: int  # the most work-items in a group
+    group_sides: tuple[int, ...]  # and in each of its dimensions
+    global_memory: int  # for each buffer or image
     constant_buffer: int  # for each `constant` argument
     local_memory: int  # for each group
+    sub_group_size: int
+    sub_group_sizes: tuple[int, ...]  # those that a kernel may require
     preferred_group_size: int = 256  # the most that the device chooses when it is given no local size
     launch_size: int = 1 << 40  # the most work-items in a launch
 
 
+@lru_cache(16)
 def limits_of(settings: Settings) -> DeviceLimits:
     """Return the limits of the device that the settings describe."""
+    profile = profile_of(settings)
     return DeviceLimits(
-        settings.max_wgsize, settings.global_mem_size, settings.constant_mem_size, settings.local_mem_size
+        group_size=profile.max_work_group_size,
+        group_sides=profile.max_work_item_sizes,
+        global_memory=profile.max_mem_alloc_size,
+        constant_buffer=profile.max_constant_buffer_size,
+        local_memory=profile.local_mem_size,
+        sub_group_size=profile.sub_group_size,
+        sub_group_sizes=profile.sub_group_sizes,
     )

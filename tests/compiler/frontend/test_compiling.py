@@ -18,7 +18,7 @@ from tests.support import needs
         ("-DLETTER='a' -D \"SUM=1 + 2\"", "LETTER + SUM", 100),
         ("-cl-fast-relaxed-math", "__FAST_RELAXED_MATH__", 1),
         ("-cl-single-precision-constant", "sizeof(1.0)", 4),
-        ("-cl-std=CL1.1", "__OPENCL_C_VERSION__ + __OPENCL_VERSION__", 230),
+        ("-cl-std=CL1.1", "__OPENCL_C_VERSION__ + __OPENCL_VERSION__", 420),
         ("-g -cl-denorms-are-zero -cl-mad-enable\t-cl-opt-disable\n-w", "CL_VERSION_1_2", 120),
         ("", "cl_khr_fp64 + cl_khr_int64_base_atomics + __IMAGE_SUPPORT__ + __ENDIAN_LITTLE__", 4),
         ("", "(int)1e30f", 2**31 - 1),

@@ -99,9 +99,9 @@ def test_values_past_the_last_argument_draw_a_warning(launch):
 
 
 def test_a_kernels_own_local_memory_counts_towards_the_limit(launch):
-    source = "kernel void k(local int *given) { local int own[8000]; own[0] = given[0] = 1; }"
+    source = "kernel void k(local int *given) { local int own[12096]; own[0] = given[0] = 1; }"
     assert launch("k.cl k 1 1 1 1 1 1 <size=768>", source) == ("", "")
-    with pytest.raises(UserError, match="needs 32,772 bytes of local memory, and the limit is 32,768"):
+    with pytest.raises(UserError, match="needs 49,156 bytes of local memory, and the limit is 49,152"):
         launch("k.cl k 1 1 1 1 1 1 <size=772>", source)
 
 

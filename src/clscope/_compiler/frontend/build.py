@@ -13,7 +13,8 @@ from clscope._base import disk_cache
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend import binary, limits
 from clscope._compiler.frontend.compiling import compile_unit
-from clscope._compiler.frontend.options import parse_link_options
+from clscope._compiler.frontend.dialect import FULL_DIALECT, Dialect
+from clscope._compiler.frontend.options import parse_link_options, parse_options
 from clscope._compiler.frontend.units import UNNAMED, CompiledUnit, ProgramKind, Translator, hash_of, pickled
 from clscope._ir.module import Module
 
@@ -51,10 +52,11 @@ def compile_source(
     name: str = UNNAMED,
     headers: Mapping[str, str | bytes] | None = None,
     via_spirv: Translator | None = None,
+    dialect: Dialect = FULL_DIALECT,
 ) -> BuiltProgram:
     """Compile OpenCL C to an object, as clCompileProgram does. `headers` are found by their names."""
     texts = {header: _encoded(text) for header, text in (headers or {}).items()}
-    unit, log = compile_unit(_encoded(source), options, name, texts, via_spirv)
+    unit, log = compile_unit(_encoded(source), parse_options(options, dialect), name, texts, via_spirv)
     read = _reader((unit,), "object")
     module = Module(
         _LazyMapping(lambda: read().functions), _LazyMapping(lambda: read().kernels), unit.sources
@@ -69,10 +71,15 @@ def link(inputs: Sequence[BuiltProgram], options: str = "") -> BuiltProgram:
 
 
 def build_source(
-    source: str | bytes, options: str = "", *, name: str = UNNAMED, via_spirv: Translator | None = None
+    source: str | bytes,
+    options: str = "",
+    *,
+    name: str = UNNAMED,
+    via_spirv: Translator | None = None,
+    dialect: Dialect = FULL_DIALECT,
 ) -> BuiltProgram:
     """Compile and link OpenCL C, as clBuildProgram does."""
-    compiled = compile_source(source, options, name=name, via_spirv=via_spirv)
+    compiled = compile_source(source, options, name=name, via_spirv=via_spirv, dialect=dialect)
     try:
         return link([compiled])._replace(log=compiled.log)
     except BuildError as error:
@@ -91,7 +98,11 @@ def to_binary(built: BuiltProgram) -> bytes:
 
 
 def build_file(
-    path: str | os.PathLike[str], options: str = "", *, via_spirv: Translator | None = None
+    path: str | os.PathLike[str],
+    options: str = "",
+    *,
+    via_spirv: Translator | None = None,
+    dialect: Dialect = FULL_DIALECT,
 ) -> BuiltProgram:
     """Return the executable of a file that holds OpenCL C or anything that `read_binary` reads."""
     name = os.fspath(path)
@@ -101,7 +112,7 @@ def build_file(
     except OSError as error:
         raise BuildError(f"{name}: error: {error.strerror}") from None
     if not binary.is_binary(data):
-        return build_source(data, options, name=name, via_spirv=via_spirv)
+        return build_source(data, options, name=name, via_spirv=via_spirv, dialect=dialect)
     try:
         return link([read_binary(data)])
     except BuildError as error:

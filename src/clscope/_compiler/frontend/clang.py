@@ -85,7 +85,7 @@ def run_clang(
     folders = [f"-I{folder}" for folder in search_path(name, options)]
     folders += (f"-include{header}" for header in options.forced)
     later = ("-include", PRELUDE_2) if language_of(options.arguments).version >= 200 else ()
-    dialect = dialect_arguments(options.arguments, EXTENSIONS)
+    dialect = dialect_arguments(options.arguments, options.dialect)
     with _embedded_header_arguments(headers or {}) as embedded:
         arguments = ["-cc1", "-triple", triple, *_LANGUAGE, *later, *embedded, *folders, *dialect, *action]
         status, data, errors = run_tool([*(command or bundled()), *arguments, "-o", "-", "-"], source)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from clscope._base import disk_cache
 from clscope._base.errors import BuildError, CompilerCrash
-from clscope._compiler.frontend.options import CompileOptions, parse_options
+from clscope._compiler.frontend.options import CompileOptions
 from clscope._compiler.frontend.sources import presumed_sources
 from clscope._compiler.frontend.units import CompiledUnit, Translator, hash_of, pickled
 
@@ -32,10 +32,13 @@ class _CacheEntry(NamedTuple):
 
 
 def compile_unit(
-    source: bytes, option_text: str, name: str, headers: Mapping[str, bytes], via_spirv: Translator | None
+    source: bytes,
+    options: CompileOptions,
+    name: str,
+    headers: Mapping[str, bytes],
+    via_spirv: Translator | None,
 ) -> tuple[CompiledUnit, str]:
     """Return the unit and its build log."""
-    options = parse_options(option_text)
     tools: tuple[str, ...] = ()
     if via_spirv is not None:
         from clscope._compiler.frontend.via_spirv import find_tools

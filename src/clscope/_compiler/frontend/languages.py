@@ -5,19 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-# The optional features of OpenCL C 3.0 that the device has. OpenCL C 2.0 has them all by definition.
-FEATURES = (
-    "__opencl_c_3d_image_writes",
-    "__opencl_c_atomic_order_acq_rel",
-    "__opencl_c_atomic_order_seq_cst",
-    "__opencl_c_atomic_scope_all_devices",
-    "__opencl_c_atomic_scope_device",
-    "__opencl_c_fp64",
-    "__opencl_c_generic_address_space",
-    "__opencl_c_images",
-    "__opencl_c_int64",
-    "__opencl_c_program_scope_global_variables",
-)
+from clscope._compiler.frontend.dialect import Dialect
 
 
 class Language(NamedTuple):
@@ -52,14 +40,19 @@ def language_of(arguments: Sequence[str]) -> Language:
     return LANGUAGES[chosen[-1] if chosen else DEFAULT]
 
 
-def dialect_arguments(arguments: Sequence[str], extensions: Sequence[str]) -> list[str]:
+def dialect_arguments(arguments: Sequence[str], dialect: Dialect) -> list[str]:
     """Return checked build options as clang takes them, after those that set the language and features."""
     language = language_of(arguments)
-    features = FEATURES if language.version >= 200 else ()
+    features = dialect.features if language.version >= 200 else ()
+    major, minor = dialect.opencl_version
     return [
         *language.arguments,
-        "-cl-ext=-all,+" + ",+".join((*extensions, *features)),
-        *(f"-D{feature}=1" for feature in features),
+        "-cl-ext=" + ",+".join(("-all", *dialect.extensions, *features)),
+        *(
+            f"-D{name}=1" for name in (*dialect.extensions, *features)
+        ),  # clang defines only those that it knows
+        f"-D__OPENCL_VERSION__={major}{minor}0",
+        *(["-D__IMAGE_SUPPORT__=1"] if dialect.has_images else []),
         *(["-D__CLSCOPE_C_3_1"] if language.version >= 310 else []),
         *(word for word in arguments if not word.startswith(_OPTION)),
     ]

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from clscope._base.errors import OptionsError
-from clscope._compiler.frontend.languages import LANGUAGES
+from clscope._compiler.frontend.dialect import FULL_DIALECT, Dialect
+from clscope._compiler.frontend.languages import LANGUAGES, language_of
 
 # These allow a device to be less exact, but do not oblige it to. This one computes exactly all the same.
 _MATH = (
@@ -60,6 +61,7 @@ class CompileOptions(NamedTuple):
     folders: tuple[str, ...] = ()  # those that `-I` names
     quiet: bool = False  # whether `-w` leaves warnings out of the log
     forced: tuple[str, ...] = ()  # the headers that `-include` names
+    dialect: Dialect = FULL_DIALECT
 
 
 def split_options(text: str) -> list[Option]:
@@ -87,7 +89,7 @@ def quoted(word: str) -> str:
     return '"' + re.sub(r"(\\+)\Z", r"\1\1", escaped) + '"'
 
 
-def parse_options(text: str) -> CompileOptions:
+def parse_options(text: str, dialect: Dialect = FULL_DIALECT) -> CompileOptions:
     """Translate the options of clBuildProgram or clCompileProgram."""
     arguments: list[str] = []
     folders: list[str] = []
@@ -104,10 +106,13 @@ def parse_options(text: str) -> CompileOptions:
             forced.append(value)
         elif flag != "-x":
             arguments += (flag, value)
+    if language_of(arguments).version > 100 * dialect.opencl_version[0] + 10 * dialect.opencl_version[1]:
+        version = "{}.{}".format(*dialect.opencl_version)
+        raise OptionsError(f"error: `-cl-std` asks for a later language than the device's, OpenCL {version}")
     quiet = Option("-w") in options
     if quiet:
         arguments = [argument for argument in arguments if not argument.startswith("-Werror")]
-    return CompileOptions(tuple(arguments), tuple(folders), quiet, tuple(forced))
+    return CompileOptions(tuple(arguments), tuple(folders), quiet, tuple(forced), dialect)
 
 
 def _translate_switch(flag: str) -> tuple[str, ...]:

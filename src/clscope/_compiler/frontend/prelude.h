@@ -1,12 +1,7 @@
 /* The types and macros of OpenCL C 1.2, which come before every program. clang declares the functions. */
 #pragma clang system_header
 
-#define __OPENCL_VERSION__ 120
-#define __IMAGE_SUPPORT__ 1
 #define __opencl_c_named_address_space_builtins 1
-#define cl_khr_spir 1
-#define cl_khr_icd 1
-#define cl_khr_il_program 1
 #define __kernel_exec(X, typen) \
     __kernel __attribute__((work_group_size_hint(X, 1, 1))) __attribute__((vec_type_hint(typen)))
 #define kernel_exec(X, typen) __kernel_exec(X, typen)

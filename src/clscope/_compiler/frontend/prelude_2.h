@@ -1,8 +1,6 @@
 /* The types and macros that OpenCL C 2.0 and later add. clang itself declares `atomic_int` and its kin. */
 #pragma clang system_header
 
-#undef __OPENCL_VERSION__
-#define __OPENCL_VERSION__ 310
 #define CL_VERSION_3_1 310
 #ifdef __CLSCOPE_C_3_1
 #undef __CLSCOPE_C_3_1

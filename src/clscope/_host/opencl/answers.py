@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterable
 
 
 def uint(value: int) -> bytes:
@@ -13,6 +14,17 @@ def uint(value: int) -> bytes:
 def words(*values: int) -> bytes:
     """Return sizes, handles, pointers or bit fields."""
     return struct.pack(f"={len(values)}Q", *values)
+
+
+def packed_version(version: tuple[int, ...]) -> bytes:
+    """Return a `cl_version`, from its major and minor numbers and perhaps its patch number."""
+    major, minor, patch = (*version, 0)[:3]
+    return uint(major << 22 | minor << 12 | patch)
+
+
+def named_versions(entries: Iterable[tuple[str, tuple[int, ...]]]) -> bytes:
+    """Return an array of `cl_name_version`."""
+    return b"".join(packed_version(version) + struct.pack("64s", name.encode()) for name, version in entries)
 
 
 def string(text: str) -> bytes:

@@ -72,7 +72,7 @@ class ApiCall(Caller):
         content = answers.get(name)
         if content is None:
             refusal = VendorQuery if name in _VENDORS_QUERIES else InvalidValue
-            raise refusal(f"`param_name` is {name:#x}, which is no query of this call in OpenCL 1.2")
+            raise refusal(f"`param_name` is {name:#x}, which is no query of this call")
         if value and size < len(content):
             raise InvalidValue(f"`param_value_size` is {size}, and the answer takes {len(content)} bytes")
         self.put(value, content)

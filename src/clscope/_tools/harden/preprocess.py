@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 from clscope._compiler.frontend.clang import EMBEDDED, EXTENSIONS, PRELUDE, CompilerOutput, run_clang
+from clscope._compiler.frontend.dialect import Dialect
 from clscope._compiler.frontend.options import CompileOptions
 from clscope._tools.harden.c_types import SCALAR_SIZES
 from clscope._tools.harden.text import OriginalLine, PreprocessedText, TextEdit
@@ -26,6 +27,7 @@ _KEPT = re.compile(
     r"as_\w+|CLK_\w+|M_\w+|FP_ILOGB\w+|(?:FLT|DBL)_(?:MAX|MIN|EPSILON)|MAXFLOAT|HUGE_VALF?|INFINITY|NAN"
 )
 _OURS_ALONE = ("__SPIR__", "__SPIR64__", "__SPIR", "__SPIR64", "cl_khr_spir", "cl_khr_il_program")
+_DIALECT = Dialect((1, 2), ("cl_khr_icd", *EXTENSIONS))  # hardened programs are for any OpenCL 1.2 device
 _MARKER = re.compile(r'# (\d+) "(.*)"[ \d]*')
 # A literal, or in UTF-8 one of the characters that clang takes for a space, such as a no-break space.
 _WIDE_SPACE = re.compile(
@@ -47,7 +49,7 @@ def run_with_header(
 ) -> CompilerOutput:
     forced = (f"{EMBEDDED}clscope-harden.h", *options.forced)  # the author's are part of the program
     headers = {**(others or {}), "clscope-harden.h": header.encode()}
-    return run_clang(source, action, options._replace(forced=forced), name, headers)
+    return run_clang(source, action, options._replace(forced=forced, dialect=_DIALECT), name, headers)
 
 
 def device_macros(extensions: Collection[str]) -> str:

@@ -102,7 +102,7 @@ def _compile(folder: CaptureFolder, unit: CapturedUnit, device: Device) -> build
         f"{join_options(kept)} {settings.build_options}",
         name=str(folder.path / unit.file),
         headers=unit.headers,
-        via_spirv=building.translator(settings),
+        **building.compiler(settings),
     )
 
 

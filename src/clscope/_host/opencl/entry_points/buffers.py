@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from clscope._base.constants import CommandType, Status
 from clscope._device.limits import limits_of
+from clscope._device.profiles import profile_of
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points import transfers
 from clscope._host.opencl.entry_points.commands import NewCommand
-from clscope._host.opencl.entry_points.platform import BASE_ALIGNMENT
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
 from clscope._host.opencl.objects.base import Context
@@ -59,8 +59,9 @@ def clCreateSubBuffer(
     if not size:
         raise ApiError(Status.INVALID_BUFFER_SIZE, "the region's size is 0")
     _check_inside(buffer, "buffer", ByteRegion(start, size))
-    if start % BASE_ALIGNMENT:
-        reason = f"the origin {start:,} is no multiple of {BASE_ALIGNMENT} (CL_DEVICE_MEM_BASE_ADDR_ALIGN)"
+    alignment = profile_of(call.settings).mem_base_addr_align // 8
+    if start % alignment:
+        reason = f"the origin {start:,} is no multiple of {alignment} (CL_DEVICE_MEM_BASE_ADDR_ALIGN)"
         raise ApiError(Status.MISALIGNED_SUB_BUFFER_OFFSET, reason)
     return call.add(view)
 

@@ -95,8 +95,8 @@ def clBuildProgram(
         if given:
             parse_options(options)
             return build.link([given])
-        translator = building.translator(call.settings)
-        return build.build_source(source or b"", _all_options(call, options), via_spirv=translator)
+        compiler = building.compiler(call.settings)
+        return build.build_source(source or b"", _all_options(call, options), **compiler)
 
     _make(call, program, options, make, _BUILD, callback)
 
@@ -123,10 +123,8 @@ def clCompileProgram(
         if given:
             parse_options(options)
             return given
-        translator = building.translator(call.settings)
-        return build.compile_source(
-            source or b"", _all_options(call, options), headers=headers, via_spirv=translator
-        )
+        compiler = building.compiler(call.settings)
+        return build.compile_source(source or b"", _all_options(call, options), headers=headers, **compiler)
 
     _make(call, program, options, make, _COMPILE, callback)
 

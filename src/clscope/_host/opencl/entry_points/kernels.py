@@ -12,7 +12,7 @@ from clscope._base.constants import (
     WorkGroupInfo,
 )
 from clscope._device.launch import LocalMemory
-from clscope._device.limits import limits_of
+from clscope._device.profiles import profile_of
 from clscope._host.opencl.answers import string, uint, words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points.images import IMAGE_TYPES
@@ -149,12 +149,15 @@ def clGetKernelWorkGroupInfo(
     call: ApiCall, kernel: KernelObject, device: int, name: int, *answer: int
 ) -> None:
     call.check_device(device or call.process.device_handle)
+    profile = profile_of(call.settings)
     answers: dict[int, bytes] = {
-        WorkGroupInfo.KERNEL_WORK_GROUP_SIZE: words(limits_of(call.settings).group_size),
+        WorkGroupInfo.KERNEL_WORK_GROUP_SIZE: words(profile.max_work_group_size),
         WorkGroupInfo.KERNEL_COMPILE_WORK_GROUP_SIZE: words(
             *kernel.signature.required_group_size or (0, 0, 0)
         ),
-        WorkGroupInfo.KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: words(1),
+        WorkGroupInfo.KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: words(
+            profile.preferred_work_group_size_multiple
+        ),
     }
     if name == WorkGroupInfo.KERNEL_LOCAL_MEM_SIZE:  # these two read the kernel's code
         answers[name] = words(kernel.local_memory())

@@ -1,0 +1,60 @@
+"""The extensions and the optional features of OpenCL C that clscope implements.
+
+To offer another, add its row. The device then lists it, answers the capability queries that depend on it and
+defines its macro, under every profile that has it.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+Version = tuple[int, int]
+
+OPENCL_VERSIONS: tuple[Version, ...] = ((1, 2), (2, 0), (2, 1), (2, 2), (3, 0), (3, 1))
+
+
+class Extension(NamedTuple):
+    """What hosts and kernels are told of an extension."""
+
+    has_macro: bool = True  # False if it only changes the API
+    needs: Version = (1, 2)  # the first version of OpenCL in which a device may have it
+    revision: tuple[int, int, int] = (1, 0, 0)
+
+
+EXTENSIONS = {
+    "cl_khr_icd": Extension(),
+    "cl_khr_fp64": Extension(),
+    "cl_khr_fp16": Extension(),
+    "cl_khr_3d_image_writes": Extension(),
+    "cl_khr_byte_addressable_store": Extension(),
+    "cl_khr_global_int32_base_atomics": Extension(),
+    "cl_khr_global_int32_extended_atomics": Extension(),
+    "cl_khr_local_int32_base_atomics": Extension(),
+    "cl_khr_local_int32_extended_atomics": Extension(),
+    "cl_khr_int64_base_atomics": Extension(),
+    "cl_khr_int64_extended_atomics": Extension(),
+    "cl_khr_spir": Extension(),
+    "cl_khr_il_program": Extension(),
+    "cl_khr_create_command_queue": Extension(has_macro=False),
+}
+
+# The feature macros of OpenCL C 3.0.
+FEATURES = (
+    "__opencl_c_3d_image_writes",
+    "__opencl_c_atomic_order_acq_rel",
+    "__opencl_c_atomic_order_seq_cst",
+    "__opencl_c_atomic_scope_all_devices",
+    "__opencl_c_atomic_scope_device",
+    "__opencl_c_fp64",
+    "__opencl_c_generic_address_space",
+    "__opencl_c_images",
+    "__opencl_c_int64",
+    "__opencl_c_program_scope_global_variables",
+)
+
+# The kinds of shared virtual memory, as CL_DEVICE_SVM_CAPABILITIES names them: `coarse_grain_buffer`,
+# `fine_grain_buffer`, `fine_grain_system` and `atomics`.
+SVM: tuple[str, ...] = ()
+
+# Whether a launch's last group may be smaller than the others. No macro tells a kernel of this.
+NON_UNIFORM_GROUPS = False

@@ -1,0 +1,60 @@
+"""What a device offers: the part of its profile that clscope implements."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from clscope._base.capabilities import EXTENSIONS, FEATURES, NON_UNIFORM_GROUPS, SVM
+from clscope._compiler.frontend.dialect import Dialect
+from clscope._device.profiles.profile import DeviceProfile, Names
+
+# OpenCL C 3.0 requires these features wherever the extension is listed, and the reverse.
+_FEATURE_EXTENSIONS = {
+    "__opencl_c_fp64": "cl_khr_fp64",
+    "__opencl_c_3d_image_writes": "cl_khr_3d_image_writes",
+}
+
+
+class Support(NamedTuple):
+    """The extensions, the features of OpenCL C and the kinds of shared virtual memory that are offered."""
+
+    extensions: Names
+    features: Names
+    svm: Names
+    has_non_uniform_groups: bool
+
+    @property
+    def has_sub_groups(self) -> bool:
+        names = ("__opencl_c_subgroups", "cl_khr_subgroups", "cl_intel_subgroups")
+        return any(name in (*self.features, *self.extensions) for name in names)
+
+
+@lru_cache(16)
+def support_of(profile: DeviceProfile) -> Support:
+    def offered(implemented: Names, listed: Names | None) -> Names:
+        return tuple(
+            name
+            for name in implemented
+            if (listed is None or name in listed) and (profile.image_support or "image" not in name)
+        )
+
+    possible = tuple(name for name, row in EXTENSIONS.items() if row.needs <= profile.opencl_version)
+    extensions = offered(possible, profile.extensions)
+    if profile.opencl_version < (2, 0):
+        return Support(extensions, (), (), False)
+    listed = offered(FEATURES, profile.opencl_c_features)
+    features = tuple(
+        name
+        for name in FEATURES
+        if (_FEATURE_EXTENSIONS[name] in extensions if name in _FEATURE_EXTENSIONS else name in listed)
+    )
+    svm = offered(SVM, profile.svm_capabilities)
+    return Support(extensions, features, svm, NON_UNIFORM_GROUPS and profile.non_uniform_work_group_support)
+
+
+def dialect_of(profile: DeviceProfile) -> Dialect:
+    """Return the OpenCL C that the device compiles."""
+    support = support_of(profile)
+    with_macros = tuple(name for name in support.extensions if EXTENSIONS[name].has_macro)
+    return Dialect(profile.opencl_version, with_macros, support.features, profile.image_support)
