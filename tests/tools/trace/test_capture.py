@@ -95,7 +95,7 @@ def test_a_refused_launch_does_not_use_up_the_capture(trace, dump):
     script = """
 import pyopencl as cl
 queue = cl.CommandQueue(context := cl.create_some_context(False))
-kernel = cl.TracedProgram(context, "kernel void k(int n) {}").build().k
+kernel = cl.Program(context, "kernel void k(int n) {}").build().k
 try:
     cl.enqueue_nd_range_kernel(queue, kernel, (4,), None)
 except cl.Error:
