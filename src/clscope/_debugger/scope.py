@@ -36,7 +36,7 @@ def type_of(stepper: Stepper, number: int) -> SourceType:
     variable = stepper.kernel.objects[number - 1]
     declared = variable.source_type
     size = stepper.planes(number).data.shape[1]
-    if declared is not None and variable.size is not None:
+    if declared is not None and (variable.size is not None or variable.program_index is not None):
         return declared
     given = None if variable.argument is None else stepper.launch.arguments[variable.argument]
     if isinstance(given, BufferArgument) and given.image:
@@ -62,6 +62,9 @@ def _pixels(image: Image, size: int) -> SourceType:
 def name_of(stepper: Stepper, number: int) -> str:
     variable = stepper.kernel.objects[number - 1]
     unnamed = f"object{number}" if variable.argument is None else f"argument{variable.argument}"
+    given = None if variable.argument is None else stepper.launch.arguments[variable.argument]
+    if isinstance(given, BufferArgument) and given.svm and not variable.declared.function:
+        unnamed = f"svm{given.svm.number}"
     return variable.name or unnamed
 
 
@@ -95,7 +98,8 @@ class ItemScope:
         own = sorted(((n, v) for n, v in objects if self._owns(n, v)), key=lambda pair: pair[1].declared[1:3])
         found = {variable.name: number for number, variable in own}  # an inner variable hides an outer one
         if self.at.caller is None:  # without debug information, the arguments are all that is known
-            arguments = {name_of(self._stepper, n): n for n, v in objects if v.argument is not None}
+            declared = len(self._stepper.kernel.signature.parameters)
+            arguments = {name_of(self._stepper, n): n for n, v in objects[:declared]}
             return arguments | found
         return found
 
@@ -104,12 +108,16 @@ class ItemScope:
         kernel = self._stepper.kernel
         given = {i.args[0] for i in kernel.instructions() if i.op in ("store", "copy") and not i.at.column}
         variables = {name: kernel.objects[number - 1] for name, number in self.variables().items()}
-        return [name for name, each in variables.items() if each in given or each.argument is not None]
+        return [
+            name
+            for name, each in variables.items()
+            if each.program_index is None and (each in given or each.argument is not None)
+        ]
 
     def _owns(self, number: int, variable: Variable) -> bool:
         if (
             not variable.name
-            or variable.argument is not None
+            or (variable.argument is not None and variable.program_index is None)
             or variable.declared.function != self.at.function
         ):
             return False
@@ -127,18 +135,24 @@ class ItemScope:
         if not (number := self.variables().get(name) or next(shared, 0)):
             return None
         variable = stepper.kernel.objects[number - 1]
-        if variable.size is not None:
-            return Lvalue(type_of(stepper, number), np.full(len(self), address_of(number)))
+        if variable.size is not None or variable.program_index is not None:
+            address = stepper.addresses.to_address(address_of(number))
+            return Lvalue(type_of(stepper, number), np.full(len(self), address))
         assert variable.argument is not None
-        address = np.array(address_of(stepper.launch.object_of(variable.argument)))
+        address = stepper.addresses.to_address(stepper.launch.pointer_of(variable.argument))
         pointer = types.pointer_to(types.element_of(type_of(stepper, number)))
-        return from_numbers(pointer, address, True, np.ones(len(self), bool))
+        return from_numbers(pointer, np.array(address), True, np.ones(len(self), bool))
 
     def load(self, place: Lvalue) -> ItemValues:
         size = place.type.size
         data, known = np.zeros((2, len(self), size), np.uint8)
         readable = np.zeros(len(self), bool)
-        numbers, offsets = split_pointer(place.address)
+        pointers = place.address
+        if self._stepper.addresses.ranges:
+            pointers = np.array(
+                list(map(self._stepper.addresses.to_pointer, pointers.tolist())), pointers.dtype
+            )
+        numbers, offsets = split_pointer(pointers)
         for number in set(numbers.tolist()):
             if 0 < number <= len(self._stepper.kernel.objects):
                 planes = self._stepper.planes(number)
@@ -164,6 +178,7 @@ class ItemScope:
             "global_id": local + np.uint64(offset + group * size),
             "global_offset": offset,
             "local_size": size,
+            "enqueued_local_size": extent.local_size[dimension],
             "local_id": local,
             "num_groups": extent.groups[dimension],
             "group_id": group,
@@ -171,7 +186,7 @@ class ItemScope:
         return np.full(len(self), answers[name], np.uint64)
 
     def name_pointer(self, address: int, type: SourceType) -> str:
-        number, offset = split_pointer(address)
+        number, offset = split_pointer(self._stepper.addresses.to_pointer(address))
         if not 0 < number <= len(self._stepper.kernel.objects):
             return f"{address % (1 << 64):#x}" if address else "NULL"
         name = name_of(self._stepper, number)

@@ -13,7 +13,7 @@ from clscope._ir.types import Space
 
 def traps_on(stepper: Stepper, address: int, size: int, item: int, touch: Touch) -> tuple[Trap, ...]:
     """Return traps on some bytes as one work-item sees them, under every argument that leads to them."""
-    number, offset = split_pointer(address)
+    number, offset = split_pointer(stepper.addresses.to_pointer(address))
     if (
         not 0 < number <= len(stepper.kernel.objects)
         or not 0 <= offset < stepper.planes(number).data.shape[1]

@@ -19,6 +19,8 @@ CHECK_OF_KIND = {
     "read-only": "mem",  # a write to a CL_MEM_READ_ONLY buffer, or to constant memory
     "write-only": "mem",
     "mapped": "mem",
+    "freed-svm": "mem",
+    "undeclared-svm": "mem",  # the launch was given it neither as an argument nor by clSetKernelExecInfo
     "unreachable": "mem",  # control reached a point that the source promises it never will
     "array-index": "type",  # values: the index and the declared length
     "barrier-mismatch": "divergence",  # other: a work-item that waits at another barrier or wait

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from clscope._base.indices import Index
 from clscope._device.faults import Fault, Party
 from clscope._device.memory import Allocation
 from clscope._device.program import LinkedProgram
+from clscope._ir.values import OFFSET_BITS
 
 Span = tuple[int, int]  # bytes from a start, up to and not including an end
 
@@ -35,8 +36,21 @@ class Image(NamedTuple):
     slice_pitch: int
 
 
+class SvmUse(NamedTuple):
+    """An SVM allocation, as one launch finds it. `history` says where it was made and freed."""
+
+    number: int  # which allocation of its context it is, counting from 1
+    size: int
+    state: Literal["declared", "undeclared", "freed"] = "declared"
+    history: tuple[str, ...] = ()
+
+
 class BufferArgument(NamedTuple):
-    """A buffer, sub-buffer or image, as a kernel's argument."""
+    """A buffer, sub-buffer, image, SVM allocation or variable of the program, as a kernel's argument.
+
+    The last two have an `address`, which pointers to them keep outside the launch. An SVM argument is its
+    whole allocation, and the kernel's pointer is `lead` bytes into that. One that is freed has no bytes.
+    """
 
     allocation: Allocation
     offset: int
@@ -45,6 +59,12 @@ class BufferArgument(NamedTuple):
     writable: bool = True
     mapped: tuple[Mapped, ...] = ()
     image: Image | None = None
+    address: int = 0
+    lead: int = 0
+    svm: SvmUse | None = None
+
+    def is_same_buffer(self, other: Argument) -> bool:
+        return isinstance(other, BufferArgument) and other._replace(lead=self.lead) == self
 
 
 class LocalMemory(NamedTuple):
@@ -105,12 +125,20 @@ class Launch(NamedTuple):
 
         Null is 0. Otherwise it is one more than the index of the first argument that is the same buffer.
         """
-        argument = self.arguments[index]
-        if isinstance(argument, BufferArgument):
-            parameters = self.program.module.kernels[self.kernel].parameters
-            same = (argument, parameters[index].space)
-            return 1 + [(a, p.space) for a, p in zip(self.arguments, parameters, strict=True)].index(same)
+        argument, parameters = self.arguments[index], self.program.module.kernels[self.kernel].parameters
+        if isinstance(argument, BufferArgument) and index < len(parameters):
+            return next(
+                number
+                for number, (other, parameter) in enumerate(zip(self.arguments, parameters, strict=False), 1)
+                if argument.is_same_buffer(other) and parameter.space is parameters[index].space
+            )
         return 0 if argument is None else index + 1
+
+    def pointer_of(self, index: int) -> int:
+        """Return the pointer that an argument gives the kernel."""
+        argument = self.arguments[index]
+        lead = argument.lead if isinstance(argument, BufferArgument) else 0
+        return (self.object_of(index) << OFFSET_BITS) + lead
 
 
 class Footprint(NamedTuple):

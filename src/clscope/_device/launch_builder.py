@@ -15,10 +15,13 @@ from clscope._base.indices import Index
 from clscope._device.launch import Argument, BufferArgument, Launch, LocalMemory, Range
 from clscope._device.limits import DeviceLimits
 from clscope._device.program import LinkedProgram
+from clscope._device.program_memory import address_of_variable
 from clscope._ir.module import Parameter
 from clscope._ir.types import Space
 
 _SIZE_T_END = 1 << 64
+_SLOT_COUNTS = tuple(8**power for power in range(1, 7))
+MOST_SVM_ALLOCATIONS = _SLOT_COUNTS[-1]
 
 
 class LaunchRefused(UserError):
@@ -46,20 +49,41 @@ class LaunchBuilder:
         required = self.signature.required_group_size
         return _choose_range(tuple(global_size), tuple(local_size), tuple(offset), required, self.limits)
 
-    def build(self, range: Range, arguments: Sequence[Argument]) -> Launch:
-        """Return the launch, if the device has the constant and local memory that it needs."""
+    def build(
+        self, range: Range, arguments: Sequence[Argument], other_svm: Sequence[BufferArgument] = ()
+    ) -> Launch:
+        """Return the launch, if the device has the constant and local memory that it needs.
+
+        `other_svm` has the SVM allocations that are no `global` argument, to which stored pointers may lead.
+        """
         name = self.signature.name
         local_bytes = self.program.local_bytes(name)
         for index, (parameter, argument) in enumerate(zip(self.signature.parameters, arguments, strict=True)):
             if isinstance(argument, LocalMemory):
                 local_bytes += argument.size
             elif isinstance(argument, BufferArgument) and (
-                excess := _excess(parameter.space, argument.size, self.limits)
+                excess := _excess(parameter.space, argument.size - argument.lead, self.limits)
             ):
                 raise LaunchRefused(f"argument {index} (`{parameter.name}`) of `{name}` needs {excess}")
         if excess := _excess(Space.LOCAL, local_bytes, self.limits):
             raise LaunchRefused(f"`{name}` needs {excess}")
-        return Launch(self.program, name, range, tuple(arguments), sub_group_size=self.limits.sub_group_size)
+        program, slots = self.program, list[Argument](other_svm)
+        if slots:  # a kernel is compiled again for each number of slots, so that number grows in large steps
+            program = program.with_svm_slots(next(count for count in _SLOT_COUNTS if count >= len(slots)))
+            slots += [None] * (program.svm_slots - len(slots))
+        return Launch(
+            program,
+            name,
+            range,
+            (*arguments, *self._variables(), *slots),
+            sub_group_size=self.limits.sub_group_size,
+        )
+
+    def _variables(self) -> list[BufferArgument]:
+        return [
+            BufferArgument(allocation, 0, allocation.size, address=address_of_variable(index))
+            for index, allocation in enumerate(self.program.memory)
+        ]
 
 
 def check_argument_size(parameter: Parameter, size: int, limits: DeviceLimits) -> None:

@@ -13,6 +13,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from clscope._device.addresses import AddressMap
 from clscope._device.launch import BufferArgument, Launch, Run
 from clscope._ir.code import Instruction
 from clscope._ir.details import Shape
@@ -64,6 +65,7 @@ class _CallFormatter:
 
     def __init__(self, kernel: Kernel, launch: Launch) -> None:
         self._kernel, self._launch = kernel, launch
+        self._addresses = AddressMap(launch)
 
     def call(self, instruction: Instruction, bits: Sequence[int]) -> bytes:
         arguments = _arguments(instruction, bits)
@@ -114,7 +116,7 @@ class _CallFormatter:
 
     def _string(self, pointer: int) -> bytes:
         """Read a string from constant memory, which no kernel can have changed since it printed."""
-        number, offset = divmod(pointer, 1 << OFFSET_BITS)
+        number, offset = divmod(self._addresses.to_pointer(pointer), 1 << OFFSET_BITS)
         objects = self._kernel.objects
         if not 0 < number <= len(objects) or objects[number - 1].space is not Space.CONSTANT:
             raise _BadSpecifier("not a string in constant memory")

@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import cached_property
+
 from clscope._base import disk_cache
+from clscope._device.memory import Allocation
+from clscope._device.program_memory import allocate_variables
 from clscope._ir.module import Kernel, Module, callees_first
-from clscope._ir.types import Space
+from clscope._ir.types import PTR, Space
 from clscope._ir.values import Variable
 
 
 class LinkedProgram:
-    """A linked module. Equal digests mean equal modules, so the digest keys the caches and the findings."""
+    """A linked module. Equal digests mean equal modules, so the digest keys the caches and the findings.
+
+    Its kernels take `svm_slots` more buffers than they declare: the SVM that stored pointers may lead to.
+    """
+
+    svm_slots = 0
 
     def __init__(self, module: Module, digest: str) -> None:
         self.module, self.digest = module, digest
         self._flat: dict[tuple[str, bool], Kernel] = {}
-        self._local_bytes: dict[str, int] = {}
+        self._measures: dict[tuple[str, str], int] = {}
+        self._with_slots: dict[int, LinkedProgram] = {}
+
+    @cached_property
+    def memory(self) -> tuple[Allocation, ...]:
+        """The storage of each of the module's `variables`."""
+        return allocate_variables(self.module.variables)
 
     def kernel(self, name: str, *, debug: bool = False) -> Kernel:
         """Return a kernel in the form that engines run. With `debug`, every variable stays in memory."""
@@ -26,15 +42,16 @@ class LinkedProgram:
             self._flat[name, debug] = prepare(self.module, name, debug=debug)
         return self._flat[name, debug]
 
-    def local_bytes(self, name: str) -> int:
-        """Return the size of a kernel's own local variables. A cached launch reads no code for it."""
-        if name not in self._local_bytes:
-            self._local_bytes[name] = self._measure_local_bytes(name)
-        return self._local_bytes[name]
+    def with_svm_slots(self, count: int) -> LinkedProgram:
+        """Return the same program, for launches that are given this many more buffers."""
+        if count not in self._with_slots:
+            self._with_slots[count] = _ProgramWithSlots(self, count)
+        return self._with_slots[count]
 
-    def _measure_local_bytes(self, name: str) -> int:
-        key = f"{self.digest} {name}"
-        if not (stored := disk_cache.load("local", key)):
+    def local_bytes(self, name: str) -> int:
+        """Return the size of a kernel's own local variables."""
+
+        def measure() -> int:
             named = {
                 operand
                 for function in callees_first(self.module, name)
@@ -43,9 +60,46 @@ class LinkedProgram:
                 for operand in instruction.args
                 if isinstance(operand, Variable) and operand.space is Space.LOCAL
             }
-            disk_cache.store("local", key, stored := b"%d" % sum(variable.size or 0 for variable in named))
-        return int(stored)
+            return sum(variable.size or 0 for variable in named)
+
+        return self._measured("local", name, measure)
+
+    def makes_pointers(self, name: str) -> bool:
+        """Say whether a kernel loads pointers or makes them from integers, and so may reach any SVM."""
+
+        def measure() -> int:
+            code = self.kernel(name).instructions()
+            sources = (each for each in code if each.op in ("load", "inttoptr"))
+            return any(result.type is PTR for each in sources for result in each.results)
+
+        return bool(self._measured("pointers", name, measure))
+
+    def _measured(self, fact: str, name: str, measure: Callable[[], int]) -> int:
+        """Return a fact about a kernel. It is kept on disk, so that a cached launch reads no code for it."""
+        if (fact, name) not in self._measures:
+            key = f"{self.digest} {name}"
+            if not (stored := disk_cache.load(fact, key)):
+                disk_cache.store(fact, key, stored := b"%d" % measure())
+            self._measures[fact, name] = int(stored)
+        return self._measures[fact, name]
 
     def private_bytes(self, name: str) -> int:
         """Return the size of the private variables that each work-item keeps in memory."""
         return sum(each.size or 0 for each in self.kernel(name).objects if each.space is Space.PRIVATE)
+
+
+class _ProgramWithSlots(LinkedProgram):
+    """A program whose kernels have more arguments. No instruction names them, so the code is the same."""
+
+    def __init__(self, program: LinkedProgram, count: int) -> None:
+        super().__init__(program.module, program.digest)
+        self._program, self.svm_slots = program, count
+
+    def kernel(self, name: str, *, debug: bool = False) -> Kernel:
+        if (name, debug) not in self._flat:
+            kernel = self._program.kernel(name, debug=debug)
+            first = len(kernel.signature.parameters) + len(self.module.variables)
+            slots = (Variable("", Space.GLOBAL, None, 1, argument=first + n) for n in range(self.svm_slots))
+            objects = (*kernel.objects[:first], *slots, *kernel.objects[first:])
+            self._flat[name, debug] = kernel._replace(objects=objects)
+        return self._flat[name, debug]

@@ -45,6 +45,7 @@ FloatOp = Literal[
 ]  # fmt: skip
 # r = op(a), to r's type. Results in a float type round to nearest even. fptosi and fptoui round to zero and
 # saturate, and a NaN gives 0. bitcast joins an integer and a float of one width; pointers convert with I64.
+# A pointer to an object that has an address converts to that address, and is stored as it.
 ConvertOp = Literal[
     "trunc", "zext", "sext", "fconvert", "sitofp", "uitofp", "fptosi", "fptoui", "bitcast",
     "ptrtoint", "inttoptr",
@@ -115,6 +116,16 @@ class Offset(InstructionBase[Stride]):
 
     __slots__ = ()
     op: Final[Literal["offset"]] = "offset"
+
+
+class SpaceOf(InstructionBase[None]):
+    """`I32 = space_of(PTR)` is the space of the pointer's object, by `SPACE_NUMBERS`, or some other number.
+
+    The result is always defined: an undefined pointer is reported where it is used.
+    """
+
+    __slots__ = ()
+    op: Final[Literal["space_of"]] = "space_of"
 
 
 class Query(InstructionBase[WorkItemQuery]):
@@ -303,7 +314,7 @@ class Unreachable(Terminator):
 
 
 Instruction = (
-    Compute | Libm | Move | Offset | Query
+    Compute | Libm | Move | Offset | SpaceOf | Query
     | Load | Store | Copy | Fill | Atomic | Begin | End | Subscript
     | Barrier | Fence | AsyncCopy | Wait
     | ImageInfo | LoadTexel | StoreTexel

@@ -9,7 +9,7 @@ from clscope._ir.values import Variable
 
 WorkItemQuery = Literal[
     "work_dim", "global_size", "global_id", "global_offset",
-    "local_size", "local_id", "num_groups", "group_id",
+    "local_size", "local_id", "num_groups", "group_id", "enqueued_local_size",
 ]  # fmt: skip
 # `depth` is a 3-D image's depth or an array's length, and otherwise 1, as is a 1-D image's height.
 # `order` and `data_type` are the API's numbers (CL_RGBA, CL_FLOAT).
@@ -19,6 +19,9 @@ AtomicOperation = Literal["add", "sub", "xchg", "cmpxchg", "smin", "smax", "umin
 # The flags of a barrier or a fence: CLK_LOCAL_MEM_FENCE and CLK_GLOBAL_MEM_FENCE.
 LOCAL_FENCE = 1
 GLOBAL_FENCE = 2
+
+# What `space_of` gives for each space that a generic pointer can point to.
+SPACE_NUMBERS = {Space.GLOBAL: 2, Space.LOCAL: 4, Space.PRIVATE: 1}
 
 # A sampler is the sum of these: the values of the CLK_ macros in SPIR.
 SAMPLER_NORMALIZED = 1

@@ -56,10 +56,25 @@ class Signature(NamedTuple):
     attributes: str = ""  # as CL_KERNEL_ATTRIBUTES spells them
 
 
+class ProgramVariable(NamedTuple):
+    """A variable that a program owns, and that keeps its value between launches.
+
+    It starts as `initial`, then zeros. `pointers` has (offset, another one's index, addend) for each address.
+    """
+
+    name: str
+    space: Space
+    size: int
+    source_type: SourceType | None
+    declared: Position
+    initial: bytes
+    pointers: tuple[tuple[int, int, int], ...]
+
+
 class Module(NamedTuple):
     """A compiled or linked program.
 
-    Local and constant variables belong to the instructions that name them. `exports` holds the constants
+    Local and constant variables belong to the instructions that name them. `exports` holds the variables
     that other modules may link to, and `internal` the functions that they may not. `sources` has the text of
     each file that a position names, where it is known.
     """
@@ -69,6 +84,8 @@ class Module(NamedTuple):
     sources: Mapping[str, str]
     exports: Mapping[str, Variable] = {}
     internal: frozenset[str] = frozenset()
+    variables: tuple[ProgramVariable, ...] = ()  # only in an executable
+    needs_uniform_groups: bool = True  # whether the local size of a launch must divide its global size
 
 
 class Kernel(NamedTuple):
@@ -76,6 +93,7 @@ class Kernel(NamedTuple):
 
     `objects` holds every variable that the body names; the object number of `objects[i]` is i + 1. The
     arguments come first, in order. One that is passed by value is constant memory that holds its bytes.
+    The program's variables follow as arguments too, and then any SVM that stored pointers may lead to.
     """
 
     signature: Signature

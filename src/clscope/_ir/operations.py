@@ -65,6 +65,7 @@ OPERATIONS: dict[str, Properties] = {
     "libm": _PURE,
     "move": _PURE,
     "offset": _PURE,
+    "space_of": Properties(False, "engine"),
     "work_item": _PURE,
     "load": Properties(True, "memory", (_read(0),), pauses="if_polling"),
     "store": Properties(True, "engine", (_write(0),), changes_memory=True),
@@ -178,7 +179,7 @@ def _reaches(instruction: Instruction) -> list[tuple[Space, int | None, tuple[in
         case (
             code.Compute() | code.Libm() | code.Move() | code.Offset() | code.Query() | code.ImageInfo()
             | code.Begin() | code.End() | code.Subscript() | code.Barrier() | code.Fence()
-            | code.Call() | code.Builtin() | code.Printf() | code.Terminator()
+            | code.Call() | code.Builtin() | code.Printf() | code.SpaceOf() | code.Terminator()
         ):  # fmt: skip
             return []
         case _:

@@ -38,12 +38,13 @@ FLOATS = {16: F16, 32: F32, 64: F64}
 
 
 class Space(StrEnum):
-    """An address space."""
+    """An address space. No object is in the generic one, and no access of a flat kernel."""
 
     PRIVATE = "private"
     GLOBAL = "global"
     CONSTANT = "constant"
     LOCAL = "local"
+    GENERIC = "generic"
 
 
 class Position(NamedTuple):

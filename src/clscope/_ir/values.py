@@ -58,12 +58,15 @@ NULL = Constant(PTR, 0)
 class Variable:
     """An object in memory. As an operand it stands for the pointer to its first byte.
 
-    `name` is empty for the compiler's temporaries. `initial` and `pointers` are the contents of a constant:
+    `name` is empty for the compiler's temporaries. `initial` and `pointers` are what it holds at first:
     its bytes, and (offset, target, addend) for each address among them; a reader may fill both in after
-    construction, because constants can point at each other. `initial` is None for an `extern` constant.
+    construction, because variables can point at each other. `initial` is None for an `extern` one.
 
     In a flat kernel each argument is a variable too, with its index in `argument`. If it is a buffer,
     an image or a local argument, then `size` is None and `source_type` is the type of one element.
+
+    A variable that the program owns has its place in `Module.variables` as `program_index`. A flat kernel
+    takes it as one more buffer, whose `source_type` is that of the whole.
     """
 
     __slots__ = (
@@ -73,6 +76,7 @@ class Variable:
         "initial",
         "name",
         "pointers",
+        "program_index",
         "size",
         "source_type",
         "space",
@@ -98,6 +102,7 @@ class Variable:
         self.declared = declared
         self.initial = initial
         self.argument = argument
+        self.program_index: int | None = None
         self.pointers: tuple[tuple[int, Variable, int], ...] = ()
 
     def __repr__(self) -> str:

@@ -7,11 +7,13 @@ from itertools import islice
 
 from clscope._base.errors import BuildError
 from clscope._compiler.builtins import (
+    address_spaces,
     common,
     conversions,
     geometric,
     images,
     integer,
+    linear_ids,
     maths,
     memory,
     relational,
@@ -26,6 +28,8 @@ from clscope._ir.values import Operand
 
 _BUILTINS: dict[str, Expansion] = {
     **work.BUILTINS,
+    **linear_ids.BUILTINS,
+    **address_spaces.BUILTINS,
     **maths.BUILTINS,
     **integer.BUILTINS,
     **common.BUILTINS,
@@ -46,7 +50,7 @@ def expand(
 ) -> Sequence[Operand]:
     """Append the instructions of one call and return its result's lanes. It may add blocks, and helpers."""
     if builtin.name not in _BUILTINS:
-        raise BuildError(f"`{builtin.name}` is not a builtin function of OpenCL C 1.2")
+        raise BuildError(f"`{builtin.name}` is not a builtin function of OpenCL C")
     code, remaining = LaneWriter(builder, helpers), iter(args)
     grouped = [
         [

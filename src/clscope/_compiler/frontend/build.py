@@ -125,10 +125,10 @@ def _assemble(units: tuple[CompiledUnit, ...], kind: ProgramKind) -> BuiltProgra
     read = dict(_readers.copy()).get(digest) or _reader(units, kind)
     _readers.append((digest, read))
     if stored := disk_cache.load("program", digest):
-        module = Module(_LazyMapping(lambda: read().functions), *pickle.loads(stored))
+        module = pickle.loads(stored)._replace(functions=_LazyMapping(lambda: read().functions))
     else:
         module = read()
-        if outline := pickled((module.kernels, module.sources)):
+        if outline := pickled(module._replace(functions={})):
             disk_cache.store("program", digest, outline)
     return BuiltProgram(module, digest, "", kind, units)
 

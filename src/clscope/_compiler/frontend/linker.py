@@ -9,6 +9,7 @@ from itertools import pairwise
 from clscope._base.collector import collector_paused
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend import limits
+from clscope._compiler.frontend.program_variables import number_program_variables
 from clscope._compiler.frontend.units import CompiledUnit
 from clscope._compiler.readers.common.files import SourceFiles
 from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, Unreadable
@@ -27,12 +28,15 @@ def link_units(units: Sequence[CompiledUnit], *, executable: bool) -> Module:
         modules = [_read(unit, SourceFiles(unit.sources, texts, unit.zero_divisions)) for unit in units]
     functions = _join_functions(modules)
     kernels: dict[str, Signature] = {name: k for module in modules for name, k in module.kernels.items()}
-    missing = _resolve_constants(modules)
-    if executable:
-        _check_calls(functions)
-        _check_private_memory(functions)
-        _check_constants(functions, missing)
-    return Module(functions, kernels, texts)
+    exported = [item for module in modules for item in module.exports.items()]
+    definitions = _resolve_externs(exported)
+    if not executable:
+        return Module(functions, kernels, texts)
+    _check_calls(functions)
+    _check_private_memory(functions)
+    _check_defined(functions, {variable for _, variable in exported if variable.initial is None})
+    variables = number_program_variables(functions.values(), (each for _, each in exported), definitions)
+    return Module(functions, kernels, texts, variables=variables)
 
 
 def _read(unit: CompiledUnit, files: SourceFiles) -> Module:
@@ -87,21 +91,20 @@ def _shown(name: str) -> str:
     return plain_name(name.partition(" ")[0])
 
 
-def _resolve_constants(modules: Sequence[Module]) -> set[Variable]:
-    """Give each `extern` constant the contents of its definition, and return those that have none."""
-    named = [item for module in modules for item in module.exports.items()]
+def _resolve_externs(named: Sequence[tuple[str, Variable]]) -> dict[Variable, Variable]:
+    """Make each `extern` variable a copy of its definition, if it has one, and return those pairs."""
     defined: dict[str, Variable] = {}
     for name, variable in named:
         if variable.initial is not None and defined.setdefault(name, variable) is not variable:
             raise _error(f"`{name}` is defined more than once", variable.declared)
-    for name, variable in named:
-        if variable.initial is None and name in defined:
-            for field in Variable.__slots__:
-                setattr(variable, field, getattr(defined[name], field))
-    return {variable for _, variable in named if variable.initial is None}
+    definitions = {each: defined[name] for name, each in named if each.initial is None and name in defined}
+    for variable, definition in definitions.items():
+        for field in Variable.__slots__:
+            setattr(variable, field, getattr(definition, field))
+    return definitions
 
 
-def _check_constants(functions: Mapping[str, Function], missing: set[Variable]) -> None:
+def _check_defined(functions: Mapping[str, Function], missing: set[Variable]) -> None:
     if not missing:
         return
     code = (i for function in functions.values() for block in function.blocks for i in block)

@@ -9,12 +9,13 @@ from clscope._compiler.passes.forward import forward_moves
 from clscope._compiler.passes.iterations import count_iterations, is_collective
 from clscope._compiler.passes.lifetimes import complete_lifetimes
 from clscope._compiler.passes.promote import promote
+from clscope._compiler.passes.spaces import resolve_generic_accesses
 from clscope._compiler.passes.spins import mark_spins
 from clscope._compiler.passes.subscripts import mark_subscripts
 from clscope._ir.builder import Builder
 from clscope._ir.code import Begin, Block, Copy, Load
 from clscope._ir.details import Access, CopySides
-from clscope._ir.module import Function, Kernel, Module, Parameter, callees_first
+from clscope._ir.module import Function, Kernel, Module, Parameter, ProgramVariable, callees_first
 from clscope._ir.types import I64, Position, Space
 from clscope._ir.values import Constant, Operand, Variable
 
@@ -47,6 +48,10 @@ def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
         arguments.append(Constant(I64, 0))
     Flattener(builder, functions, collective).run(name, arguments)
     blocks = builder.finish()
+    if module.variables:
+        owned = [_program_variable(each, n, len(variables) + n) for n, each in enumerate(module.variables)]
+        variables, blocks = variables + owned, _naming(owned, blocks)
+    blocks = resolve_generic_accesses(blocks)
     return Kernel(signature, blocks, _objects(variables, blocks), helpers)
 
 
@@ -70,6 +75,29 @@ def _variable_for(parameter: Parameter, index: int, declared: Position) -> Varia
     size = parameter.size if by_value else None
     source_type = parameter.source_type
     return Variable(parameter.name, space, size, _ARGUMENT_ALIGNMENT, source_type, declared, argument=index)
+
+
+def _program_variable(owned: ProgramVariable, index: int, argument: int) -> Variable:
+    """Return the argument through which a kernel reaches one of the program's variables."""
+    variable = Variable(
+        owned.name, owned.space, None, _ARGUMENT_ALIGNMENT, owned.source_type, owned.declared, None, argument
+    )
+    variable.program_index = index
+    return variable
+
+
+def _naming(owned: list[Variable], blocks: tuple[Block, ...]) -> tuple[Block, ...]:
+    """Return code that names these arguments wherever it named the program's variables."""
+
+    def replaced(arg: Operand) -> Operand:
+        if isinstance(arg, Variable) and arg.program_index is not None:
+            return owned[arg.program_index]
+        return arg
+
+    return tuple(
+        tuple(each.rewritten(each.results, tuple(map(replaced, each.args)), each.at) for each in block)
+        for block in blocks
+    )
 
 
 def _fetch(

@@ -44,6 +44,6 @@ def _makes_progress(instruction: Instruction) -> bool:
 
 
 def _polling(instruction: Instruction) -> Instruction:
-    if instruction.op == "load" and instruction.detail.space in (Space.GLOBAL, Space.LOCAL):
+    if instruction.op == "load" and instruction.detail.space in (Space.GLOBAL, Space.LOCAL, Space.GENERIC):
         return instruction.with_detail(instruction.detail._replace(volatile=True))
     return instruction

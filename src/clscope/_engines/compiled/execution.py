@@ -68,6 +68,8 @@ class Execution:
 
         self.objects = objects = LaunchObjects(launch, variant, layout, blank, reused.shadows)
         plan.objects, plan.object_count = ctypes.addressof(objects.rows), len(layout.placements) + 1
+        if variant.has_addresses:
+            objects.describe_addresses(plan)
         plan.local_bytes = objects.local_bytes
         memory = objects.local_bytes + layout.frame_size * (plan.items if layout.yields else 1)
         counters = len(layout.counted_sites)

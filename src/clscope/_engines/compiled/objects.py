@@ -6,14 +6,23 @@ import ctypes
 from collections.abc import Iterator
 from math import prod
 
+from clscope._device.addresses import AddressMap
 from clscope._device.launch import BufferArgument, Footprint, Launch, LocalMemory, Span
 from clscope._device.memory import Allocation, Pages
 from clscope._engines.compiled.layout import KernelLayout, round_up
 from clscope._engines.compiled.race_shadow import CELL_BYTES, ShadowPlanes, ShadowPool, plane_for
 from clscope._engines.compiled.runtime import library
-from clscope._engines.compiled.runtime.structs import ALL_ONES, CELL_PLANES, SPACES, ObjectRow
+from clscope._engines.compiled.runtime.structs import (
+    ALL_ONES,
+    CELL_PLANES,
+    SPACES,
+    LaunchPlan,
+    ObjectRow,
+    RawAddressRange,
+)
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.types import Space
+from clscope._ir.values import OFFSET_BITS
 
 _CONSTANT, _LOCAL = SPACES[Space.CONSTANT], SPACES[Space.LOCAL]
 _WIDEST_ACCESS = 4096
@@ -66,6 +75,14 @@ class LaunchObjects:
         if layout.watches:
             self._give_cells(layout, pool)
 
+    def describe_addresses(self, plan: LaunchPlan) -> None:
+        """Give the plan its table of the objects that have addresses."""
+        ranges = [
+            RawAddressRange(*each[:3], each.object << OFFSET_BITS) for each in AddressMap(self._launch).ranges
+        ]
+        self._kept.append(table := (RawAddressRange * len(ranges))(*ranges))
+        plan.address_ranges, plan.address_range_count = ctypes.addressof(table), len(ranges)
+
     def footprints(self) -> dict[int, Footprint]:
         found = {}
         for index, argument in enumerate(self._launch.arguments):
@@ -77,11 +94,15 @@ class LaunchObjects:
     def _describe_buffer(self, row: ObjectRow, buffer: BufferArgument, has_undefined_bits: bool) -> None:
         allocation, start, size = buffer.allocation, buffer.offset, buffer.size
         row.data, row.size = allocation.data.address + start, size
+        row.address, row.lead = buffer.address, buffer.lead
+        row.freed = bool(buffer.svm and buffer.svm.state == "freed")
         can_read, can_write = True, row.space != _CONSTANT
         if "mem" in self._variant.checks:
             row.unreadable, row.unwritable = not buffer.readable, not buffer.writable
-            can_read = buffer.readable and not buffer.mapped
-            can_write = can_write and buffer.writable and not buffer.mapped
+            row.undeclared = bool(buffer.svm and buffer.svm.state == "undeclared")
+            is_free_to_use = not buffer.mapped and not row.undeclared
+            can_read = buffer.readable and is_free_to_use
+            can_write = can_write and buffer.writable and is_free_to_use
             if buffer.mapped:
                 held = [
                     max(n, 0) for m in buffer.mapped for n in (m.start - start, m.end - start, m.for_writing)
@@ -134,7 +155,7 @@ class LaunchObjects:
 
     def _common_granule(self, allocation: Allocation, granule: int) -> int:
         """Return the largest granule that no argument's start, and no pixel, would cut in two."""
-        for argument in self._launch.arguments:
+        for argument in self._launch.arguments[: len(self._variant.objects)]:
             if isinstance(argument, BufferArgument) and argument.allocation is allocation:
                 granule |= argument.offset
                 if image := argument.image:

@@ -17,15 +17,21 @@ class Variant(NamedTuple):
     footprints: bool  # whether to record which bytes of buffers are touched
     counts: bool  # whether to count instructions
     has_plain_ids: bool  # the range has one dimension in effect, and its ids fit an `int`
+    has_addresses: bool = False  # whether some object has an address, so that stored pointers are translated
+    leading: tuple[int, ...] = ()  # the arguments that point into their buffer, and not to its start
+    svm_slots: int = 0  # the last arguments, of which `objects` and `aliases` say nothing
 
 
 def variant_for(launch: Launch, options: EngineOptions) -> Variant:
     objects, aliases, undefined = [], [], []
     first_users: dict[object, int] = {}
+    has_addresses, leading = False, []
     for index, argument in enumerate(launch.arguments):
         number, alias = 0 if argument is None else index + 1, index
         if isinstance(argument, BufferArgument):
             allocation = argument.allocation
+            has_addresses |= argument.address != 0
+            leading += [index] if argument.lead else []
             alias = first_users.setdefault(allocation, index)
             if alias != index:
                 number = launch.object_of(index)
@@ -35,14 +41,23 @@ def variant_for(launch: Launch, options: EngineOptions) -> Variant:
                     undefined.append(index)
         objects.append(number)
         aliases.append(alias)
+    slots = launch.program.svm_slots
+    first_slot = len(objects) - slots
+    if (
+        undefined and undefined[-1] >= first_slot
+    ):  # the slots count as one, or each launch would need new code
+        undefined = sorted({*undefined, *range(first_slot, len(objects))})
     checks = tuple(sorted(options.checks - {"api"}))
     width, height, depth = launch.range.global_size
     return Variant(
         checks,
-        tuple(objects),
-        tuple(aliases),
+        tuple(objects[:first_slot]),
+        tuple(aliases[:first_slot]),
         tuple(undefined),
         launch.footprints,
         options.count_instructions,
         height == depth == 1 and launch.range.offset[0] + width <= 1 << 31,
+        has_addresses=has_addresses,
+        leading=tuple(leading),
+        svm_slots=slots,
     )

@@ -6,8 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import count
 from typing import NamedTuple
 
+from clscope._device.addresses import AddressMap
 from clscope._engines.interpreter.arithmetic import function_of
 from clscope._ir.code import Block, Instruction
+from clscope._ir.types import I64
 from clscope._ir.values import Constant, Operand, Register, Variable
 
 
@@ -35,6 +37,17 @@ class DecodedBody:
         sites = count()
         self.blocks = [[self._decode(next(sites), instruction) for instruction in block] for block in blocks]
         self.registers = [_initial_value(operand, addresses) for operand in self.operands]
+
+    def translate_conversions(self, addresses: AddressMap) -> None:
+        """Make `ptrtoint` give addresses, and `inttoptr` take them."""
+        functions: dict[str, Callable[..., int]] = {
+            "ptrtoint": lambda pointer: addresses.to_address(pointer & I64.mask),
+            "inttoptr": addresses.to_pointer,
+        }
+        for block in self.blocks:
+            block[:] = [
+                each._replace(function=functions.get(each.instruction.op, each.function)) for each in block
+            ]
 
     def _decode(self, site: int, instruction: Instruction) -> DecodedOperation:
         args, results = self._places(instruction.args), self._places(instruction.results)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import assert_never
 
+from clscope._device.addresses import AddressMap
 from clscope._device.launch import Image, Launch, Printed
 from clscope._engines.interpreter.arithmetic import on_bits, signed, split_pointer
 from clscope._engines.interpreter.memory import Transfer, zeroed
@@ -31,6 +32,7 @@ from clscope._ir.code import (
     Offset,
     Printf,
     Query,
+    SpaceOf,
     Store,
     StoreTexel,
     Subscript,
@@ -38,6 +40,7 @@ from clscope._ir.code import (
     Wait,
 )
 from clscope._ir.details import (
+    SPACE_NUMBERS,
     Access,
     ArrayBound,
     AsyncElements,
@@ -48,7 +51,7 @@ from clscope._ir.details import (
 )
 from clscope._ir.module import Kernel
 from clscope._ir.operations import Action
-from clscope._ir.types import I32, I64, Space, Type
+from clscope._ir.types import I32, I64, PTR, Space, Type
 
 # Each takes the type, the old value and the operand.
 _ATOMICS: dict[str, Callable[[Type, int, int], int]] = {
@@ -90,6 +93,7 @@ class Effects:
 
     def __init__(self, kernel: Kernel, launch: Launch) -> None:
         self._kernel, self._range = kernel, launch.range
+        self.addresses = AddressMap(launch)
         self.printed: list[Printed] = []
 
     def action_for(self, instruction: Instruction) -> Callable[[ItemStep], None] | None:
@@ -97,6 +101,8 @@ class Effects:
         match instruction:
             case Query():
                 return partial(self._query, instruction.detail)
+            case SpaceOf():
+                return self._space_of
             case Begin():
                 return self._begin
             case End():
@@ -143,6 +149,7 @@ class Effects:
             "global_offset": self._range.offset,
             "global_size": self._range.global_size,
             "local_size": self._range.local_size,
+            "enqueued_local_size": self._range.local_size,
             "num_groups": self._range.groups,
         }
         if query == "work_dim":
@@ -150,7 +157,19 @@ class Effects:
         elif dimension < 3:
             step.results = [answers[query][dimension]]
         else:
-            step.results = [int(query in ("global_size", "local_size", "num_groups"))]
+            step.results = [int(query.endswith("_size") or query == "num_groups")]
+
+    def _space_of(self, step: ItemStep) -> None:
+        number, objects = split_pointer(step.args[0])[0], self._kernel.objects
+        step.results = [SPACE_NUMBERS.get(objects[number - 1].space, 0) if 0 < number <= len(objects) else 0]
+
+    def _translated(
+        self, translate: Callable[[int], int], types: Sequence[Type], lanes: Sequence[int]
+    ) -> Sequence[int]:
+        """Return lanes with each pointer made an address, or the reverse."""
+        if not self.addresses.ranges:
+            return lanes
+        return [translate(lane) if type is PTR else lane for type, lane in zip(types, lanes, strict=True)]
 
     def _begin(self, step: ItemStep) -> None:
         """Begin a private variable's lifetime."""
@@ -167,12 +186,16 @@ class Effects:
     def _load(self, access: Access, step: ItemStep) -> None:
         types = lane_types(step.operation.instruction)
         step.transfers = [self._locate_lanes(step, "read", access, types)]
-        step.results = unpack(types, step.transfers[0].load())
+        step.results = self._translated(
+            self.addresses.to_pointer, types, unpack(types, step.transfers[0].load())
+        )
 
     def _store(self, access: Access, step: ItemStep) -> None:
         types = lane_types(step.operation.instruction)
         step.transfers = [self._locate_lanes(step, "write", access, types)]
-        step.transfers[0].store(pack(types, step.args[1:]))
+        step.transfers[0].store(
+            pack(types, self._translated(self.addresses.to_address, types, step.args[1:]))
+        )
 
     def _copy(self, detail: CopySides, step: ItemStep) -> None:
         to, source, size = step.args
@@ -242,7 +265,9 @@ class Effects:
         step.transfers = [write]
 
     def _printf(self, step: ItemStep) -> None:
-        self.printed.append(Printed(step.operation.site, tuple(bits & I64.mask for bits in step.args)))
+        types = [arg.type for arg in step.operation.instruction.args[1:]]
+        args = (step.args[0], *self._translated(self.addresses.to_address, types, step.args[1:]))
+        self.printed.append(Printed(step.operation.site, tuple(bits & I64.mask for bits in args)))
         step.results = [0] * len(step.operation.results)
 
     def _locate(
@@ -269,6 +294,8 @@ class Effects:
             transfer.problem = "wild-pointer"
         elif region is None:
             transfer.problem = "dead-pointer" if access.space is Space.PRIVATE else "wild-pointer"
+        elif region.buffer and region.buffer.svm and region.buffer.svm.state == "freed":
+            transfer.problem = "freed-svm"
         elif starts[0] < 0 or starts[-1] + width > len(region.data):
             transfer.problem = "out-of-bounds"
         else:

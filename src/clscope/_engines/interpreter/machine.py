@@ -34,6 +34,8 @@ class Machine:
         addresses = addresses_of(kernel, launch)
         self.code = DecodedBody(kernel.blocks, addresses)
         self.effects = Effects(kernel, launch)
+        if self.effects.addresses.ranges:
+            self.code.translate_conversions(self.effects.addresses)
         self._regions = launch_regions(kernel, launch, addresses)
         self._helpers: dict[str, DecodedBody] = {}
         self._observers: Sequence[Observer] = ()

@@ -98,8 +98,7 @@ def zeroed(space: Space, size: int) -> ObjectRegion:
 def addresses_of(kernel: Kernel, launch: Launch) -> dict[Variable, int]:
     """Return the pointer that each variable stands for."""
     return {
-        variable: (number if variable.argument is None else launch.object_of(variable.argument))
-        << OFFSET_BITS
+        variable: number << OFFSET_BITS if variable.argument is None else launch.pointer_of(variable.argument)
         for number, variable in enumerate(kernel.objects, 1)
     }
 

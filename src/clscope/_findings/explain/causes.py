@@ -21,7 +21,7 @@ from clscope._ir.values import Constant
 _UNINIT = {kind for kind, check in CHECK_OF_KIND.items() if check == "uninit"}
 _RACES_WITH_READ = {"read-write", "atomic-plain"}
 _RACES = _RACES_WITH_READ | {"write-write", "same-value"}
-_GIVE_ZERO = {"out-of-bounds", "null-pointer", "wild-pointer", "dead-pointer", "divide-by-zero"}
+_GIVE_ZERO = {"out-of-bounds", "null-pointer", "wild-pointer", "dead-pointer", "freed-svm", "divide-by-zero"}
 _OUT_OF_STEP = {"barrier-mismatch", "barrier-iteration"}  # some work-items are now a barrier ahead
 _SPLIT_GROUP = _OUT_OF_STEP | {"barrier-missed"}
 _BAD_COPIES = {"copy-mismatch", "copy-missed"}

@@ -127,11 +127,14 @@ class FaultContext:
             return NamedObject(variable, argument.size)
         if not isinstance(argument, BufferArgument):
             return None
-        if self.launch.arguments.count(argument) > 1:
-            variable = next(
-                (v for v in self.arguments_behind(party) if self.value_of(v) == argument), variable
-            )
-        return NamedObject(variable, argument.size, argument)
+        if sum(map(argument.is_same_buffer, self.launch.arguments)) > 1:
+            for used in self.arguments_behind(party):
+                if isinstance(given := self.value_of(used), BufferArgument) and argument.is_same_buffer(
+                    given
+                ):
+                    variable, argument = used, given
+                    break
+        return NamedObject(variable, argument.svm.size if argument.svm else argument.size, argument)
 
     def value_of(self, variable: Variable) -> Argument:
         assert variable.argument is not None

@@ -142,7 +142,24 @@ def _mapped(target: NamedObject, fault: Fault) -> list[str]:
         f"bytes {m.start:,} to {m.end - 1:,} are mapped for {'writing' if m.for_writing else 'reading'}"
         for m in held
     ]
-    return ["while the host has it mapped", *notes, "help: call clEnqueueUnmapMemObject before the launch"]
+    unmap = "clEnqueueSVMUnmap" if target.buffer.svm else "clEnqueueUnmapMemObject"
+    return ["while the host has it mapped", *notes, f"help: call {unmap} before the launch"]
+
+
+def _freed(target: NamedObject, fault: Fault) -> list[str]:
+    return ["after it has been freed", *_history(target)]
+
+
+def _undeclared(target: NamedObject, fault: Fault) -> list[str]:
+    return [
+        "but that allocation was not declared to the launch",
+        *_history(target),
+        "help: list it with clSetKernelExecInfo(CL_KERNEL_EXEC_INFO_SVM_PTRS)",
+    ]
+
+
+def _history(target: NamedObject) -> tuple[str, ...]:
+    return target.buffer.svm.history if target.buffer and target.buffer.svm else ()
 
 
 # Each gives the end of the message, and then notes.
@@ -153,4 +170,6 @@ _REASONS = {
     "read-only": _read_only,
     "write-only": _write_only,
     "mapped": _mapped,
+    "freed-svm": _freed,
+    "undeclared-svm": _undeclared,
 }

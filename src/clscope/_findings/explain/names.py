@@ -30,12 +30,18 @@ class NamedObject(NamedTuple):
         return self.buffer.image if self.buffer else None
 
     @property
+    def is_argument(self) -> bool:
+        return self.variable.argument is not None and self.variable.program_index is None
+
+    @property
     def title(self) -> str:
         """The name in quotes, or failing that, a description."""
         variable = self.variable
         if variable.name:
             return f"`{variable.name}`"
-        if variable.argument is not None:
+        if self.buffer and self.buffer.svm and not variable.declared.function:
+            return f"SVM allocation {self.buffer.svm.number}"
+        if self.is_argument:
             return f"argument {variable.argument}"
         return f"an unnamed {variable.space} object"
 
@@ -45,7 +51,7 @@ class NamedObject(NamedTuple):
         declared = self.variable.source_type
         if declared is None or not declared.size or self.image:
             return None
-        if self.variable.size is None:
+        if self.variable.size is None and self.variable.program_index is None:
             return SourceType("array", "", self.size, declared, self.size // declared.size)
         return declared
 
@@ -89,13 +95,19 @@ class NamedObject(NamedTuple):
     def description(self) -> str:
         """Return a note such as `part` is local memory, argument 2: 256 x uint."""
         variable = self.variable
+        if self.buffer and (svm := self.buffer.svm):
+            whole = f"SVM allocation {svm.number}"
+            if self.title == whole:
+                return f"{whole} has {self.extent}"
+            where = f"points {counted(self.buffer.lead, 'byte')} into" if self.buffer.lead else "is"
+            return f"{self.title}, argument {variable.argument}, {where} {whole}: {self.extent}"
         what = "an image" if self.image else f"{variable.space} memory"
         if self.buffer and not self.image and self.size != self.buffer.allocation.size:
             what = f"a sub-buffer of {what}, from byte {self.buffer.offset:,}"
-        if variable.argument is not None and variable.name:
+        if self.is_argument and variable.name:
             what += f", argument {variable.argument}"
         text = f"{self.title} is {what}: {self.extent}"
-        if variable.argument is None and variable.declared.line:
+        if not self.is_argument and variable.declared.line:
             text += f", declared at {variable.declared.file}:{variable.declared.line}"
         return text
 
@@ -110,7 +122,8 @@ class NamedObject(NamedTuple):
         type = self.type
         inside = offset >= 0 and offset + size <= self.size
         if type and self.variable.name and (inside or type.kind == "array"):
-            return f"`{self.variable.name}{''.join(step.text for step in _path(type, offset, size))}`"
+            steps = _path(type, offset - (self.buffer.lead if self.buffer else 0), size)
+            return f"`{self.variable.name}{''.join(step.text for step in steps)}`"
         if offset == 0 and size == self.size:
             return self.title
         span = f"byte {offset}" if size <= 1 else f"the range of bytes {offset} to {offset + size - 1}"

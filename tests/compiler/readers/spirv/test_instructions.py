@@ -119,7 +119,7 @@ def test_a_launch_file_can_name_a_module(tmp_path):
         (lambda: assemble(ONE, imports="OpMemoryModel Physical32 OpenCL"), "not for a 64-bit"),
         (lambda: assemble("%r = OpGroupAll %bool %n2 %n1"), "opcode 261"),
         (lambda: assemble("OpControlBarrier %n3 %n3 %n0"), "whole work-group"),
-        (lambda: assemble(ONE, "%g = OpVariable %global CrossWorkgroup"), "program-scope variable"),
+        (lambda: assemble(ONE, "%g = OpVariable %private Function"), "program-scope variable"),
         (lambda: assemble("OpStore %out %missing"), r"damaged at byte \d+, in `OpStore`"),
         (lambda: assemble("%r = OpFAdd %int %n1 %n1"), "`fadd` has operands that it cannot take"),
         (lambda: assemble("%r = OpExtInst %int %std sin %n1"), "no builtin `sin`"),

@@ -81,7 +81,7 @@ class FunctionBuilder(LaneBuilder):
             self.blocks[self.current].append(Store((), (pointer, *value), access, self.at))
 
     def copy(self, to: Operand, writing: Access, source: Operand, reading: Access, size: Operand) -> None:
-        self._copies_out |= writing.space is Space.GLOBAL
+        self._copies_out |= writing.space in (Space.GLOBAL, Space.GENERIC)
         self.emit(Copy, (), (to, source, self.resize(size, I64)), CopySides(writing, reading))
 
     def element_pointer(self, pointer: Operand, layout: TypeLayout, indices: Sequence[Operand]) -> Operand:
@@ -227,5 +227,5 @@ def space_of(pointer: TypeLayout) -> Space:
     if pointer.kind != "pointer":
         raise Unreadable("memory is accessed through something that is not a pointer")
     if pointer.space is None:
-        raise Unreadable("the generic address space is not supported")
+        raise Unreadable("memory is accessed in an address space that OpenCL does not have")
     return pointer.space

@@ -33,8 +33,7 @@ DAMAGE_ERRORS = (LookupError, ValueError, ArithmeticError)
 class TypeLayout:
     """A type. `scalar` and `bits` describe one lane; `bits` is less than the register's for an `i24`.
 
-    A `handle` is an image, a sampler or an event. A generic pointer has no `space`, and only SPIR-V's
-    pointers have an `element`.
+    A `handle` is an image, a sampler or an event. Only SPIR-V's pointers have an `element`.
     """
 
     scalar: Type = I64

@@ -16,7 +16,7 @@ from clscope._ir.values import Operand
 
 # clang makes each kernel a wrapper around a plain function, whose name starts with this.
 KERNEL_BODY = "__clang_ocl_kern_imp_"
-SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.LOCAL}
+SPACES = {0: Space.PRIVATE, 1: Space.GLOBAL, 2: Space.CONSTANT, 3: Space.LOCAL, 4: Space.GENERIC}
 _SCALARS = {
     "v": "void", "b": "bool", "c": "char", "a": "char", "h": "uchar", "s": "short", "t": "ushort",
     "i": "int", "j": "uint", "l": "long", "m": "ulong", "Dh": "half", "DF16_": "half", "f": "float",
@@ -28,6 +28,7 @@ _PIECE = re.compile(
     r"|(?P<qualifiers>(?:U3AS\d|[rVK])+)|(?P<atomic>U7_Atomic)|(?P<length>\d{1,4})"
 )
 _HANDLE = re.compile(r"ocl_(image[123]d|sampler|event)_?(array|buffer)?(?:_ro|_wo|_rw)?")
+_CASTS = ("__to_global", "__to_local", "__to_private")  # clang does not mangle these
 _HANDLES = ("sampler_t", "event_t")
 _ENUMERATIONS = ("memory_order", "memory_scope")
 
@@ -61,6 +62,8 @@ def call_builtin(
     """Append the call of a function that the module does not define, unless it is not a builtin."""
     if symbol == "printf":
         return call_printf(builder, arguments)
+    if symbol in _CASTS and len(arguments) == 1:
+        return builder.builtin(symbol.removeprefix("__"), [arguments[0][0].shape()], result, arguments[0][1])
     overload = demangle(symbol)
     if overload is None or not is_builtin(overload[0]) or len(overload[1]) != len(arguments):
         return None

@@ -24,7 +24,7 @@ def mark_padding(blocks: list[list[Instruction]], layouts: Mapping[tuple[Operand
     }
     for block in blocks:
         for place, instruction in enumerate(block):
-            if instruction.op != "copy" or instruction.detail.to.space is not Space.GLOBAL:
+            if instruction.op != "copy" or instruction.detail.to.space not in (Space.GLOBAL, Space.GENERIC):
                 continue
             to, source, size = instruction.args
             if not isinstance(size, Constant) or size.bits > _MOST_BYTES:

@@ -68,7 +68,7 @@ def _parameter(declared: DeclaredParameter) -> Parameter:
         source_type = source_type or named_type(type_name) or layout.source_type
         type_name = type_name or source_type.name
         return Parameter(name, "value", Space.PRIVATE, type_name, layout.size, layout.count, source_type)
-    if layout.kind != "pointer" or layout.space in (None, Space.PRIVATE):
+    if layout.kind != "pointer" or layout.space in (None, Space.PRIVATE, Space.GENERIC):
         raise Unreadable(f"a kernel's parameter `{name}` has a type that the host cannot pass")
     element = source_type.element if source_type else named_type(type_name.removesuffix("*"))
     if element is None and source_type is None and layout.element is not None:

@@ -43,6 +43,7 @@ _FORMS: dict[str, Iterable[_Types]] = {
     "move": [(t, t) for t in Type],
     "select": [(t, I1, t, t) for t in Type],
     "offset": [(PTR, PTR, I64)],
+    "space_of": [(I32, PTR)],
     "work_item": [(I64, I32)],
     "copy": [(PTR, PTR, I64)],
     "fill": [(PTR, I8, I64)],

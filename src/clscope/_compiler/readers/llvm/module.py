@@ -88,13 +88,15 @@ def _read_variables(
     contents: list[tuple[Variable, TypeLayout, str]] = []
     for symbol, keywords, kind, rest in _VARIABLE.findall(text):
         name = symbol_name(symbol[1:])
+        if name == "llvm.global_ctors":
+            raise Unreadable("a program-scope object needs a constructor to run, which is not supported")
         if name.startswith("llvm."):
             continue
         if kind == "alias":
             raise Unreadable(f"`{name}` is an alias, which is not supported")
         space = SPACES.get(int(found[1]) if (found := _SPACE.search(keywords)) else 0)
-        if space not in (Space.CONSTANT, Space.LOCAL):
-            raise Unreadable(f"`{name}` is a program-scope variable outside the constant address space")
+        if space not in (Space.CONSTANT, Space.LOCAL, Space.GLOBAL):
+            raise Unreadable(f"`{name}` is a program-scope variable outside global and constant memory")
         definition, *details = split(rest)
         layout, value = types.take(definition)
         detail = " ".join(details)
@@ -103,9 +105,9 @@ def _read_variables(
         variables[symbol] = variable = Variable(shown, space or Space.LOCAL, layout.size, align)
         if node := dict(_ATTACHMENT.findall(detail)).get("dbg"):
             metadata.describe(variable, node)
-        if space is Space.CONSTANT and value:
+        if space is not Space.LOCAL and value:
             contents.append((variable, layout, value))
-        if space is Space.CONSTANT and not _INTERNAL.search(keywords):
+        if space is not Space.LOCAL and not _INTERNAL.search(keywords):
             exports[name] = variable
     initialiser = LlvmInitialiser(types, variables)
     for variable, layout, value in contents:

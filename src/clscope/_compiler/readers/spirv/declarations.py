@@ -17,8 +17,15 @@ from clscope._ir.values import Constant, Variable
 
 Words = tuple[int, ...]
 
-# By storage class. A work-item's ids (1) are copied to private memory; a generic pointer (8) has no space.
-_SPACES = {0: Space.CONSTANT, 1: Space.PRIVATE, 4: Space.LOCAL, 5: Space.GLOBAL, 7: Space.PRIVATE, 8: None}
+# By storage class. A work-item's ids (1) are copied to private memory.
+_SPACES = {
+    0: Space.CONSTANT,
+    1: Space.PRIVATE,
+    4: Space.LOCAL,
+    5: Space.GLOBAL,
+    7: Space.PRIVATE,
+    8: Space.GENERIC,
+}
 _INPUT = 1
 _IMAGE_DIMENSIONS = {0: "1d", 1: "2d", 2: "3d", 5: "1d_buffer"}
 _ACCESSES = {0: "read_only", 1: "write_only", 2: "read_write"}
@@ -236,8 +243,8 @@ class Declarations:
         if storage == _INPUT:
             self.inputs[id] = pointer, (self.decoration(id, Decoration.BUILT_IN) or ())[0]
             return
-        if pointer.space is not Space.CONSTANT and pointer.space is not Space.LOCAL:
-            raise Unreadable(f"`{name or id}` is a program-scope variable outside the constant address space")
+        if pointer.space is None or pointer.space in (Space.PRIVATE, Space.GENERIC):
+            raise Unreadable(f"`{name or id}` is a program-scope variable outside global and constant memory")
         shown = "" if name.startswith((".str", "__const.")) else name.rpartition(".")[2]
         align = self.alignment(id) or pointer.element.align
         variable = Variable(shown, pointer.space, pointer.element.size, align)

@@ -92,10 +92,6 @@ class SpirvFunctionReader(SpirvOperands):
             lanes = _HANDLERS[step.op](self, step)
         if tuple([lane.type for lane in lanes]) != type.types:
             raise ValueError
-        if type.kind == "pointer" and type.space is None and step.op.endswith(("cast", "Generic", "Chain")):
-            type = layouts.pointer(
-                self.typed(step.words[0])[0].space, type.element
-            )  # its space is still known
         return type, lanes
 
     def _receive(self, formal: Statement) -> tuple[Register, ...]:

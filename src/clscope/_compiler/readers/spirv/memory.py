@@ -13,6 +13,7 @@ from clscope._ir.types import I64, Space
 from clscope._ir.values import Constant, Variable, constant, undefined
 
 _VOLATILE, _ALIGNED = 1, 2
+_FENCE_FLAGS_SHIFT = 8  # memory semantics hold the flags of a fence, this far up
 
 
 def _hints(reader: SpirvOperands, pointer: int, words: Words) -> tuple[int, bool, Words]:
@@ -80,6 +81,17 @@ def _size_of(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     return (constant(step.type.scalar, pointee(reader.typed(step.words[0])[0]).size),)
 
 
+def _cast_from_generic(reader: SpirvOperands, step: BodyStatement) -> Lanes:
+    pointer, value = reader.typed(step.words[0])
+    return reader.body.builtin(f"to_{step.type.space}", [pointer.shape()], step.type, value)
+
+
+def _semantics_of(reader: SpirvOperands, step: BodyStatement) -> Lanes:
+    pointer, value = reader.typed(step.words[0])
+    (flags,) = reader.body.builtin("get_fence", [pointer.shape()], step.type, value)
+    return (reader.body.apply("shl", flags, _FENCE_FLAGS_SHIFT),)
+
+
 def _extract(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     layout, value = reader.typed(step.words[0])
     return value[layout.part(step.words[1:])[0]]
@@ -115,6 +127,8 @@ HANDLERS = handlers({
     "AccessChain InBoundsAccessChain PtrAccessChain InBoundsPtrAccessChain": _access_chain,
     "LifetimeStart LifetimeStop": _lifetime,
     "SizeOf": _size_of,
+    "GenericCastToPtrExplicit": _cast_from_generic,
+    "GenericPtrMemSemantics": _semantics_of,
     "CompositeConstruct SampledImage": lambda reader, step: reader.joined(step.type, step.words),
     "CompositeExtract": _extract,
     "CompositeInsert": _insert,

@@ -1,4 +1,4 @@
-"""Reads a module: names its functions, fills in its constants and describes its kernels."""
+"""Reads a module: names its functions, fills in its variables and describes its kernels."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _QUALIFIERS: dict[tuple[int, ...], str] = {(4,): "restrict", (6,): "const"}  # b
 def read_spirv(code: bytes, files: SourceFiles) -> Module:
     declared = Declarations(statements(code))
     debug = DebugInfo(declared, files)
-    exports = _fill_constants(declared)
+    exports = _fill_variables(declared)
     callees, internal, bodies, kernels = {}, set(), {}, {}
     for id, routine in declared.routines.items():
         name, exported = declared.linkage(id)
@@ -55,15 +55,17 @@ def read_spirv(code: bytes, files: SourceFiles) -> Module:
     return Module(functions, kernels, files.texts, exports, frozenset(internal))
 
 
-def _fill_constants(declared: Declarations) -> dict[str, Variable]:
-    """Return the constants that take part in linking."""
+def _fill_variables(declared: Declarations) -> dict[str, Variable]:
+    """Give the variables their initial values, and return those that take part in linking."""
     initialiser, exports = SpirvInitialiser(declared), {}
     for statement, variable in declared.variables:
-        if variable.space is not Space.CONSTANT:
+        if variable.space is Space.LOCAL:
             continue
         (name, exported), initial = declared.linkage(statement.words[1]), statement.words[3:]
         try:
-            if initial or exported or not name:
+            if not initial and variable.space is Space.GLOBAL and (exported or not name):
+                variable.initial = b""
+            elif initial or exported or not name:
                 initialiser.fill(variable, initial[0])
         except DAMAGE_ERRORS as error:
             raise statement.damaged(error) from None

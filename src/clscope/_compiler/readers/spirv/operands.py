@@ -16,11 +16,12 @@ from clscope._ir.details import WorkItemQuery
 from clscope._ir.types import I32, I64
 from clscope._ir.values import Constant, Operand, undefined
 
-# By BuiltIn number. Every group has the size that was enqueued.
+# By BuiltIn number.
 _QUERIES: dict[int, WorkItemQuery] = {
     24: "num_groups", 25: "local_size", 26: "group_id", 27: "local_id", 28: "global_id", 30: "work_dim",
-    31: "global_size", 32: "local_size", 33: "global_offset",
+    31: "global_size", 32: "enqueued_local_size", 33: "global_offset",
 }  # fmt: skip
+_LINEAR_IDS = {29: "get_local_linear_id", 34: "get_global_linear_id"}
 
 
 class BodyStatement(NamedTuple):
@@ -88,8 +89,10 @@ class SpirvOperands:
     def read_input(self, id: int, layout: TypeLayout) -> Lanes:
         """Return what one of the variables that hold a work-item's ids and sizes holds."""
         number = self.declared.inputs[id][1]
+        if number in _LINEAR_IDS:
+            return self.body.builtin(_LINEAR_IDS[number], (), layout, ())
         if number not in _QUERIES:
-            raise Unreadable(f"the SPIR-V built-in variable number {number} is not part of OpenCL 1.2")
+            raise Unreadable(f"the SPIR-V built-in variable number {number} is not supported")
         lanes = tuple(self.query(_QUERIES[number], Constant(I32, n), layout) for n in range(layout.count))
         self.queried[lanes] = _QUERIES[number]
         return lanes

@@ -27,7 +27,8 @@ class Facts:
         self.kernel = kernel
         self.numbers = {variable: place + 1 for place, variable in enumerate(kernel.objects)}
         self.numbers.update(zip(kernel.objects, variant.objects, strict=False))
-        self.undefined_buffers = frozenset(variant.objects[index] for index in variant.undefined)
+        self.undefined_buffers = frozenset(self.numbers[kernel.objects[index]] for index in variant.undefined)
+        self.leading = variant.leading
         self._in_space = {
             space: frozenset(n for v, n in self.numbers.items() if n and v.space is space) for space in Space
         }

@@ -39,7 +39,7 @@ def own_element(facts: Facts, pointer: Operand, space: Space, extent: int) -> El
             else:
                 size = scale
         pointer = instruction.args[0]
-    is_inside = 0 <= distance <= size - extent and size < 1 << 31
+    is_inside = 0 <= distance <= size - extent and size < 1 << 31 and pointer.argument not in facts.leading
     return Elements(facts.numbers[pointer], size, own_id) if is_inside else None
 
 

@@ -13,9 +13,11 @@ from typing import assert_never
 from clscope._engines.compiled.analysis.facts import is_argument_load
 from clscope._engines.compiled.analysis.flow import Flow, Segment
 from clscope._engines.compiled.codegen.accesses import Accesses
+from clscope._engines.compiled.codegen.addresses import with_addresses, with_pointers
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.lanes import DATA_TAG
 from clscope._engines.compiled.codegen.pauses import Pauses
+from clscope._engines.compiled.codegen.pointers import space_of
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.registers import KernelRegisters
 from clscope._engines.compiled.codegen.routine import FunctionWriter
@@ -44,6 +46,7 @@ from clscope._ir.code import (
     Offset,
     Printf,
     Query,
+    SpaceOf,
     Store,
     StoreTexel,
     Subscript,
@@ -112,7 +115,8 @@ class KernelWriter(FunctionWriter):
     def execute(self, site: int, instruction: Instruction) -> None:
         if instruction.results and instruction.results[0] in self.registers.steady:
             return
-        results = self._perform(instruction, self._begin_instruction(site, instruction))
+        args = with_addresses(self.context, instruction, self._begin_instruction(site, instruction))
+        results = with_pointers(self.context, instruction, self._perform(instruction, args))
         for register, value in zip(instruction.results, results, strict=True):
             self.registers.assign(register, value)
 
@@ -130,6 +134,8 @@ class KernelWriter(FunctionWriter):
             case Query():
                 answer = self.work_items.query(instruction.detail, args[0], self.write)
                 return self._probed(instruction, args, [answer])
+            case SpaceOf():
+                return [space_of(self.context, args[0])]
             case Begin() | End():
                 return self._begin_or_end_life(instruction, args)
             case Barrier():

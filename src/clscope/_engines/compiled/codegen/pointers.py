@@ -10,7 +10,7 @@ from clscope._engines.compiled.codegen.text import INVARIANT, LlvmValue, Writer,
 from clscope._engines.compiled.codegen.undefined import any_undefined
 from clscope._engines.compiled.runtime.structs import ACTIONS, SPACES, AccessMode, ObjectRow
 from clscope._ir.operations import Action
-from clscope._ir.types import Space
+from clscope._ir.types import I32, Space
 
 # An `AccessMode` is passed as one little-endian word. This is the lowest bit of each of its fields.
 _MODE_SHIFT = {name: 8 * getattr(AccessMode, name).offset for name, *_ in AccessMode._fields_}
@@ -28,6 +28,10 @@ def object_field(context: KernelContext, pointer: LlvmValue, name: str, type: st
     row = write.intrinsic("umin", "i64", pointer.object, str(count))
     place = write.past(write(f"getelementptr [{sizeof(ObjectRow)} x i8], ptr {table}, i64 {row}"), distance)
     return write(f"load {type}, ptr {place}, {INVARIANT}")
+
+
+def space_of(context: KernelContext, pointer: LlvmValue) -> LlvmValue:
+    return LlvmValue(I32, context.write(f"trunc i64 {object_field(context, pointer, 'space')} to i32"))
 
 
 def access_mode(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from clscope._engines.compiled.analysis.flow import Flow, Segment
 from clscope._engines.compiled.codegen.arithmetic import constant_value
 from clscope._engines.compiled.codegen.context import KernelContext
+from clscope._engines.compiled.codegen.pointers import object_field
 from clscope._engines.compiled.codegen.text import BITS_TYPE, LLVM_TYPE, LlvmValue, Writer
 from clscope._ir.types import PTR
 from clscope._ir.values import Constant, Operand, Register, Variable
@@ -78,6 +79,7 @@ class KernelRegisters(Registers):
     def __init__(self, context: KernelContext) -> None:
         super().__init__(context.flow, context.write)
         self.facts, self.variant = context.facts, context.variant
+        self._context = context
         self.steady: dict[Operand, LlvmValue] = {}
 
     def parts(self, register: Register) -> dict[str, str]:
@@ -95,7 +97,10 @@ class KernelRegisters(Registers):
 
     def fetch(self, operand: Operand) -> LlvmValue:
         if isinstance(operand, Variable):
-            return LlvmValue(PTR, "0", str(self.facts.numbers[operand]), variable=operand)
+            lead = "0"
+            if operand.argument is not None and operand.argument in self.variant.leading:
+                lead = object_field(self._context, LlvmValue(PTR, "0", str(operand.argument + 1)), "lead")
+            return LlvmValue(PTR, lead, str(self.facts.numbers[operand]), variable=operand)
         if isinstance(operand, Constant):
             is_undefined = not operand.defined and "uninit" in self.variant.checks
             return constant_value(operand)._replace(shadow="-1" if is_undefined else "0")

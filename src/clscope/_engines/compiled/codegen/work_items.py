@@ -11,7 +11,7 @@ from clscope._ir.code import Instruction
 from clscope._ir.types import I64
 
 _LOCAL_IDS = ("%x", "%y", "%z")
-_SIZES = ("global_size", "local_size", "num_groups")
+_SIZES = ("global_size", "local_size", "enqueued_local_size", "num_groups")
 
 
 class WorkItems:
@@ -88,6 +88,8 @@ class WorkItems:
         return LlvmValue(I64, answer)
 
     def _along(self, name: str, axis: int) -> str:
+        if name == "enqueued_local_size":
+            return self.context.plan("local_size", "i64", axis)
         if name == "local_id":
             return _LOCAL_IDS[axis]
         if name == "global_id":

@@ -12,11 +12,20 @@ static u8 *frame_of(const WorkerState *worker, SiteAndItem at) {
   return worker->memory + plan->local_bytes + (plan->yields ? item_of(at) * plan->frame_size : 0);
 }
 
+/* Returns the pointer that an address stands for, as `AddressMap.to_pointer` does. */
+EXPORT u64 to_pointer(const LaunchPlan *plan, u64 address) {
+  const RawAddressRange *range = plan->address_ranges;
+  for (u64 count = plan->address_range_count; count > 1; count -= count / 2)
+    if (range[count / 2].low <= address) range += count / 2;
+  return range->low <= address && address < range->high ? range->pointer + (address - range->address) : address;
+}
+
 /* Returns the reason that there is no such memory, or KIND_COUNT if there is. */
 static u64 find_problem(const ObjectRow *object, u64 number, u64 offset, u64 size, AccessMode mode) {
   if (number == 0) return NULL_POINTER;
   if (object->space != mode.space) return WILD_POINTER;
   if (mode.dead) return DEAD_POINTER;
+  if (object->freed) return FREED_SVM;
   return offset > object->size || size > object->size - offset ? OUT_OF_BOUNDS : KIND_COUNT;
 }
 
@@ -41,6 +50,7 @@ EXPORT u64 judge(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u6
     if (misaligned) report(worker, MISALIGNED, party, NULL, 1, &align);
     if (writes && (mode.space == CONSTANT || object->unwritable)) report(worker, READ_ONLY, party, NULL, 0, NULL);
     if (reads && object->unreadable) report(worker, WRITE_ONLY, party, NULL, 0, NULL);
+    if (object->undeclared) report(worker, UNDECLARED_SVM, party, NULL, 0, NULL);
     if (is_mapped(object, offset, size, writes)) report(worker, MAPPED, party, NULL, 0, NULL);
   }
   return problem == KIND_COUNT && !(writes && mode.space == CONSTANT) && !(misaligned && mode.action == ACTION_ATOMIC);

@@ -6,12 +6,13 @@ from enum import IntEnum
 
 from clscope._base.c_declarations import CFields, SharedDefinitions, SharedStruct
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES
+from clscope._ir.details import SPACE_NUMBERS
 from clscope._ir.operations import Action
 from clscope._ir.types import Space
 
 # C knows each of these by its name in capitals, such as OUT_OF_BOUNDS or GLOBAL.
 KINDS = tuple(CHECK_OF_KIND)
-SPACES = {Space.PRIVATE: 1, Space.GLOBAL: 2, Space.CONSTANT: 3, Space.LOCAL: 4}  # 0 is no object's
+SPACES = {**SPACE_NUMBERS, Space.CONSTANT: 3}  # 0 is no object's
 ACTIONS: tuple[Action | None, ...] = (None, "read", "write", "atomic")  # in C, ACTION_READ and so on
 
 ALL_ONES = (1 << 64) - 1
@@ -100,6 +101,12 @@ class MappedRange(SharedStruct):
     _fields_ = CFields("u64 start, end, for_writing")
 
 
+class RawAddressRange(SharedStruct):
+    """An `AddressRange` as the runtime reads it. `pointer` is to the start of its object."""
+
+    _fields_ = CFields("u64 low, high, address, pointer")
+
+
 class ObjectRow(SharedStruct):
     """One object's row in a launch's table: where the object is, and what may be done to it."""
 
@@ -111,6 +118,7 @@ class ObjectRow(SharedStruct):
         "u64 known, known_mask",  # a buffer's defined bits are at known + (offset & known_mask)
         "u64 alive",  # the distance into the frame of the flag that says a private variable is alive
         "u64 unreadable, unwritable",
+        "u64 address, lead, freed, undeclared",  # as in `BufferArgument` and its `svm`
         "const MappedRange *mapped",
         "u64 mapped_count",
         "u64 classes",  # a bit for each AccessClass that is watched for races
@@ -175,6 +183,8 @@ class LaunchPlan(SharedStruct):
         "KernelBody *body",
         "ObjectRow *objects",  # by object number, with one more of no space at the end for wild pointers
         "u64 object_count",
+        "const RawAddressRange *address_ranges",
+        "u64 address_range_count",
         "u64 dimensions, global_size[3], local_size[3], global_offset[3], num_groups[3]",
         "u64 items",  # in each group
         "u64 turns, turn_stride",  # one group runs in each turn: in turn t, group t * turn_stride

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clscope._device.addresses import AddressMap
 from clscope._device.launch import BufferArgument, Control, EngineOptions, Launch
 from clscope._device.memory import Pages
 from clscope._engines.compiled.execution import Execution, ReusedMemory
@@ -217,6 +218,10 @@ class Stepper:
         fenced = int(space is not Space.LOCAL)
         count = self._state.logged[fenced]
         return self._logs[fenced, :count], count <= LOGGED
+
+    @cached_property
+    def addresses(self) -> AddressMap:
+        return AddressMap(self.launch)
 
     @cached_property
     def lines_with_code(self) -> set[tuple[str, int]]:

@@ -53,6 +53,8 @@ class AccessCheck(Observer):
         if writes and (transfer.space is Space.CONSTANT or (buffer and not buffer.writable)):
             self._log.add("read-only", transfer.party)
         if buffer:
+            if buffer.svm and buffer.svm.state == "undeclared":
+                self._log.add("undeclared-svm", transfer.party)
             if reads and not buffer.readable:
                 self._log.add("write-only", transfer.party)
             start = buffer.offset + transfer.starts[0]

@@ -95,6 +95,8 @@ class UninitCheck(Observer):
         elif op == "printf":
             self._log.add("undefined-print", step.party, origin)
             return []
+        elif op == "space_of":
+            return []
         elif op == "move" and instruction.detail:
             origin = origin or step.party._replace(action="read")
         bits = result_shadow(op, args[0].type, step.args, [shadow.bits for shadow in shadows])
