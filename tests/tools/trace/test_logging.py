@@ -107,6 +107,29 @@ def test_failures_and_bad_wait_lists_are_logged(usual):
     )
 
 
+def test_each_null_parameter_is_named(odd):
+    traced = odd("nulls", "-e")
+    assert [line.removeprefix("    because ") for line in traced.lines("    because")] == [
+        "devices and num_devices are both NULL",
+        "devices is given, but num_entries is 0",
+        "user_data is given, but pfn_notify is NULL",
+        "buffer_create_info is NULL",
+        "image_format is NULL",
+        "image_desc is NULL",
+        "strings[1] is NULL",
+        "strings is given, but count is 0",
+        "binaries[0] is NULL",
+        "device_list is NULL, but num_devices is 1",
+        "kernel_name is NULL",
+        "ptr is NULL",
+        "region is NULL",
+        "pattern is NULL",
+        "mem_objects is NULL",
+        "pfn_notify is NULL",
+    ]
+    assert len(traced.lines("ERROR!")) == 16
+
+
 def test_each_mistake_gets_its_reason(odd):
     traced = odd("mistakes", "-e")
     reasons = [

@@ -53,6 +53,28 @@ static void mistakes(void) {
     launch(kernel, data, big, &big, NULL);
 }
 
+static void nulls(void) {
+    size_t one[3] = {1, 1, 1}, zero[3] = {0};
+    cl_mem data = buffer(CL_MEM_READ_WRITE, 256);
+    cl_program program = build_file("kernels.cl", "");
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, NULL);
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, &(cl_device_id){0}, NULL);
+    clCreateContext(NULL, 1, &device, NULL, one, NULL);
+    clCreateSubBuffer(data, 0, CL_BUFFER_CREATE_TYPE_REGION, NULL, NULL);
+    clCreateImage(context, 0, NULL, &(cl_image_desc){CL_MEM_OBJECT_IMAGE2D, 1, 1}, NULL, NULL);
+    clCreateImage(context, 0, &(cl_image_format){CL_RGBA, CL_FLOAT}, NULL, NULL, NULL);
+    clCreateProgramWithSource(context, 2, (const char *[]){"// one", NULL}, NULL, NULL);
+    clCreateProgramWithSource(context, 0, (const char *[]){"// one"}, NULL, NULL);
+    clCreateProgramWithBinary(context, 1, &device, one, (const unsigned char *[]){NULL}, NULL, NULL);
+    clBuildProgram(program, 1, NULL, NULL, NULL, NULL);
+    clCreateKernel(program, NULL, NULL);
+    clEnqueueReadBuffer(queue, data, CL_TRUE, 0, 4, NULL, 0, NULL, NULL);
+    clEnqueueReadBufferRect(queue, data, CL_TRUE, zero, zero, NULL, 0, 0, 0, 0, one, 0, NULL, NULL);
+    clEnqueueFillBuffer(queue, data, NULL, 4, 0, 4, 0, NULL, NULL);
+    clEnqueueMigrateMemObjects(queue, 1, NULL, 0, 0, NULL, NULL);
+    clSetMemObjectDestructorCallback(data, NULL, NULL);
+}
+
 static void discard(cl_mem memory) {
     void *mapped = clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, 32, 0, 0, 0, 0);
     memset(mapped, 0, 32);
@@ -144,6 +166,7 @@ int main(int count, char **words) {
 #define RUN(name) if (strcmp(words[1], #name) == 0) name()
     open_device();
     RUN(mistakes);
+    RUN(nulls);
     RUN(refills);
     RUN(threads);
     RUN(forks);

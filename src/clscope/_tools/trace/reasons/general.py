@@ -31,6 +31,7 @@ _REFUSED_KINDS = {
     Status.INVALID_EVENT: "event",
     Status.INVALID_EVENT_WAIT_LIST: "event",
     Status.INVALID_DEVICE: "device",
+    Status.INVALID_PLATFORM: "platform",
 }
 
 
@@ -89,7 +90,7 @@ def _bad_handle(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
                 yield f"{name} is not a {kind} handle: it is {known}, from {known.made_by}"
             elif known and known.references < 1:
                 yield f"{name}, from {known.made_by}, has been released"
-            elif not known and kind != "device":
+            elif not known and kind not in ("device", "platform"):
                 yield f"{name} is {handle:#x}, which no call has returned"
 
 

@@ -31,8 +31,6 @@ def _outside_buffer(call: TracedCall, objects: TracedObjects) -> Iterator[str]:
     region, parent = call.words("buffer_create_info"), objects.find(call.get("buffer"), TracedMemory)
     if parent and sum(region) > parent.size:
         yield f"{region[1]} bytes at offset {region[0]} do not fit in {parent}"
-    if "ptr" in call and not call["ptr"]:
-        yield "ptr is NULL"
 
 
 @explains(Status.INVALID_VALUE, Status.INVALID_HOST_PTR)
