@@ -25,11 +25,10 @@ SHIM_LIBRARIES = Path("_shim")
 COMPILED_ENGINE = Path("_engines", "compiled")
 PARTS = ("shim", "runtime")
 
-# zig's name for each target, and the wheel's.
+# zig's name for each target, and the wheel's. llvmlite has no wheel for Intel Macs, and needs glibc 2.27.
 TARGETS = {
-    "x86_64-linux": ("x86_64-linux-gnu.2.17", "manylinux_2_17_x86_64"),
-    "aarch64-linux": ("aarch64-linux-gnu.2.17", "manylinux_2_17_aarch64"),
-    "x86_64-macos": ("x86_64-macos.13.0", "macosx_13_0_x86_64"),
+    "x86_64-linux": ("x86_64-linux-gnu.2.17", "manylinux_2_27_x86_64"),
+    "aarch64-linux": ("aarch64-linux-gnu.2.17", "manylinux_2_27_aarch64"),
     "aarch64-macos": ("aarch64-macos.13.0", "macosx_13_0_arm64"),
 }
 
