@@ -34,7 +34,8 @@ _RECORDS = numbered({
     28: "Declare",
     35: "Source",
     101: "FunctionDefinition SourceContinued Line",
-    110: "Subrange",
+    110: "Subrange",  # as the extension's text numbers it
+    201: "Subrange",  # as llvm-spirv does
 })  # fmt: skip
 _PARENTS = {"Block": 3, "Discriminator": 2, "LocalVariable": 5, "GlobalVariable": 5}
 _ENCODINGS: dict[int, SourceKind] = {
@@ -109,12 +110,19 @@ class DebugInfo:
 
     def parameters(self, function: int) -> Mapping[int, tuple[str, SourceType | None]]:
         """Return the names and types of a function's parameters, by their places."""
+        scope = self._functions.get(function)
+        records = [
+            record
+            for record in self._records.values()
+            if record.kind == "LocalVariable" and len(record.words) > 7 and record.words[5] == scope
+        ]
+        # llvm-spirv writes each parameter's number as a literal, even where it should be a constant's id.
+        are_literals = any(record.words[7] not in self._declared.values for record in records)
         found = {}
-        for record in self._records.values():
-            if record.kind == "LocalVariable" and len(record.words) > 7:
-                with suppress(*UNREADABLE):
-                    if record.words[5] == self._functions[function]:
-                        found[self.number(record, 7) - 1] = self._name(record), self._type_of(record)
+        for record in records:
+            with suppress(*UNREADABLE):
+                number = record.words[7] if are_literals else self.number(record, 7)
+                found[number - 1] = self._name(record), self._type_of(record)
         return found
 
     def function_of(self, scope: int) -> str:
