@@ -30,6 +30,17 @@ def test_the_hash_pads_its_last_word_with_zeros():
     )
 
 
+def test_hashes_are_those_in_the_names_that_the_intercept_layer_gave():
+    assert [name_hash(each) for each in (b"-DSHIFT=0", b"", None)] == [0x8A291154, 0xB5C0FBCF, 0]
+
+
+def test_empty_options_are_dumped_and_null_options_are_not(odd, dump):
+    odd("nulls", DumpProgramSource=1)
+    assert [path.name for path in dump.glob("*_options.txt")] == [
+        f"CLI_0000_{HASH}_0000_B5C0FBCF_options.txt"
+    ]
+
+
 def test_programs_are_dumped_under_the_intercept_layers_names(usual, dump):
     usual(
         DumpProgramSource=1,

@@ -43,7 +43,9 @@ class CaptureFolder:
         if self.has(MANIFEST):
             self._read_manifest()
         if not self.units:
-            self.units = [CapturedUnit(name, "", {}) for name in _PROGRAMS if self.has(name)][:1]
+            # For a program that has no source, the Intercept Layer may save an empty string.
+            present = [name for name in _PROGRAMS if self.has(name) and self.content(name).strip(b"\0")]
+            self.units = [CapturedUnit(name, "", {}) for name in present[:1]]
         if not self.units:
             raise UserError(f"{path}: the capture has no program: none of {', '.join(_PROGRAMS)} is there")
         if (

@@ -40,7 +40,7 @@ class Builds(Feature):
     @around(*_OPTION_FILES)
     def build(self, call: TracedCall) -> Steps:
         program, given = self.objects.find(call.get("program"), TracedProgram), call.string("options")
-        tail = f"_{program.builds if program else 0:04}_{name_hash(given):08X}"
+        tail = f"_{program.builds if program else 0:04}_{name_hash(given if call['options'] else None):08X}"
         options = self._changed_options(call, program, given, tail)
         if options != given:
             call.set("options", options + b"\0")
@@ -89,7 +89,7 @@ class Builds(Feature):
         ):
             name = f"CLI_{identity(program, self.controls)}{tail}{_OPTION_FILES[call.name]}"
             announcement = "Dumping program options to file (inject)"
-            if call["options"] and given:
+            if call.given("options"):
                 self.files.save(name, given, announcement)
             if used != given:
                 self.files.save(f"Modified/{name}", used, announcement)

@@ -11,9 +11,9 @@ def content_hash(content: bytes) -> int:
     return _function()(content, len(content))
 
 
-def name_hash(content: bytes) -> int:
-    """Return the half of the hash that file names have. That of nothing is 0."""
-    return content_hash(content) & 0xFFFFFFFF if content else 0
+def name_hash(content: bytes | None) -> int:
+    """Return the half of the hash that file names have. That of a null pointer is 0."""
+    return 0 if content is None else content_hash(content) & 0xFFFFFFFF
 
 
 @cache

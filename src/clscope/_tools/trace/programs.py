@@ -107,7 +107,7 @@ class Programs(Feature):
             self._keep(call, program)
 
     def _new(self, call: TracedCall, language: str, code: bytes) -> TracedProgram:
-        number, code_hash = next(self.objects.program_numbers), name_hash(code)
+        number, code_hash = next(self.objects.program_numbers), name_hash(code or None)
         return TracedProgram("program", 0, call.name, call["context"], 1, number, code_hash, language, code)
 
     def _keep(self, call: TracedCall, program: TracedProgram) -> None:
