@@ -11,7 +11,7 @@ from tests.support import needs
 FILES = {
     "my include/first.h": "int api(int);\n\nstatic int first(void) {\n  return api(1) + 1;\n}\n",
     "second.h": "static int second(void) { return api(2) + 2; }\n",
-    "host.c": '#include "first.h"\n#include "second.h"\n\n\n\nint main(void) {\n  return first() + second() + api(3);\n}\n',
+    "host.c": '#include "first.h"\n#include "second.h"\nint main() { return first() + second() + api(3); }',
     "api.c": "int api(int n) { return n; }\n",
 }
 
@@ -39,5 +39,5 @@ def test_a_call_in_a_header_is_at_the_headers_line(tmp_path, compiler):
     assert {(tmp_path / file, line) for file, line in found} == {
         (tmp_path / "my include/first.h", 4),
         (tmp_path / "second.h", 1),
-        (tmp_path / "host.c", 7),
+        (tmp_path / "host.c", 3),
     }

@@ -41,5 +41,8 @@ def test_findings_have_names_lines_and_callers(path):
     arguments = np.zeros(6, np.int32), np.int32(2), np.zeros(4, np.float32)
     pair, tile = launch(build(path.read_bytes()), *arguments).findings
     assert "`pair[2]`" in pair.message
-    assert [(at.line, at.function) for at in (pair.locations[0], *pair.locations[0].stack)] == [(7, "pick"), (10, "k")]
+    assert [(at.line, at.function) for at in (pair.locations[0], *pair.locations[0].stack)] == [
+        (7, "pick"),
+        (10, "k"),
+    ]
     assert "`tile[4]" in tile.message
