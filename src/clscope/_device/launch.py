@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from clscope._base.indices import Index
 from clscope._device.faults import Fault, Party
 from clscope._device.memory import Allocation
 from clscope._device.program import LinkedProgram
+from clscope._ir.ordering import Ordering
 from clscope._ir.values import OFFSET_BITS
 
 Span = tuple[int, int]  # bytes from a start, up to and not including an end
@@ -119,6 +120,7 @@ class Launch(NamedTuple):
     arguments: tuple[Argument, ...]
     footprints: bool = False
     sub_group_size: int = 32
+    seed: int = 0  # of the order in which it runs; see `schedule.py`
 
     def object_of(self, index: int) -> int:
         """Return the number of the memory object that a pointer argument points to.
@@ -155,6 +157,18 @@ class Printed(NamedTuple):
     args: tuple[int, ...]
 
 
+class Switch(NamedTuple):
+    """A work-item being switched out after the atomic or volatile load at `site`. It has numbers, not ids."""
+
+    group: int
+    item: int
+    site: int
+    pointer: int  # in its integer form
+
+
+MOST_SWITCHES = 1 << 18  # how many of its first switches a run keeps
+
+
 class Run(NamedTuple):
     """What an engine reports of a launch.
 
@@ -168,6 +182,8 @@ class Run(NamedTuple):
     footprints: Mapping[int, Footprint] = {}  # by argument index
     counts: Mapping[int, int] = {}  # how often each site ran, if instructions are counted
     unchecked: tuple[str, ...] = ()
+    ordering: Ordering = Ordering()
+    switches: Sequence[Switch] = ()  # in their order, if the order is a seeded one and there are faults
 
 
 class Control:

@@ -60,7 +60,7 @@ def emit(
         frame_size=writer.pauses.frame_size,
         site_count=sum(map(len, kernel.blocks)),
         yields=context.flow.yields,
-        polls=writer.pauses.polls,
+        ordering=context.ordering,
         has_copies=any(instruction.op == "async_copy" for instruction in kernel.instructions()),
         watches=races.sharing.watches if races else {},
         hands_off=bool(races and races.sharing.hands_off and races.sharing.watches),

@@ -10,19 +10,17 @@ from typing import TYPE_CHECKING
 from clscope._device.launch import Control, EngineOptions, Launch, Run
 from clscope._engines.compiled.code import CompiledKernel, KernelCache
 from clscope._engines.compiled.execution import Execution, ReusedMemory
+from clscope._engines.compiled.residents import ResidentGroups
 from clscope._engines.compiled.results import results
-from clscope._engines.compiled.runtime import library
-from clscope._engines.compiled.runtime.structs import Progress
 from clscope._engines.compiled.variant import variant_for
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
 
 _WORTH_THREADS = 300e-6  # seconds; waking a thread and waiting for it takes a good part of that
-_FIRST_SLICE, _SLICE = 1_000_000, 50_000_000  # nanoseconds
 # Threads take groups in chunks: few enough to be cheap to hand out, and small enough to end together.
 _CHUNKS_PER_THREAD, _ITEMS_PER_CHUNK = 16, 8192
-_MOST_WAITING_GROUPS = 1024  # how many groups can spin at once, while they wait for later ones
+_LEAST_WAVE = 2  # a wave is narrowed so that each thread has groups, but never to a single one
 
 
 class CompiledEngine:
@@ -44,24 +42,29 @@ class CompiledEngine:
             on_start(execution)
         stopped = self._run(code, execution)
         run = results(execution, stopped=stopped)
-        execution.release_workers(keep=self._options.threads)
+        execution.release_workers(keep=self._options.threads * execution.plan.schedule.wave)
         return run
 
     def _run(self, code: CompiledKernel, execution: Execution) -> bool:
         """Run the groups, on more threads and with better code as that pays. Say if it was stopped."""
         plan, began = execution.plan, perf_counter()
         threads = 1 if code.layout.hands_off else min(self._options.threads, plan.turns)
+        if plan.schedule.seed:
+            threads = 1
         plan.body, items = code.address, plan.turns * plan.items
-        if not code.layout.polls:
+        if not code.layout.ordering.can_wait:
             plan.chunk = max(
                 min(plan.turns // (threads * _CHUNKS_PER_THREAD), _ITEMS_PER_CHUNK // plan.items), 1
             )
         helpers: list[Future[bool]] = []
+        residents = ResidentGroups(execution)
 
         def start_threads() -> None:
             if threads > 1 and not helpers:
                 plan.threaded = True
-                helpers.extend(self._threads.submit(_work, execution) for _ in range(threads - 1))
+                plan.schedule.wave = min(plan.schedule.wave, max(plan.turns // threads, _LEAST_WAVE))
+                shares = [residents.split_off(left) for left in range(threads, 1, -1)]
+                helpers.extend(self._threads.submit(share.run) for share in shares)
 
         def after_slice() -> None:
             start_threads()
@@ -73,7 +76,7 @@ class CompiledEngine:
         if (code.seconds_per_item or 0) * items > _WORTH_THREADS:
             start_threads()
         try:
-            stopped = _work(execution, after_slice)
+            stopped = residents.run(after_slice)
         except BaseException:
             execution.control.stop.value = 1
             raise
@@ -87,28 +90,3 @@ class CompiledEngine:
         from concurrent.futures import ThreadPoolExecutor
 
         return ThreadPoolExecutor(self._options.threads - 1, "clscope groups")
-
-
-def _work(execution: Execution, after_slice: Callable[[], None] | None = None) -> bool:
-    """Run groups until there are no more, and return whether the launch was stopped instead.
-
-    A group may spin until a later one has run, as it could on a GPU. So while all of this thread's groups
-    only spin, it takes on more. They then take turns without regard to the clock, so that a run repeats.
-    """
-    plan, workers, length = execution.plan, [execution.add_worker()], _FIRST_SLICE
-    while workers:
-        outcomes = [library.run_groups(worker.address, length * (len(workers) == 1)) for worker in workers]
-        if Progress.STOPPED in outcomes:
-            return True
-        workers = [
-            worker for worker, outcome in zip(workers, outcomes, strict=True) if outcome != Progress.DONE
-        ]
-        if workers and after_slice:
-            after_slice()
-        if workers and all(outcome == Progress.STALLED for outcome in outcomes):
-            room = _MOST_WAITING_GROUPS - len(execution.workers)
-            workers += [
-                execution.add_worker() for _ in range(min(len(workers), plan.turns - plan.next_turn, room))
-            ]
-        length = min(2 * length, _SLICE)
-    return False

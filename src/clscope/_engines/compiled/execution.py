@@ -7,8 +7,9 @@ from functools import cache
 from math import prod
 
 from clscope._device.faults import CHECK_OF_KIND
-from clscope._device.launch import Control, Launch
+from clscope._device.launch import MOST_SWITCHES, Control, Launch
 from clscope._device.memory import Pages
+from clscope._device.schedule import schedule_for
 from clscope._engines.compiled.layout import KernelLayout
 from clscope._engines.compiled.objects import LaunchObjects
 from clscope._engines.compiled.race_shadow import ShadowPool
@@ -54,6 +55,10 @@ class Execution:
         plan.items, count = prod(launch.range.local_size), prod(groups)
         plan.turns, plan.turn_stride = (2, count - 1) if quick and count > 2 else (count, 1)
         plan.chunk = 1
+        plan.schedule = schedule_for(launch.seed, layout.ordering, plan.turns, plan.items)
+        if plan.schedule.seed:
+            self.switches = Pages(MOST_SWITCHES * ctypes.sizeof(structs.RawSwitch))
+            plan.switches, plan.switch_room = self.switches.address, MOST_SWITCHES
         plan.stop, plan.groups_started = map(ctypes.addressof, (control.stop, control.groups_started))
         plan.reported = _kinds_of(variant.checks, bool(layout.watches))
         plan.yields = layout.yields
@@ -70,7 +75,7 @@ class Execution:
         plan.objects, plan.object_count = ctypes.addressof(objects.rows), len(layout.placements) + 1
         if variant.has_addresses:
             objects.describe_addresses(plan)
-        plan.local_bytes = objects.local_bytes
+        plan.local_bytes, plan.local_cell_bytes = objects.local_bytes, objects.cell_bytes
         memory = objects.local_bytes + layout.frame_size * (plan.items if layout.yields else 1)
         counters = len(layout.counted_sites)
         self._needs = WorkerNeeds(memory, objects.cell_bytes, plan.items, counters, reused.shadows.era)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from clscope._engines.compiled.runtime.structs import SPACES
 from clscope._ir.module import Kernel
+from clscope._ir.ordering import Ordering
 from clscope._ir.types import Space
 
 
@@ -40,7 +41,7 @@ class KernelLayout(NamedTuple):
     frame_size: int
     site_count: int
     yields: bool  # whether a work-item can pause, and so needs a frame of its own
-    polls: bool  # whether a work-item can spin on shared memory
+    ordering: Ordering
     has_copies: bool
     watches: Mapping[int, RaceWatch]  # by object number; aliases have equal ones
     hands_off: bool  # whether atomics and fences can order one work-item after another

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections import Counter
 from collections.abc import Iterator
 
+from clscope._base.c_declarations import packer
 from clscope._base.indices import Index
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault, OffsetRange, Party, Sample
-from clscope._device.launch import Printed, Run
+from clscope._device.launch import Printed, Run, Switch
 from clscope._engines.compiled.execution import Execution
 from clscope._engines.compiled.runtime import structs
 from clscope._engines.compiled.runtime.structs import (
@@ -42,13 +44,16 @@ _NOTICES = {
 
 def results(execution: Execution, *, stopped: bool) -> Run:
     workers, unchecked = execution.workers, execution.plan.unchecked
+    found = faults(execution) if any(worker.state.fault_count for worker in workers) else ()
     return Run(
-        faults(execution) if any(worker.state.fault_count for worker in workers) else (),
+        found,
         printed(execution) if any(worker.state.printed_words for worker in workers) else (),
         tuple(_unfinished(execution)) if stopped else None,
         execution.objects.footprints() if execution.launch.footprints else {},
         _counts(execution) if execution.layout.counted_sites else {},
         tuple(_NOTICES[limit] for limit in Unchecked if unchecked & limit) if unchecked else (),
+        execution.layout.ordering,
+        _switches(execution) if execution.plan.switch_count and found else (),
     )
 
 
@@ -119,6 +124,11 @@ def _unfinished(execution: Execution) -> Iterator[Party]:
         for number, item in enumerate((structs.ItemState * execution.plan.items).from_address(state.items)):
             if item.status != ItemStatus.ENDED:
                 yield Party(item.site, execution.launch.range.global_id(state.group, number))
+
+
+def _switches(execution: Execution) -> list[Switch]:
+    size = execution.plan.switch_count * ctypes.sizeof(structs.RawSwitch)
+    return list(map(Switch._make, packer(structs.RawSwitch).iter_unpack(execution.switches.view(0, size))))
 
 
 def _counts(execution: Execution) -> dict[int, int]:

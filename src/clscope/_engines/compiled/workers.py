@@ -61,7 +61,7 @@ class PooledWorker:
         if state.fault_count:
             library.forget_faults(self.address)
         state.plan = ctypes.addressof(plan)
-        state.turn = state.end_turn = state.running = state.printed_words = state.occurrences = 0
+        state.group = state.running = state.printed_words = state.occurrences = 0
 
     def is_worth_keeping(self) -> bool:
         """Say whether the worker holds little enough memory to be kept for a later launch."""

@@ -56,4 +56,5 @@ class Interpreter:
             if self._host:
                 observers.append(stack.enter_context(self._host.observing(launch, kernel)))
             stopped = machine.run(sorted({*groups[:1], *groups[-1:]}) if options.quick else groups, observers)
-        return Run(log.faults, tuple(machine.effects.printed), stopped, recorder.footprints, counter.counts)
+        run = Run(log.faults, tuple(machine.effects.printed), stopped, recorder.footprints, counter.counts)
+        return run._replace(ordering=machine.ordering, switches=machine.switches if log.faults else ())

@@ -1,29 +1,23 @@
-"""Runs a launch: which work-item goes next, and where its control flows.
-
-Groups run in order, and a group's work-items run in order, each up to its next barrier or wait. The one
-exception is for a work-item that seems to be waiting for another, because an atomic or a volatile load
-(a *poll*) keeps giving it the same value. It pauses, so that the rest of its group runs. If a group's
-work-items keep pausing, its turn ends: one more group starts, and each running group gets another turn.
-"""
+"""Runs a launch: gives each work-item the turns that the schedule says, and follows its control flow."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
+from math import prod
 
 from clscope._device.faults import Party
-from clscope._device.launch import Control, Launch, unflatten
+from clscope._device.launch import MOST_SWITCHES, Control, Launch, Switch, unflatten
+from clscope._device.schedule import schedule_for
 from clscope._engines.interpreter.decode import DecodedBody, DecodedOperation
 from clscope._engines.interpreter.effects import Effects
 from clscope._engines.interpreter.memory import addresses_of, group_regions, launch_regions
 from clscope._engines.interpreter.state import GroupCopy, ItemStep, Observer, RunningGroup, RunningItem
+from clscope._engines.interpreter.turns import Turns
 from clscope._ir.code import Instruction, targets_of
 from clscope._ir.module import Kernel
-from clscope._ir.operations import polls
-
-_SAME_POLLS = 16  # a work-item pauses when this many polls have given one value
-_DIFFERENT_POLLS = 1024  # it also pauses when its polls have given this many different values
-_ROUNDS_PER_TURN = 4  # a group's turn ends after this many rounds in which a work-item paused
+from clscope._ir.ordering import ordering_of
+from clscope._ir.types import I64
 
 
 class Machine:
@@ -37,27 +31,32 @@ class Machine:
         if self.effects.addresses.ranges:
             self.code.translate_conversions(self.effects.addresses)
         self._regions = launch_regions(kernel, launch, addresses)
+        self.ordering = ordering_of(kernel)
+        self.switches: list[Switch] = []
         self._helpers: dict[str, DecodedBody] = {}
         self._observers: Sequence[Observer] = ()
         self._callbacks: dict[str, list[Callable[[ItemStep], None]]] = {}
         self._actions = [self._action_for(instruction) for instruction in kernel.instructions()]  # by site
 
-    def run(self, groups: Iterable[int], observers: Sequence[Observer]) -> tuple[Party, ...] | None:
+    def run(self, groups: Sequence[int], observers: Sequence[Observer]) -> tuple[Party, ...] | None:
         """Run the groups with these numbers. If the launch is stopped, return where each work-item was."""
         self._observers = observers
         for op in {instruction.op for instruction in self._kernel.instructions()}:
             self._callbacks[op] = [each.executed for each in observers if each.ops is None or op in each.ops]
 
-        unstarted = iter(groups)
-        running: list[RunningGroup] = []
-        while True:
-            if (number := next(unstarted, None)) is not None:
-                running.append(self._start(number))
-            if not running:
-                return None
-            running = [group for group in running if not self._run_group(group)]
-            if running and self._control.stop.value:
+        launch = self._launch
+        schedule = schedule_for(launch.seed, self.ordering, len(groups), prod(launch.range.local_size))
+        self._turns = turns = Turns(schedule, groups, self._start)
+        while turn := turns.begin():
+            group, items = turn
+            for item in items:
+                if item.is_ready:
+                    self._run_item(item)
+            self._end_turn(group)
+            if turns.running and self._control.stop.value:
+                running = sorted(turns.running, key=lambda group: group.number)
                 return tuple(self._where(item) for group in running for item in group.items if not item.ended)
+        return None
 
     def _start(self, number: int) -> RunningGroup:
         nd_range = self._launch.range
@@ -77,24 +76,18 @@ class Machine:
                 observer.item_began(item)
         return group
 
-    def _run_group(self, group: RunningGroup) -> bool:
-        """Give a group its turn, and return whether it has ended."""
-        rounds_left = _ROUNDS_PER_TURN
-        while rounds_left:
-            for item in group.items:
-                if not (item.ended or item.waiting):
-                    self._run_item(item)
-            arrivals = [item.waiting for item in group.items if item.waiting]
-            if not all(item.ended or item.waiting for item in group.items):
-                rounds_left -= 1
-            elif arrivals:
-                self._release(group, arrivals)
-            else:
-                self._end_copies(group, group.copies, waited=False)
-                for observer in self._observers:
-                    observer.group_ended(group)
-                return True
-        return False
+    def _end_turn(self, group: RunningGroup) -> None:
+        """Let a group pass its barrier, or end it, if none of its work-items can run."""
+        if any(item.is_ready for item in group.items):
+            self._turns.switched(group)
+        elif arrivals := [item.waiting for item in group.items if item.waiting]:
+            self._release(group, arrivals)
+            self._turns.group_met(group)
+        else:
+            self._end_copies(group, group.copies, waited=False)
+            for observer in self._observers:
+                observer.group_ended(group)
+            self._turns.group_ended()
 
     def _release(self, group: RunningGroup, arrivals: Sequence[ItemStep]) -> None:
         """Let the work-items that have arrived at a barrier or a wait go on."""
@@ -115,8 +108,9 @@ class Machine:
         group.copies = [copy for copy in group.copies if copy not in copies]
 
     def _run_item(self, item: RunningItem) -> None:
-        """Run a work-item until it ends, waits or pauses."""
+        """Run a work-item until it ends, waits or is switched out."""
         registers, stop = item.registers, self._control.stop
+        switches = self.ordering.switches
         while not stop.value:
             operation = self.code.blocks[item.block][item.index]
             op = operation.instruction.op
@@ -140,8 +134,17 @@ class Machine:
                 return
             elif op == "async_copy":
                 self._announce_copy(step)
-            elif item.waiting or (step.transfers and _is_spinning(step)):
+            elif item.waiting:
                 return
+            elif operation.site in switches and self._turns.switches_out(step, switches[operation.site]):
+                self._log_switch(step)
+                return
+
+    def _log_switch(self, step: ItemStep) -> None:
+        group = step.item.group
+        if group.last_item is not None and len(self.switches) < MOST_SWITCHES:
+            pointer = step.args[0] & I64.mask
+            self.switches.append(Switch(group.number, group.last_item, step.operation.site, pointer))
 
     def _announce_copy(self, step: ItemStep) -> None:
         """Start the async copy that this step asked for, unless another work-item has started it."""
@@ -194,15 +197,3 @@ def _target(operation: DecodedOperation, args: list[int]) -> int:
     if operation.instruction.op == "switch" and args[0] in args[1:]:
         return targets[args.index(args[0], 1)]
     return targets[0]
-
-
-def _is_spinning(step: ItemStep) -> bool:
-    """Note a poll of shared memory, and return whether the work-item should pause."""
-    if not polls(step.operation.instruction):
-        return False
-    poll, repeats = (step.operation.site, step.args[0], *step.results), step.item.polls
-    repeats[poll] = repeats.get(poll, 0) + 1
-    if repeats[poll] == _SAME_POLLS or len(repeats) == _DIFFERENT_POLLS:
-        repeats.clear()
-        return True
-    return False

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from clscope._base.indices import Index
 from clscope._device.faults import CHECK_OF_KIND, Fault, OffsetRange, Party, Sample
+from clscope._device.schedule import FIRST_ATOMIC_COST
 from clscope._engines.interpreter.decode import DecodedOperation
 from clscope._engines.interpreter.memory import ObjectRegion, Transfer
 from clscope._ir.details import AsyncElements
@@ -22,6 +23,10 @@ class RunningGroup:
     items: list[RunningItem] = field(default_factory=list)
     copies: list[GroupCopy] = field(default_factory=list)  # the async copies that have not ended
     last_event: int = 0  # the number of the event that its latest async copy made
+    # These are for `turns.py`.
+    atomic_cost: int = FIRST_ATOMIC_COST
+    last_item: int | None = None  # the number of the work-item that had the last turn, in a seeded order
+    waited: bool = False  # whether a work-item seemed to wait for another, in the group's latest turn
 
 
 @dataclass(eq=False, slots=True)
@@ -40,7 +45,12 @@ class RunningItem:
     index: int = 0  # of its next instruction, within the block
     waiting: ItemStep | None = None  # the barrier or wait that it has reached
     ended: bool = False
-    polls: dict[tuple[int, ...], int] = field(default_factory=dict)  # counts by site, address and result
+    last_poll: tuple[int, int] | None = None  # the pointer and the result of its last atomic or volatile load
+    spent: int = 0  # of its allowance
+
+    @property
+    def is_ready(self) -> bool:
+        return not (self.ended or self.waiting)
 
 
 @dataclass(eq=False, slots=True)

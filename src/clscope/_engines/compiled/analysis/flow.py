@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 
 from clscope._ir import graph
 from clscope._ir.code import Block, Instruction, successors_of
-from clscope._ir.operations import OPERATIONS, polls
+from clscope._ir.operations import OPERATIONS
 from clscope._ir.values import Operand, Register
 
 Sited = tuple[int, Instruction]
@@ -21,7 +21,7 @@ Sited = tuple[int, Instruction]
 class Pause(NamedTuple):
     """A place where a work-item can pause.
 
-    It always does after a barrier or a wait ("group"). It may after reading shared memory in a loop ("poll"),
+    It always does after a barrier or a wait ("group"). It may after one of the `switches` ("poll"),
     and before a site that a probe has asked for ("probe").
     """
 
@@ -53,9 +53,10 @@ class Flow:
         blocks: Sequence[Block],
         has_effect: Callable[[Instruction], bool],
         probe_pauses: Container[int] = (),
+        switches: Container[int] = (),
     ) -> None:
         needed = _needed_registers(blocks, has_effect)
-        self.segments = _cut(blocks, needed, probe_pauses)
+        self.segments = _cut(blocks, probe_pauses, switches)
         self.order = graph.reverse_postorder([segment.successors for segment in self.segments])
         self.shared: list[Register] = []  # the registers that carry a value from one segment to another
         self.bit_of: dict[Register, int] = {}
@@ -172,7 +173,7 @@ def _needed_registers(blocks: Sequence[Block], has_effect: Callable[[Instruction
     return needed
 
 
-def _cut(blocks: Sequence[Block], needed: set[Operand], probe_pauses: Container[int]) -> list[Segment]:
+def _cut(blocks: Sequence[Block], probe_pauses: Container[int], switches: Container[int]) -> list[Segment]:
     """Return the segments: blocks are joined where one only follows another, and cut at each pause."""
     successors = successors_of(blocks)
     order = graph.reverse_postorder(successors)
@@ -198,24 +199,15 @@ def _cut(blocks: Sequence[Block], needed: set[Operand], probe_pauses: Container[
     for number, place in heads.items():
         segment = segments[place]
         while True:
-            in_cycle = None
             for site, instruction in enumerate(blocks[number], first_sites[number]):
                 if site in probe_pauses:
                     segment = pause(segment, Pause("probe", site))
                 segment.sites.append(site)
                 segment.code.append((site, instruction))
-                pauses = OPERATIONS[instruction.op].pauses
-                if pauses == "for_group":
+                if OPERATIONS[instruction.op].pauses == "for_group":
                     segment = pause(segment, Pause("group", site))
-                elif (
-                    pauses == "if_polling"
-                    and polls(instruction)
-                    and not needed.isdisjoint(instruction.results)
-                ):
-                    if in_cycle is None:
-                        in_cycle = number in graph.reachable(successors, successors[number])
-                    if in_cycle:
-                        segment = pause(segment, Pause("poll", site))
+                elif site in switches:
+                    segment = pause(segment, Pause("poll", site))
             if not successors[number] or successors[number][0] not in followers:
                 break
             segment.code.pop()

@@ -55,6 +55,7 @@ from clscope._ir.code import (
 )
 from clscope._ir.module import Kernel
 from clscope._ir.operations import is_needed
+from clscope._ir.ordering import ordering_of
 from clscope._ir.types import Space
 
 
@@ -62,8 +63,9 @@ def context_for(
     kernel: Kernel, variant: Variant, declarations: dict[str, str], probe_pauses: Container[int] = ()
 ) -> KernelContext:
     """Analyse a kernel for writing. `probe_pauses` are the sites before which a probe may pause it."""
-    flow = Flow(kernel.blocks, partial(_has_effect, variant.checks), probe_pauses)
-    return KernelContext(kernel, variant, flow, declarations)
+    ordering = ordering_of(kernel)
+    flow = Flow(kernel.blocks, partial(_has_effect, variant.checks), probe_pauses, ordering.switches)
+    return KernelContext(kernel, variant, flow, ordering, declarations)
 
 
 def _has_effect(checks: Container[str], instruction: Instruction) -> bool:

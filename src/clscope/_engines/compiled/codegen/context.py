@@ -14,6 +14,7 @@ from clscope._engines.compiled.layout import ObjectPlacement, place_objects
 from clscope._engines.compiled.runtime import structs
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.module import Kernel
+from clscope._ir.ordering import Ordering
 from clscope._ir.types import Space
 from clscope._ir.values import Variable
 
@@ -26,8 +27,10 @@ class KernelContext:
     can be used in the first two.
     """
 
-    def __init__(self, kernel: Kernel, variant: Variant, flow: Flow, declarations: dict[str, str]) -> None:
-        self.kernel, self.variant, self.flow = kernel, variant, flow
+    def __init__(
+        self, kernel: Kernel, variant: Variant, flow: Flow, ordering: Ordering, declarations: dict[str, str]
+    ) -> None:
+        self.kernel, self.variant, self.flow, self.ordering = kernel, variant, flow, ordering
         self.facts = Facts(kernel, flow, variant)
         self.placements, self.bytes_used = place_objects(kernel)
         self.write = Writer(declarations)

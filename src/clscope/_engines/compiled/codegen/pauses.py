@@ -11,6 +11,7 @@ from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.pointers import access_mode
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.registers import Registers
+from clscope._engines.compiled.codegen.switches import Switches
 from clscope._engines.compiled.codegen.text import ANY_MEMORY, TAG, UNLIKELY, LlvmValue
 from clscope._engines.compiled.layout import round_up
 from clscope._engines.compiled.runtime.structs import ItemState, ItemStatus
@@ -19,10 +20,6 @@ from clscope._ir.types import Space
 from clscope._ir.values import Constant, Register
 
 _STATE = TAG["state"]
-# A work-item that polls shared memory in a loop lets others run once its polls add up to the limit. One that
-# gets the same answer as the last counts for more, because it is then probably waiting for another work-item.
-_POLL_LIMIT, _REPEATED_POLL_COST = 1024, 64
-_POLL_STATE_BYTES = 16  # the last answer, and the total so far
 _SIZES = {"i1": 1, "i8": 1, "i16": 2, "i32": 4, "float": 4, "i64": 8, "double": 8}
 
 
@@ -35,9 +32,9 @@ class Pauses:
     def __init__(self, context: KernelContext, registers: Registers, probes: Sequence[Probe]) -> None:
         self.context, self.write, self.flow = context, context.write, context.flow
         self._registers, self._probes = registers, probes
-        self.polls = any(segment.pause and segment.pause.kind == "poll" for segment in self.flow.segments)
-        self._polling = round_up(context.bytes_used[Space.PRIVATE], 8)
-        self._frame_end = self._polling + _POLL_STATE_BYTES * self.polls
+        polling = round_up(context.bytes_used[Space.PRIVATE], 8)
+        self._switches = Switches(context, registers, polling)
+        self._frame_end = polling + self._switches.frame_bytes
         self._saved: dict[tuple[Register, str], int] = {}
         self._points: list[int] = []
 
@@ -66,8 +63,7 @@ class Pauses:
         self._frames = write.entry(f"getelementptr i8, ptr {memory}, i64 {local_bytes}")
         self._items = context.worker("items", "ptr")
         write.begin("start")
-        if self.polls:
-            write.clear(write.past(context.frame, self._polling), _POLL_STATE_BYTES, _STATE)
+        self._switches.start()
         for register in self.flow.registers(self.flow.segments[0].live_in):
             self._registers.store(register, constant_value(Constant(register.type, 0)))
         write.do("br label %s0")
@@ -134,10 +130,12 @@ class Pauses:
         if pause.kind != "group":
             self.context.site = pause.site
             if pause.kind == "poll":
-                condition = self._has_polled_enough(self._registers.read(segment.code[-1][1].results[0]))
+                condition = self._switches.is_due(segment.code[-1][1])
             else:
                 condition = write.any(*(probe.should_pause(pause.site) for probe in self._probes))
-            write.branch(condition, pausing := write.new_label(), f"s{point}", UNLIKELY)
+            write.branch(
+                condition, pausing := write.new_label(), f"s{point}", "" if pause.kind == "poll" else UNLIKELY
+            )
             write.begin(pausing)
         for type, slot, place in self._places(segment.changed):
             write.do(f"store {type} {write(f'load {type}, ptr {slot}')}, ptr {place}, {_STATE}")
@@ -145,19 +143,6 @@ class Pauses:
         self._set("site", f"i32 {pause.site}")
         write.do("br label %next")
         self._points.append(point)
-
-    def _has_polled_enough(self, answer: LlvmValue) -> str:
-        write, word = self.write, as_word(self.write, answer)
-        last, spent = (write.past(self.context.frame, self._polling + distance) for distance in (0, 8))
-        is_repeat = write(f"icmp eq i64 {word}, {write(f'load i64, ptr {last}, {_STATE}')}")
-        total = write.add(
-            write(f"load i64, ptr {spent}, {_STATE}"),
-            write.select(is_repeat, "i64", str(_REPEATED_POLL_COST), "1"),
-        )
-        is_out = write(f"icmp uge i64 {total}, {_POLL_LIMIT}")
-        write.do(f"store i64 {word}, ptr {last}, {_STATE}")
-        write.do(f"store i64 {write.select(is_out, 'i64', '0', total)}, ptr {spent}, {_STATE}")
-        return is_out
 
     def _site_in(self, segment: Segment) -> int:
         """Return the site to report a stopped work-item at: the first that has a source line."""

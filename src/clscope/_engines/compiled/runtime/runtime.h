@@ -113,3 +113,10 @@ void end_copies(WorkerState *, bool waited);
 /* schedule.c */
 void begin_group(WorkerState *, u64 group);
 u64 try_barrier(WorkerState *);
+u64 end_group(WorkerState *);
+void note_stop(WorkerState *, u64 item, u64 site);
+
+/* turns.c */
+u64 group_in(const LaunchPlan *, u64 place);
+u64 begin_turn(Residents *);
+u64 end_turn(Residents *);

@@ -1,15 +1,16 @@
-/* The scheduler: runs a group's work-items in order, each to its next barrier, and checks that they agree. */
+/* The life of a group: its start, its barriers, at which its work-items must agree, and its end. turns.c says when
+ * each work-item runs. */
 #include "runtime.h"
-
-#include <time.h>
-
-enum { SPINNING_ROUNDS = 8 }; /* how many rounds a group's work-items may only spin before others get a turn */
-enum { ROUNDS_PER_CLOCK_CHECK = 256 };
 
 /* Makes a worker ready to run a group. */
 EXPORT void begin_group(WorkerState *worker, u64 group) {
   const LaunchPlan *plan = worker->plan;
+  /* A cell of local memory passes for an old one only if it is from a group with a lower number. */
+  if (plan->schedule.seed && group < worker->group) memset(worker->cells, 0, plan->local_cell_bytes);
   worker->group = group;
+  worker->atomic_cost = FIRST_ATOMIC_COST;
+  worker->last_item = NO_ITEM;
+  worker->waited = false;
   worker->running = true;
   worker->cut_short = false;
   for (u64 axis = 0; axis < 3; axis++) {
@@ -73,7 +74,7 @@ static void pass_barrier(WorkerState *worker, u64 flags) {
   if (worker->plan->hand_offs) barrier_for_hand_offs(worker, flags);
 }
 
-static u64 end_group(WorkerState *worker) {
+u64 end_group(WorkerState *worker) {
   if (worker->copy_count) end_copies(worker, false);
   worker->running = false;
   return DONE;
@@ -110,57 +111,4 @@ EXPORT void note_stop(WorkerState *worker, u64 item, u64 site) {
     worker->items[other] = (ItemState){.status = other < item ? ENDED : READY};
   worker->items[item].site = site;
   worker->cut_short = true;
-}
-
-static u64 nanoseconds(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return time.tv_sec * (u64)1000000000 + time.tv_nsec;
-}
-
-/* Runs the worker's group until it ends, is stopped, only spins, or runs out of time. */
-static u64 advance_group(WorkerState *worker, u64 deadline) {
-  const LaunchPlan *plan = worker->plan;
-  for (u64 spins_left = SPINNING_ROUNDS, rounds = 1; spins_left; rounds++) {
-    __atomic_load_n(&plan->body, __ATOMIC_ACQUIRE)(worker, 0, plan->items);
-    if (worker->cut_short) return STOPPED;
-    if (!plan->yields) return end_group(worker);
-    if (*plan->stop && worker->items->status != ENDED) return STOPPED;
-    u64 progress = try_barrier(worker);
-    if (progress == DONE) return DONE;
-    if (*plan->stop) return STOPPED;
-    spins_left -= progress == STALLED;
-    if (rounds % ROUNDS_PER_CLOCK_CHECK == 0 && nanoseconds() >= deadline) return SLICE_OVER;
-  }
-  return STALLED;
-}
-
-/* Claims the next chunk of the launch's groups for this worker, and says whether any were left. */
-static bool take_turns(WorkerState *worker) {
-  LaunchPlan *plan = worker->plan;
-  u64 turn = __atomic_load_n(&plan->next_turn, __ATOMIC_RELAXED), end;
-  do {
-    if (turn >= plan->turns) return false;
-    end = plan->turns - turn < plan->chunk ? plan->turns : turn + plan->chunk;
-  } while (!__atomic_compare_exchange_n(&plan->next_turn, &turn, end, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED));
-  worker->turn = turn;
-  worker->end_turn = end;
-  __atomic_fetch_add(plan->groups_started, end - turn, __ATOMIC_RELAXED);
-  return true;
-}
-
-/* Goes on with the worker's group, and then takes more, until none is left or `slice` nanoseconds are over. */
-EXPORT u64 run_groups(WorkerState *worker, u64 slice) {
-  LaunchPlan *plan = worker->plan;
-  for (u64 deadline = nanoseconds() + slice;;) {
-    if (!worker->running) {
-      if (worker->turn == worker->end_turn && !take_turns(worker)) return DONE;
-      begin_group(worker, worker->turn++ * plan->turn_stride);
-      if (*plan->stop) return note_stop(worker, 0, 0), STOPPED;
-    }
-    u64 progress = advance_group(worker, deadline);
-    if (progress != DONE) return progress;
-    if (worker->turn == worker->end_turn && plan->next_turn < plan->turns && nanoseconds() >= deadline)
-      return SLICE_OVER;
-  }
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 from enum import IntEnum
 
 from clscope._base.c_declarations import CFields, SharedDefinitions, SharedStruct
+from clscope._device import schedule
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES
 from clscope._ir.details import SPACE_NUMBERS
 from clscope._ir.operations import Action
@@ -67,9 +68,11 @@ class Progress(IntEnum):
 
     DONE = 0
     STOPPED = 1  # the launch was told to stop
-    STALLED = 2  # some work-items are only spinning
+    STALLED = 2  # some work-items have been switched out, and can run again
     SLICE_OVER = 3  # its time is up
     RELEASED = 4  # the work-items that waited at a barrier can go on
+    NEEDS_WORKER = 5  # one more group is to be resident
+    TURN_BEGUN = 6
 
 
 class Unchecked(IntEnum):
@@ -176,6 +179,20 @@ class HandOffView(SharedStruct):
     )
 
 
+class RawSchedule(SharedStruct):
+    """A `Schedule`, as the runtime reads it."""
+
+    _fields_ = CFields(
+        "u64 seed, wave, window, first, stride", "i64 direction", "u64 item_stay, group_stay, state"
+    )
+
+
+class RawSwitch(SharedStruct):
+    """A `Switch`, as the runtime records it."""
+
+    _fields_ = CFields("u64 group, item, site, pointer")
+
+
 class LaunchPlan(SharedStruct):
     """What all the workers of one launch share."""
 
@@ -187,8 +204,12 @@ class LaunchPlan(SharedStruct):
         "u64 address_range_count",
         "u64 dimensions, global_size[3], local_size[3], global_offset[3], num_groups[3]",
         "u64 items",  # in each group
-        "u64 turns, turn_stride",  # one group runs in each turn: in turn t, group t * turn_stride
-        "u64 chunk",  # how many turns a worker takes at once
+        "u64 turns, turn_stride",  # how many groups run, and the step between their numbers
+        "u64 chunk",  # how many groups a thread claims at once
+        "RawSchedule schedule",
+        "RawSwitch *switches",  # the log of a seeded order
+        "u64 switch_count, switch_room",
+        "u64 local_cell_bytes",
         "volatile const int32_t *stop",
         "i64 *groups_started",
         "u64 reported",  # a bit for each kind of fault that is wanted
@@ -216,7 +237,8 @@ class WorkerState(SharedStruct):
         "u64 *counts, *printed",
         "struct WorkerRecords *records",
         "struct SteppingState *stepping",  # only under the debugger
-        "u64 turn, end_turn",  # the turns that it has taken and not yet begun
+        "u64 atomic_cost, last_item",  # see turns.c
+        "u64 waited, polled",  # whether a work-item seemed to wait in this turn, and the pointer last polled
         "u64 running, cut_short",
         "u64 group, group_id[3], first_id[3]",
         "u64 group_stamp, now, last_barrier",  # the group's stamp at time 0, now, and at its latest barrier
@@ -230,12 +252,28 @@ class WorkerState(SharedStruct):
     )
 
 
+class Residents(SharedStruct):
+    """The groups that one thread runs in turns."""
+
+    _fields_ = CFields(
+        "LaunchPlan *plan",
+        "u64 worker_count, running",  # the running workers come first
+        "u64 place, end_place",  # the groups that it has claimed and not yet started
+        "u64 wanted",  # how many groups are to start before the next turn
+        "u64 cursor, first_item, end_item",  # whose turn it is
+        "u64 must_move",  # whether the group at the cursor is not the one that had the last turn
+        "u64 chance, impatience, switches",
+        f"WorkerState *workers[{schedule.MOST_RESIDENT}]",
+    )
+
+
 DEFINITIONS = SharedDefinitions(
     "structs",
     constants={
         **{kind.upper().replace("-", "_"): number for number, kind in enumerate(KINDS)},
         **{space.name: number for space, number in SPACES.items()},
         **{f"ACTION_{str(action).upper()}": number for number, action in enumerate(ACTIONS)},
+        **{name: value for name, value in vars(schedule).items() if name.isupper() and name[0] != "_"},
         "KIND_COUNT": len(KINDS),
         "SAMPLES": SAMPLES,
         "NO_SITE": NO_SITE,
