@@ -7,6 +7,7 @@ from benchmarks import clients, launches, memory, overheads, running
 
 SECTIONS = {
     "launches": launches.against_peers,
+    "opencl-3": launches.opencl_3,
     "scaling": launches.scaling,
     "memory": memory.peaks,
     "start-up": overheads.start_up,

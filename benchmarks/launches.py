@@ -1,12 +1,15 @@
-"""The ten workloads: against the peers, over threads, and at ten times the size."""
+"""The workloads: against the peers, over threads, at ten times the size, and in OpenCL C 3.0."""
 
 import json
+import os
 import sys
+from collections.abc import Iterable
 from statistics import geometric_mean
 from typing import NamedTuple
 
 from benchmarks.chart import bar_chart
 from benchmarks.running import HERE, OCLGRIND, POCL, Bench, Device, clscope
+from benchmarks.workloads import WORKLOADS_3
 
 _LAUNCHES, _ROUNDS = 10, 4
 
@@ -19,8 +22,12 @@ class Times(NamedTuple):
     peak_bytes: int
 
 
-def measure(bench: Bench, device: Device, scale: int = 1, launches: int = _LAUNCHES) -> Times:
-    done = bench.run(device, sys.executable, HERE / "workloads.py", "--scale", scale, "--launches", launches)
+def measure(
+    bench: Bench, device: Device, scale: int = 1, launches: int = _LAUNCHES, names: Iterable[str] = ()
+) -> Times:
+    done = bench.run(
+        device, sys.executable, HERE / "workloads.py", "--scale", scale, "--launches", launches, *names
+    )
     rows = [json.loads(line) for line in done.output.splitlines()]
     first, launch = ({row["kernel"]: row[key] for row in rows} for key in ("first_s", "launch_s"))
     return Times(first, launch, done.peak_bytes)
@@ -51,6 +58,19 @@ def against_peers(bench: Bench) -> None:
     )
     chart = bar_chart("Times faster than Oclgrind with --data-races, with all checks on", everything)
     (bench.out / "speed.svg").write_text(chart, encoding="utf-8")
+
+
+def opencl_3(bench: Bench) -> None:
+    """Neither peer has these features. BENCH_OPENCL_3_ICD names the library of a native driver that does."""
+    checks = ("all", "none")
+    columns = {f"`{each}`, ms": measure(bench, clscope(each), names=WORKLOADS_3).launch for each in checks}
+    columns = {head: {name: 1e3 * time for name, time in times.items()} for head, times in columns.items()}
+    if library := os.environ.get("BENCH_OPENCL_3_ICD"):
+        driver = Device("", environment={"OCL_ICD_VENDORS": library})
+        native = measure(bench, driver, names=WORKLOADS_3).launch
+        columns["`all` / native"] = {name: columns["`all`, ms"][name] / 1e3 / native[name] for name in native}
+    rows = ([name, *(f"{column[name]:.2f}" for column in columns.values())] for name in WORKLOADS_3)
+    bench.table(["workload", *columns], rows)
 
 
 def scaling(bench: Bench) -> None:

@@ -14,6 +14,7 @@ from clscope._base.errors import UserError
 from clscope._base.indices import Index
 from clscope._device.launch import Argument, BufferArgument, Launch, LocalMemory, Range
 from clscope._device.limits import DeviceLimits
+from clscope._device.memory import Allocation
 from clscope._device.program import LinkedProgram
 from clscope._device.program_memory import address_of_variable
 from clscope._ir.module import Parameter
@@ -75,15 +76,17 @@ class LaunchBuilder:
             program,
             name,
             range,
-            (*arguments, *self._variables(), *slots),
+            (*arguments, *variable_arguments(self.program.memory), *slots),
             sub_group_size=self.limits.sub_group_size,
         )
 
-    def _variables(self) -> list[BufferArgument]:
-        return [
-            BufferArgument(allocation, 0, allocation.size, address=address_of_variable(index))
-            for index, allocation in enumerate(self.program.memory)
-        ]
+
+def variable_arguments(memory: Sequence[Allocation]) -> list[BufferArgument]:
+    """Return the arguments that follow a kernel's own: one for each of its program's variables."""
+    return [
+        BufferArgument(allocation, 0, allocation.size, address=address_of_variable(index))
+        for index, allocation in enumerate(memory)
+    ]
 
 
 def check_argument_size(parameter: Parameter, size: int, limits: DeviceLimits) -> None:

@@ -15,6 +15,7 @@ from tests.engines.differential.generator.writer import COUNTERS
 
 _NEVER_WRITTEN = {"fresh", "global_plots", "other_global_plots"}
 _PLOT_WORDS = 4
+_SVM_ADDRESS = 0x7F12_3456_7000  # `all` is given one, so that stored pointers to it are translated
 _CL_R, _CL_RGBA = 0x10B0, 0x10B5
 _CL_UNSIGNED_INT8, _CL_UNSIGNED_INT16, _CL_UNSIGNED_INT32 = 0x10DA, 0x10DB, 0x10DC
 
@@ -68,7 +69,8 @@ def engine_memory(case, track_definedness=True):
         if extents:
             width, height, depth = (*extents, 1)[:3]
             image = Image(width, height, depth, *pixel, width * pixel.size, width * height * pixel.size)
-        buffers[name] = BufferArgument(allocation, 0, words.nbytes, image=image)
+        address = _SVM_ADDRESS if name == "all" and case.recipe.is_opencl_3 else 0
+        buffers[name] = BufferArgument(allocation, 0, words.nbytes, image=image, address=address)
     return buffers
 
 
@@ -89,7 +91,7 @@ def results_on_driver(queue, case):
             memory[name] = cl.create_image(queue.context, flags, format, extents, hostbuf=words)
         else:
             memory[name] = cl.Buffer(queue.context, flags, hostbuf=words)
-    program = cl.Program(queue.context, case.source).build("-w -cl-opt-disable", cache_dir=False)
+    program = cl.Program(queue.context, case.source).build(f"{case.options} -cl-opt-disable", cache_dir=False)
     shape = case.shape
     size, local, offset = (
         each[: shape.dimensions] for each in (shape.global_size, shape.local_size, shape.offset)

@@ -7,7 +7,9 @@ from unittest.mock import patch
 from clscope._compiler.frontend.build import build_source
 from clscope._device.faults import CHECK_OF_KIND
 from clscope._device.launch import Control, EngineOptions, Launch, Range
+from clscope._device.launch_builder import variable_arguments
 from clscope._device.program import LinkedProgram
+from clscope._device.program_memory import allocate_variables
 from clscope._engines.compiled import engine, jit
 from clscope._engines.interpreter.checks import races
 from clscope._engines.interpreter.engine import Interpreter
@@ -38,7 +40,7 @@ class Trial:
     """One kernel under one set of checks. With `tallies`, instructions and touched bytes are counted too."""
 
     def __init__(self, case, checks, tallies=False):
-        built = build_source(case.source, "-w")
+        built = build_source(case.source, case.options)
         self.case, self.program = case, LinkedProgram(built.module, built.digest)
         self.options = EngineOptions(frozenset(checks), count_instructions=tallies)
         self.lines = [instruction.at.line for instruction in self.program.kernel("run").instructions()]
@@ -116,7 +118,8 @@ class Trial:
     def _run(self, engine, delay=0):
         memory, shape = engine_memory(self.case, "uninit" in self.options.checks), self.case.shape
         sizes = Range(shape.dimensions, shape.global_size, shape.local_size, shape.offset)
-        arguments = in_order(self.case, memory, delay)
+        variables = variable_arguments(allocate_variables(self.program.module.variables))
+        arguments = (*in_order(self.case, memory, delay), *variables)
         launch = Launch(self.program, "run", sizes, arguments, footprints=self.options.count_instructions)
         run = engine.run(launch, Control())
         assert not run.unchecked

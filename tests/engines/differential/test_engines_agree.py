@@ -1,5 +1,6 @@
 """Holds the compiled engine to the interpreter, and both to PoCL, on generated kernels."""
 
+import os
 from random import Random
 
 import pytest
@@ -34,6 +35,22 @@ def pocl():
     return cl.CommandQueue(cl.Context(platform.get_devices()[:1]))
 
 
+@pytest.fixture(scope="module")
+def opencl_3_driver():
+    """A queue on the platform whose name has DIFFERENTIAL_PLATFORM in it, if that is set.
+
+    PoCL lacks the optional features, so by default these kernels' results are compared between our engines.
+    """
+    if not (wanted := os.environ.get("DIFFERENTIAL_PLATFORM")):
+        yield None
+        return
+    import pyopencl as cl
+
+    (platform,) = (each for each in cl.get_platforms() if wanted in each.name)
+    context = cl.Context(platform.get_devices()[:1])  # some drivers free one that only its queue refers to
+    yield cl.CommandQueue(context)
+
+
 def now_and_then(random):
     return random.random() < 0.25
 
@@ -55,9 +72,35 @@ def test_correct_kernels_give_pocls_results_and_no_finding(pocl, seed):
     check_or_shrink(kernels.correct(random), check)
 
 
+@seeds(6)
+def test_correct_kernels_in_opencl_c_3_give_no_finding_and_the_same_results_everywhere(seed, opencl_3_driver):
+    random = Random(f"correct 3.0 {seed}")
+    optimised = random.choice([False, True])
+
+    def check(case):
+        trial = Trial(case, EVERY_CHECK)
+        defined = trial.interpreted()
+        assert trial.compiled(optimised, threads=2)[:3] == defined[:3] == (defined.buffers, set(), {})
+        if opencl_3_driver:
+            assert defined.buffers == results_on_driver(opencl_3_driver, case)
+
+    check_or_shrink(kernels.in_opencl_3(kernels.correct(random)), check)
+
+
 @seeds(70)
 def test_faulty_kernels_get_the_same_verdict_from_both_engines(seed):
     random = Random(f"faulty {seed}")
+    check_same_verdict(random, kernels.faulty)
+
+
+@seeds(12)
+def test_faulty_kernels_in_opencl_c_3_get_the_same_verdict_from_both_engines(seed):
+    check_same_verdict(
+        Random(f"faulty 3.0 {seed}"), lambda random: kernels.in_opencl_3(kernels.faulty(random))
+    )
+
+
+def check_same_verdict(random, draw):
     checks, optimised, tallies = random.choice(CHECK_SETS), now_and_then(random), now_and_then(random)
 
     def check(case):
@@ -70,7 +113,7 @@ def test_faulty_kernels_get_the_same_verdict_from_both_engines(seed):
         assert compiled.counts == defined.counts
         assert compiled.footprints == defined.footprints
 
-    check_or_shrink(kernels.faulty(random), check)
+    check_or_shrink(draw(random), check)
 
 
 @seeds(16)

@@ -31,7 +31,7 @@ def test_every_form_is_used(monkeypatch):
 
     monkeypatch.setattr(kernels, "FORMS", [noting(form) for form in kernels.FORMS])
     for seed in range(50):
-        write_case(kernels.faulty(Random(seed)))
+        write_case(kernels.in_opencl_3(kernels.faulty(Random(seed))))
     assert not unused
 
 

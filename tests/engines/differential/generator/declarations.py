@@ -16,6 +16,8 @@ _PRELUDE = {
     "Record": "typedef struct { uchar tag; uint part[2]; ushort tail; } Record;",
     "Plot": "typedef struct { uint row[2], past_the_row, cell; } Plot;",
     "mix_into": "void mix_into(uint *target, uint value) { *target = *target * 31 + value; }",
+    "table": "global uint table[4] = {11, 22, 33, 44};",
+    "tail_of_table": "global uint *global tail_of_table = &table[1];",
     "meet": "void meet(void) { barrier(LOCAL | GLOBAL); }",
 }
 _PARAMETERS = {
@@ -117,4 +119,5 @@ def complete_kernel(writer, body):
     lines = _declared({name: variable.declaration for name, variable in variables.items()}, lines)
     parameters = sorted(_PARAMETERS.keys() & _names_in(lines))
     lines = braced(f"kernel void run({', '.join(_PARAMETERS[name] + name for name in parameters)})", lines)
-    return "\n".join(_declared(_PRELUDE, lines)) + "\n", parameters
+    prelude = {**_PRELUDE, "kept": f"global uint kept[{writer.shape.items}];"}
+    return "\n".join(_declared(prelude, lines)) + "\n", parameters

@@ -9,14 +9,21 @@ accesses, and has the same races, under every schedule.
 
 from typing import NamedTuple
 
-from tests.engines.differential.generator import atomics, expressions, images, stages, statements
+from tests.engines.differential.generator import (
+    address_spaces,
+    atomics,
+    expressions,
+    images,
+    stages,
+    statements,
+)
 from tests.engines.differential.generator.declarations import complete_kernel
 from tests.engines.differential.generator.planted import Planting, two_bugs
 from tests.engines.differential.generator.shapes import Shape, draw_shape, draw_small_shape
 from tests.engines.differential.generator.writer import Part, Writer, forms_in
 
 HAZARDS = ("races", "hand-offs", "bounds", "divergence", "uninit", "arithmetic")
-FORMS = forms_in(expressions, statements, atomics, images, stages)
+FORMS = forms_in(expressions, statements, atomics, images, stages, address_spaces)
 
 
 class Recipe(NamedTuple):
@@ -28,6 +35,7 @@ class Recipe(NamedTuple):
     steady: bool = False
     planting: Planting | None = None
     left_out: frozenset[int] = frozenset()
+    is_opencl_3: bool = False
 
     def smaller_launches(self):
         """Yield this recipe with fewer work-items. Planted races need two in a group."""
@@ -46,6 +54,10 @@ class Case(NamedTuple):
     @property
     def shape(self):
         return self.recipe.shape
+
+    @property
+    def options(self):
+        return "-w -cl-std=CL3.0" if self.recipe.is_opencl_3 else "-w"
 
     def __str__(self):
         return f"{self.shape}\n{self.source}"
@@ -66,6 +78,11 @@ def correct(random):
 
 def faulty(random):
     return correct(random)._replace(hazards=tuple(random.sample(HAZARDS, random.randint(1, 3))))
+
+
+def in_opencl_3(recipe):
+    """Return a recipe that may use the features of OpenCL C 3.0 too."""
+    return recipe._replace(is_opencl_3=True)
 
 
 def steady(random):

@@ -66,6 +66,7 @@ class Writer:
         self._forms = [form for form in forms if form.hazard is None or form.hazard in recipe.hazards]
         self._numbers = count()
         self.parts = []
+        self.is_opencl_3 = recipe.is_opencl_3
         self.steady, self.shape, self.width = recipe.steady, recipe.shape, recipe.shape.group_size
         # Whether it indexes by plain ids, as in `all[id]`, which the compiled engine proves free of races.
         self.plain_ids = self.shape.dimensions == 1 and self.choose([True, True, False])
