@@ -18,6 +18,7 @@ class Extension(NamedTuple):
 
     has_macro: bool = True  # False if it only changes the API
     needs: Version = (1, 2)  # the first version of OpenCL in which a device may have it
+    is_default: bool = True  # False if it describes one vendor's hardware, so that a profile must list it
     revision: tuple[int, int, int] = (1, 0, 0)
 
 
@@ -36,6 +37,10 @@ EXTENSIONS = {
     "cl_khr_spir": Extension(),
     "cl_khr_il_program": Extension(),
     "cl_khr_create_command_queue": Extension(has_macro=False),
+    "cl_nv_compiler_options": Extension(has_macro=False, is_default=False),
+    "cl_nv_device_attribute_query": Extension(has_macro=False, is_default=False),
+    "cl_amd_device_attribute_query": Extension(has_macro=False, is_default=False),
+    "cl_intel_device_attribute_query": Extension(has_macro=False, is_default=False),
 }
 
 # The feature macros of OpenCL C 3.0.
@@ -51,6 +56,8 @@ FEATURES = (
     "__opencl_c_int64",
     "__opencl_c_program_scope_global_variables",
 )
+
+SPIRV_VERSIONS = ("1.0", "1.1", "1.2", "1.3", "1.4")
 
 # The kinds of shared virtual memory, as CL_DEVICE_SVM_CAPABILITIES names them: `coarse_grain_buffer`,
 # `fine_grain_buffer`, `fine_grain_system` and `atomics`.

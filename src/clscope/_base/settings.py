@@ -132,7 +132,8 @@ def _report(text: str) -> str:
     return text
 
 
-def _device(text: str) -> str:
+def parse_device(text: str) -> str:
+    """Return a value of `--device` as `Settings.device` holds it."""
     if text.startswith("{"):
         return text
     if text.lower().endswith(".json"):
@@ -233,7 +234,7 @@ TABLE: dict[str, tuple[Setting, ...]] = {
     ),
     "the device (each limit is the profile's, unless it is given)": (
         Setting("device", "device", "the device to be: a preset that `clscope device` lists, or a profile's "
-                ".json file (default: gpu)", "NAME", _device),
+                ".json file (default: gpu)", "NAME", parse_device),
         Setting("sub-group-size", "sub_group_size", "the work-items in a sub-group", "N", _sub_group_size),
         Setting("compute-units", "compute_units", "the number that the device reports",
                 "N", _whole(1, 1 << 20), ("OCLGRIND_COMPUTE_UNITS",)),

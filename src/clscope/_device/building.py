@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from typing import TypedDict
 
@@ -11,6 +12,7 @@ from clscope._compiler.frontend import build
 from clscope._compiler.frontend.build import UNNAMED, BuiltProgram, Translator
 from clscope._compiler.frontend.dialect import Dialect
 from clscope._device.profiles import dialect_of, profile_of
+from clscope._device.profiles.support import lacking
 from clscope._device.program import LinkedProgram
 
 
@@ -45,6 +47,12 @@ def load(built: BuiltProgram, settings: Settings, notice: Callable[[str], None])
 
         if not find_tools(wanted):
             notice(NO_LINES)
+    profile = profile_of(settings)
+    for name in lacking(profile):
+        if any(re.search(rf"\b{re.escape(name)}\b", text) for text in built.module.sources.values()):
+            notice(
+                f"a program that mentions `{name}` is built without it: clscope lacks it, unlike the device"
+            )
     for unit in built.units if settings.dump_spir else ():
         import tempfile
 

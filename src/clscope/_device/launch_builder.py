@@ -12,12 +12,13 @@ from math import prod
 from clscope._base.constants import Status
 from clscope._base.errors import UserError
 from clscope._base.indices import Index
+from clscope._base.words import counted
 from clscope._device.launch import Argument, BufferArgument, Launch, LocalMemory, Range
 from clscope._device.limits import DeviceLimits
 from clscope._device.memory import Allocation
 from clscope._device.program import LinkedProgram
 from clscope._device.program_memory import address_of_variable
-from clscope._ir.module import Parameter
+from clscope._ir.module import Parameter, Signature
 from clscope._ir.types import Space
 
 _SIZE_T_END = 1 << 64
@@ -58,6 +59,7 @@ class LaunchBuilder:
         `other_svm` has the SVM allocations that are no `global` argument, to which stored pointers may lead.
         """
         name = self.signature.name
+        _check_parameters(self.signature, self.limits)
         local_bytes = self.program.local_bytes(name)
         for index, (parameter, argument) in enumerate(zip(self.signature.parameters, arguments, strict=True)):
             if isinstance(argument, LocalMemory):
@@ -95,6 +97,24 @@ def check_argument_size(parameter: Parameter, size: int, limits: DeviceLimits) -
         raise LaunchRefused("its size must be at least 1 byte", Status.INVALID_ARG_SIZE)
     if excess := _excess(parameter.space, size, limits):
         raise LaunchRefused(f"it needs {excess}")
+
+
+def _check_parameters(signature: Signature, limits: DeviceLimits) -> None:
+    """Refuse a kernel that has more arguments of a kind, or more bytes of them, than the device takes."""
+    kinds = [_limited_kind(parameter) for parameter in signature.parameters]
+    for kind, most in limits.argument_counts:
+        if (count := kinds.count(kind)) > most:
+            needs = counted(count, f"{kind} argument")
+            raise LaunchRefused(f"`{signature.name}` has {needs}, and the device's limit is {most:,}")
+    if (size := sum(parameter.size for parameter in signature.parameters)) > limits.argument_bytes:
+        limit = f"the device's limit is {limits.argument_bytes:,}"
+        raise LaunchRefused(f"the arguments of `{signature.name}` take {size:,} bytes, and {limit}")
+
+
+def _limited_kind(parameter: Parameter) -> str:
+    if parameter.kind == "image":
+        return f"{parameter.access} image"
+    return "constant" if parameter.kind == "buffer" and parameter.space is Space.CONSTANT else parameter.kind
 
 
 def _excess(space: Space, size: int, limits: DeviceLimits) -> str | None:

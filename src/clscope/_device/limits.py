@@ -19,6 +19,8 @@ class DeviceLimits(NamedTuple):
     local_memory: int  # for each group
     sub_group_size: int
     sub_group_sizes: tuple[int, ...]  # those that a kernel may require
+    argument_bytes: int  # of all of a kernel's arguments together
+    argument_counts: tuple[tuple[str, int], ...]  # the most arguments of each kind that has a limit
     preferred_group_size: int = 256  # the most that the device chooses when it is given no local size
     launch_size: int = 1 << 40  # the most work-items in a launch
 
@@ -35,4 +37,12 @@ def limits_of(settings: Settings) -> DeviceLimits:
         local_memory=profile.local_mem_size,
         sub_group_size=profile.sub_group_size,
         sub_group_sizes=profile.sub_group_sizes,
+        argument_bytes=profile.max_parameter_size,
+        argument_counts=(
+            ("constant", profile.max_constant_args),
+            ("sampler", profile.max_samplers * profile.image_support),
+            ("read_only image", profile.max_read_image_args * profile.image_support),
+            ("write_only image", profile.max_write_image_args * profile.image_support),
+            ("read_write image", profile.max_read_write_image_args * profile.image_support),
+        ),
     )

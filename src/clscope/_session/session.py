@@ -13,6 +13,7 @@ from clscope._base.errors import UserError
 from clscope._base.exit_status import crashed
 from clscope._base.settings import Settings
 from clscope._device.launch import Engine, EngineOptions
+from clscope._device.profiles import profile_of
 from clscope._findings.reports.reporter import Reporter
 from clscope._session.device import Device, HostEvents, options_for
 
@@ -26,12 +27,13 @@ class Session:
     """One run of clscope: a device, with its reporter and any debugger or plugins.
 
     Text goes to `stream`, if one is given, in place of standard error. Raises UserError if a report, the log,
-    a suppressions file or a plugin cannot be used.
+    a suppressions file, the device's profile or a plugin cannot be used.
     """
 
     def __init__(self, settings: Settings, stream: TextIO | None = None) -> None:
         if settings.debugging and (settings.plugins or settings.engine == "interpreter"):
             raise UserError("the debugger cannot be used with --plugins or --engine interpreter")
+        profile_of(settings)  # so that a bad profile is refused before the program starts
         self.settings = settings
         self.reporter = Reporter(settings, stream)
         self.device = Device(settings, self._open_engine, self.reporter)

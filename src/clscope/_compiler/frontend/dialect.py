@@ -14,6 +14,7 @@ class Dialect(NamedTuple):
     extensions: tuple[str, ...] = tuple(name for name, row in EXTENSIONS.items() if row.has_macro)
     features: tuple[str, ...] = FEATURES
     has_images: bool = True
+    vendor_options: tuple[str, ...] = ()  # how the build options begin that are accepted and change nothing
 
 
 FULL_DIALECT = Dialect()

@@ -48,9 +48,8 @@ def dialect_arguments(arguments: Sequence[str], dialect: Dialect) -> list[str]:
     return [
         *language.arguments,
         "-cl-ext=" + ",+".join(("-all", *dialect.extensions, *features)),
-        *(
-            f"-D{name}=1" for name in (*dialect.extensions, *features)
-        ),  # clang defines only those that it knows
+        # clang defines the macros only of those that it knows.
+        *(f"-D{name}=1" for name in (*dialect.extensions, *features)),
         f"-D__OPENCL_VERSION__={major}{minor}0",
         *(["-D__IMAGE_SUPPORT__=1"] if dialect.has_images else []),
         *(["-D__CLSCOPE_C_3_1"] if language.version >= 310 else []),

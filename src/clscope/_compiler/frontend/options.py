@@ -99,7 +99,7 @@ def parse_options(text: str, dialect: Dialect = FULL_DIALECT) -> CompileOptions:
         if value == "" or (flag == "-x" and value not in ("spir", "cl")):
             raise OptionsError(f"error: the build option `{flag}` lacks a valid value")
         if value is None:
-            arguments += _translate_switch(flag)
+            arguments += () if flag.startswith(dialect.vendor_options) else _translate_switch(flag)
         elif flag == "-I":
             folders.append(value)
         elif flag == "-include":

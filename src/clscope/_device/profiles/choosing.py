@@ -33,6 +33,15 @@ def profile_of(settings: Settings) -> DeviceProfile:
     )
 
 
+def with_profile_inside(settings: Settings) -> Settings:
+    """Return settings that hold their profile's content, and so do not depend on its file."""
+    if not os.path.isabs(settings.device):
+        return settings
+    from clscope._device.profiles.files import profile_text
+
+    return settings._replace(device=profile_text(find_profile(settings.device)))
+
+
 def find_profile(device: str) -> DeviceProfile:
     """Return the profile for a value of `--device`: a preset's name, a file's path or a file's content."""
     if device in ("", "gpu"):

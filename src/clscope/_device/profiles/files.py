@@ -6,14 +6,16 @@ import json
 from typing import Any
 
 from clscope._base.capabilities import OPENCL_VERSIONS
+from clscope._base.constants import ChannelOrder, ChannelType
 from clscope._base.errors import UserError
 from clscope._base.settings import SUB_GROUP_SIZES
 from clscope._device.profiles.profile import DEVICE_TYPES, NUMBERS, SWITCHES, DeviceProfile
+from clscope._device.profiles.vendors import VENDOR_QUERIES
 
 FORMAT = 1
 _MOST_BYTES = 1 << 20
 _VERSIONS = {f"{major}.{minor}": (major, minor) for major, minor in OPENCL_VERSIONS}
-_LISTS_OF_NAMES = ("extensions", "opencl_c_features", "svm_capabilities", "image_formats")
+_LISTS_OF_NAMES = ("extensions", "opencl_c_features", "svm_capabilities", "spirv_versions")
 
 
 def read_profile(path: str) -> DeviceProfile:
@@ -43,7 +45,10 @@ def parse_profile(content: bytes | str, origin: str) -> DeviceProfile:
 
 def profile_text(profile: DeviceProfile) -> str:
     """Return the JSON that `parse_profile` reads as this profile."""
-    fields = profile._asdict() | {"opencl_version": "{}.{}".format(*profile.opencl_version)}
+    fields = profile._asdict() | {
+        "opencl_version": "{}.{}".format(*profile.opencl_version),
+        "vendor_queries": dict(profile.vendor_queries),
+    }
     return json.dumps({"format": FORMAT, **fields}, indent=2) + "\n"
 
 
@@ -78,12 +83,34 @@ def _field(name: str, value: Any) -> Any:
         close = difflib.get_close_matches(name[:80].lower(), DeviceProfile._fields, 1)
         advice = f'. Did you mean "{close[0]}"?' if close else ""
         raise ValueError(f"a device profile has no field {_shown(name)}{advice}")
+    if name == "vendor_queries" and isinstance(value, dict):
+        return tuple((query, _vendor_answer(query, answer)) for query, answer in value.items())
+    if name == "image_formats" and isinstance(value, list):
+        return tuple(map(_format_line, value))
     is_valid, wanted = _judge(name, value)
     if not is_valid:
         raise ValueError(f'"{name}" is {_shown(value)}, and must be {wanted}')
     if name == "opencl_version":
         return _VERSIONS[value]
     return tuple(value) if isinstance(value, list) else value
+
+
+def _vendor_answer(name: str, answer: Any) -> Any:
+    if name not in VENDOR_QUERIES:
+        raise ValueError(f'"vendor_queries" has {_shown(name)}, which is no query that clscope knows')
+    most = (1 << 8 * VENDOR_QUERIES[name].size) - 1
+    if not (_is_number(answer, 0, most) if most else _is_text(answer)):
+        wanted = f"a whole number from 0 to {most:,}" if most else "one line of text"
+        raise ValueError(f'"{name}" is {_shown(answer)}, and must be {wanted}')
+    return answer
+
+
+def _format_line(line: Any) -> Any:
+    order, *types = (line.split() if isinstance(line, str) else None) or [""]
+    if order not in ChannelOrder.__members__ or not types or not set(types) <= ChannelType.__members__.keys():
+        wanted = 'a channel order and its data types, as in "RGBA UNORM_INT8 FLOAT"'
+        raise ValueError(f'"image_formats" has {_shown(line)}, and each must be {wanted}')
+    return line
 
 
 def _judge(name: str, value: Any) -> tuple[bool, str]:
@@ -104,8 +131,14 @@ def _judge(name: str, value: Any) -> tuple[bool, str]:
         return isinstance(value, bool), "true or false"
     if name == "max_work_item_sizes":
         return len(items) == 3 and all(_is_number(each, 1, 1 << 32) for each in items), "three sizes"
+    if name == "vendor_queries":
+        return False, "an object"
+    if name == "image_formats":
+        return value is None, "a list, or null for all"
     if name in _LISTS_OF_NAMES:
-        return value is None or all(map(_is_text, items)), "a list of names, or null for all"
+        return value is None or all(
+            _is_text(each) and " " not in each for each in items
+        ), "a list of names, or null for all"
     if name in ("type", "opencl_version"):
         choices = DEVICE_TYPES if name == "type" else tuple(_VERSIONS)
         return value in choices, "one of " + ", ".join(map(_shown, choices))

@@ -37,7 +37,9 @@ class DeviceProfile(NamedTuple):
     extensions: Names | None = None
     opencl_c_features: Names | None = None
     svm_capabilities: Names | None = None
-    image_formats: Names | None = None  # each as in `RGBA UNORM_INT8`
+    spirv_versions: Names | None = None
+    image_formats: Names | None = None  # each is a channel order and its data types: `RG FLOAT HALF_FLOAT`
+    vendor_queries: tuple[tuple[str, int | str], ...] = ()  # see `vendors.py`
 
     max_compute_units: Annotated[int, Number(4, 1, 1 << 20)] = 16
     max_clock_frequency: Uint = 1000
@@ -57,7 +59,7 @@ class DeviceProfile(NamedTuple):
     max_constant_args: Uint = 1024
     local_mem_type: Uint = 1  # CL_LOCAL
     local_mem_size: Annotated[int, Number(8, 1, 1 << 30)] = 48 << 10
-    max_parameter_size: Memory = 4096
+    max_parameter_size: Memory = 32 << 10
     max_global_variable_size: Size = 1 << 30
     printf_buffer_size: Size = 1 << 20
     mem_base_addr_align: Annotated[int, Number(4, 8, 1 << 20)] = 1024  # in bits

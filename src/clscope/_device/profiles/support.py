@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from clscope._base.capabilities import EXTENSIONS, FEATURES, NON_UNIFORM_GROUPS, SVM
+from clscope._base.capabilities import EXTENSIONS, FEATURES, NON_UNIFORM_GROUPS, SPIRV_VERSIONS, SVM
 from clscope._compiler.frontend.dialect import Dialect
 from clscope._device.profiles.profile import DeviceProfile, Names
+from clscope._device.profiles.vendors import VENDOR_OPTIONS
 
 # OpenCL C 3.0 requires these features wherever the extension is listed, and the reverse.
 _FEATURE_EXTENSIONS = {
@@ -17,11 +19,12 @@ _FEATURE_EXTENSIONS = {
 
 
 class Support(NamedTuple):
-    """The extensions, the features of OpenCL C and the kinds of shared virtual memory that are offered."""
+    """What programs are offered. `features` are OpenCL C's, and `svm` the kinds of shared virtual memory."""
 
     extensions: Names
     features: Names
     svm: Names
+    spirv_versions: Names
     has_non_uniform_groups: bool
 
     @property
@@ -39,10 +42,15 @@ def support_of(profile: DeviceProfile) -> Support:
             if (listed is None or name in listed) and (profile.image_support or "image" not in name)
         )
 
-    possible = tuple(name for name, row in EXTENSIONS.items() if row.needs <= profile.opencl_version)
+    possible = tuple(
+        name
+        for name, row in EXTENSIONS.items()
+        if row.needs <= profile.opencl_version and (row.is_default or profile.extensions is not None)
+    )
+    spirv = offered(SPIRV_VERSIONS, profile.spirv_versions)
     extensions = offered(possible, profile.extensions)
     if profile.opencl_version < (2, 0):
-        return Support(extensions, (), (), False)
+        return Support(extensions, (), (), spirv, False)
     listed = offered(FEATURES, profile.opencl_c_features)
     features = tuple(
         name
@@ -50,11 +58,28 @@ def support_of(profile: DeviceProfile) -> Support:
         if (_FEATURE_EXTENSIONS[name] in extensions if name in _FEATURE_EXTENSIONS else name in listed)
     )
     svm = offered(SVM, profile.svm_capabilities)
-    return Support(extensions, features, svm, NON_UNIFORM_GROUPS and profile.non_uniform_work_group_support)
+    return Support(
+        extensions, features, svm, spirv, NON_UNIFORM_GROUPS and profile.non_uniform_work_group_support
+    )
 
 
 def dialect_of(profile: DeviceProfile) -> Dialect:
     """Return the OpenCL C that the device compiles."""
     support = support_of(profile)
     with_macros = tuple(name for name in support.extensions if EXTENSIONS[name].has_macro)
-    return Dialect(profile.opencl_version, with_macros, support.features, profile.image_support)
+    words = re.findall(r"\w+", profile.vendor.lower())
+    options = tuple(start for word in words for start in VENDOR_OPTIONS.get(word, ()))
+    return Dialect(profile.opencl_version, with_macros, support.features, profile.image_support, options)
+
+
+def lacking(profile: DeviceProfile) -> Names:
+    """Return the extensions, features and kinds of shared virtual memory that only the real device has."""
+    support = support_of(profile)
+    features = profile.opencl_c_features or ()
+    if profile.opencl_version[0] == 2:  # these are not optional there, so it does not list them
+        features = (*features, "__opencl_c_pipes", "__opencl_c_device_enqueue")
+    return (
+        *(name for name in profile.extensions or () if name not in support.extensions),
+        *(name for name in features if name.startswith("__") and name not in support.features),
+        *(f"svm_{kind}" for kind in profile.svm_capabilities or () if kind not in support.svm),
+    )

@@ -16,6 +16,7 @@ _COMMANDS = {
     "kernel": ("kernel", "main", "run kernels with no host program: launch files, captures or bare source"),
     "trace": ("trace", "main", "log, time, dump, inject and capture a program's calls, on any driver"),
     "harden": ("harden", "main", "rewrite a kernel so that it is memory-safe on any driver"),
+    "device": ("device", "main", "list the devices that clscope can be, or record this machine's GPU as one"),
     "path": (
         "library",
         "path",

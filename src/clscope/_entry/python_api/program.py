@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Literal
 
@@ -19,6 +19,8 @@ from clscope._device import building, program
 from clscope._device.launch import Range
 from clscope._device.launch_builder import LaunchBuilder
 from clscope._device.limits import limits_of
+from clscope._device.profiles import dialect_of, profile_of
+from clscope._device.profiles.choosing import with_profile_inside
 from clscope._entry.python_api.arguments import BoundArguments
 from clscope._entry.python_api.results import Result, make_result
 from clscope._session.session import Session
@@ -29,8 +31,14 @@ Size = int | Sequence[int]
 class Program:
     """A built program, as `build` returns it."""
 
-    def __init__(self, built: BuiltProgram) -> None:
+    def __init__(
+        self, make: Callable[[Settings], BuiltProgram], settings: Settings, device: str | None
+    ) -> None:
+        self._make, self._settings = make, settings
+        self._device = device
+        built = make(settings)
         self._program, self._log = program.LinkedProgram(built.module, built.digest), built.log
+        self._builds = {dialect_of(profile_of(settings)): self._program}
 
     def __repr__(self) -> str:
         return f"<clscope.Program with kernels {self.kernels}>"
@@ -56,6 +64,8 @@ class Program:
         threads: int | None = None,
         timeout: float | None = None,
         engine: Literal["compiled", "interpreter"] | None = None,
+        device: str | os.PathLike[str] | None = None,
+        sub_group_size: int | None = None,
         debug: bool = False,
     ) -> Result:
         """Run a kernel, and leave its results in the arrays among `arguments`.
@@ -69,12 +79,14 @@ class Program:
             "threads": threads,
             "timeout": timeout,
             "engine": engine,
+            "device": self._device if device is None else os.fspath(device),
+            "sub-group-size": sub_group_size,
             "debug": debug or None,
         }
         texts = {name: [str(value)] for name, value in flags.items() if value is not None}
         try:
-            settings = from_environment(flags=texts)._replace(reports=())
-            builder = LaunchBuilder(self._program, kernel, limits_of(settings))
+            settings = with_profile_inside(from_environment(flags=texts))._replace(reports=())
+            builder = LaunchBuilder(self._built_for(settings), kernel, limits_of(settings))
             range = choose_range(builder, global_size, local_size)
             session = Session(settings, io.StringIO())
         except UserError as error:
@@ -98,20 +110,44 @@ class Program:
             raise RuntimeError("\n".join(summary.errors))
         return result
 
+    def _built_for(self, settings: Settings) -> program.LinkedProgram:
+        """Return the program as a device builds it. Another device may define other macros."""
+        dialect = dialect_of(profile_of(settings))
+        if dialect not in self._builds:
+            built = self._make(self._settings._replace(device=settings.device))
+            self._builds[dialect] = program.LinkedProgram(built.module, built.digest)
+        return self._builds[dialect]
 
-def build(source: str | bytes | os.PathLike[str], options: str = "", *, name: str = UNNAMED) -> Program:
+
+def build(
+    source: str | bytes | os.PathLike[str],
+    options: str = "",
+    *,
+    name: str = UNNAMED,
+    device: str | os.PathLike[str] | None = None,
+) -> Program:
     """Build OpenCL C or SPIR-V, or the file at a `Path` that holds either. Raises `BuildError` with the log.
 
     `options` are those of clBuildProgram. `name` is what findings call source that is given as text.
+    `device` is as for `--device`, and defaults to CLSCOPE_DEVICE. It is the default of each launch too.
     """
-    settings = Settings(build_options=options)
+    variables = {"CLSCOPE_DEVICE": os.environ.get("CLSCOPE_DEVICE", "")}  # no other one changes a build here
+    flags = {} if device is None else {"device": [os.fspath(device)]}
+    try:
+        settings = with_profile_inside(from_environment(variables, Settings(build_options=options), flags))
+    except UserError as error:
+        raise ValueError(str(error)) from None
     if isinstance(source, str) and "\n" not in source and os.path.isfile(source):
         raise TypeError(f"a str is source; to build the file, pass Path({source!r})")
-    if isinstance(source, bytes) and is_binary(source):
-        return Program(link([read_binary(source)]))
-    if isinstance(source, os.PathLike):
-        return Program(building.build_file(os.fspath(source), settings))
-    return Program(building.build_source(source, settings, name))
+
+    def make(settings: Settings) -> BuiltProgram:
+        if isinstance(source, bytes) and is_binary(source):
+            return link([read_binary(source)])
+        if isinstance(source, os.PathLike):
+            return building.build_file(os.fspath(source), settings)
+        return building.build_source(source, settings, name)
+
+    return Program(make, settings, None if device is None else settings.device)
 
 
 def choose_range(builder: LaunchBuilder, global_size: Size, local_size: Size | None) -> Range:

@@ -13,10 +13,10 @@ from clscope._base.settings import Settings
 from clscope._base.version import VERSION
 from clscope._device.profiles import DeviceProfile, profile_of, support_of
 from clscope._device.profiles.profile import NUMBERS, SWITCHES
+from clscope._device.profiles.vendors import SUB_GROUP_SIZE_QUERIES, VENDOR_QUERIES
 from clscope._host.opencl.answers import named_versions, packed_version, string, uint, words
 
 _NAME = "clscope"
-_SPIRV_VERSIONS = [(1, minor) for minor in range(5)]
 _OPENCL_C_VERSIONS = [(1, 0), (1, 1), (1, 2), (2, 0), (3, 0), (3, 1)]
 # The bits of `cl_device_atomic_capabilities` that every device has, and those that each feature adds.
 _RELAXED, _ACQUIRE_RELEASE, _WORK_ITEM_SCOPE, _GROUP_SCOPE = 1 << 0, 1 << 1, 1 << 3, 1 << 4
@@ -54,8 +54,6 @@ _ON_EVERY_DEVICE = {
     "BUILT_IN_KERNELS": string(""),
     "BUILT_IN_KERNELS_WITH_VERSION": b"",
     "SPIR_VERSIONS": string("1.2"),
-    "IL_VERSION": string(" ".join(f"SPIR-V_{major}.{minor}" for major, minor in _SPIRV_VERSIONS)),
-    "ILS_WITH_VERSION": named_versions(("SPIR-V", version) for version in _SPIRV_VERSIONS),
     "LATEST_CONFORMANCE_VERSION_PASSED": string("v0000-01-01-00"),  # none
     **dict.fromkeys(("AVAILABLE", "COMPILER_AVAILABLE", "LINKER_AVAILABLE"), uint(True)),
     **dict.fromkeys(("ENDIAN_LITTLE", "PREFERRED_INTEROP_USER_SYNC"), uint(True)),
@@ -103,6 +101,20 @@ def device_answers(settings: Settings, platform: int) -> dict[int, bytes]:
     answers: dict[int, bytes] = {DeviceInfo[f"DEVICE_{query}"]: answer for query, answer in table.items()}
     answers[DeviceInfo.DRIVER_VERSION] = string(_driver_version(settings))
     answers[DeviceInfo.DRIVER_UUID] = _uuid(_NAME, VERSION)
+    return answers | _vendors_answers(profile)
+
+
+def _vendors_answers(profile: DeviceProfile) -> dict[int, bytes]:
+    values = dict(profile.vendor_queries) | {"global_free_memory_amd": profile.global_mem_size >> 10}
+    values |= dict.fromkeys(SUB_GROUP_SIZE_QUERIES, profile.sub_group_size)
+    answers = {}
+    for name, query in VENDOR_QUERIES.items():
+        if query.extension in support_of(profile).extensions:
+            value = values.get(name, 0 if query.size else "")
+            is_text = isinstance(value, str)
+            answers[query.param_name] = (
+                string(str(value)) if is_text else int(value).to_bytes(query.size, sys.byteorder)
+            )
     return answers
 
 
@@ -140,6 +152,10 @@ def _capabilities(profile: DeviceProfile) -> dict[str, bytes]:
         "OPENCL_C_FEATURES": named_versions((name, (3, 0)) for name in features),
         "EXTENSIONS": string(" ".join(support.extensions)),
         "EXTENSIONS_WITH_VERSION": named_versions((n, EXTENSIONS[n].revision) for n in support.extensions),
+        "IL_VERSION": string(" ".join(f"SPIR-V_{each}" for each in support.spirv_versions)),
+        "ILS_WITH_VERSION": named_versions(
+            ("SPIR-V", tuple(map(int, each.split(".")))) for each in support.spirv_versions
+        ),
         "SVM_CAPABILITIES": words(sum(SvmFlag[f"DEVICE_SVM_{kind.upper()}"] for kind in support.svm)),
         "ATOMIC_MEMORY_CAPABILITIES": words(atomics),
         "ATOMIC_FENCE_CAPABILITIES": words(atomics | _ACQUIRE_RELEASE | _WORK_ITEM_SCOPE),

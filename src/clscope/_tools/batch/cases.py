@@ -14,6 +14,7 @@ from clscope._compiler.frontend import limits
 from clscope._compiler.frontend.clang import search_path
 from clscope._compiler.frontend.includes import included_names
 from clscope._compiler.frontend.options import parse_options
+from clscope._device.profiles import dialect_of, profile_of
 from clscope._tools.launchfile.capture_format import is_capture
 from clscope._tools.launchfile.running import BARE_SUFFIXES
 from clscope._tools.launchfile.sim import SimFileReader
@@ -95,7 +96,7 @@ def _needed(path: str, settings: Settings) -> tuple[str, ...]:
     """Every `#include` counts, in every folder that it could mean, whatever conditions surround it."""
     if os.path.isdir(path):
         return path, *sorted(os.path.join(place, name) for place, _, names in os.walk(path) for name in names)
-    options, program = parse_options(settings.build_options), path
+    options, program = parse_options(settings.build_options, dialect_of(profile_of(settings))), path
     if not path.lower().endswith(BARE_SUFFIXES):
         try:
             program = SimFileReader(path).take_program()

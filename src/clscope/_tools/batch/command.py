@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
+from clscope._device.profiles.choosing import with_profile_inside
 from clscope._findings.reports.reporter import UNUSABLE_INPUT
 from clscope._session.device import usable_cores
 from clscope._session.session import INTERRUPTED, Session
@@ -67,7 +68,7 @@ def _for_each_case(settings: Settings) -> Settings:
     plain = {
         name: getattr(Settings(), name) for name in ("reports", "log", "color", "quiet", "error_exitcode")
     }
-    return settings._replace(
+    return with_profile_inside(settings)._replace(
         threads=settings.threads or 1, timeout=settings.timeout or DEFAULT_TIMEOUT, **plain
     )
 

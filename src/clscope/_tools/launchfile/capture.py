@@ -14,6 +14,7 @@ from clscope._tools.launchfile.capture_arguments import CapturedBuffer, create_a
 from clscope._tools.launchfile.capture_files import CaptureFolder
 from clscope._tools.launchfile.capture_nulls import settle_nulls
 from clscope._tools.launchfile.capture_program import build_program, with_pointers_moved
+from clscope._tools.launchfile.capture_device import on_captured_device
 from clscope._tools.launchfile.capture_results import compare
 
 
@@ -22,9 +23,10 @@ def run_capture(
 ) -> None:
     """Run the capture in a folder, and write what it prints and how each buffer compares."""
     folder = CaptureFolder(path)
-    program = build_program(folder, device, show_log)
+    settings = on_captured_device(folder, device.settings)
+    program = build_program(folder, settings, device, show_log)
     try:
-        builder = LaunchBuilder(program, folder.text("kernelName.txt"), limits_of(device.settings))
+        builder = LaunchBuilder(program, folder.text("kernelName.txt"), limits_of(settings))
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
     signature, launch_range = builder.signature, _range(folder, builder)

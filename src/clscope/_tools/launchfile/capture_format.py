@@ -1,4 +1,4 @@
-"""The folder that holds a captured launch. All but the manifest is as the Intercept Layer lays it out.
+"""The folder that holds a captured launch. All but the .json files are as the Intercept Layer lays it out.
 
     kernel.cl, kernel.spv or DeviceBinary0.bin     the program
     kernelName.txt, buildOptions.txt, enqueueNumber.txt
@@ -10,6 +10,7 @@
     SVM_Arg_Offset_<i>.txt    how far into its buffer a pointer is
     Pre/, Post/               each buffer and image, before and after the launch
     capture.json              the manifest
+    device.json               the device's profile, which older captures lack
 
 The manifest has `format`, the `device`'s name, the program's `units` (each with `file`, `options` and
 `headers`) and, under `memory`, by argument: the `allocation` that it is part of, from which `origin`, and
@@ -20,6 +21,7 @@ import os
 
 FORMAT = 1
 MANIFEST = "capture.json"
+DEVICE = "device.json"
 
 
 def is_capture(path: str) -> bool:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 from clscope._base.errors import UserError
+from clscope._base.settings import Settings
 from clscope._compiler.frontend import build
 from clscope._compiler.frontend.binary import is_binary
 from clscope._compiler.frontend.options import join_options, split_options
@@ -32,16 +33,16 @@ _ADVICE = (
 
 
 def build_program(
-    folder: CaptureFolder, device: Device, show_log: Callable[[str], object] | None
+    folder: CaptureFolder, settings: Settings, device: Device, show_log: Callable[[str], object] | None
 ) -> LinkedProgram:
     built = [
-        _compile(folder, unit, device) if unit.file.endswith(".cl") else _read(folder, unit.file)
+        _compile(folder, unit, settings, device) if unit.file.endswith(".cl") else _read(folder, unit.file)
         for unit in folder.units
     ]
     for each in built:
         if show_log and each.log.strip():
             show_log(each.log)
-    return building.load(build.link(built), device.settings, device.notice)
+    return building.load(build.link(built), settings, device.notice)
 
 
 def with_pointers_moved(program: LinkedProgram, kernel: str, offsets: Mapping[int, int]) -> LinkedProgram:
@@ -66,19 +67,21 @@ def with_pointers_moved(program: LinkedProgram, kernel: str, offsets: Mapping[in
     return LinkedProgram(module, hash_of(program.digest, kernel, repr(offsets)))
 
 
-def _compile(folder: CaptureFolder, unit: CapturedUnit, device: Device) -> build.BuiltProgram:
-    kept = []
+def _compile(
+    folder: CaptureFolder, unit: CapturedUnit, settings: Settings, device: Device
+) -> build.BuiltProgram:
+    kept, accepted = [], building.compiler(settings)["dialect"].vendor_options
     for option in split_options(unit.options):
-        if _VENDORS_OPTION.fullmatch(option.flag):
+        if _VENDORS_OPTION.fullmatch(option.flag) and not option.flag.startswith(accepted):
             device.notice(f"the build option `{option.flag}` is for one vendor's compiler, and is left out")
         else:
             kept.append(option)
     return build.compile_source(
         folder.content(unit.file).rstrip(b"\0"),
-        f"{join_options(kept)} {device.settings.build_options}",
+        f"{join_options(kept)} {settings.build_options}",
         name=str(folder.path / unit.file),
         headers=unit.headers,
-        **building.compiler(device.settings),
+        **building.compiler(settings),
     )
 
 

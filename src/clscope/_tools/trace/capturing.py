@@ -9,7 +9,9 @@ from typing import Any
 from weakref import WeakSet
 
 from clscope._base.constants import AddressingMode, FilterMode, MemFlag, SamplerInfo, name_of
-from clscope._tools.launchfile.capture_format import FORMAT, MANIFEST
+from clscope._device.profiles.files import profile_text
+from clscope._tools.devices.recording import record_device
+from clscope._tools.launchfile.capture_format import DEVICE, FORMAT, MANIFEST
 from clscope._tools.trace import contents
 from clscope._tools.trace.calls import ENQUEUES, LAUNCHES, TracedCall
 from clscope._tools.trace.driver import RealDriver, status_name
@@ -125,6 +127,8 @@ class Capturing(Feature):
             "worksizes.txt": "".join(" ".join(map(str, row)) + " \n" for row in rows),
             **dict(_argument_texts(call.driver, kernel)),
         }
+        if queue:
+            texts[DEVICE] = profile_text(record_device(call.driver, queue.device, kernel.handle, group))
         for name, text in texts.items():
             self.files.save(folder / name, encode(text))
         for index, argument in kernel.arguments.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -41,7 +42,49 @@ class DriverError(Exception):
         self.status = status
 
 
-class RealDriver:
+class DriverCalls(ABC):
+    """A real driver, with the queries that are built on its calls."""
+
+    @abstractmethod
+    def call(self, function: str, *args: int | bytes | bytearray) -> int:
+        """Call a function and return its result, or raise `DriverError`. Leave `errcode_ret` out.
+
+        Bytes are passed by address, and a bytearray receives what the driver writes to it.
+        """
+
+    def info(self, name: IntEnum, *subjects: int) -> bytes:
+        """Return the answer to a query. Its name's type says which function to ask."""
+        function, size = QUERIES[type(name)], bytearray(8)
+        self.call(function, *subjects, name, 0, 0, size)
+        answer = bytearray(unpack(size)[0])
+        if answer:
+            self.call(function, *subjects, name, len(answer), answer, 0)
+        return bytes(answer)
+
+    def number(self, name: IntEnum, *subjects: int) -> int:
+        answer = bytearray(8)
+        self.call(QUERIES[type(name)], *subjects, name, len(answer), answer, 0)
+        return unpack(answer)[0]
+
+    def words(self, name: IntEnum, *subjects: int) -> tuple[int, ...]:
+        return unpack(self.info(name, *subjects))
+
+    def text(self, name: IntEnum, *subjects: int) -> str:
+        return decode(self.info(name, *subjects).partition(b"\0")[0])
+
+    def listed(self, function: str, *subjects: int) -> tuple[int, ...]:
+        """Return the platforms, a platform's devices of a type, or image formats: whatever a call lists."""
+        count = bytearray(8)
+        try:
+            self.call(function, *subjects, 0, 0, count)
+        except DriverError:
+            return ()
+        handles = bytearray(8 * unpack(count)[0])
+        self.call(function, *subjects, len(handles) // 8, handles, 0)
+        return unpack(handles)
+
+
+class RealDriver(DriverCalls):
     """The driver below the layer, as one waiting call can use it.
 
     What it places in the host lasts until that call returns.
@@ -76,10 +119,6 @@ class RealDriver:
             self.host.free(*self._pages.pop())
 
     def call(self, function: str, *args: int | bytes | bytearray) -> int:
-        """Call a function and return its result, or raise `DriverError`. Leave `errcode_ret` out.
-
-        Bytes are passed by address, and a bytearray receives what the driver writes to it.
-        """
         signature, errcode = BY_NAME[function], bytearray(4)
         if not self._functions[signature.slot]:
             raise DriverError(function, Status.INVALID_OPERATION)
@@ -96,34 +135,3 @@ class RealDriver:
         if status := struct.unpack_from("=i", pack(result) if signature.result == "status" else errcode)[0]:
             raise DriverError(function, status)
         return result
-
-    def info(self, name: IntEnum, *subjects: int) -> bytes:
-        """Return the answer to a query. Its name's type says which function to ask."""
-        function, size = QUERIES[type(name)], bytearray(8)
-        self.call(function, *subjects, name, 0, 0, size)
-        answer = bytearray(unpack(size)[0])
-        if answer:
-            self.call(function, *subjects, name, len(answer), answer, 0)
-        return bytes(answer)
-
-    def number(self, name: IntEnum, *subjects: int) -> int:
-        answer = bytearray(8)
-        self.call(QUERIES[type(name)], *subjects, name, len(answer), answer, 0)
-        return unpack(answer)[0]
-
-    def words(self, name: IntEnum, *subjects: int) -> tuple[int, ...]:
-        return unpack(self.info(name, *subjects))
-
-    def text(self, name: IntEnum, *subjects: int) -> str:
-        return decode(self.info(name, *subjects).partition(b"\0")[0])
-
-    def listed(self, function: str, *subjects: int) -> tuple[int, ...]:
-        """Return the platforms, or a platform's devices of a type."""
-        count = bytearray(8)
-        try:
-            self.call(function, *subjects, 0, 0, count)
-        except DriverError:
-            return ()
-        handles = bytearray(8 * unpack(count)[0])
-        self.call(function, *subjects, len(handles) // 8, handles, 0)
-        return unpack(handles)

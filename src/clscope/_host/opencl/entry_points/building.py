@@ -93,7 +93,7 @@ def clBuildProgram(
 
     def make() -> build.BuiltProgram:
         if given:
-            parse_options(options)
+            parse_options(options, building.compiler(call.settings)["dialect"])
             return build.link([given])
         compiler = building.compiler(call.settings)
         return build.build_source(source or b"", _all_options(call, options), **compiler)
@@ -121,7 +121,7 @@ def clCompileProgram(
 
     def make() -> build.BuiltProgram:
         if given:
-            parse_options(options)
+            parse_options(options, building.compiler(call.settings)["dialect"])
             return given
         compiler = building.compiler(call.settings)
         return build.compile_source(source or b"", _all_options(call, options), headers=headers, **compiler)
