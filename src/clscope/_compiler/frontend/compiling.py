@@ -39,6 +39,28 @@ def compile_unit(
     via_spirv: Translator | None,
 ) -> tuple[CompiledUnit, str]:
     """Return the unit and its build log."""
+    try:
+        return _find_or_compile(source, options, name, headers, via_spirv)
+    except BuildError as error:
+        if isinstance(error, CompilerCrash) or not options.dialect.unlisted:
+            raise
+        cause = next((line for line in str(error).splitlines() if "error: " in line), "").replace(
+            "error: ", ""
+        )
+    # They are left out at first because their macros would send other programs down the wrong path.
+    lenient = options._replace(dialect=options.dialect.with_unlisted())
+    unit, log = _find_or_compile(source, lenient, name, headers, via_spirv)
+    warning = f"warning: the program needs what the device accepts but does not list, as here: {cause}\n"
+    return unit, "" if options.quiet else log + warning
+
+
+def _find_or_compile(
+    source: bytes,
+    options: CompileOptions,
+    name: str,
+    headers: Mapping[str, bytes],
+    via_spirv: Translator | None,
+) -> tuple[CompiledUnit, str]:
     tools: tuple[str, ...] = ()
     if via_spirv is not None:
         from clscope._compiler.frontend.via_spirv import find_tools

@@ -15,6 +15,14 @@ class Dialect(NamedTuple):
     features: tuple[str, ...] = FEATURES
     has_images: bool = True
     vendor_options: tuple[str, ...] = ()  # how the build options begin that are accepted and change nothing
+    unlisted: tuple[str, ...] = ()  # extensions and features for a program that does not build without them
+
+    def with_unlisted(self) -> Dialect:
+        return self._replace(
+            extensions=(*self.extensions, *(name for name in self.unlisted if name in EXTENSIONS)),
+            features=(*self.features, *(name for name in self.unlisted if name in FEATURES)),
+            unlisted=(),
+        )
 
 
 FULL_DIALECT = Dialect()

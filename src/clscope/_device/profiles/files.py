@@ -15,7 +15,7 @@ from clscope._device.profiles.vendors import VENDOR_QUERIES
 FORMAT = 1
 _MOST_BYTES = 1 << 20
 _VERSIONS = {f"{major}.{minor}": (major, minor) for major, minor in OPENCL_VERSIONS}
-_LISTS_OF_NAMES = ("extensions", "opencl_c_features", "svm_capabilities", "spirv_versions")
+_LISTS_OF_NAMES = ("extensions", "opencl_c_features", "unlisted", "svm_capabilities", "spirv_versions")
 
 
 def read_profile(path: str) -> DeviceProfile:

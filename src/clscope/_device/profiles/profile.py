@@ -36,6 +36,7 @@ class DeviceProfile(NamedTuple):
 
     extensions: Names | None = None
     opencl_c_features: Names | None = None
+    unlisted: Names | None = ()  # the extensions and features that its compiler accepts, though it lists none
     svm_capabilities: Names | None = None
     spirv_versions: Names | None = None
     image_formats: Names | None = None  # each is a channel order and its data types: `RG FLOAT HALF_FLOAT`

@@ -63,13 +63,23 @@ def support_of(profile: DeviceProfile) -> Support:
     )
 
 
+@lru_cache(16)
 def dialect_of(profile: DeviceProfile) -> Dialect:
     """Return the OpenCL C that the device compiles."""
     support = support_of(profile)
     with_macros = tuple(name for name in support.extensions if EXTENSIONS[name].has_macro)
     words = re.findall(r"\w+", profile.vendor.lower())
     options = tuple(start for word in words for start in VENDOR_OPTIONS.get(word, ()))
-    return Dialect(profile.opencl_version, with_macros, support.features, profile.image_support, options)
+    dialect = Dialect(profile.opencl_version, with_macros, support.features, profile.image_support, options)
+    if profile.unlisted == ():
+        return dialect
+    most = dialect_of(profile._replace(extensions=None, opencl_c_features=None, unlisted=()))
+    absent = [
+        name for name in (*most.extensions, *most.features) if name not in (*with_macros, *support.features)
+    ]
+    return dialect._replace(
+        unlisted=tuple(n for n in absent if profile.unlisted is None or n in profile.unlisted)
+    )
 
 
 def lacking(profile: DeviceProfile) -> Names:

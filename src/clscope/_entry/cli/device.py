@@ -10,7 +10,7 @@ from pathlib import Path
 
 from clscope._base.errors import UserError
 from clscope._base.settings import DEVICE_PRESETS, parse_device
-from clscope._device.profiles import DeviceProfile, support_of
+from clscope._device.profiles import DeviceProfile, dialect_of, support_of
 from clscope._device.profiles.choosing import find_profile
 from clscope._device.profiles.files import profile_text
 from clscope._device.profiles.support import lacking
@@ -71,7 +71,7 @@ def _named(text: str) -> DeviceProfile:
 
 def _record(wanted: str | None) -> DeviceProfile:
     from clscope._tools.devices.installed import InstalledDriver
-    from clscope._tools.devices.recording import record_device
+    from clscope._tools.devices.probing import probe_device
     from clscope._tools.trace.driver import DriverError
 
     driver = InstalledDriver()
@@ -90,8 +90,7 @@ def _record(wanted: str | None) -> DeviceProfile:
     chosen = max(matching, key=lambda title: devices[title].is_gpu)
     if others := [title for title in devices if title != chosen]:
         print(f"Recording {chosen}. `--from` can choose {', '.join(others)}.\n")
-    handle = devices[chosen].handle
-    return record_device(driver, handle, driver.probe_kernel(handle))
+    return probe_device(driver, devices[chosen].handle)
 
 
 def _list_of_presets() -> str:
@@ -125,6 +124,7 @@ def _description(profile: DeviceProfile) -> str:
         "2D images": f"{profile.image2d_max_width} x {profile.image2d_max_height}" * profile.image_support,
         "extensions": " ".join(support.extensions),
         "features": " ".join(support.features),
+        "also accepts": " ".join(dialect_of(profile).unlisted),
         "clscope lacks": " ".join(lacks),
     }
     lines = [

@@ -23,6 +23,7 @@ class InstalledDriver(DriverCalls):
     """The system's ICD loader, through which every installed driver is reached."""
 
     def __init__(self) -> None:
+        self._contexts: dict[int, int] = {}
         try:
             self._library = ctypes.CDLL(ctypes.util.find_library("OpenCL") or "libOpenCL.so.1")
         except OSError as error:
@@ -55,18 +56,15 @@ class InstalledDriver(DriverCalls):
             for device in self.listed("clGetDeviceIDs", platform, DEVICE_TYPE_ALL)
         ]
 
-    def probe_kernel(self, device: int) -> int:
-        """Return a kernel that does almost nothing, or 0 if the device cannot build one.
-
-        A driver tells some things only about a kernel. The kernel is never run.
-        """
-        source = ctypes.create_string_buffer(b"kernel void probe(global int *a) { a[get_global_id(0)] = 0; }")
-        devices = bytes(ctypes.c_uint64(device))
-        sources = bytes(ctypes.c_uint64(ctypes.addressof(source)))
+    def build_kernel(self, device: int, source: str, options: str = "") -> int:
+        """Return the kernel `probe` of a program, or 0 if the device cannot build it."""
+        text = ctypes.create_string_buffer(source.encode())
+        devices, sources = bytes(ctypes.c_uint64(device)), bytes(ctypes.c_uint64(ctypes.addressof(text)))
         try:
-            context = self.call("clCreateContext", 0, 1, devices, 0, 0)
-            program = self.call("clCreateProgramWithSource", context, 1, sources, 0)
-            self.call("clBuildProgram", program, 1, devices, b"", 0, 0)
+            if device not in self._contexts:
+                self._contexts[device] = self.call("clCreateContext", 0, 1, devices, 0, 0)
+            program = self.call("clCreateProgramWithSource", self._contexts[device], 1, sources, 0)
+            self.call("clBuildProgram", program, 1, devices, options.encode(), 0, 0)
             return self.call("clCreateKernel", program, b"probe")
         except DriverError:
             return 0

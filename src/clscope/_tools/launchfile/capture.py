@@ -11,10 +11,10 @@ from clscope._device.launch_builder import LaunchBuilder
 from clscope._device.limits import limits_of
 from clscope._session.device import Device
 from clscope._tools.launchfile.capture_arguments import CapturedBuffer, create_arguments, read_argument
+from clscope._tools.launchfile.capture_device import on_captured_device
 from clscope._tools.launchfile.capture_files import CaptureFolder
 from clscope._tools.launchfile.capture_nulls import settle_nulls
 from clscope._tools.launchfile.capture_program import build_program, with_pointers_moved
-from clscope._tools.launchfile.capture_device import on_captured_device
 from clscope._tools.launchfile.capture_results import compare
 
 

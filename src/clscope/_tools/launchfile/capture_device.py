@@ -25,4 +25,5 @@ def on_captured_device(folder: CaptureFolder, settings: Settings) -> Settings:
         return settings
     profile = read_profile(str(folder.path / DEVICE))
     raised = {name: max(getattr(profile, name), getattr(DeviceProfile(), name)) for name in _OFTEN_EXCEEDED}
-    return settings._replace(device=profile_text(profile._replace(**raised)))
+    # Likewise, the device has built the program, whatever it lists.
+    return settings._replace(device=profile_text(profile._replace(unlisted=None, **raised)))
