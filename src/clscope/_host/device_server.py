@@ -41,4 +41,6 @@ class DeviceServer:
         self.server.close()
         if report_leaks and self._driver:
             self._driver.report_leaks()
+        if self._driver and self.session.reporter.summary().why_unchecked:
+            self._driver.report_last_probe()
         return self.session.close(status, used=self.used)

@@ -22,10 +22,15 @@ class Hosted(NamedTuple):
     output: str
     text: str
     findings: list
+    hazards: list
 
     @property
     def kinds(self):
         return [finding["kind"] for finding in self.findings]
+
+    @property
+    def hazard_kinds(self):
+        return [hazard["kind"] for hazard in self.hazards]
 
 
 def script(host, folder, *args):
@@ -41,9 +46,10 @@ def hosted(host, *args, options=(), status=None):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.json")
         done = cli("run", "--report", report, "--error-exitcode", "9", *options, *script(host, folder, *args))
-        findings = json.loads(report.read_text())["findings"]
+        reported = json.loads(report.read_text())
+    findings = reported["findings"]
     assert done.returncode == (status or (9 if findings else 0)), done.stderr
-    return Hosted(done.returncode, done.stdout, done.stderr, findings)
+    return Hosted(done.returncode, done.stdout, done.stderr, findings, reported["hazards"])
 
 
 def passes(host):

@@ -110,3 +110,38 @@ def test_what_a_kernel_prints_comes_in_order_with_what_the_host_does():
             cl.Finish(s.queue)
 
     assert hosted(host).output == "host 0\nkernel 0\nhost 1\nkernel 1\n"
+
+
+@passes
+def test_no_call_waits_for_a_native_kernel_but_a_wait():
+    s = Scene()
+    other, gate = s.new_queue(), cl.CreateUserEvent(s.context)
+    for waits in ((0, None), (1, [gate])):
+        go, woken = threading.Event(), []
+        function = callback(lambda _: woken.append(go.wait(60)))  # noqa: B023
+        cl.EnqueueNativeKernel(s.queue, function, None, 0, 0, None, None, *waits, None)
+        behind = s.launch("fill", s.buffer(), ints(1))
+        if waits[0]:
+            cl.SetUserEventStatus(gate, cl.COMPLETE)
+        assert s.read(s.buffer(ints(4)), 1, other) == [4]
+        assert status_of(behind) == cl.SUBMITTED
+        go.set()
+        cl.Finish(s.queue)
+        assert woken == [True]
+
+
+def test_a_wait_across_queues_needs_a_flush_before_the_host_blocks():
+    def host(flushed):
+        s = Scene()
+        for flush in (cl.Flush, cl.Finish, cl.ReleaseCommandQueue, lambda q: s.read(s.buffer(ints(1)), 1, q)):
+            first = s.new_queue()
+            cl.EnqueueMarkerWithWaitList(s.queue, 1, [made(cl.EnqueueMarker, first)], None)
+            cl.EnqueueBarrier(s.queue)
+            if flushed:
+                flush(first)
+            cl.Finish(s.queue)
+
+    assert not hosted(host, True).hazards
+    (hazard,) = hosted(host, False).hazards
+    assert (hazard["kind"], hazard["count"]) == ("unflushed-queue", 4)
+    assert "help: call clFlush on the queue of clEnqueueMarker before clFinish" in hazard["notes"]

@@ -1,6 +1,8 @@
 import ctypes
 import os
 
+import pytest
+
 from clscope._host.shim.signatures import SIGNATURES
 from tests.host.opencl.binding import NO_EVENTS, Scene, callback, cl, ints, made, outcome, status_of
 from tests.host.opencl.hosting import hosted, passes
@@ -176,3 +178,35 @@ def test_an_object_lives_while_another_holds_it_but_cannot_be_released_twice():
     cl.ReleaseContext(s.context)
     assert outcome(cl.ReleaseContext, s.context) == "INVALID_CONTEXT"
     assert s.read(buffer, 1) == [1]
+
+
+def test_a_failed_build_is_one_hazard_with_its_reason_and_probing_is_none():
+    def host():
+        s = Scene()
+        outcome(cl.GetDeviceInfo, s.device, 0x2FFF, 0, None, None)
+        outcome(cl.GetDeviceIDs, None, cl.DEVICE_TYPE_CUSTOM, 1, [0], None)
+        broken = s.source("kernel void k(global int *v) { v[0] = absent; }")
+        outcome(cl.BuildProgram, broken, 0, None, None, None, None)
+        outcome(cl.CreateKernel, broken, b"k")
+        s.launch("fill", s.buffer(), ints(1))
+
+    ran = hosted(host)
+    assert (ran.status, ran.hazard_kinds) == (0, ["failed-build"])
+    assert "undeclared identifier 'absent'" in ran.text
+    assert not hosted(host, options=["--check", "none"]).text
+
+
+@pytest.mark.parametrize(
+    ("case", "reason"), [("misuse", "`size` is 0"), ("probe", "CL_PROFILING_INFO_NOT_AVAILABLE")]
+)
+def test_a_program_that_gives_up_at_a_failed_call_is_told_the_reason(case, reason):
+    def host(case):
+        s = Scene()
+        if case == "misuse":
+            outcome(s.buffer, 0)
+        else:
+            outcome(cl.GetEventProfilingInfo, made(cl.EnqueueMarker, s.queue), 0x1280, 0, None, None)
+
+    ran = hosted(host, case)
+    assert ran.hazard_kinds == ["failed-call"]
+    assert reason in ran.text

@@ -155,3 +155,33 @@ def test_a_released_queue_still_races_until_the_host_has_waited_for_it():
         s.launch("fill", buffer, ints(2), queue=s.new_queue())
 
     assert hosted(host).kinds == ["between-commands"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "races"),
+    [
+        ("a1 b2 a! b!", True),
+        ("a1 b2 b! a!", True),
+        ("a1 b2 a! a3 b!", True),
+        ("a1 a! b2 b! a3 a!", False),  # under a lock
+        ("a1 b! b2 a! a3 b!", False),  # by a task that moves between threads
+        ("a1 b2 b! b!", False),  # one sets a default
+        ("a1 b2 b! a3 a!", False),
+        ("a1 b1 a! b!", False),
+    ],
+)
+def test_threads_must_not_overwrite_each_others_arguments(steps, races):
+    """A step is a thread's name, with the value that it sets or a `!` for a launch."""
+
+    def host(steps):
+        from concurrent.futures import ThreadPoolExecutor
+
+        s, threads = Scene(), {name: ThreadPoolExecutor(1) for name in "ab"}
+        kernel = s.kernel("fill", s.buffer())
+        for name, what in steps.split():
+            if what == "!":
+                threads[name].submit(cl.EnqueueTask, s.queue, kernel, *NO_EVENTS).result()
+            else:
+                threads[name].submit(cl.SetKernelArg, kernel, 1, 4, ints(int(what))).result()
+
+    assert hosted(host, steps).kinds == ["shared-kernel"] * races

@@ -8,7 +8,7 @@ from typing import TypeVar
 from clscope._base.constants import Status
 from clscope._host.opencl.answers import words
 from clscope._host.opencl.caller import Caller
-from clscope._host.opencl.errors import ApiError, InvalidValue, VendorQuery
+from clscope._host.opencl.errors import ApiError, InvalidValue, UnknownQuery, VendorQuery
 from clscope._host.opencl.objects.base import ApiObject
 from clscope._host.opencl.process import HostProcess
 from clscope._host.shim.protocol import HostThread
@@ -71,7 +71,7 @@ class ApiCall(Caller):
         """Answer a `clGet...Info` query from a table."""
         content = answers.get(name)
         if content is None:
-            refusal = VendorQuery if name in _VENDORS_QUERIES else InvalidValue
+            refusal = VendorQuery if name in _VENDORS_QUERIES else UnknownQuery
             raise refusal(f"`param_name` is {name:#x}, which is no query of this call")
         if value and size < len(content):
             raise InvalidValue(f"`param_value_size` is {size}, and the answer takes {len(content)} bytes")

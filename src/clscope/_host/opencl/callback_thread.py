@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Callable
 
 from clscope._host.opencl.caller import Caller
+from clscope._host.opencl.service_threads import ServiceThreads
 
 _CATCH_UP_SECONDS = 0.25
 
@@ -17,7 +18,8 @@ _CATCH_UP_SECONDS = 0.25
 class CallbackThread:
     """The callbacks of one host process that are due, and the host thread that runs them in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, threads: ServiceThreads) -> None:
+        self._threads = threads
         self._changed = threading.Condition()
         self._due = deque[Callable[[Caller], None]]()  # the first stays here while it runs
         self._started = self._closed = False
@@ -28,7 +30,7 @@ class CallbackThread:
         with self._changed:
             if not self._started:
                 self._started = True
-                caller.host.start_service_thread()
+                self._threads.start(caller, self._deliver)
 
     def send(self, delivery: Callable[[Caller], None]) -> None:
         with self._changed:
@@ -43,7 +45,7 @@ class CallbackThread:
                     lambda: self._closed or not self._due, _CATCH_UP_SECONDS
                 )
 
-    def deliver(self, caller: Caller) -> None:
+    def _deliver(self, caller: Caller) -> None:
         """Run callbacks as they fall due, until `close`. `caller` is the thread that `start` asked for."""
         self._thread = threading.get_ident()
         while True:

@@ -7,10 +7,10 @@ import threading
 from collections.abc import Callable
 
 from clscope._base.constants import Status
-from clscope._findings.record import FindingRecord
 from clscope._host.opencl.answers import string, uint
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.checks.bad_pointers import report_bad_pointer
+from clscope._host.opencl.checks.failed_calls import describe_failure
 from clscope._host.opencl.entry_points import ENTRY_POINTS
 from clscope._host.opencl.errors import ApiError, InvalidOperation, VendorQuery
 from clscope._host.opencl.objects.base import ApiObject, Context
@@ -96,7 +96,7 @@ class Dispatcher:
         return status if signature.result == "status" else 0
 
     def attend(self, host: HostThread) -> None:
-        self._process.callbacks.deliver(ApiCall(self._process, host, "an event's callback"))
+        self._process.service_threads.attend(ApiCall(self._process, host, "a callback"))
 
     def close(self) -> None:
         self._process.close()
@@ -112,17 +112,9 @@ class Dispatcher:
         if not isinstance(error, ApiError):
             call.device.fail(error, f"serving {call.name}")
             return Status.OUT_OF_RESOURCES, 0
-        if isinstance(error, VendorQuery):
-            return error.status, 0
-        message = f"{call.name} fails with CL_{error.status.name}: {error}"
-        if "api" in call.settings.checks:
-            origin = call.origin()
-            places = origin.locations(f"CL_{error.status.name}")
-            call.device.report(
-                FindingRecord("api", "failed-call", message, locations=places, notes=origin.notes())
-            )
-        if context and context.callback:
-            call.messages.append((context.callback, message))
+        self._process.failed_calls.note(call, error)
+        if context and context.callback and not isinstance(error, VendorQuery):
+            call.messages.append((context.callback, describe_failure(call.name, error)))
         return error.status, error.result
 
     def _tell_contexts(self, call: ApiCall) -> None:

@@ -20,12 +20,19 @@ class Driver:
         self.device = device
         self._launcher = Launcher(device)
         self._leaks = Counter[tuple[str, CallSite]]()
+        self._last_probe: FindingRecord | None = None
 
     def connect(self, greeting: Greeting) -> Dispatcher:
-        return Dispatcher(HostProcess(self.device, self._launcher, greeting), self._count_leaks)
+        return Dispatcher(HostProcess(self.device, self._launcher, greeting), self._process_ended)
 
-    def _count_leaks(self, process: HostProcess) -> None:
+    def _process_ended(self, process: HostProcess) -> None:
+        self._last_probe = process.failed_calls.last_probe or self._last_probe
         self._leaks.update((each.noun, each.made_at) for each in process.objects.unreleased() if each.made_at)
+
+    def report_last_probe(self) -> None:
+        """Report the last failed call that was left out, for a program that has launched nothing."""
+        if self._last_probe:
+            self.device.report(self._last_probe)
 
     def report_leaks(self) -> None:
         """Report what the processes that have ended never released. It is not worth saying after a crash."""

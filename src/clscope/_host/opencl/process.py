@@ -6,13 +6,17 @@ import threading
 
 from clscope._host.opencl.callback_thread import CallbackThread
 from clscope._host.opencl.caller import Caller
+from clscope._host.opencl.checks.failed_calls import FailedCalls
+from clscope._host.opencl.checks.shared_kernels import SharedKernels
 from clscope._host.opencl.host_memory import HostMemory
 from clscope._host.opencl.launcher import Launcher
 from clscope._host.opencl.objects.base import ApiObject
 from clscope._host.opencl.objects.memory import USE_HOST_PTR, MemoryObject
+from clscope._host.opencl.objects.programs import KernelObject
 from clscope._host.opencl.objects.queues import CommandQueue
 from clscope._host.opencl.objects.table import HandleTable
 from clscope._host.opencl.scheduler import Scheduler
+from clscope._host.opencl.service_threads import ServiceThreads
 from clscope._host.shim.wire import Greeting
 from clscope._session.device import Device
 
@@ -26,8 +30,13 @@ class HostProcess:
         self.objects = HandleTable(self._destroy, track_origins="api" in device.settings.checks)
         self.queues: list[CommandQueue] = []  # those that may still run a command
         self.host_memory = HostMemory()
-        self.callbacks = CallbackThread()
-        self.scheduler = Scheduler(self.objects, self.callbacks, self.host_memory.pending_writes)
+        self.failed_calls = FailedCalls()
+        self.shared_kernels = SharedKernels()
+        self.service_threads = ServiceThreads()
+        self.callbacks = CallbackThread(self.service_threads)
+        self.scheduler = Scheduler(
+            self.objects, self.service_threads, self.callbacks, self.host_memory.pending_writes
+        )
         self.ended = threading.Event()
 
     def close(self) -> None:
@@ -39,6 +48,8 @@ class HostProcess:
 
     def _destroy(self, caller: Caller, dying: ApiObject) -> None:
         """Run an object's destructor callbacks, and free what it has in the host."""
+        if isinstance(dying, KernelObject):
+            self.shared_kernels.forget(dying)
         if not isinstance(dying, MemoryObject):
             return
         storage = dying.storage

@@ -3,39 +3,52 @@
 A command runs as soon as all that it waits for has ended, on the thread of the call that made it so: its own
 enqueue as a rule, or else clSetUserEventStatus. So the usual command costs no switch of threads, and that
 call's host thread is at hand to move its data. Commands run one at a time, and no lock is held during a wait.
+
+A native kernel is the host's own code, which may wait for the thread that enqueued it. So it gets a thread of
+its own, and other commands go on meanwhile.
 """
 
 from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from time import monotonic_ns
 
-from clscope._base.constants import Status
+from clscope._base.constants import CommandType, Status
 from clscope._host.opencl.callback_thread import CallbackThread
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.checks.bad_pointers import report_bad_pointer
 from clscope._host.opencl.checks.pending_writes import PendingWrites
+from clscope._host.opencl.checks.unflushed import check_flushed
 from clscope._host.opencl.errors import ApiError
 from clscope._host.opencl.objects.queues import COMPLETE, RUNNING, Event, EventCallback
 from clscope._host.opencl.objects.table import HandleTable
 from clscope._host.opencl.ordering import VectorClock
+from clscope._host.opencl.service_threads import ServiceThreads
 from clscope._host.shim.protocol import BadPointer, Disconnected
+
+_NATIVE_KERNEL = CommandType.COMMAND_NATIVE_KERNEL
 
 
 class Scheduler:
     """Runs the commands of one host process. `lock` guards the links between events, and the queues."""
 
     def __init__(
-        self, objects: HandleTable, callbacks: CallbackThread, pending_writes: PendingWrites
+        self,
+        objects: HandleTable,
+        threads: ServiceThreads,
+        callbacks: CallbackThread,
+        pending_writes: PendingWrites,
     ) -> None:
         self._objects, self._callbacks, self._pending_writes = objects, callbacks, pending_writes
+        self._threads = threads
         self.lock = threading.Lock()
         self._changed = threading.Condition(self.lock)
         self._waiters = 0
-        self._running = threading.RLock()  # a native kernel may call the API
+        self._running = threading.RLock()
         self._closed = False
 
     def link(self, event: Event) -> bool:
@@ -48,6 +61,9 @@ class Scheduler:
 
     def run(self, caller: Caller, event: Event) -> None:
         """Run a command that `caller` has just enqueued. If its host pointer is bad, the call fails too."""
+        if event.command is _NATIVE_KERNEL:
+            self._threads.start(caller, partial(self._run_apart, event))
+            return
         try:
             status = self._perform(caller, event)
         except BadPointer:
@@ -60,15 +76,24 @@ class Scheduler:
         ready = deque(self._finish(caller, event, status))
         while ready:
             event = ready.popleft()
-            try:
-                status = self._perform(caller, event)
-            except BadPointer as error:
-                report_bad_pointer(caller, event.context, event.origin, error)
-                status = Status.INVALID_VALUE
-            ready += self._finish(caller, event, status)
+            if event.command is _NATIVE_KERNEL:
+                self._threads.start(caller, partial(self._run_apart, event))
+            else:
+                ready += self._finish(caller, event, self._perform_deferred(caller, event))
+
+    @contextmanager
+    def running_host_code(self, caller: Caller, event: Event) -> Iterator[None]:
+        """Let other commands run while a native kernel does. Its start shows what has ended before it."""
+        self._running.release()
+        try:
+            self.make_known(caller, event.after)
+            yield
+        finally:
+            self._running.acquire()
 
     def wait(self, caller: Caller, events: Sequence[Event]) -> None:
         """Return when the events have ended, which the host then knows."""
+        check_flushed(caller, events)
         for event in events:
             if event.status > COMPLETE:
                 self._wait_for(event)
@@ -101,6 +126,17 @@ class Scheduler:
             self._waiters -= 1
             if self._closed:
                 raise Disconnected
+
+    def _run_apart(self, event: Event, thread: Caller) -> None:
+        self.end(thread, event, self._perform_deferred(thread, event))
+
+    def _perform_deferred(self, caller: Caller, event: Event) -> int:
+        """Run a command whose enqueue has returned, so that only its event can fail."""
+        try:
+            return self._perform(caller, event)
+        except BadPointer as error:
+            report_bad_pointer(caller, event.context, event.origin, error)
+            return Status.INVALID_VALUE
 
     def _perform(self, caller: Caller, event: Event) -> int:
         with self._running:

@@ -21,6 +21,7 @@ static struct {
     void (*retain)(void *);
 } python;
 static int has_python;
+static int (*stop_collector)(void), (*start_collector)(void); /* from Python 3.10 */
 
 static void find_python(void) {
     static const char *const names[] = {
@@ -33,6 +34,8 @@ static void find_python(void) {
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         if (!(found[i] = dlsym(RTLD_DEFAULT, names[i]))) return;
     memcpy(&python, found, sizeof python);
+    stop_collector = (int (*)(void))dlsym(RTLD_DEFAULT, "PyGC_Disable");
+    start_collector = (int (*)(void))dlsym(RTLD_DEFAULT, "PyGC_Enable");
     has_python = 1;
 }
 
@@ -42,6 +45,8 @@ static int describe_script(char *text, size_t capacity) {
     pthread_once(&once, find_python);
     if (!has_python || !python.initialized() || !python.thread()) return 0;
     int state = python.lock();
+    /* A collection could release OpenCL objects, and no call may come while the server awaits this text. */
+    int was_collecting = stop_collector && stop_collector();
     void *frame = python.error() ? NULL : python.frame();
     python.retain(frame);
     while (frame && !text[0]) {
@@ -57,6 +62,7 @@ static int describe_script(char *text, size_t capacity) {
         frame = outer;
     }
     python.release(frame);
+    if (was_collecting) start_collector();
     python.unlock(state);
     return text[0];
 }

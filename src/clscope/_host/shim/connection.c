@@ -134,6 +134,9 @@ void start_service_thread(void) {
     pthread_t thread;
     sigset_t all, before;
     sigfillset(&all); /* the host's signals are for its own threads */
+    /* A fault must still reach its handler: Java and Go take them in the normal course of things. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&all, faults[i]);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     if (pthread_create(&thread, NULL, serve, NULL) == 0) pthread_detach(thread);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -187,6 +187,7 @@ class HostThread:
     def start_service_thread(self) -> None:
         """Have the host start a thread for `ShimClient.attend`."""
         self._queue(ShimRequest.SERVICE, 0, 0)
+        self._flush()
 
     def caller(self) -> tuple[str, int, int]:
         """Return where this call was made: a file, and an address in that binary or a line of that script."""

@@ -30,7 +30,7 @@ class ConnectionRole(IntEnum):
 
     PROCESS = 0  # it carries no calls, and lasts as long as the process, whose end it shows
     CALLER = 1
-    SERVICE = 2  # the thread that runs events' callbacks
+    SERVICE = 2  # a thread that the driver has started, for events' callbacks or a native kernel
 
 
 class ShimMessage(IntEnum):

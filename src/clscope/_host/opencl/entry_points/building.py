@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from clscope._base.constants import BuildStatus, Status
 from clscope._base.errors import BuildError, OptionsError, UserError
+from clscope._base.words import counted
 from clscope._compiler.frontend import build
 from clscope._compiler.frontend.options import parse_link_options, parse_options
 from clscope._device import building
@@ -59,8 +60,10 @@ def _make(
     except Exception as error:
         log = str(error) if isinstance(error, BuildError) else device.fail(error, "building a program")
         program.log, program.status = log.rstrip() + "\n", BuildStatus.BUILD_ERROR
-        reason = next((line for line in log.splitlines() if "error" in line), log.strip())
-        failure = ApiError(wrong_options if isinstance(error, OptionsError) else other_failure, reason)
+        reason, *others = [line for line in log.splitlines() if "error:" in line] or [log.strip()]
+        status = wrong_options if isinstance(error, OptionsError) else other_failure
+        notes = (f"the build log has {counted(len(others), 'more error')}",) if others else ()
+        failure = ApiError(status, reason, notes=notes)
     if function:
         call.host.invoke(function, program.handle, user_data)
     if failure:

@@ -8,6 +8,7 @@ from clscope._base.constants import CommandType, Status
 from clscope._host.opencl.answers import words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.call_sites import CallSite
+from clscope._host.opencl.checks.unflushed import note_waits
 from clscope._host.opencl.objects.base import ApiObject, Context
 from clscope._host.opencl.objects.queues import CommandQueue, Event, Work
 from clscope._host.opencl.scheduler import check_succeeded
@@ -28,7 +29,7 @@ class NewCommand:
             status = Status.INVALID_EVENT_WAIT_LIST
             event.wait_list = find_events(call, count, wait_list, "event_wait_list", status, queue.context)
         event.origin = CallSite(call.name)
-        if queue.context.concurrent and call.checks_races:
+        if queue.context.concurrent and (call.checks_races or (count and call.checks_hazards)):
             self.locate()
 
     def locate(self) -> None:
@@ -45,6 +46,9 @@ class NewCommand:
         call.process.objects.hold(uses)
         with scheduler.lock:
             self._queue.place(event)
+            self._queue.thread = call.host
+            if event.context.concurrent and call.checks_hazards:
+                note_waits(call, event)
             ready = scheduler.link(event)
         if ready:
             scheduler.run(call, event)

@@ -10,6 +10,7 @@ from clscope._host.opencl.entry_points.platform import check_device_type
 from clscope._host.opencl.entry_points.registry import ENTRY_POINTS, entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
 from clscope._host.opencl.objects.base import ApiObject, Context
+from clscope._host.opencl.objects.queues import CommandQueue
 
 
 def named_values(properties: list[int], allowed: set[int], status: Status) -> dict[int, int]:
@@ -71,6 +72,8 @@ def _retain(call: ApiCall, each: ApiObject) -> None:
 
 
 def _release(call: ApiCall, each: ApiObject) -> None:
+    if isinstance(each, CommandQueue):
+        each.flush()
     call.process.objects.release(call, each)
 
 

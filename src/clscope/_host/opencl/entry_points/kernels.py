@@ -90,6 +90,7 @@ def clSetKernelArg(call: ApiCall, kernel: KernelObject, index: int, size: int, a
     else:
         handle = call.host.words(address, 1)[0] if address else 0
         kernel.values[index] = _object_argument(call, kernel, index, handle)
+    call.process.shared_kernels.argument_set(call, kernel, index)
 
 
 def _object_argument(call: ApiCall, kernel: KernelObject, index: int, handle: int) -> ArgumentValue:

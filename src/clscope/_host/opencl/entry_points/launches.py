@@ -30,7 +30,9 @@ def _arguments(call: ApiCall, kernel: KernelObject) -> list[ArgumentValue]:
             raise ApiError(Status.INVALID_KERNEL_ARGS, f"{kernel.describe(index)} has not been set")
         values.append(value := kernel.values[index])
         if isinstance(value, MemoryObject) and not call.process.objects.is_live(value):
-            raise ApiError(Status.INVALID_KERNEL_ARGS, f"{kernel.describe(index)} has been released")
+            reason = f"{kernel.describe(index)} has been released"
+            advice = "help: a kernel does not keep its arguments alive, so hold a reference until the enqueue"
+            raise ApiError(Status.INVALID_KERNEL_ARGS, reason, notes=(advice,))
     return values
 
 
@@ -65,6 +67,7 @@ def _launch(
             call.device.notice(f"a launch is refused: {refusal}")
         raise ApiError(refusal.status, str(refusal)) from None
     process = call.process
+    process.shared_kernels.launching(call, kernel)
 
     def work(caller: Caller, event: Event) -> Status | None:
         footprints = caller.checks_races and event.context.concurrent
@@ -142,10 +145,9 @@ def clEnqueueNativeKernel(
     if not all(0 <= place <= size - 8 for place in places):
         raise InvalidValue("`args_mem_loc` points outside `args`")
     block = bytearray(call.host.read(address, size))
-    host_memory = call.process.host_memory
+    host_memory, scheduler = call.process.host_memory, call.process.scheduler
 
     def work(caller: Caller, event: Event) -> None:
-        host_memory.pending_writes.check_within(caller, 0, 1 << 64)  # the function may change any host memory
         copies = {
             each: ByteRegion(caller.host.allocate(each.size), each.size) for each in dict.fromkeys(buffers)
         }
@@ -155,7 +157,8 @@ def clEnqueueNativeKernel(
             host_memory.copy_to_host(caller, buffer.storage, ByteRegion(buffer.offset, buffer.size), copy)
         if own := size and caller.host.allocate(size):
             caller.host.post(own, block)
-        caller.host.invoke(function, own)
+        with scheduler.running_host_code(caller, event):
+            caller.host.invoke(function, own)
         caller.host.free(own, size)
         for buffer, copy in copies.items():
             host_memory.copy_to_device(caller, buffer.storage, ByteRegion(buffer.offset, buffer.size), copy)

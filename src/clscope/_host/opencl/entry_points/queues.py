@@ -52,7 +52,8 @@ def clGetCommandQueueInfo(call: ApiCall, queue: CommandQueue, *query: int) -> No
 
 @entry_point
 def clFlush(call: ApiCall, queue: CommandQueue) -> None:
-    """Commands are submitted as they are enqueued."""
+    """Commands are submitted as they are enqueued, but other drivers need this call."""
+    queue.flush()
 
 
 @entry_point

@@ -11,6 +11,7 @@ from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.objects.base import ApiObject, Context
 from clscope._host.opencl.ordering import VectorClock
+from clscope._host.shim.protocol import HostThread
 
 # Plain integers, as every command tests them. A status counts down to COMPLETE, and an error is below that.
 QUEUED = int(ExecutionStatus.QUEUED)
@@ -37,6 +38,16 @@ class EventCallback(NamedTuple):
     user_data: int
 
 
+class CrossQueueWait(NamedTuple):
+    """A command's wait for command `number` of another `queue`. `thread` enqueued the one that waits."""
+
+    queue: CommandQueue
+    number: int
+    awaited: CallSite
+    waiter: CallSite
+    thread: HostThread
+
+
 class Event(ApiObject):
     """A `cl_event`: a command, or a user event.
 
@@ -55,6 +66,8 @@ class Event(ApiObject):
     blockers = 0  # how many of `after` have not ended
     callbacks: tuple[EventCallback, ...] = ()
     began = ended = 0
+    number = 0  # its place among the commands of its queue, from 1
+    needs_flush: tuple[CrossQueueWait, ...] = ()
 
     def __init__(self, context: Context, queue: CommandQueue | None, command: CommandType) -> None:
         self.context, self.queue, self.command = context, queue, command
@@ -73,7 +86,8 @@ class CommandQueue(ApiObject):
     """A `cl_command_queue`.
 
     Every new command waits for `barrier`, which in an in-order queue is the last command. `since_barrier`
-    holds the commands of an out-of-order queue that no later one waits for.
+    holds the commands of an out-of-order queue that no later one waits for. The first `flushed` of the
+    `enqueued` commands are sure to have been submitted, and `thread` enqueued the last.
     """
 
     noun, invalid = "command queue", Status.INVALID_COMMAND_QUEUE
@@ -83,6 +97,11 @@ class CommandQueue(ApiObject):
         self.barrier: list[Event] = []
         self.since_barrier: list[Event] = []
         self._prune_at = _LEAST_TO_PRUNE
+        self.enqueued = self.flushed = 0
+        self.thread: HostThread | None = None
+
+    def flush(self) -> None:
+        self.flushed = self.enqueued
 
     def is_retired(self) -> bool:
         """Say whether the host has released the queue, and knows that all its commands have ended."""
@@ -92,6 +111,7 @@ class CommandQueue(ApiObject):
 
     def place(self, event: Event) -> None:
         """Work out what a new command comes after. Hold the scheduler's lock."""
+        self.enqueued = event.number = self.enqueued + 1
         event.after = after = [*self.barrier, *event.wait_list]
         if not self.properties & OUT_OF_ORDER:
             self.barrier = [event]
