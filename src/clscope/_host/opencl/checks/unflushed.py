@@ -37,6 +37,7 @@ def check_flushed(caller: Caller, events: Sequence[Event]) -> None:
             # Where several threads take part, another may be about to flush.
             if wait.number > wait.queue.flushed and wait.thread is caller.host is wait.queue.thread:
                 caller.report(None, _hazard(caller, wait))
+                wait.queue.flush()  # or every later wait repeats it
 
 
 def _hazard(caller: Caller, wait: CrossQueueWait) -> FindingRecord:
