@@ -84,7 +84,7 @@ def _the_page_can_show_all_of_it(replay):
     )
     tab = LaunchTab(recording, replay.pause, lambda: None)
     tab.follow()
-    view = launch_view(tab, [], opened=replay.scope().variables())
+    view = launch_view(tab, [], opened=replay.scope().variables)
     assert not [row for row in view["values"]["variables"] if "error" in row]
     windows = [
         MemoryWindow(replay.stepper, n).view(replay.reference_run.findings())

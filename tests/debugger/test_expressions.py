@@ -6,10 +6,20 @@ import pytest
 from clscope._base.errors import UserError
 from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.show import fetch, spread
-from tests.debugger.replaying import replay, value
+from clscope._debugger.value_tree import Branch, branches_of
+from tests.debugger.replaying import ints, line, replay, value
+from tests.support import build, needs
 
 SOURCE = """
     typedef struct { int id; float2 at; union { uint bits; float real; }; } Body;
+    typedef float real;
+    typedef enum { RED, GREEN = 5, BLUE = -2 } Colour;
+    #define WIDTH (2 + 2)
+    #define AT(row, column) ((row) * WIDTH + (column))
+    #define JOINED(a, b) a ## b
+    #define STAGE 1
+    #undef STAGE
+    #define STAGE 2
     constant short TABLE[3] = {5, 6, 7};
     kernel void k(global float4 *points, uint count) {
       int x = get_local_id(0), y = get_local_id(1), unset, odd;
@@ -23,8 +33,16 @@ SOURCE = """
       global float4 *mine = points + flat;
       int grid[2][2] = {{1, 2}, {3, 4}};
       bool big = flat > TABLE[x / 4];
+      Colour colour = x == 2 ? BLUE : RED, unnamed = 3;
+      real weight = 1;
+      int hist[512] = {0};
+      hist[300] = flat;
+      local float tile[32][32];
+      tile[16][flat] = 5;
       if (x & 1) odd = 1;
     }
+    #undef STAGE
+    #define STAGE 3
 """
 # C expressions whose values the device itself works out, to be compared.
 ARITHMETIC = [
@@ -34,6 +52,10 @@ ARITHMETIC = [
     "2 + 3 * 4 - 1", "count - 9 < 0", "(int)(p.y * 1.5f)", "1 | 2 ^ 3 & 4",
     "sizeof(float3) + sizeof body", "'a' + 010", "min(x, y) + abs(-x)", "mine - points",
     "(long)-1 * 3000000000", "(char)200", "flat == 6 == 1", "grid[1][x & 1] << 2",
+    r"'\n' + '\0' + '\''", r"'\xff' + '\101'", "(int)(0x1.8p3f)", "((int4)(1, (int2)(x, y), 4)).z",
+    "AT(y, x + 1)", "AT(AT(1, 1), WIDTH)", "JOINED(fl, at)", "STAGE", "GREEN + BLUE", "colour + 0",
+    "(int)((real)7 / 2 * 2)", "INT_MAX", "(int)(M_PI_F * 100)", "isnan(NAN) + isinf(INFINITY)", "x - -y",
+    "abs(-x) - 3 > 0",
 ]  # fmt: skip
 
 
@@ -78,6 +100,17 @@ def test_arithmetic_agrees_with_the_device():
         "TABLE[2]": "7",
         "big": "true",
         "unset + 1": "undefined",
+        "points[unset]": "undefined",
+        "&grid[unset][1]": "undefined",
+        "points[unset].x + 1": "undefined",
+        "sqrt(2)": "1.4142135623730951",
+        "fmax(1, 2) / 4": "0.5",
+        "(float4)(p.xy, 0, 1).wx": "(1.0, 24.0)",
+        "(float2)(3)": "(3.0, 3.0)",
+        "colour": "BLUE",
+        "unnamed": "3",
+        "hist": "{0 <300 times>, 6, 0 <211 times>}",
+        "tile": "{undefined <16 times>, {5.0 <8 times>, undefined <24 times>}, undefined <15 times>}",
         "x == 1 && unset": "0",
         "1 / (x - 2)": "undefined",
         "get_global_id(0) + 10 * get_global_id(1)": "12",
@@ -98,6 +131,8 @@ def test_a_value_is_shown_as_c_would_write_it(launch, text, shown):
         ("x * y", "divergent", "0 … 3, 4 distinct"),
         ("odd", "divergent", "1 … 1, 4 undefined"),
         ("p", "divergent", "8 distinct"),
+        ("hist", "divergent", "8 distinct"),
+        ("tile", "uniform", ""),
     ],
 )
 def test_a_value_is_classed_across_the_group(launch, text, kind, detail):
@@ -110,6 +145,12 @@ def test_a_value_is_classed_across_the_group(launch, text, kind, detail):
     {
         "nobody": "no variable `nobody`",
         "x = 1": "cannot assign",
+        "--x": "`--` would change a value",
+        "x++": "would change a value",
+        "x <<= 1": "would change a value",
+        "'ab'": "not one character",
+        "(int4)(1, 2)": "cannot be made from 2 values",
+        "AT(1)": "takes 2 arguments",
         "x +": "Expected a value",
         "self.id": "write `->`",
         "p.q": "no member `q`",
@@ -127,3 +168,54 @@ def test_a_value_is_classed_across_the_group(launch, text, kind, detail):
 def test_a_wrong_expression_is_refused_with_the_reason(launch, text, message):
     with pytest.raises(UserError, match=message):
         value(launch, text)
+
+
+def test_a_macro_can_come_from_the_build_options():
+    launch = replay(build("kernel void k() {\n int x = SIDE;\n}", build_options="-DSIDE=12"))
+    assert value(launch, "SIDE * SIDE") == "144"
+
+
+def test_every_element_of_a_long_array_can_be_opened(launch):
+    def leaves(branch):
+        inner = branches_of(branch, launch.scope(), 0)
+        assert len(inner) <= 128
+        return [name for each in inner for name in (leaves(each) if each.indices else [each.expression])]
+
+    assert leaves(Branch("hist", "hist")) == [f"hist[{n}]" for n in range(512)]
+    assert leaves(Branch("", "(global float *)points + 2")) == [
+        f"((global float *)points + 2)[{n}]" for n in range(30)
+    ]
+
+
+RETURNS = """
+    typedef struct { int lo, hi; } Range;
+    typedef enum { OPEN, SHUT } State;
+    Range span(int g) {
+      Range r;
+      r.lo = g;
+      r.hi = g + 3;
+      return r;
+    }
+    kernel void k(global int *out) {
+      State state = SHUT;
+      Range a = span(get_global_id(0) + 1);
+      out[0] = a.lo + a.hi + state;
+    }
+"""
+
+
+@pytest.mark.parametrize("via_spirv", [False, pytest.param(True, marks=needs("clang-15", "llvm-spirv-15"))])
+def test_a_struct_that_is_returned_and_the_parameters_exist_up_to_the_return(via_spirv):
+    launch = replay(build(RETURNS, via_spirv=via_spirv), ints(1))
+    launch.step("into", single_item=False)
+    assert value(launch, "state") == "SHUT"
+    seen = []
+    for _ in range(3):
+        launch.step("into", single_item=False)
+        seen.append((line(launch), value(launch, "g"), value(launch, "r")))
+    assert seen == [
+        (5, "1", "undefined"),
+        (6, "1", "{.lo = 1, .hi = undefined}"),
+        (7, "1", "{.lo = 1, .hi = 4}"),
+    ]
+    assert launch.scope().parameters() == ["g"]

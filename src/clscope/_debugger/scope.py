@@ -10,11 +10,11 @@ import numpy as np
 from clscope._compiler.builtins.image_formats import DATA_TYPES
 from clscope._debugger.expressions import types
 from clscope._debugger.expressions.values import Array, ItemValues, Lvalue, from_numbers
+from clscope._debugger.names import FrameNames, is_reference, name_in
 from clscope._device.launch import BufferArgument, Image, unflatten
-from clscope._engines.compiled.stepping.points import frames_of
 from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._ir.types import SourceType, Space
-from clscope._ir.values import OFFSET_BITS, OFFSET_LIMIT, Variable
+from clscope._ir.values import OFFSET_BITS, OFFSET_LIMIT
 
 _Address = TypeVar("_Address", int, Array)
 
@@ -60,12 +60,7 @@ def _pixels(image: Image, size: int) -> SourceType:
 
 
 def name_of(stepper: Stepper, number: int) -> str:
-    variable = stepper.kernel.objects[number - 1]
-    unnamed = f"object{number}" if variable.argument is None else f"argument{variable.argument}"
-    given = None if variable.argument is None else stepper.launch.arguments[variable.argument]
-    if isinstance(given, BufferArgument) and given.svm and not variable.declared.function:
-        unnamed = f"svm{given.svm.number}"
-    return variable.name or unnamed
+    return name_in(stepper.kernel, number, stepper.launch.arguments)
 
 
 def shared_objects(stepper: Stepper) -> list[int]:
@@ -79,74 +74,43 @@ def shared_objects(stepper: Stepper) -> list[int]:
     ]
 
 
-class ItemScope:
+class ItemScope(FrameNames):
     """The scope of some work-items of the present group, in one frame of the calls that lead to a point."""
 
+    knows_ids = True
+
     def __init__(self, stepper: Stepper, items: Array, point: int, frame: int = 0) -> None:
+        launch = stepper.launch
+        super().__init__(launch.program, stepper.kernel, stepper.points[point], launch.arguments, frame)
         self._stepper = stepper
         self.items = items
-        frames = frames_of(stepper.points[point].at)
-        self.at = frames[min(frame, len(frames) - 1)]
-        self._live = stepper.points[point].live  # bit N is set while object N is in scope
 
     def __len__(self) -> int:
         return len(self.items)
 
-    def variables(self) -> dict[str, int]:
-        """Return the object number of each variable of this frame, by name, in the order of declaration."""
-        objects = list(enumerate(self._stepper.kernel.objects, 1))
-        own = sorted(((n, v) for n, v in objects if self._owns(n, v)), key=lambda pair: pair[1].declared[1:3])
-        found = {variable.name: number for number, variable in own}  # an inner variable hides an outer one
-        if self.at.caller is None:  # without debug information, the arguments are all that is known
-            declared = len(self._stepper.kernel.signature.parameters)
-            arguments = {name_of(self._stepper, n): n for n, v in objects[:declared]}
-            return arguments | found
-        return found
-
-    def parameters(self) -> list[str]:
-        """Return the names of this frame's parameters: the variables that its prologue gives a value."""
-        kernel = self._stepper.kernel
-        given = {i.args[0] for i in kernel.instructions() if i.op in ("store", "copy") and not i.at.column}
-        variables = {name: kernel.objects[number - 1] for name, number in self.variables().items()}
-        return [
-            name
-            for name, each in variables.items()
-            if each.program_index is None and (each in given or each.argument is not None)
-        ]
-
-    def _owns(self, number: int, variable: Variable) -> bool:
-        if (
-            not variable.name
-            or (variable.argument is not None and variable.program_index is None)
-            or variable.declared.function != self.at.function
-        ):
-            return False
-        if variable.space is not Space.PRIVATE:
-            return True
-        return variable.declared.caller == self.at.caller and bool(self._live >> number & 1)
-
     def lookup(self, name: str) -> Lvalue | ItemValues | None:
         stepper = self._stepper
-        shared = (
-            number
-            for number, variable in enumerate(stepper.kernel.objects, 1)
-            if variable.space is not Space.PRIVATE and name_of(stepper, number) == name
-        )
-        if not (number := self.variables().get(name) or next(shared, 0)):
+        if not (number := self.object_named(name)):
             return None
         variable = stepper.kernel.objects[number - 1]
         if variable.size is not None or variable.program_index is not None:
             address = stepper.addresses.to_address(address_of(number))
-            return Lvalue(type_of(stepper, number), np.full(len(self), address))
+            place = Lvalue(type_of(stepper, number), np.full(len(self), address))
+            return self._referred_to(place) if is_reference(variable) else place
         assert variable.argument is not None
         address = stepper.addresses.to_address(stepper.launch.pointer_of(variable.argument))
         pointer = types.pointer_to(types.element_of(type_of(stepper, number)))
         return from_numbers(pointer, np.array(address), True, np.ones(len(self), bool))
 
+    def _referred_to(self, reference: Lvalue) -> Lvalue:
+        address = self.load(reference._replace(type=types.LONG))
+        return Lvalue(types.element_of(reference.type), address.numbers[:, 0], address.defined[:, 0])
+
     def load(self, place: Lvalue) -> ItemValues:
         size = place.type.size
         data, known = np.zeros((2, len(self), size), np.uint8)
-        readable = np.zeros(len(self), bool)
+        has_address = np.ones(len(self), bool) & place.defined
+        readable = ~has_address  # what an undefined address leads to is undefined, and not out of bounds
         pointers = place.address
         if self._stepper.addresses.ranges:
             pointers = np.array(
@@ -157,12 +121,19 @@ class ItemScope:
             if 0 < number <= len(self._stepper.kernel.objects):
                 planes = self._stepper.planes(number)
                 inside = (numbers == number) & (offsets >= 0) & (offsets + size <= planes.data.shape[1])
-                rows = self.items[inside, None] if len(planes.data) > 1 else 0
-                columns = offsets[inside, None] + np.arange(size)
-                data[inside] = planes.data[rows, columns]
-                known[inside] = planes.known_at(rows, columns)
-                readable |= inside
+                if (inside := inside & has_address).any():
+                    rows = self.items[inside] if len(planes.data) > 1 else 0
+                    for target, plane in ((data, planes.data), (known, planes.known)):
+                        target[inside] = 0xFF if plane is None else _spans(plane, size)[rows, offsets[inside]]
+                    readable |= inside
         return ItemValues(place.type, data, known, readable)
+
+    def bytes_from(self, address: int) -> int:
+        """Return how many bytes lie between an address and the end of its object."""
+        number, offset = split_pointer(self._stepper.addresses.to_pointer(address))
+        if not 0 < number <= len(self._stepper.kernel.objects) or offset < 0:
+            return 0
+        return max(int(self._stepper.planes(number).data.shape[1]) - offset, 0)
 
     def query(self, name: str, dimension: int) -> Array:
         extent = self._stepper.launch.range
@@ -195,6 +166,11 @@ class ItemScope:
             return name
         path, rest = path_to(whole, offset, type.size)
         return f"(char *)&{name}{path} + {rest}" if rest else f"&{name}{path}"
+
+
+def _spans(plane: Array, size: int) -> Array:
+    """Return a view in which `[row, offset]` is the `size` bytes from there on."""
+    return np.lib.stride_tricks.sliding_window_view(plane, size, axis=1)
 
 
 def path_to(type: SourceType, offset: int, size: int) -> tuple[str, int]:

@@ -18,7 +18,7 @@ def traps_on(stepper: Stepper, address: int, size: int, item: int, touch: Touch)
         not 0 < number <= len(stepper.kernel.objects)
         or not 0 <= offset < stepper.planes(number).data.shape[1]
     ):
-        raise UserError("That is outside every buffer and variable.")
+        raise UserError("That has no address inside a buffer or a variable.")
     variable = stepper.kernel.objects[number - 1]
     arguments = stepper.launch.arguments
     if variable.space is Space.PRIVATE:

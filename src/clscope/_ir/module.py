@@ -71,12 +71,25 @@ class ProgramVariable(NamedTuple):
     pointers: tuple[tuple[int, int, int], ...]
 
 
+class Definition(NamedTuple):
+    """A macro, an enumerator or a typedef of a number, with the `text` that its name stands for.
+
+    Only a macro that is called like a function has `parameters`. `header` is empty for the main source.
+    """
+
+    name: str
+    text: str
+    parameters: tuple[str, ...] | None = None
+    header: str = ""
+    line: int = 0
+
+
 class Module(NamedTuple):
     """A compiled or linked program.
 
     Local and constant variables belong to the instructions that name them. `exports` holds the variables
     that other modules may link to, and `internal` the functions that they may not. `sources` has the text of
-    each file that a position names, where it is known.
+    each file that a position names, where it is known. `definitions` are for the debugger's expressions.
     """
 
     functions: Mapping[str, Function]
@@ -86,6 +99,7 @@ class Module(NamedTuple):
     internal: frozenset[str] = frozenset()
     variables: tuple[ProgramVariable, ...] = ()  # only in an executable
     needs_uniform_groups: bool = True  # whether the local size of a launch must divide its global size
+    definitions: Mapping[str, list[Definition]] = {}
 
 
 class Kernel(NamedTuple):

@@ -60,8 +60,9 @@ class Position(NamedTuple):
 NOWHERE = Position("", 0, 0, "")
 
 SourceKind = Literal[
-    "bool", "signed", "unsigned", "float", "vector", "array", "struct", "union", "pointer", "opaque"
-]
+    "bool", "signed", "unsigned", "float", "vector", "array", "struct", "union", "pointer", "opaque",
+    "reference",  # a pointer that the compiler keeps in place of a variable in the caller's memory
+]  # fmt: skip
 
 
 class Member(NamedTuple):
@@ -79,7 +80,7 @@ class SourceType:
     itself, so a reader may fill in `element` and `members` after construction; nothing else does.
     """
 
-    __slots__ = ("count", "element", "kind", "members", "name", "size")
+    __slots__ = ("count", "element", "enumerators", "kind", "members", "name", "size")
 
     def __init__(
         self,
@@ -92,6 +93,7 @@ class SourceType:
     ) -> None:
         self.kind, self.name, self.size = kind, name, size
         self.element, self.count, self.members = element, count, members
+        self.enumerators: dict[int, str] = {}  # an enum's names, by value
 
     def __repr__(self) -> str:
         return f"<{self.kind} {self.name}>"

@@ -16,7 +16,7 @@ from clscope._compiler.frontend.compiling import compile_unit
 from clscope._compiler.frontend.dialect import FULL_DIALECT, Dialect
 from clscope._compiler.frontend.options import parse_link_options, parse_options
 from clscope._compiler.frontend.units import UNNAMED, CompiledUnit, ProgramKind, Translator, hash_of, pickled
-from clscope._ir.module import Module
+from clscope._ir.module import Definition, Module
 
 __all__ = [
     "UNNAMED",
@@ -130,7 +130,18 @@ def _assemble(units: tuple[CompiledUnit, ...], kind: ProgramKind) -> BuiltProgra
         module = read()
         if outline := pickled(module._replace(functions={})):
             disk_cache.store("program", digest, outline)
+    module = module._replace(definitions=_LazyMapping(cache(lambda: _definitions(units))))
     return BuiltProgram(module, digest, "", kind, units)
+
+
+def _definitions(units: tuple[CompiledUnit, ...]) -> dict[str, list[Definition]]:
+    from clscope._compiler.readers.llvm.definitions import read_definitions
+
+    by_name: dict[str, list[Definition]] = {}
+    for unit in units:
+        for definition in read_definitions(unit.code) if unit.language == "llvm" else ():
+            by_name.setdefault(definition.name, []).append(definition)
+    return by_name
 
 
 def _reader(units: tuple[CompiledUnit, ...], kind: ProgramKind) -> Callable[[], Module]:

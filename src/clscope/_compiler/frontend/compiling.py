@@ -121,7 +121,7 @@ def _compile(
     forced = b"".join(b'#include "%s"\n' % os.fsencode(header) for header in options.forced)
     options = options._replace(forced=())  # clang would not list them among the headers that it opened
     given = b'%s#line 1 "%s"\n%s' % (forced, quoted, source.removeprefix(codecs.BOM_UTF8))
-    to_text = (*UNOPTIMISED, *DEBUG_INFO, *_TO_TEXT)
+    to_text = (*UNOPTIMISED, *DEBUG_INFO, "-debug-info-macro", *_TO_TEXT)
 
     def compile_again(*action: str, appended: bytes = b"") -> bytes:
         """Ask clang for a fact that its usual output leaves out. Few programs need this."""

@@ -7,44 +7,65 @@ evaluated, and the side that C would skip is ignored for that work-item.
 
 from __future__ import annotations
 
-import re
+import math
 from collections.abc import Callable
-from typing import get_args
 
 import numpy as np
 
 from clscope._base.errors import UserError
-from clscope._debugger.expressions import operators, types
-from clscope._debugger.expressions.syntax import ExpressionNode, parse
-from clscope._debugger.expressions.values import Array, EvaluationScope, ItemValues, Lvalue, from_numbers
-from clscope._ir.details import WorkItemQuery
+from clscope._debugger.expressions import functions, literals, operators, types
+from clscope._debugger.expressions.macros import expand
+from clscope._debugger.expressions.syntax import ExpressionNode, check_length, parse_tokens
+from clscope._debugger.expressions.values import (
+    Array,
+    EvaluationScope,
+    ItemValues,
+    Lvalue,
+    constant,
+    from_numbers,
+)
 from clscope._ir.types import SourceType
 
-_QUERIES = {f"get_{query}": query for query in get_args(WorkItemQuery)}
-_UNARY_FUNCTIONS: dict[str, Callable[[Array], Array]] = {
-    "abs": np.abs, "fabs": np.abs, "sqrt": np.sqrt, "floor": np.floor, "ceil": np.ceil,
-}  # fmt: skip
-_TESTS: dict[str, Callable[[Array], Array]] = {"isnan": np.isnan, "isinf": np.isinf, "isfinite": np.isfinite}
-_BINARY_FUNCTIONS = ("min", "max", "fmin", "fmax")
-FUNCTIONS = (*_QUERIES, *_UNARY_FUNCTIONS, *_TESTS, *_BINARY_FUNCTIONS)
-
 _CONSTANTS = {"true": "1", "false": "0", "NULL": "0"}
-_INTEGER = re.compile(r"(0x[0-9a-f]+|0[0-7]*|[1-9][0-9]*)(u?l?|lu)")
-_FLOAT = re.compile(r"((?:[0-9]*\.[0-9]*|[0-9]+(?=e))(?:e[+-]?[0-9]+)?)([fh]?)")
-_FLOAT_SUFFIXES = {"": "double", "f": "float", "h": "half"}
+# What the macros `INFINITY`, `HUGE_VAL` and `NAN` stand for.
+_SPECIAL_FLOATS = {
+    "__builtin_inff": ("float", math.inf),
+    "__builtin_huge_valf": ("float", math.inf),
+    "__builtin_huge_val": ("double", math.inf),
+    "__builtin_nanf": ("float", math.nan),
+}
 _HALVES = {"even": slice(0, None, 2), "odd": slice(1, None, 2)}
 
 
 def evaluate(text: str, scope: EvaluationScope) -> Lvalue | ItemValues:
     with np.errstate(all="ignore"):
-        return _Evaluator(scope).visit(parse(text))
+        return _Evaluator(scope).visit(_parse_in(text, scope))
 
 
 def holds(text: str, scope: EvaluationScope) -> Array:
     """Say for each work-item whether a condition is true. One that is undefined or unreadable is not."""
     with np.errstate(all="ignore"):
-        value = _Evaluator(scope).value(parse(text))
+        value = _Evaluator(scope).value(_parse_in(text, scope))
     return np.asarray((operators.truth(value) & value.defined)[:, 0] & value.readable)
+
+
+def may_hold(text: str, scope: EvaluationScope) -> bool:
+    """Say whether a condition could be true if the scope's undefined values were known."""
+
+    def may_be_true(node: ExpressionNode) -> bool:
+        if node.kind == "logical":
+            sides = [may_be_true(operand) for operand in node.operands]
+            return all(sides) if node.text == "&&" else any(sides)
+        value = _Evaluator(scope).value(node)
+        return bool((operators.truth(value) | ~value.defined).any())
+
+    with np.errstate(all="ignore"):
+        return may_be_true(_parse_in(text, scope))
+
+
+def _parse_in(text: str, scope: EvaluationScope) -> ExpressionNode:
+    check_length(text)
+    return parse_tokens(expand(text, scope.definition))
 
 
 class _Evaluator:
@@ -65,31 +86,26 @@ class _Evaluator:
         if isinstance(result, ItemValues):
             return result
         if result.type.kind == "array":
-            return self._pointer(types.element_of(result.type), result.address)
+            return self._pointer(types.element_of(result.type), result)
         return self._scope.load(result)
 
-    def _pointer(self, target: SourceType, address: Array) -> ItemValues:
-        return from_numbers(types.pointer_to(target), address[:, None], True, self._all)
+    def _pointer(self, target: SourceType, place: Lvalue) -> ItemValues:
+        defined = (self._all & place.defined)[:, None]
+        return from_numbers(types.pointer_to(target), place.address[:, None], defined, self._all)
 
     def _constant(self, type: SourceType, number: float) -> ItemValues:
-        return from_numbers(type, np.array(number), True, self._all)
+        return constant(type, number, len(self._scope))
 
     def _number(self, text: str) -> ItemValues:
-        if match := _FLOAT.fullmatch(text.lower()):
-            return self._constant(types.SCALARS[_FLOAT_SUFFIXES[match[2]]], float(match[1]))
-        if match := _INTEGER.fullmatch(text.lower()):
-            digits, suffix = match.groups()
-            base = 16 if digits.startswith("0x") else 8 if digits.startswith("0") else 10
-            number = int(digits, base)
-            # As in C, a literal has the first type that its suffix and its base allow and that holds it.
-            narrow = () if "l" in suffix else (types.INT, types.UINT)
-            for type in (*narrow, types.LONG, types.ULONG):
-                signed = type.kind == "signed"
-                allowed = "u" not in suffix if signed else "u" in suffix or base != 10 or type.size == 8
-                value_bits = 8 * type.size - signed
-                if allowed and number < 1 << value_bits:
-                    return self._constant(type, number)
-        raise UserError(f"`{text}` is not a number of any OpenCL C type.")
+        return self._constant(*literals.number(text))
+
+    def _character(self, text: str) -> ItemValues:
+        return self._constant(types.INT, literals.character(text))
+
+    def _vector(self, name: str, *operands: ExpressionNode) -> ItemValues:
+        type = types.named_type(name)
+        assert type is not None
+        return operators.vector_literal(type, [self.value(operand) for operand in operands])
 
     def _name(self, name: str) -> Lvalue | ItemValues:
         if (found := self._scope.lookup(name)) is not None:
@@ -99,27 +115,10 @@ class _Evaluator:
         raise UserError(f"There is no variable `{name}` here.")
 
     def _call(self, name: str, *operands: ExpressionNode) -> ItemValues:
-        if name not in FUNCTIONS:
-            raise UserError(f"`{name}` cannot be called here. These can: {', '.join(FUNCTIONS)}.")
-        wanted = 0 if name == "get_work_dim" else 2 if name in _BINARY_FUNCTIONS else 1
-        if len(operands) != wanted:
-            raise UserError(f"`{name}` takes {('no arguments', 'one argument', 'two arguments')[wanted]}.")
-        values = [operators.numeric(self.value(operand), f"`{name}`") for operand in operands]
-        if name in _BINARY_FUNCTIONS:
-            return operators.binary(name, *values)
-        if not values:
-            return from_numbers(types.UINT, self._scope.query("work_dim", 0)[:, None], True, self._all)
-        value = values[0]
-        if name in _QUERIES:
-            dimensions = np.minimum(operators.integer(value, f"`{name}`").numbers.astype(np.uint32), 3)
-            answers = [self._scope.query(_QUERIES[name], dimension)[:, None] for dimension in range(4)]
-            return from_numbers(
-                types.SCALARS["size_t"], np.choose(dimensions, answers), value.defined, value.readable
-            )
-        if name in _TESTS:
-            tested = from_numbers(value.type, _TESTS[name](value.numbers), value.defined, value.readable)
-            return operators.binary("!=", tested, self._number("0"))
-        return from_numbers(value.type, _UNARY_FUNCTIONS[name](value.numbers), value.defined, value.readable)
+        if name in _SPECIAL_FLOATS:
+            type, number = _SPECIAL_FLOATS[name]
+            return self._constant(types.SCALARS[type], number)
+        return functions.call(name, [self.value(operand) for operand in operands], self._scope)
 
     def _binary(self, sign: str, left: ExpressionNode, right: ExpressionNode) -> ItemValues:
         return operators.binary(sign, self.value(left), self.value(right))
@@ -169,7 +168,7 @@ class _Evaluator:
         place = self.visit(operand)
         if not isinstance(place, Lvalue):
             raise UserError("`&` needs something that is in memory.")
-        return self._pointer(place.type, place.address)
+        return self._pointer(place.type, place)
 
     def _dereference(self, _: str, operand: ExpressionNode) -> Lvalue:
         return self._target(self.value(operand))
@@ -178,12 +177,12 @@ class _Evaluator:
         if pointer.type.kind != "pointer":
             raise UserError(f"A `{pointer.type.name}` is not a pointer or an array.")
         address = np.where(pointer.defined[:, 0] & pointer.readable, pointer.numbers[:, 0], 0)
-        return Lvalue(types.element_of(pointer.type), address)
+        return Lvalue(types.element_of(pointer.type), address, pointer.defined[:, 0] | ~pointer.readable)
 
     def _subscript(self, _: str, base: ExpressionNode, index: ExpressionNode) -> Lvalue:
         owner = self.visit(base)
         if isinstance(owner, Lvalue) and owner.type.kind == "vector":
-            owner = self._pointer(types.element_of(owner.type), owner.address)
+            owner = self._pointer(types.element_of(owner.type), owner)
         steps = operators.integer(self.value(index), "A subscript")
         pointer = self._loaded(owner)
         return self._target(
@@ -195,7 +194,7 @@ class _Evaluator:
         if owner.type.kind == "vector" and (lanes := _lanes(name, owner.type.count)):
             lane = types.element_of(owner.type)
             if len(lanes) == 1:
-                return _part(owner, lane, lanes[0] * lane.size)
+                return owner.part(lane, lanes[0] * lane.size)
             whole = self._loaded(owner)
             type = types.vector_of(lane, len(lanes))
             return from_numbers(type, whole.numbers[:, lanes], whole.defined[:, lanes], whole.readable)
@@ -205,13 +204,9 @@ class _Evaluator:
         return found
 
 
-def _part(owner: Lvalue | ItemValues, type: SourceType, offset: int) -> Lvalue | ItemValues:
-    return Lvalue(type, owner.address + offset) if isinstance(owner, Lvalue) else owner.part(type, offset)
-
-
 def _find_member(owner: Lvalue | ItemValues, name: str) -> Lvalue | ItemValues | None:
     for member in owner.type.members:
-        part = _part(owner, member.type, member.offset)
+        part = owner.part(member.type, member.offset)
         if member.name == name:
             return part
         if not member.name and (inner := _find_member(part, name)) is not None:

@@ -30,7 +30,7 @@ _ON_INTEGERS: dict[str, _Operator] = {
 }  # fmt: skip
 _ON_NUMBERS: dict[str, _Operator] = {
     "+": np.add, "-": np.subtract, "*": np.multiply, "/": _divide,
-    "min": np.minimum, "max": np.maximum, "fmin": np.fmin, "fmax": np.fmax,
+    "min": np.minimum, "max": np.maximum, "fmin": np.fmin, "fmax": np.fmax, "pow": np.power,
 }  # fmt: skip
 
 
@@ -58,6 +58,17 @@ def convert(value: ItemValues, type: SourceType) -> ItemValues:
     if value.type.kind == "vector" and (type.kind != "vector" or type.count != value.type.count):
         raise UserError(f"A `{value.type.name}` cannot be converted to `{type.name}`.")
     return from_numbers(type, value.numbers, value.defined, value.readable)
+
+
+def vector_literal(type: SourceType, parts: list[ItemValues]) -> ItemValues:
+    """Return a vector whose lanes are those of some scalars and shorter vectors, in order."""
+    lane = types.lane_of(type)
+    lanes = [convert(part, types.vector_of(lane, part.type.count or 1)) for part in parts]
+    numbers = np.hstack([each.numbers for each in lanes])
+    if type.kind != "vector" or numbers.shape[1] != type.count:
+        raise UserError(f"A `{type.name}` cannot be made from {numbers.shape[1]} values.")
+    readable = np.logical_and.reduce([each.readable for each in lanes])
+    return from_numbers(type, numbers, np.hstack([each.defined for each in lanes]), readable)
 
 
 def advance(address: Array, steps: Array, size: int) -> Array:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ from clscope._ir.types import SourceType
 
 UNDEFINED = "undefined"
 UNREADABLE = "out of bounds"
-_ELEMENTS_SHOWN = 16
-_BYTES_SHOWN = 1024
+_RUNS_SHOWN = 16
+_SHORTEST_RUN = 8  # equal elements in a row, from which they are shown once with their number
+_MOST_CHARACTERS = 1000
 _FEWEST_FOR_AFFINE = 3
 
 
@@ -26,11 +28,8 @@ class Spread(NamedTuple):
 
 
 def fetch(result: Lvalue | ItemValues, scope: EvaluationScope) -> ItemValues:
-    """Return a result's value. Of a large one only the start is read, which is all that is ever shown."""
-    if isinstance(result, ItemValues):
-        return result
-    start = types.array_of(types.UCHAR, min(result.type.size, _BYTES_SHOWN))
-    return scope.load(result._replace(type=start))._replace(type=result.type)
+    """Return a result's value."""
+    return result if isinstance(result, ItemValues) else scope.load(result)
 
 
 def parts(type: SourceType) -> Iterator[tuple[str, SourceType, int]]:
@@ -59,15 +58,19 @@ def _show(type: SourceType, data: bytes, known: bytes, scope: EvaluationScope) -
         return UNDEFINED
     if type.kind in ("array", "vector", "struct", "union"):
         shown: list[str] = []
-        for suffix, part, offset in parts(type):
-            if offset >= len(data) or (type.kind == "array" and len(shown) == _ELEMENTS_SHOWN):
+        pieces = _runs(type, data, known) if type.kind == "array" else ((*each, 1) for each in parts(type))
+        for suffix, part, offset, repeats in pieces:
+            if sum(map(len, shown)) > _MOST_CHARACTERS or (
+                type.kind == "array" and len(shown) == _RUNS_SHOWN
+            ):
                 shown.append("…")
                 break
             text = _show(part, data[offset : offset + part.size], known[offset : offset + part.size], scope)
+            text += f" <{repeats} times>" if repeats > 1 else ""
             shown.append(f"{suffix} = {text}" if type.members else text)
         return f"({', '.join(shown)})" if type.kind == "vector" else f"{{{', '.join(shown)}}}"
-    if len(data) < type.size:
-        return "…"
+    if name := type.enumerators.get(int.from_bytes(data, "little")) if set(known) == {0xFF} else None:
+        return name
     if known.count(0xFF) < len(known):
         digits = zip(data[::-1].hex(), known[::-1].hex(), strict=True)
         return f"0x{''.join(digit if mask == 'f' else '?' for digit, mask in digits)} (partly {UNDEFINED})"
@@ -81,14 +84,27 @@ def _show(type: SourceType, data: bytes, known: bytes, scope: EvaluationScope) -
     return str(bool(number)).lower() if type.kind == "bool" else str(number)
 
 
+def _runs(type: SourceType, data: bytes, known: bytes) -> Iterator[tuple[str, SourceType, int, int]]:
+    """Yield an array's elements as `parts` does, each with how many equal ones in a row it stands for."""
+    element = types.element_of(type)
+    values, masks = (np.frombuffer(each, np.uint8).reshape(-1, element.size) for each in (data, known))
+    rows = np.hstack([values & masks, masks])
+    changes = np.flatnonzero((rows[1:] != rows[:-1]).any(axis=1)) + 1
+    for start, end in pairwise([0, *changes[: _RUNS_SHOWN + 1].tolist(), len(rows)]):
+        repeats = end - start if end - start >= _SHORTEST_RUN else 1
+        yield from ((f"[{n}]", element, n * element.size, repeats) for n in range(start, end, repeats))
+
+
 def spread(value: ItemValues, scope: EvaluationScope) -> Spread:
     """Say how a value varies. It is affine if it has a fixed step along each dimension of the local id."""
-    rows = np.column_stack([value.data & value.known, value.known, value.readable])
-    rows[~value.readable] = 0
-    if (rows == rows[0]).all():
+    rows = zip(value.data, value.known, value.readable.tolist(), strict=True)
+    distinct = {
+        readable and hash((data & known).tobytes() + known.tobytes()) for data, known, readable in rows
+    }
+    if len(distinct) == 1:
         return Spread("uniform")
     if not types.is_scalar(value.type):
-        return Spread("divergent", f"{len({row.tobytes() for row in rows})} distinct")
+        return Spread("divergent", f"{len(distinct)} distinct")
     good = value.defined[:, 0] & value.readable
     numbers = value.numbers[good, 0]
     notes = [f"{len(np.unique(numbers))} distinct"] if good.all() or value.type.kind == "pointer" else []

@@ -13,14 +13,13 @@ LONGEST = 1000
 _DEEPEST = 60
 
 _TOKEN = re.compile(
-    r"""\s*(?:
-        (?P<number>\.?[0-9](?:[eEpP][+-]|[\w.])*)
-      | (?P<name>[^\W\d]\w*)
-      | (?P<character>'[^'\\]')
-      | (?P<sign>->|<<|>>|[<>=!]=|&&|\|\||\S)
-    )""",
+    r"""\.?[0-9](?:[eEpP][+-]|[\w.])*  # a number
+      | \w+
+      | '(?:[^'\\]|\\.)+' | ""
+      | -> | \+\+ | -- | && | \|\| | \#\# | (?:<<|>>)=? | [-+*/%&|^<>=!]= | \S""",
     re.VERBOSE,
 )
+_CHANGES = {"=", "++", "--", *(f"{sign}=" for sign in (*"+-*/%&|^", "<<", ">>"))}
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {sign: level for level, signs in enumerate(_LEVELS, 1) for sign in signs.split()}
 _PREFIXES = {"-": "negate", "+": "plus", "!": "not", "~": "invert", "*": "dereference", "&": "address"}
@@ -35,18 +34,41 @@ class ExpressionNode(NamedTuple):
     operands: tuple[ExpressionNode, ...] = ()
 
 
-@lru_cache(maxsize=1024)
-def parse(text: str) -> ExpressionNode:
+def tokens_of(text: str) -> list[str]:
+    return _TOKEN.findall(text)
+
+
+def check_length(text: str) -> None:
     if len(text) > LONGEST:
         raise UserError(f"An expression may have at most {LONGEST} characters.")
-    parser = _ExpressionParser(text)
-    node = parser.conditional()
-    if parser.next == "=":
+
+
+def parse(text: str) -> ExpressionNode:
+    """Parse an expression as it is written, with no regard to macros."""
+    check_length(text)
+    return parse_tokens(tuple(tokens_of(text)))
+
+
+@lru_cache(maxsize=1024)
+def parse_tokens(tokens: tuple[str, ...]) -> ExpressionNode:
+    if "=" in tokens:
         raise UserError("An expression cannot assign. To compare, write `==`.")
+    if sign := next((token for token in tokens if token in _CHANGES), None):
+        raise UserError(f"`{sign}` would change a value, and an expression cannot do that.")
+    parser = _ExpressionParser(tokens)
+    node = parser.conditional()
     parser.expect("")
     if _depth(node) > _DEEPEST:
         raise UserError("The expression is nested too deeply.")
     return node
+
+
+def _kind_of(token: str) -> str:
+    if re.match(r"\.?[0-9]", token):
+        return "number"
+    if token.startswith("'") and len(token) > 1:
+        return "character"
+    return "name" if token.isidentifier() else "sign"
 
 
 def _depth(node: ExpressionNode) -> int:
@@ -61,9 +83,8 @@ def _depth(node: ExpressionNode) -> int:
 class _ExpressionParser:
     """A recursive-descent parser. Its tokens are a stack, with the next one on top."""
 
-    def __init__(self, text: str) -> None:
-        tokens = [(str(match.lastgroup), match[0].strip()) for match in _TOKEN.finditer(text)]
-        self._tokens = [("end", ""), *reversed(tokens)]
+    def __init__(self, tokens: tuple[str, ...]) -> None:
+        self._tokens = [("end", ""), *((_kind_of(token), token) for token in reversed(tokens))]
         self._depth = 0
 
     @property
@@ -109,11 +130,32 @@ class _ExpressionParser:
             name = self._type_name()
             node = ExpressionNode("sizeof", name, () if name else (self._unary(),))
         elif name := self._type_name():
-            node = ExpressionNode("cast", name, (self._unary(),))
+            node = self._vector(name) or ExpressionNode("cast", name, (self._unary(),))
         else:
             node = self._postfix(self._primary())
         self._depth -= 1
         return node
+
+    def _vector(self, type_name: str) -> ExpressionNode | None:
+        """Take the values of a vector literal, if several in parentheses follow its type's name."""
+        depth = 0
+        for _, token in reversed(self._tokens):
+            depth += (token == "(") - (token == ")")
+            if not depth:
+                break
+            if token == "," and depth == 1:
+                self.expect("(")
+                return self._postfix(ExpressionNode("vector", type_name, self._arguments()))
+        return None
+
+    def _arguments(self) -> tuple[ExpressionNode, ...]:
+        """Take a list of values, and the parenthesis that closes it."""
+        self._accept('""')  # `NAN` stands for `__builtin_nanf("")`
+        arguments = [] if self.next == ")" else [self.conditional()]
+        while self._accept(","):
+            arguments.append(self.conditional())
+        self.expect(")")
+        return tuple(arguments)
 
     def _type_name(self) -> str:
         """Take a type's name in parentheses, if one comes next."""
@@ -135,14 +177,8 @@ class _ExpressionParser:
         if self._tokens[-1][0] in ("sign", "end"):
             raise self._unexpected("a value")
         kind, text = self._tokens.pop()
-        if kind == "character":
-            return ExpressionNode("number", str(ord(text[1])))
         if kind == "name" and self._accept("("):
-            arguments = [] if self.next == ")" else [self.conditional()]
-            while self._accept(","):
-                arguments.append(self.conditional())
-            self.expect(")")
-            return ExpressionNode("call", text, tuple(arguments))
+            return ExpressionNode("call", text, self._arguments())
         return ExpressionNode(kind, text)
 
     def _postfix(self, node: ExpressionNode) -> ExpressionNode:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from clscope._base.scalars import SCALAR_TYPES
+from clscope._base.scalars import SCALAR_NAMES, SCALAR_TYPES
 from clscope._compiler.readers.common import debug_types
 from clscope._ir.types import SourceType
 
@@ -73,7 +73,17 @@ def named_type(name: str) -> SourceType | None:
     return type
 
 
+def unsigned(type: SourceType) -> SourceType:
+    """Return the unsigned type of a signed integer's size, or of such a vector's. Any other type stays."""
+    lane = lane_of(type)
+    if lane.kind != "signed":
+        return type
+    return vector_of(SCALARS[SCALAR_NAMES["unsigned", 8 * lane.size]], type.count or 1)
+
+
 def promoted(type: SourceType) -> SourceType:
+    if type.enumerators:
+        type = SCALARS[SCALAR_NAMES[type.kind, 8 * type.size]]
     return INT if type.kind in ("bool", "signed", "unsigned") and type.size < INT.size else type
 
 

@@ -8,16 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clscope._debugger.expressions.types import dtype_of
+from clscope._ir.module import Definition
 from clscope._ir.types import SourceType
 
 Array = NDArray[Any]
 
 
 class Lvalue(NamedTuple):
-    """Memory that holds a value: a pointer for each work-item, in its integer form."""
+    """Memory that holds a value: a pointer for each work-item, in its integer form.
+
+    The address is not `defined` for a work-item if it was worked out from an undefined value.
+    """
 
     type: SourceType
     address: Array
+    defined: Array | bool = True
+
+    def part(self, type: SourceType, offset: int) -> Lvalue:
+        return Lvalue(type, self.address + offset, self.defined)
 
 
 class ItemValues(NamedTuple):
@@ -63,13 +71,25 @@ def from_numbers(type: SourceType, numbers: Array, defined: Array | bool, readab
     return ItemValues(type, data.view(np.uint8), known.repeat(dtype.itemsize, axis=1), readable)
 
 
+def constant(type: SourceType, number: float, items: int) -> ItemValues:
+    return from_numbers(type, np.array(number), True, np.ones(items, bool))
+
+
 class EvaluationScope(Protocol):
-    """What an expression can see, for some work-items that are in one function."""
+    """What an expression can see, for some work-items that are in one function.
+
+    One that stands for any work-item of a launch has `knows_ids` false, and its ids count as undefined.
+    """
+
+    knows_ids: bool
 
     def __len__(self) -> int:
         """Return the number of work-items."""
 
     def lookup(self, name: str) -> Lvalue | ItemValues | None: ...
+
+    def definition(self, name: str) -> Definition | None:
+        """Return what a macro, an enumerator or a typedef stands for, unless a variable hides it."""
 
     def load(self, place: Lvalue) -> ItemValues: ...
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
 from clscope._debugger.debugger import Debugger, Recording
-from clscope._debugger.expressions.evaluate import FUNCTIONS
+from clscope._debugger.expressions.functions import FUNCTIONS
 from clscope._debugger.terminal.commands import COMMANDS, run_command
 from clscope._debugger.terminal.console import Console
 from clscope._device.launch import EngineOptions
@@ -95,5 +95,5 @@ class TerminalDebugger(Debugger):
         before = readline.get_line_buffer()[: readline.get_begidx()]
         words = [command.name for command in COMMANDS]
         if self._console and not re.fullmatch(r"\s*(h(elp)?\s+)?", before):
-            words = [*self._console.replay.scope().variables(), *FUNCTIONS]
+            words = [*self._console.replay.scope().variables, *FUNCTIONS]
         return dict(enumerate(word for word in words if word.startswith(start))).get(number)

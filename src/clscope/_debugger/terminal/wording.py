@@ -116,7 +116,7 @@ def _locals(replay: Replay) -> list[str]:
     own = replay.scope()
     together = replay.scope(path.items)
     lines = []
-    for name in own.variables():
+    for name in own.variables:
         words = ": ".join(filter(None, spread(fetch(evaluate(name, together), together), together)))
         lines.append(f"{name} = {_value(name, own)}" + (f"  ({words})" if len(together) > 1 else ""))
     return lines or ["There are no variables here."]

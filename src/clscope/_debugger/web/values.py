@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,13 @@ import numpy as np
 from clscope._base.errors import UserError
 from clscope._debugger.expressions import types
 from clscope._debugger.expressions.evaluate import evaluate
-from clscope._debugger.expressions.show import fetch, parts, show, spread
-from clscope._debugger.expressions.syntax import parse
+from clscope._debugger.expressions.show import fetch, show, spread
 from clscope._debugger.expressions.values import Lvalue
 from clscope._debugger.paths import ExecutionPath
 from clscope._debugger.replay import Replay
+from clscope._debugger.value_tree import Branch, branches_of
 
-_PARTS_SHOWN = 64
-_POINTED_AT_SHOWN = 8
-_DEEPEST = 8
+_DEEPEST = 12
 _BARS = 32
 Row = dict[str, Any]
 
@@ -36,7 +33,7 @@ class ValuesPane:
         item = replay.stop.item
         self._objects = stepper.kernel.objects
         self._opened = opened
-        self._variables = replay.scope().variables()
+        self._variables = replay.scope().variables
         items = path.items
         self.on_path = len(path.items) > 1
         if not self.on_path:
@@ -50,35 +47,38 @@ class ValuesPane:
     def view(self, expressions: Sequence[str]) -> dict[str, Any]:
         variables = []
         for name, number in self._variables.items():
-            first, *rest = self._rows(name, name, 0)
+            first, *rest = self._rows(Branch(name, name), 0)
             variables += [first | {"declared": self._objects[number - 1].declared.line}, *rest]
         return {
             "across": len(self._scope),
             "onPath": self.on_path,
             "variables": variables,
-            "expressions": [row for text in expressions for row in self._rows(text, text, 0)],
+            "expressions": [row for text in expressions for row in self._rows(Branch(text, text), 0)],
         }
 
-    def _rows(self, text: str, name: str, depth: int) -> Iterator[Row]:
-        row: Row = {"expression": text, "name": name, "depth": depth}
-        scope = self._scope
+    def _rows(self, branch: Branch, depth: int) -> Iterator[Row]:
+        row: Row = {"expression": branch.key, "name": branch.name, "depth": depth}
         try:
-            result = evaluate(text, scope)
+            row |= {"type": "", "text": "", "inMemory": False} if branch.indices else self._value(branch)
+            inner = branches_of(branch, self._scope, self._row)
         except UserError as error:
             yield row | {"error": str(error)}
             return
+        is_open = branch.key in self._opened and depth < _DEEPEST
+        yield row | ({"open": is_open} if inner else {})
+        for each in inner if is_open else ():
+            yield from self._rows(each, depth + 1)
+
+    def _value(self, branch: Branch) -> Row:
+        scope = self._scope
+        result = evaluate(branch.expression, scope)
         value = fetch(result, scope)
         type = result.type
-        suffixes = [suffix for suffix, _, _ in islice(parts(type), _PARTS_SHOWN)]
-        if type.kind == "pointer":
-            suffixes = [f"[{index}]" for index in range(_POINTED_AT_SHOWN)]
-        is_open = text in self._opened and depth < _DEEPEST
-        row |= {
+        row: Row = {
             "type": type.name,
             "text": show(value, self._row, scope),
             "inMemory": isinstance(result, Lvalue),
         }
-        row |= {"open": is_open} if suffixes else {}
         if len(scope) > 1:
             row["class"], row["detail"] = spread(value, scope)
             if row["class"] != "uniform" and types.is_number(type):
@@ -90,7 +90,4 @@ class ValuesPane:
                     number if is_good else None
                     for number, is_good in zip(numbers.tolist(), good, strict=True)
                 ]
-        yield row
-        owner = text if parse(text).kind in ("name", "member", "subscript") else f"({text})"
-        for suffix in suffixes if is_open else ():
-            yield from self._rows(owner + suffix, suffix, depth + 1)
+        return row

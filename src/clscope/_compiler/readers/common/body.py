@@ -8,9 +8,10 @@ The load must be at the store's own position: one that the author wrote is somew
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from clscope._compiler.readers.common.debug_types import reference_to
 from clscope._compiler.readers.common.lanes import LaneBuilder, Lanes
 from clscope._compiler.readers.common.layouts import TypeLayout, Unreadable
 from clscope._compiler.readers.common.padding import mark_padding
@@ -57,6 +58,16 @@ class FunctionBuilder(LaneBuilder):
         variable, access = self.variable(layout, align), Access(Space.PRIVATE, 1)
         self.copy(variable, access, pointer, access, constant(I64, layout.size))
         return variable
+
+    def name_result(self, pointer: Operand, describe: Callable[[Variable], None]) -> None:
+        """Name a struct that a function builds in its caller's memory, as it does one that it returns."""
+        variable = Variable("", Space.PRIVATE, PTR.size, PTR.size)
+        describe(variable)
+        variable.source_type = reference_to(variable.source_type)
+        self.variables.append(variable)
+        # With no column, this counts as the prologue's work, and is no statement of its own.
+        at = variable.declared._replace(column=0)
+        self.append(Store((), (variable, pointer), Access(Space.PRIVATE, PTR.size, (0,)), at))
 
     def may_go_unread(self) -> None:
         """Leave the last instruction out, should nothing read its result."""

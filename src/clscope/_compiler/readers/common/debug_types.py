@@ -32,6 +32,7 @@ class RecordBuilder(Generic[_Key]):
 
     def alias(self, name: str, type: SourceType) -> SourceType:
         alias = SourceType(type.kind, name, type.size, type.element, type.count)
+        alias.enumerators = type.enumerators
         return self._awaiting(alias, self._keys[type]) if type in self._keys else alias
 
     def fill(self) -> None:
@@ -50,6 +51,17 @@ def pointer_to(target: SourceType | None) -> SourceType:
     if target and (handle := _HANDLE.fullmatch(target.name)):
         return SourceType("opaque", f"{handle[1]}_t", 8)
     return SourceType("pointer", f"{target.name if target else 'void'}*", 8, target)
+
+
+def enum_of(name: str, base: SourceType, enumerators: Iterable[tuple[int, str]]) -> SourceType:
+    type = SourceType(base.kind, f"enum {name}".strip(), base.size)
+    for value, enumerator in enumerators:
+        type.enumerators.setdefault(value % (1 << 8 * base.size), enumerator)
+    return type
+
+
+def reference_to(target: SourceType | None) -> SourceType:
+    return SourceType("reference", target.name if target else "void", 8, target)
 
 
 def vector_of(lane: SourceType, count: int) -> SourceType:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from clscope._compiler.readers.common.body import access_to, space_of
@@ -128,8 +129,14 @@ class LlvmFunctionReader(LlvmOperands):
 
     def _declare(self, operands: str, rest: str) -> None:
         target = self.values.get(operands.rpartition(" ")[2], (None,))[0]
-        if isinstance(target, Variable) and (nodes := _DECLARE.search(rest)) and "fragment" not in rest:
-            self.scope.metadata.describe(target, nodes[1], self.scope.metadata.position(nodes[2]))
+        if not (nodes := _DECLARE.search(rest)) or "fragment" in rest:
+            return
+        metadata = self.scope.metadata
+        describe = partial(metadata.describe, node=nodes[1], at=metadata.position(nodes[2]))
+        if isinstance(target, Variable):
+            describe(target)
+        elif isinstance(target, Register) and target.type is PTR:
+            self.body.name_result(target, describe)
 
     def _unknown(self, op: str, flags: str, text: str) -> Lanes:
         raise Unreadable(f"the LLVM instruction `{op}` is not supported")

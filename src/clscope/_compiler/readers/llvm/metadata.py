@@ -39,7 +39,11 @@ class Metadata:
     def items(self, node: str | None) -> list[str]:
         """Return the items of a list; strings lose their quotes."""
         text = self._nodes.get(node or "", "").partition("!{")[2][:-1]
-        return [_string(item[1:]) if item.startswith('!"') else item for item in split(text)]
+        return [unquoted(item[1:]) if item.startswith('!"') else item for item in split(text)]
+
+    def nodes_of_kind(self, kind: str) -> list[str]:
+        """Return the nodes whose text starts with `!` and this, such as `DIEnumerator`."""
+        return [node for node, text in self._nodes.items() if text.startswith(f"!{kind}")]
 
     def position(self, node: str) -> Position | None:
         """Return where a `DILocation` is, unless the compiler made the code up."""
@@ -53,34 +57,34 @@ class Metadata:
 
     def declared(self, node: str) -> Position:
         """Return the line of a function's or a variable's declaration."""
-        line = int(self._fields(node).get("line", 0))
+        line = int(self.fields(node).get("line", 0))
         file, function = self._scope(node)
         return self._files.position(file, line, 0, function) if line else NOWHERE
 
     def describe(self, variable: Variable, node: str, at: Position | None = None) -> None:
         """Give a variable the name, type and position in a node."""
-        fields = self._fields(node)
+        fields = self.fields(node)
         if "var" in fields:
-            fields = self._fields(node := fields["var"])
-        variable.name = _string(fields.get("name", ""))
+            fields = self.fields(node := fields["var"])
+        variable.name = unquoted(fields.get("name", ""))
         variable.declared = at or self.declared(node)
         variable.source_type = self.source_type(fields.get("type"))
 
     def parameter_types(self, subprogram: str) -> list[SourceType | None]:
-        types = self.items(self._fields(self._fields(subprogram).get("type")).get("types"))
+        types = self.items(self.fields(self.fields(subprogram).get("type")).get("types"))
         return [self.source_type(type) for type in types[1:]]
 
     def parameter_names(self, subprogram: str) -> dict[int, str]:
         """Return the names of a function's parameters, by their places."""
-        found = (self._fields(node) for node, text in self._nodes.items() if ", arg: " in text)
-        return {int(f["arg"]) - 1: _string(f.get("name", "")) for f in found if f.get("scope") == subprogram}
+        found = (self.fields(node) for node, text in self._nodes.items() if ", arg: " in text)
+        return {int(f["arg"]) - 1: unquoted(f.get("name", "")) for f in found if f.get("scope") == subprogram}
 
     def source_type(self, node: str | None) -> SourceType | None:
         type = self._type(node)
         self._members.fill()
         return type
 
-    def _fields(self, node: str | None) -> dict[str, str]:
+    def fields(self, node: str | None) -> dict[str, str]:
         return dict(_FIELD.findall(self._nodes.get(node or "", "")))
 
     def _scope(self, node: str) -> tuple[str, str]:
@@ -88,10 +92,10 @@ class Metadata:
         unknown: dict[str, str] = {}  # the nodes on the way out to a function, with their files
         outer, function = node, ""
         while outer in self._nodes and outer not in self._scopes and outer not in unknown:
-            fields = self._fields(outer)
-            unknown[outer] = self._file_name(fields.get("file", ""))
+            fields = self.fields(outer)
+            unknown[outer] = self.file_name(fields.get("file", ""))
             if "!DISubprogram(" in self._nodes[outer]:
-                function = _string(fields.get("name", ""))
+                function = unquoted(fields.get("name", ""))
                 break
             outer = fields.get("scope", "")
         if outer in self._scopes:
@@ -100,30 +104,30 @@ class Metadata:
             self._scopes[inner] = file, function
         return self._scopes.get(node, ("", ""))
 
-    def _file_name(self, node: str) -> str:
+    def file_name(self, node: str) -> str:
         if node not in self._file_names:
-            fields = self._fields(node)
+            fields = self.fields(node)
             folder, name, text, checksum = (
-                _string(fields.get(key, "")) for key in ("directory", "filename", "source", "checksum")
+                unquoted(fields.get(key, "")) for key in ("directory", "filename", "source", "checksum")
             )
             self._file_names[node] = self._files.name(os.path.join(folder, name), text, checksum)
         return self._file_names[node]
 
     def _read_members(self, elements: str) -> Iterator[Member]:
-        for fields in map(self._fields, self.items(elements)):
+        for fields in map(self.fields, self.items(elements)):
             if fields.get("tag") == "DW_TAG_member" and (type := self._type(fields.get("baseType"))):
-                yield Member(_string(fields.get("name", "")), int(fields.get("offset", 0)) // 8, type)
+                yield Member(unquoted(fields.get("name", "")), int(fields.get("offset", 0)) // 8, type)
 
     def _type(self, node: str | None) -> SourceType | None:
         if node is None or node not in self._nodes:
             return None
         if node not in self._types:
             self._types[node] = None
-            self._types[node] = self._new_type(self._fields(node))
+            self._types[node] = self._new_type(self.fields(node))
         return self._types[node]
 
     def _new_type(self, fields: dict[str, str]) -> SourceType | None:
-        tag, name, bits = fields.get("tag", ""), _string(fields.get("name", "")), int(fields.get("size", 0))
+        tag, name, bits = fields.get("tag", ""), unquoted(fields.get("name", "")), int(fields.get("size", 0))
         if "encoding" in fields:
             return debug_types.basic(_ENCODINGS.get(fields["encoding"], "opaque"), name, bits)
         if kind := _RECORDS.get(tag):
@@ -134,14 +138,15 @@ class Metadata:
         if base is None:
             return None
         if tag == "DW_TAG_array_type":
-            ranges = (self._fields(item).get("count", "0") for item in self.items(fields.get("elements")))
+            ranges = (self.fields(item).get("count", "0") for item in self.items(fields.get("elements")))
             counts = [int(count) if count.isdigit() else 0 for count in ranges]
             if "DIFlagVector" in fields.get("flags", ""):
                 return debug_types.vector_of(base, counts[0])
             return debug_types.array_of(base, counts)
-        if not name:
-            return base
-        return self._members.alias(f"enum {name}" if tag == "DW_TAG_enumeration_type" else name, base)
+        if tag == "DW_TAG_enumeration_type":
+            listed = map(self.fields, self.items(fields.get("elements")))
+            return debug_types.enum_of(name, base, ((int(f["value"]), unquoted(f["name"])) for f in listed))
+        return self._members.alias(name, base) if name else base
 
 
 def metadata_of(text: str) -> Metadata:
@@ -149,6 +154,6 @@ def metadata_of(text: str) -> Metadata:
     return Metadata(dict(NODE.findall(text)), SourceFiles({}, {}, None))
 
 
-def _string(quoted: str) -> str:
+def unquoted(quoted: str) -> str:
     text = quoted[1:-1]
     return unescaped(text).decode(errors="replace") if "\\" in text else text

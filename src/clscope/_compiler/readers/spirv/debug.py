@@ -210,8 +210,13 @@ class DebugInfo:
             return debug_types.vector_of(base, self.number(record, 1))
         if kind == "Array":  # translators follow the counts with lower bounds, which are zero or absent
             return debug_types.array_of(base, list(filter(None, map(self._count, words[1:]))) or [0])
-        if kind in ("Typedef", "Enum") and (name := self._name(record)):
-            return self._members.alias(f"enum {name}" if kind == "Enum" else name, base)
+        if kind == "Enum":  # its last operands are pairs of a value and a name
+            pairs = zip(words[8::2], words[9::2], strict=False)
+            named = ((self._declared.number(value), self._declared.strings[name]) for value, name in pairs)
+            with suppress(*UNREADABLE):
+                return debug_types.enum_of(self._name(record), base, named)
+        if kind == "Typedef" and (name := self._name(record)):
+            return self._members.alias(name, base)
         return base
 
     def _count(self, id: int) -> int:

@@ -22,7 +22,7 @@ from clscope._compiler.readers.spirv.operands import BodyStatement, SpirvOperand
 from clscope._compiler.readers.spirv.words import Statement, literal
 from clscope._ir.code import Call, Return, Switch, Unreachable
 from clscope._ir.module import Function
-from clscope._ir.types import NOWHERE, Position
+from clscope._ir.types import NOWHERE, PTR, Position
 from clscope._ir.values import Constant, Register, Variable
 
 _HANDLERS = arithmetic.HANDLERS | memory.HANDLERS | groups.HANDLERS | images.HANDLERS
@@ -146,6 +146,8 @@ class SpirvFunctionReader(SpirvOperands):
             self.body.at = self.body.at._replace(function=self._function, caller=self._caller)
         elif kind == "Declare" and isinstance(variable := self.values[words[1]][1][0], Variable):
             debug.describe(variable, words[0], self.body.at)
+        elif kind == "Declare" and isinstance(variable, Register) and variable.type is PTR:
+            self.body.name_result(variable, lambda named: debug.describe(named, words[0], self.body.at))
 
     def _call(self, step: BodyStatement) -> Lanes:
         callee, arguments = step.words[0], list(map(self.typed, step.words[1:]))

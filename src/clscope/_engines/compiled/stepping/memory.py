@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,6 +58,3 @@ class Planes(NamedTuple):
 
     data: NDArray[np.uint8]
     known: NDArray[np.uint8] | None
-
-    def known_at(self, rows: Any, columns: Any) -> NDArray[np.uint8] | int:
-        return 0xFF if self.known is None else self.known[rows, columns]

@@ -133,12 +133,12 @@ def _places(
         op, args, at = instruction.op, instruction.args, instruction.at
         if not at.line or (has_columns and not at.column):
             return False
-        if text_at(at).startswith(b"}"):
+        if op == "end" or text_at(at).startswith(b"}"):  # a return's point comes while its variables live
             return at in exits
         if op == "jump":
             return at in exits or deepens(site) > 0 or text_at(at).startswith(_JUMPS)
         declares = op == "move" and isinstance(args[0], Constant) and not args[0].defined
-        return op not in ("begin", "end") and not declares
+        return op != "begin" and not declares
 
     return [each.at if counts(site, each) else None for site, each in enumerate(code)]
 
