@@ -97,3 +97,7 @@ def needs(*programs):
     """Return a mark that skips a test where one of these programs is not installed."""
     missing = [program for program in programs if not shutil.which(program)]
     return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
+
+
+# The settings for each engine, and for going through SPIR-V.
+ROUTES = ({}, {"engine": "interpreter"}, pytest.param({"via_spirv": True}, marks=needs("llvm-spirv-15")))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clscope._device import printf
-from tests.support import run
+from tests.support import ROUTES, run
 
 RIGHT = {
     '"%d %i %u %o %#x %X", -5, 6, -1, 8, 255, 255': "-5 6 4294967295 10 0xff FF",
@@ -34,6 +34,36 @@ def test_each_specifier_prints_as_in_c_or_says_why_it_cannot(table, engine):
     calls = "".join(f'printf({arguments}); printf("\\n");\n' for arguments in table)
     source = f"#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nkernel void k() {{\n{calls}}}"
     assert run(source, engine=engine).output.splitlines() == list(table.values())
+
+
+FORMATS = {
+    '"%d %u %c %hhx %5.2f %lf %s %p 100%%", 1, 2u, 65, (uchar)1, 1.0f, 1.0, "a", (global int *)0': None,
+    '"%lu %zu", 1ul, get_global_id(0)': None,
+    '"%v2hhd %v3hx %v4hlf %v2lf", (char2)1, (short3)1, (float4)1, (double2)1': None,
+    '"%d", 1, 2': None,
+    '"%d %d", 1': "pass one for each conversion",
+    '"%4u", get_global_id(0)': "write `%4lu`",
+    '"%lld", 1l': "write `%ld`",
+    '"%ld", 1': "write `%d`",
+    '"%.1d", 1.0f': "write `%.1f`",
+    '"%v4u", (uint4)1': "write `%v4hlu`",
+    '"%f", (float2)1': "write `%v2hlf`",
+    '"%v2hlf", (double2)1': "write `%v2lf`",
+    '"%s", 7': "write `%d`",
+    '"%x", (global int *)0': "write `%p`",
+    '"%*d", 2, 1': "write the width as a number",
+    '"100%"': "write `%%` for a percent sign",
+}
+
+
+@pytest.mark.parametrize("settings", ROUTES, ids=str)
+def test_a_format_that_does_not_fit_is_a_finding_that_says_what_to_write(settings):
+    calls = "".join(f"printf({arguments});\n" for arguments in FORMATS)
+    ran = run(f'kernel void k(int never) {{\n{calls}if (never) printf("%d"); }}', 0, **settings)
+    assert [each.notes[-1].partition(", ")[2] for each in ran.findings] == list(
+        filter(None, FORMATS.values())
+    )
+    assert set(ran.kinds) == {"printf-format"}
 
 
 def test_work_items_print_in_order_and_printf_returns_zero(engine):

@@ -19,6 +19,7 @@ class Case(NamedTuple):
     size: object = 4
     local: object = 4
     before: str = ""
+    checks: str = "all,overflow,uniform-writes"
 
     @property
     def source(self):
@@ -49,6 +50,7 @@ TILE = "local int tile[4];\n"
 COPY = "event_t e = async_work_group_copy(tile, v, 4, 0);\n"
 WAIT = "wait_group_events(1, &e);"
 OTHER = "global int *w"
+PICTURE = "read_only image2d_t picture"
 POINTS = "typedef struct { float weight[2]; int owner; } Point;\n"
 
 # fmt: off
@@ -110,6 +112,22 @@ CASES = {
     "divide-by-zero": Case("divide-by-zero", "v[i] = 12 / i;"),
     "divide-overflow": Case("divide-overflow", "v[i] = (INT_MIN + v[i]) / (i - 4);"),
     "signed-overflow": Case("signed-overflow", "v[i] = INT_MAX - 2 + i;"),
+    "image-format": Case("image-format", "v[i] = read_imageui(picture, (int2)(0, 1)).x;", PICTURE, image),
+    "image-sampler": Case("image-sampler", "v[i] = read_imagef(picture, smooth, (int2)(0, 1)).x;", PICTURE,
+                          image, before="const sampler_t smooth = CLK_ADDRESS_REPEAT | CLK_FILTER_LINEAR;\n"),
+    "image-alias": Case("image-alias", "int2 at = (int2)(i % 2, i / 2);\n"
+                        "write_imagef(to, at, read_imagef(picture, at.yx));",
+                        f"{PICTURE}, write_only image2d_t to", lambda: image() * 2),
+    "printf-format": Case("printf-format", 'if (i == 0) printf("%d %v2f\\n", get_global_id(0), (float2)1);'),
+    "deciding-overflow": Case("deciding-overflow", "int n = (i + 50000) * 50000;\nif (n < 0) v[i] = 1;",
+                              checks="all"),
+    "mul24-range": Case("mul24-range", "v[i] = mad24(i, i << 22, 1);"),
+    "conversion-range": Case("conversion-range", "v[i] = (uchar)(i * 100.5f);"),
+    "builtin-domain": Case("builtin-domain", "v[i] = clamp(v[i], i, 2);"),
+    "type-punning": Case("type-punning", "float x = i;\nv[i] = *(int *)&x;"),
+    "buffer-size": Case("buffer-size", "v[i] = points[0].owner;", "global Point *points", lambda: [ints(8)],
+                        before=POINTS),
+    "packed-triples": Case("out-of-bounds", "v[i] = w[i].x;", "global int3 *w", lambda: [ints(12)]),
     "timeout": Case("timeout", f"if (i == 1)\n  for (;;) {{}}\n{LOCAL}"),
 }
 # fmt: on

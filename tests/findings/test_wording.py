@@ -10,6 +10,7 @@ from tests.findings.kinds import CASES, ints
 from tests.support import cli, run
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
+WITHOUT_AN_ENGINE = ("timeout", "image-alias", "printf-format", "buffer-size")
 
 
 def launch(case, **settings):
@@ -19,7 +20,7 @@ def launch(case, **settings):
         *case.arguments(),
         size=case.size,
         local=case.local,
-        checks="all,overflow,uniform-writes",
+        checks=case.checks,
         timeout=0.1 if case.kind == "timeout" else None,
         **settings,
     )
@@ -33,20 +34,21 @@ def assert_snapshot(name, text, request):
 
 
 def test_every_kind_has_a_case():
-    assert {case.kind for case in CASES.values()} == {*CHECK_OF_KIND, "timeout"}
+    assert {case.kind for case in CASES.values()} == {*CHECK_OF_KIND, *WITHOUT_AN_ENGINE}
     assert {path.stem for path in SNAPSHOTS.iterdir()} == {*CASES, "host"}
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_finding_reads_as_its_snapshot(name, request):
     ran = launch(CASES[name])
-    assert CASES[name].kind in ran.kinds
+    assert CASES[name].kind in ran.kinds + ran.hazards
     assert_snapshot(name, ran.text, request)
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_interpreter_finds_the_same_kind(name):
-    assert CASES[name].kind in launch(CASES[name], engine="interpreter").kinds
+    ran = launch(CASES[name], engine="interpreter")
+    assert CASES[name].kind in ran.kinds + ran.hazards
 
 
 def test_a_million_work_items_on_one_racy_line_make_one_finding():

@@ -14,7 +14,7 @@ from clscope._base.errors import UserError
 
 CHECKS = {
     "mem": "out of bounds, null, dead or misaligned pointers; a buffer's flags or mapping ignored",
-    "type": "an index past a declared array bound that stays inside the allocation",
+    "type": "an index past a declared array bound; an image, a sampler or a printf format of the wrong type",
     "divergence": "a group that disagrees on a barrier, an async copy or a wait",
     "races": "conflicting accesses that nothing orders, between work-items or between commands",
     "uninit": "an uninitialised value that decides a branch or an address, or reaches global memory",

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from clscope._base.indices import Index
+from clscope._ir.code import DecidingArithmetic, Instruction, SignedArithmetic
 from clscope._ir.operations import Action
 
 # Each kind with its check. The comment says what `other` and `values` hold, where they hold anything.
@@ -23,6 +25,8 @@ CHECK_OF_KIND = {
     "undeclared-svm": "mem",  # the launch was given it neither as an argument nor by clSetKernelExecInfo
     "unreachable": "mem",  # control reached a point that the source promises it never will
     "array-index": "type",  # values: the index and the declared length
+    "image-format": "type",  # values: the image, as a pointer
+    "image-sampler": "type",  # values: the image, as a pointer, and the sampler
     "barrier-mismatch": "divergence",  # other: a work-item that waits at another barrier or wait
     "barrier-iteration": "divergence",  # other: one at the same place, in another iteration of a loop
     "barrier-flags": "divergence",  # other: one at the same place; values: this item's flags, the other's
@@ -45,9 +49,23 @@ CHECK_OF_KIND = {
     "divide-by-zero": "arith",
     "divide-overflow": "arith",
     "signed-overflow": "overflow",  # values: the two operands, signed
+    "deciding-overflow": "hazards",  # values: the same
+    "mul24-range": "hazards",  # values: the two factors
+    "conversion-range": "hazards",  # values: the float
+    "builtin-domain": "hazards",  # values: the arguments that are to blame
+    "type-punning": "hazards",  # values: the pointer that is read
 }
 
 SAMPLES = 64  # how many occurrences of a fault are kept
+
+
+def overflow_kind(instruction: Instruction, checks: Container[str]) -> str | None:
+    """Return the kind of fault that it is, under these checks, if an instruction overflows."""
+    if isinstance(instruction, SignedArithmetic) and "overflow" in checks:
+        return "signed-overflow"
+    if isinstance(instruction, DecidingArithmetic) and "hazards" in checks:
+        return "deciding-overflow"
+    return None
 
 
 class Party(NamedTuple):

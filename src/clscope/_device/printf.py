@@ -9,12 +9,15 @@ from __future__ import annotations
 import ctypes
 import re
 import struct
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 from clscope._device.addresses import AddressMap
 from clscope._device.launch import BufferArgument, Launch, Run
+from clscope._device.printf_formats import SPECIFIER
 from clscope._ir.code import Instruction
 from clscope._ir.details import Shape
 from clscope._ir.module import Kernel
@@ -26,10 +29,6 @@ MOST_TEXT = 64 << 20
 # A kernel that was stopped may have printed in an endless loop, and formatting must not undo the stop.
 MOST_CALLS_IF_STOPPED = 100_000
 
-_SPECIFIER = re.compile(
-    rb"%(?P<flags>[-+ #0]*)(?P<width>\d*)(?:\.(?P<precision>\d*))?(?:v(?P<lanes>\d+))?"
-    rb"(?P<length>hh|hl|h|ll|l|z|t|j)?(?P<conversion>[diouxXfFeEgGaAcsp%])"
-)
 _INTEGER_BITS = {None: 32, b"hh": 8, b"h": 16, b"hl": 32}  # every other length is 64 bits
 _FLOAT_FORMATS = {F16: "<e", F32: "<f", F64: "<d"}
 _snprintf = ctypes.CDLL(None).snprintf
@@ -60,6 +59,14 @@ def render(kernel: Kernel, launch: Launch, run: Run) -> tuple[bytes, str | None]
     return bytes(text), None
 
 
+def formats_used(kernel: Kernel, launch: Launch, run: Run) -> Iterator[tuple[int, bytes, int]]:
+    """Yield each site that printed, with its format and the number of its calls."""
+    printer = _CallFormatter(kernel, launch)
+    for (site, pointer), calls in Counter((site, bits[0]) for site, bits in run.printed).items():
+        with suppress(_BadSpecifier):  # the output says that the format is no string
+            yield site, printer.string(pointer), calls
+
+
 class _CallFormatter:
     """Turns one launch's calls of printf into text."""
 
@@ -79,7 +86,7 @@ class _CallFormatter:
                 return specifier[0] + f"({error})".encode()
 
         try:
-            return _SPECIFIER.sub(replace, self._string(bits[0]))
+            return SPECIFIER.sub(replace, self.string(bits[0]))
         except _BadSpecifier as error:
             return f"(printf's format is {error})\n".encode()
 
@@ -104,7 +111,7 @@ class _CallFormatter:
             (number,) = struct.unpack(_FLOAT_FORMATS[type], bits.to_bytes(type.size, "little"))
             return _format_with_libc(start + conversion, ctypes.c_double(number))
         if conversion == b"s":
-            return _format_with_libc(start + b"s", self._string(bits) if bits else b"(null)")
+            return _format_with_libc(start + b"s", self.string(bits) if bits else b"(null)")
         if conversion == b"p":
             return _format_with_libc(start + b"s", b"0x%016x" % bits)
         if conversion == b"c":
@@ -114,7 +121,7 @@ class _CallFormatter:
         value = (shifted.signed if conversion in b"di" else shifted.bits) >> unused
         return _format_with_libc(start + b"ll" + conversion, ctypes.c_longlong(value))
 
-    def _string(self, pointer: int) -> bytes:
+    def string(self, pointer: int) -> bytes:
         """Read a string from constant memory, which no kernel can have changed since it printed."""
         number, offset = divmod(self._addresses.to_pointer(pointer), 1 << OFFSET_BITS)
         objects = self._kernel.objects

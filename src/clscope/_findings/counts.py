@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from clscope._device.launch import Launch
 from clscope._findings.profile import Profile
 from clscope._ir.code import Atomic, Call, Instruction, Libm, Load, Store
+from clscope._ir.dependence import sites_for_checks
 from clscope._ir.module import Kernel
 
 # These exist only in clscope's IR, and a real device would run nothing for them.
@@ -17,8 +18,10 @@ _NOT_COUNTED = frozenset({"move", "jump", "begin", "end", "subscript"})
 def make_profile(launch: Launch, kernel: Kernel, counts: Mapping[int, int]) -> Profile:
     program = launch.program
     profile = Profile(launch.kernel, program.digest, Counter(), Counter(), Counter(), program.module.sources)
-    for site, instruction in enumerate(kernel.instructions()):
-        if (count := counts.get(site)) and instruction.op not in _NOT_COUNTED:
+    code = list(kernel.instructions())
+    for_checks = sites_for_checks(code)
+    for site, instruction in enumerate(code):
+        if (count := counts.get(site)) and instruction.op not in _NOT_COUNTED and site not in for_checks:
             name, size = _describe(instruction)
             profile.instructions[name] += count
             profile.moved[name] += count * size

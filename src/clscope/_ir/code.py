@@ -19,6 +19,7 @@ from clscope._ir.details import (
     AsyncElements,
     AtomicUpdate,
     CopySides,
+    FaultLabel,
     FenceOrder,
     ImageField,
     Overload,
@@ -93,6 +94,12 @@ class Compute(InstructionBase[ComputeOp]):
 
 class SignedArithmetic(Compute):
     """An add, sub or mul whose overflow is a bug in the source. It wraps like any other."""
+
+    __slots__ = ()
+
+
+class DecidingArithmetic(SignedArithmetic):
+    """Signed arithmetic, in a flat kernel, from whose result an address or a branch is computed."""
 
     __slots__ = ()
 
@@ -189,6 +196,16 @@ class Subscript(InstructionBase[ArrayBound]):
 
     __slots__ = ()
     op: Final[Literal["subscript"]] = "subscript"
+
+
+class FaultIf(InstructionBase[FaultLabel]):
+    """`fault_if(I1, *values)` is a fault if the condition holds and no argument has an undefined bit.
+
+    The fault keeps the bit patterns of the values, of which there are at most two.
+    """
+
+    __slots__ = ()
+    op: Final[Literal["fault_if"]] = "fault_if"
 
 
 class Barrier(InstructionBase[None]):
@@ -315,7 +332,7 @@ class Unreachable(Terminator):
 
 Instruction = (
     Compute | Libm | Move | Offset | SpaceOf | Query
-    | Load | Store | Copy | Fill | Atomic | Begin | End | Subscript
+    | Load | Store | Copy | Fill | Atomic | Begin | End | Subscript | FaultIf
     | Barrier | Fence | AsyncCopy | Wait
     | ImageInfo | LoadTexel | StoreTexel
     | Call | Builtin | Printf

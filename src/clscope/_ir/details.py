@@ -26,6 +26,7 @@ SPACE_NUMBERS = {Space.GLOBAL: 2, Space.LOCAL: 4, Space.PRIVATE: 1}
 # A sampler is the sum of these: the values of the CLK_ macros in SPIR.
 SAMPLER_NORMALIZED = 1
 SAMPLER_ADDRESSING = {"none": 0, "clamp_to_edge": 2, "clamp": 4, "repeat": 6, "mirrored_repeat": 8}
+SAMPLER_ADDRESSING_BITS = 0xE
 SAMPLER_FILTERS = {"nearest": 0x10, "linear": 0x20}
 
 
@@ -101,6 +102,14 @@ class AsyncElements(NamedTuple):
     @property
     def source(self) -> Space:
         return Space.GLOBAL if self.to is Space.LOCAL else Space.LOCAL
+
+
+class FaultLabel(NamedTuple):
+    """The kind of fault that a `fault_if` reports, and its check. `subject` is a name for its wording."""
+
+    kind: str
+    check: str
+    subject: str = ""
 
 
 class Shape(NamedTuple):

@@ -77,6 +77,7 @@ OPERATIONS: dict[str, Properties] = {
     "begin": Properties(True, "engine", changes_memory=True),
     "end": Properties(True, "engine", changes_memory=True),
     "subscript": Properties(False, "engine", judged_by="type"),
+    "fault_if": Properties(False, "engine"),  # its detail names the check that judges it
     "barrier": Properties(True, "engine", is_collective=True, pauses="for_group"),
     "fence": Properties(True, "engine"),
     "async_copy": Properties(
@@ -113,8 +114,10 @@ def operations_where(holds: Callable[[Properties], object]) -> frozenset[str]:
 
 def is_needed(instruction: Instruction, checks: Container[str]) -> bool:
     """Say whether an instruction of a flat kernel must run under these checks, whatever uses its results."""
-    if type(instruction) is code.SignedArithmetic:
+    if isinstance(instruction, code.SignedArithmetic):
         return "overflow" in checks
+    if instruction.op == "fault_if":
+        return instruction.detail.check in checks
     properties = OPERATIONS[instruction.op]
     return properties.has_effect or properties.judged_by in checks
 
@@ -179,6 +182,7 @@ def _reaches(instruction: Instruction) -> list[tuple[Space, int | None, tuple[in
         case (
             code.Compute() | code.Libm() | code.Move() | code.Offset() | code.Query() | code.ImageInfo()
             | code.Begin() | code.End() | code.Subscript() | code.Barrier() | code.Fence()
+            | code.FaultIf()
             | code.Call() | code.Builtin() | code.Printf() | code.SpaceOf() | code.Terminator()
         ):  # fmt: skip
             return []

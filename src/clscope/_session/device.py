@@ -15,6 +15,7 @@ from clscope._device.memory import Allocation
 from clscope._findings.profile import Profile
 from clscope._findings.record import FindingRecord
 from clscope._ir.module import Kernel
+from clscope._session.launch_checks import LaunchChecks, SizeHazards
 from clscope._session.monitor import LaunchMonitor
 
 
@@ -76,6 +77,7 @@ class Device:
         self._open_engine, self._sink = open_engine, sink
         self._engines: dict[bool, Engine] = {}
         self._launches = 0
+        self._size_hazards: SizeHazards = {}
         self._running = threading.Lock()
         self._monitor = LaunchMonitor(settings.timeout, sink.progress)
 
@@ -116,20 +118,22 @@ class Device:
         checked = not settings.kernels or any(fnmatchcase(launch.kernel, each) for each in settings.kernels)
         debugged = checked and settings.debugging
         engine = self._engine(checked)
+        own_checks = LaunchChecks(launch, number, settings.checks if checked else (), self._size_hazards)
         with self._monitor.watching(launch, number, control, timed=not debugged) as monitored:
-            run = engine.run(launch, control)
+            run = engine.run(own_checks.launch, control)
         if not checked:
             _define_writable_buffers(launch)
         self._sink.launched(launch.kernel, checked=checked)
         for what in run.unchecked:
             self.notice(f"in kernel `{launch.kernel}`, {what}")
-        if not (run.faults or run.printed or run.counts) and run.stopped is None:
+        if not (run.faults or run.printed or run.counts or own_checks.has_suspects) and run.stopped is None:
             return Outcome(number, footprints=run.footprints)
 
         from clscope._findings.explain import explain, explain_stop
 
         kernel = launch.program.kernel(launch.kernel)
         findings, failure = explain(launch, kernel, run.faults, number, self._sink.silences), None
+        findings = own_checks.add_to(findings, run)
         if run.stopped is not None:
             findings.append(explain_stop(launch, kernel, run.stopped, number, monitored.expired_after))
             failure = findings[-1].message

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 
 from clscope._compiler.builtins.call import Expansion, lanewise
+from clscope._compiler.builtins.domains import outside_domain
 from clscope._compiler.builtins.floats import fmax, fmin
 from clscope._compiler.builtins.lane import Lane, choose, clamp, maximum, minimum
 from clscope._ir.types import F16, F32
@@ -19,11 +20,18 @@ def _half_in_float(definition: Callable[..., Lane]) -> Callable[..., Lane]:
 
 
 def _clamp(x: Lane, lowest: Lane, highest: Lane) -> Lane:
+    name = "clamp" if lowest.signed else "unsigned clamp"
+    outside_domain(name, lowest > highest, lowest, highest)
+    return _clamped(x, lowest, highest)
+
+
+def _clamped(x: Lane, lowest: Lane, highest: Lane) -> Lane:
     return fmin(highest, fmax(lowest, x)) if x.type.is_float else clamp(x, lowest, highest)
 
 
 def _smoothstep(start: Lane, end: Lane, x: Lane) -> Lane:
-    t = _clamp((x - start) / (end - start), x.like(0), x.like(1))
+    outside_domain("smoothstep", start >= end, start, end)
+    t = _clamped((x - start) / (end - start), x.like(0), x.like(1))
     return t * t * (3 - t * 2)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._compiler.builtins.call import SCALARS, WIDTHS, BuiltinCall, Expansion, is_signed
+from clscope._compiler.builtins.domains import check_conversion
 from clscope._compiler.builtins.lane import PRECISION, Lane, choose, limits, maximum, minimum, pure
 from clscope._ir.code import ComputeOp
 from clscope._ir.types import F64, Type
@@ -55,10 +56,11 @@ def _convert(call: BuiltinCall) -> Sequence[Lane]:
     type, signed, rounding = SCALARS[scalar], is_signed(scalar), rounding_in(name)
     if type.is_float:
         return [to_float(x, type, rounding) for x in lanes]
-    if lanes[0].type.is_float:  # these always saturate
-        return [
-            (x.apply(_TO_WHOLE[rounding]) if rounding in _TO_WHOLE else x).to(type, signed) for x in lanes
-        ]
+    if lanes[0].type.is_float:
+        rounded = [x.apply(_TO_WHOLE[rounding]) if rounding in _TO_WHOLE else x for x in lanes]
+        for x in () if "_sat" in name else rounded:
+            check_conversion(x, type, signed)
+        return [x.to(type, signed) for x in rounded]  # this always saturates
     return [saturate(x, type, signed) if "_sat" in name else x.to(type, signed) for x in lanes]
 
 

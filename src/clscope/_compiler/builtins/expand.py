@@ -20,8 +20,10 @@ from clscope._compiler.builtins import (
     work,
 )
 from clscope._compiler.builtins.call import BuiltinCall, Expansion, is_signed
+from clscope._compiler.builtins.domains import check_conversion
 from clscope._compiler.builtins.lane import Lane, LaneWriter
 from clscope._ir.builder import Builder
+from clscope._ir.code import Instruction
 from clscope._ir.details import Overload
 from clscope._ir.module import Function
 from clscope._ir.values import Operand
@@ -43,6 +45,12 @@ _BUILTINS: dict[str, Expansion] = {
 
 def is_builtin(name: str) -> bool:
     return name in _BUILTINS
+
+
+def check_cast(builder: Builder, cast: Instruction) -> None:
+    """Append the test that goes with a cast from a float to an integer."""
+    (result,), (source,) = cast.results, cast.args
+    check_conversion(Lane(LaneWriter(builder, {}), source), result.type, signed=cast.op == "fptosi")
 
 
 def expand(

@@ -12,6 +12,7 @@ from functools import partial, reduce
 
 from clscope._compiler.builtins import sampling
 from clscope._compiler.builtins.call import BuiltinCall, Expansion
+from clscope._compiler.builtins.image_checks import KINDS_BY_SUFFIX, check_format, check_sampler
 from clscope._compiler.builtins.lane import Lane, choose, clamp
 from clscope._compiler.builtins.texels import Colour, decode, encode
 from clscope._ir.code import ImageInfo, LoadTexel, StoreTexel
@@ -96,6 +97,9 @@ def _filter(image: _Image, sampler: Lane, coordinates: Sequence[Lane]) -> Colour
 
 def _read(call: BuiltinCall) -> Colour:
     image, coordinates, floating = _Image(call), call.args[-1], call.result_type.is_float
+    check_format(call.builtin.name, image.pointer, image.info("data_type"))
+    if len(call.args) == 3:
+        check_sampler(call.builtin.name, image.pointer, call.args[1][0], coordinates[: image.axes])
     if len(call.args) == 2:
         colour = image.fetch(image.texel(coordinates[: image.axes], image.layer(coordinates)), (), floating)
     elif floating and coordinates[0].type.is_float:
@@ -110,6 +114,7 @@ def _read(call: BuiltinCall) -> Colour:
 
 def _write(call: BuiltinCall) -> Sequence[Lane]:
     image, (_, coordinates, colour) = _Image(call), call.args
+    check_format(call.builtin.name, image.pointer, image.info("data_type"))
     colour = [component.to(F32) if component.type is F16 else component for component in colour]
     texel = image.texel(coordinates[: image.axes], coordinates[image.axes] if image.layered else None)
     words = encode(image.info("order"), image.info("data_type"), colour)
@@ -126,8 +131,8 @@ def _dimensions(call: BuiltinCall) -> Sequence[Lane]:
 
 
 BUILTINS: dict[str, Expansion] = {
-    **{f"read_image{suffix}": _read for suffix in ("f", "h", "i", "ui")},
-    **{f"write_image{suffix}": _write for suffix in ("f", "h", "i", "ui")},
+    **{f"read_image{suffix}": _read for suffix in KINDS_BY_SUFFIX},
+    **{f"write_image{suffix}": _write for suffix in KINDS_BY_SUFFIX},
     **{f"get_image_{field}": partial(_query, field) for field in _EXTENTS},
     "get_image_array_size": partial(_query, "depth"),
     "get_image_channel_order": partial(_query, "order"),

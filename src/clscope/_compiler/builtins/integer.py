@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from clscope._compiler.builtins.call import Expansion, lanewise
+from clscope._compiler.builtins.domains import check_24_bits
 from clscope._compiler.builtins.lane import Lane, choose, clamp, limits, pure
 from clscope._ir.types import I64, INTEGERS
 
@@ -55,6 +57,11 @@ def _upsample(high: Lane, low: Lane) -> Lane:
     return high.to(wide) << high.type.bits | low.as_integer().to(wide)
 
 
+def _multiply_24(name: str, x: Lane, y: Lane) -> Lane:
+    check_24_bits(name, x, y)
+    return x * y
+
+
 _DEFINITIONS: dict[str, Callable[..., Lane]] = {
     "abs": abs,
     "abs_diff": lambda x, y: choose(x < y, y - x, x - y),
@@ -70,8 +77,8 @@ _DEFINITIONS: dict[str, Callable[..., Lane]] = {
     "mad_sat": _mad_sat,
     "rotate": lambda x, count: x << count | x.as_integer() >> -count,
     "upsample": _upsample,
-    "mul24": lambda x, y: x * y,
-    "mad24": lambda x, y, z: x * y + z,
+    "mul24": partial(_multiply_24, "mul24"),
+    "mad24": lambda x, y, z: _multiply_24("mad24", x, y) + z,
 }
 
 BUILTINS: dict[str, Expansion] = {name: lanewise(definition) for name, definition in _DEFINITIONS.items()}

@@ -12,7 +12,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar, cast
 
 from clscope._ir.builder import Builder, InstructionMaker
-from clscope._ir.code import Call, CompareOp, ComputeOp, ConvertOp, Detail, Move, Return, Switch
+from clscope._ir.code import Call, CompareOp, ComputeOp, ConvertOp, Detail, FaultIf, Move, Return, Switch
+from clscope._ir.details import FaultLabel
 from clscope._ir.module import Function
 from clscope._ir.types import F16, F32, F64, FLOATS, I1, INTEGERS, Type
 from clscope._ir.values import Constant, Operand, Register, constant
@@ -35,6 +36,10 @@ class LaneWriter(NamedTuple):
         results = self.builder.emit(kind, types, [arg.operand for arg in args], detail)
         return [Lane(self, result) for result in results]
 
+    def fault_if(self, condition: Lane, label: FaultLabel, *values: Lane) -> None:
+        """Report a fault where a condition holds. A pure function cannot, as no check looks inside it."""
+        self.emit(FaultIf, (), (condition, *values), label)
+
 
 class Lane:
     """One scalar. Where signedness matters, an operator takes its left operand's."""
@@ -44,6 +49,10 @@ class Lane:
     def __init__(self, code: LaneWriter, operand: Operand, signed: bool = True) -> None:
         self.code, self.operand, self.signed = code, operand, signed
         self.type: Type = operand.type
+
+    @property
+    def is_constant(self) -> bool:
+        return isinstance(self.operand, Constant)
 
     def like(self, value: Lane | float) -> Lane:
         """Return a Python number as a constant of this lane's type, and a lane as it is."""

@@ -5,14 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clscope._compiler.builtins.lane import Lane, choose, clamp, pure
-from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
+from clscope._ir.details import (
+    SAMPLER_ADDRESSING,
+    SAMPLER_ADDRESSING_BITS,
+    SAMPLER_FILTERS,
+    SAMPLER_NORMALIZED,
+)
 from clscope._ir.types import F32, I32
-
-_ADDRESSING_BITS = 0xE  # those of a sampler that hold one of SAMPLER_ADDRESSING
 
 
 def _addressing_is(sampler: Lane, mode: str) -> Lane:
-    return (sampler & _ADDRESSING_BITS).eq(SAMPLER_ADDRESSING[mode])
+    return (sampler & SAMPLER_ADDRESSING_BITS).eq(SAMPLER_ADDRESSING[mode])
+
+
+def repeats(sampler: Lane) -> Lane:
+    return _addressing_is(sampler, "repeat") | _addressing_is(sampler, "mirrored_repeat")
 
 
 def is_linear(sampler: Lane) -> Lane:

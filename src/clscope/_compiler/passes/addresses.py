@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
-from clscope._ir.code import Offset
+from clscope._ir.code import Instruction, Offset
+from clscope._ir.details import Slot
 from clscope._ir.module import Function
-from clscope._ir.values import Operand, Register
+from clscope._ir.types import PTR
+from clscope._ir.values import Constant, Operand, Register, Variable
 
 
 class Addresses:
@@ -27,3 +29,36 @@ class Addresses:
         while isinstance(pointer, Register) and (step := self.steps.get(pointer)):
             yield step
             pointer = step.args[0]
+
+
+def origins_of_pointers(code: Sequence[Instruction]) -> dict[Operand, Slot]:
+    """Return the variable that each pointer is formed from, where there is only one.
+
+    The offset is that of one way to form it, with 0 for each index that is not a constant.
+    """
+    steps = [each for each in code if any(result.type is PTR for result in each.results)]
+    origins: dict[Operand, Slot | None] = {
+        arg: Slot(arg, 0) for each in code for arg in each.args if isinstance(arg, Variable)
+    }  # None stands for a pointer that has several origins, or one that is not known
+    settled = False
+    while not settled:
+        settled = True
+        for step in steps:
+            for origin in _origins_given(step, origins):
+                for result in step.results:
+                    if result not in origins:
+                        origins[result], settled = origin, False
+                    elif (known := origins[result]) and not (origin and origin.variable is known.variable):
+                        origins[result], settled = None, False
+    return {pointer: origin for pointer, origin in origins.items() if origin}
+
+
+def _origins_given(step: Instruction, origins: Mapping[Operand, Slot | None]) -> list[Slot | None]:
+    """Return the origins that an instruction gives its result, as far as those of its arguments are known."""
+    if step.op not in ("move", "offset", "select"):
+        return [None]
+    given = [origins[arg] for arg in step.args if arg in origins]
+    if step.op == "offset" and isinstance(index := step.args[1], Constant):
+        distance = index.signed * step.detail.scale
+        return [origin and origin._replace(offset=origin.offset + distance) for origin in given]
+    return given

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from clscope._base.collector import collector_paused
-from clscope._compiler.builtins.expand import expand
+from clscope._compiler.builtins.expand import check_cast, expand
+from clscope._compiler.passes.deciding import mark_deciding
 from clscope._compiler.passes.flatten import Flattener
 from clscope._compiler.passes.forward import forward_moves
 from clscope._compiler.passes.iterations import count_iterations, is_collective
 from clscope._compiler.passes.lifetimes import complete_lifetimes
 from clscope._compiler.passes.promote import promote
+from clscope._compiler.passes.punning import check_punning
 from clscope._compiler.passes.spaces import resolve_generic_accesses
 from clscope._compiler.passes.spins import mark_spins
 from clscope._compiler.passes.subscripts import mark_subscripts
@@ -47,7 +49,7 @@ def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
     if name in collective:
         arguments.append(Constant(I64, 0))
     Flattener(builder, functions, collective).run(name, arguments)
-    blocks = builder.finish()
+    blocks = mark_deciding(check_punning(builder.finish()))
     if module.variables:
         owned = [_program_variable(each, n, len(variables) + n) for n, each in enumerate(module.variables)]
         variables, blocks = variables + owned, _naming(owned, blocks)
@@ -59,6 +61,9 @@ def _expand_builtins(function: Function, helpers: dict[str, Function]) -> Functi
     builder = Builder(len(function.blocks))
     for builder.current, block in enumerate(function.blocks):
         for instruction in block:
+            if instruction.op in ("fptosi", "fptoui"):
+                builder.at = instruction.at
+                check_cast(builder, instruction)
             if instruction.op != "builtin":
                 builder.append(instruction)
                 continue

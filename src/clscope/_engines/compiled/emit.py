@@ -20,9 +20,13 @@ from clscope._ir.module import Kernel
 from clscope._ir.types import Space
 from clscope._ir.values import OFFSET_BITS
 
-# The probe of each check, in the order in which they see an instruction. `races` comes after these,
+# Each probe with its checks, in the order in which they see an instruction. `races` comes after these,
 # and the tests for `mem`, `type` and `divergence` are part of `codegen` and the scheduler.
-_PROBES: dict[str, type[Probe]] = {"arith": Division, "overflow": Overflow, "uninit": Uninit}
+_PROBES: dict[type[Probe], set[str]] = {
+    Division: {"arith"},
+    Overflow: {"overflow", "hazards"},
+    Uninit: {"uninit"},
+}
 
 
 @collector_paused()
@@ -43,7 +47,7 @@ def emit(
         Footprints(context) if variant.footprints else None,
         extra_probe and extra_probe(context),
     ]
-    probes = [probe(context) for check, probe in _PROBES.items() if check in variant.checks]
+    probes = [probe(context) for probe, checks in _PROBES.items() if checks.intersection(variant.checks)]
     probes += [probe for probe in optional if probe]
     writer = KernelWriter(context, probes)
     functions = [writer.text(), *(write_helper(helper, declarations) for helper in kernel.helpers.values())]

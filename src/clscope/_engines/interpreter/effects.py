@@ -21,6 +21,7 @@ from clscope._ir.code import (
     Compute,
     Copy,
     End,
+    FaultIf,
     Fence,
     Fill,
     ImageInfo,
@@ -134,6 +135,8 @@ class Effects:
             case Printf():
                 return self._printf
             case Fence():  # one work-item runs at a time, so only the race check has a use for it
+                return None
+            case FaultIf():  # a check observes it
                 return None
             case Compute() | Libm() | Move() | Offset() | Call() | Builtin() | Terminator():
                 return None

@@ -6,9 +6,11 @@ from contextlib import ExitStack
 from math import prod
 from typing import TYPE_CHECKING
 
+from clscope._device.faults import CHECK_OF_KIND
 from clscope._device.launch import BufferArgument, Control, EngineOptions, Launch, Run
 from clscope._engines.interpreter.checks.access import AccessCheck
 from clscope._engines.interpreter.checks.arith import DivisionCheck, OverflowCheck
+from clscope._engines.interpreter.checks.conditions import ConditionCheck
 from clscope._engines.interpreter.checks.divergence import DivergenceCheck
 from clscope._engines.interpreter.checks.races import RaceCheck
 from clscope._engines.interpreter.checks.uninit import UninitCheck
@@ -24,7 +26,8 @@ _CHECKS = {
     DivergenceCheck: {"divergence"},
     RaceCheck: {"races"},
     DivisionCheck: {"arith"},
-    OverflowCheck: {"overflow"},
+    OverflowCheck: {"overflow", "hazards"},
+    ConditionCheck: set(CHECK_OF_KIND.values()),
 }
 
 

@@ -14,10 +14,10 @@ from clscope._findings.explain.dependence import Dependence
 from clscope._findings.explain.names import NamedObject
 from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, Occurrence
 from clscope._ir.code import Instruction
-from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE, AtomicUpdate
+from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE, AtomicUpdate, FaultLabel
 from clscope._ir.module import Kernel
 from clscope._ir.types import Position, Space
-from clscope._ir.values import Variable
+from clscope._ir.values import OFFSET_BITS, Variable
 
 # Each action, as it reads in "`x` is ... by work-item 3".
 DONE = {"read": "read", "write": "written", "atomic": "updated atomically", None: "accessed"}
@@ -136,6 +136,17 @@ class FaultContext:
                     break
         return NamedObject(variable, argument.svm.size if argument.svm else argument.size, argument)
 
+    def pointed_to(self, party: Party, pointer: int) -> tuple[NamedObject | None, int]:
+        """Return the object and the offset that a pointer, in its integer form, stands for."""
+        number, offset = divmod(pointer, 1 << OFFSET_BITS)
+        return self.object(party._replace(object=number)), offset
+
+    def label_of(self, party: Party) -> FaultLabel:
+        """Return the detail of a party that is a `fault_if`."""
+        instruction = self.instruction(party)
+        assert instruction.op == "fault_if"
+        return instruction.detail
+
     def value_of(self, variable: Variable) -> Argument:
         assert variable.argument is not None
         return self.launch.arguments[variable.argument]
@@ -144,7 +155,8 @@ class FaultContext:
         """Yield the arguments that a party's pointer may have been formed from."""
         instruction = self.instruction(party)
         reads_source = instruction.op in ("copy", "async_copy") and party.action == "read"
-        variables = self.dependence.variables_behind(instruction.args[1 if reads_source else 0])
+        is_second = reads_source or instruction.op == "fault_if"
+        variables = self.dependence.variables_behind(instruction.args[1 if is_second else 0])
         return (variable for variable in variables if variable.argument is not None)
 
     def overwrites(self, party: Party) -> bool:

@@ -75,6 +75,8 @@ def _bug_of(fault: Evidence) -> Hashable:
     if fault.check == "uninit" and fault.fault.other and fault.access.object:
         # One array that was never cleared is one bug, however many reads lead from it to this use.
         return fault.kind, fault.place, fault.access.object
+    if fault.check == "hazards":
+        return fault.kind, fault.line  # one change mends a whole expression
     return fault.kind, fault.places
 
 

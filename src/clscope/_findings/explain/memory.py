@@ -5,6 +5,7 @@ from __future__ import annotations
 from clscope._base.words import counted
 from clscope._device.faults import Fault, Party
 from clscope._findings.explain.context import DONE, FaultContext, Wording
+from clscope._findings.explain.layouts import layout_notes
 from clscope._findings.explain.names import NamedObject
 from clscope._ir.operations import memory_accesses
 from clscope._ir.types import Space
@@ -103,6 +104,8 @@ def _out_of_bounds(target: NamedObject, fault: Fault) -> list[str]:
     notes = [f"the access ends {past} past it; {effect}"]
     if 0 < (1 << 32) - offset // target.element_size <= 1 << 16:
         notes.append(f"the index is {offset // target.element_size - (1 << 32)} as an unsigned 32-bit number")
+    if target.buffer and (element := target.variable.source_type):
+        notes += layout_notes(element, target.size)
     return ["past the end", *notes]
 
 

@@ -115,6 +115,8 @@ def _is_valid(instruction: Instruction, returns: _Types) -> bool:
         case "printf":
             lanes = sum(1 if shape.space else shape.lanes for shape in instruction.detail.parameters)
             return types[:2] == (I32, PTR) and len(args) == lanes
+        case "fault_if":
+            return types[0] is I1 and len(types) <= 3
         case "call":
             return True  # the linker compares it with the definition
     return (instruction.op, types) in _VALID

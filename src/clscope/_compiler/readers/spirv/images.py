@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from clscope._compiler.readers.common.lanes import Lanes
 from clscope._compiler.readers.common.layouts import TypeLayout
 from clscope._compiler.readers.spirv.operands import BodyStatement, SpirvOperands, handlers
@@ -22,23 +24,27 @@ _FORMATS: dict[str, tuple[ImageField, int]] = {
     "ImageQueryOrder": ("order", 0x10B0),
     "ImageQueryFormat": ("data_type", 0x10D0),
 }
+_SIGN_EXTEND, _ZERO_EXTEND = 0x1000, 0x2000  # bits in the mask of an instruction's image operands
 
 
-def _suffix(colour: TypeLayout) -> str:
-    """Integers are signed or not as the image's format says."""
-    return "f" if colour.scalar.is_float else "i"
+def _suffix(colour: TypeLayout, image_operands: Sequence[int]) -> str:
+    """Return the end of the builtin's name. Before SPIR-V 1.4, nothing says whether integers are signed."""
+    if colour.scalar.is_float:
+        return "f"
+    mask = image_operands[0] if image_operands else 0
+    return "i" if mask & _SIGN_EXTEND else "ui" if mask & _ZERO_EXTEND else "_integer"
 
 
 def _read(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     (image, handles), (place, coordinates) = map(reader.typed, step.words[:2])
     shapes = [image.shape()] if step.op == "ImageRead" else [image.fields[0][1].shape(), Shape("sampler_t")]
-    name = f"read_image{_suffix(step.type)}"
+    name = f"read_image{_suffix(step.type, step.words[2:])}"
     return reader.body.builtin(name, [*shapes, place.shape()], step.type, handles + coordinates)
 
 
 def _write(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     layouts, values = zip(*map(reader.typed, step.words[:3]), strict=True)
-    name = f"write_image{_suffix(layouts[2])}"
+    name = f"write_image{_suffix(layouts[2], step.words[3:])}"
     return reader.body.builtin(name, [layout.shape() for layout in layouts], step.type, sum(values, ()))
 
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from clscope._device.faults import overflow_kind
 from clscope._engines.compiled.codegen.arithmetic import as_word, division_faults
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.text import LLVM_TYPE, LlvmValue, literal
 from clscope._engines.compiled.codegen.undefined import all_defined
-from clscope._ir.code import Instruction, SignedArithmetic
+from clscope._ir.code import Instruction
 from clscope._ir.operations import OPERATIONS
 
 
@@ -28,11 +29,11 @@ class Overflow(Probe):
     """Reports signed additions, subtractions and multiplications that overflow."""
 
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
-        if isinstance(instruction, SignedArithmetic):
+        if kind := overflow_kind(instruction, self.context.variant.checks):
             write, type = self.write, LLVM_TYPE[args[0].type]
             pair, name = f"{{{type}, i1}}", f"llvm.s{instruction.op}.with.overflow.{type}"
             result = write(write.calling(pair, name, "", *(arg.typed for arg in args)))
             with write.when(
                 write.all(write(f"extractvalue {pair} {result}, 1"), all_defined(self.write, *args))
             ):
-                self.context.report("signed-overflow", *(as_word(write, arg, "sext") for arg in args))
+                self.context.report(kind, *(as_word(write, arg, "sext") for arg in args))

@@ -35,6 +35,7 @@ from clscope._ir.code import (
     Compute,
     Copy,
     End,
+    FaultIf,
     Fence,
     Fill,
     ImageInfo,
@@ -150,6 +151,8 @@ class KernelWriter(FunctionWriter):
                 return self.services.fill(instruction, args)
             case Subscript():
                 return self.services.subscript(instruction, args)
+            case FaultIf():
+                return self.services.fault_if(instruction, args)
             case Fence():
                 return self.services.fence(instruction, args)
             case AsyncCopy():

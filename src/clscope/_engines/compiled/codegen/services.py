@@ -22,7 +22,18 @@ from clscope._engines.compiled.runtime.structs import (
     TEXEL_SHADOW,
     TEXEL_WORDS,
 )
-from clscope._ir.code import AsyncCopy, Copy, Fence, Fill, ImageInfo, LoadTexel, Printf, StoreTexel, Subscript
+from clscope._ir.code import (
+    AsyncCopy,
+    Copy,
+    FaultIf,
+    Fence,
+    Fill,
+    ImageInfo,
+    LoadTexel,
+    Printf,
+    StoreTexel,
+    Subscript,
+)
 from clscope._ir.types import I32, I64, Space
 
 Results = Sequence[LlvmValue]
@@ -78,6 +89,12 @@ class Services:
                 index.bits,
                 str(bound),
             )
+        return ()
+
+    def fault_if(self, instruction: FaultIf, args: Sequence[LlvmValue]) -> Results:
+        (condition, *values), write = args, self.write
+        with write.when(write.all(condition.bits, all_defined(write, *args))):
+            self.context.report(instruction.detail.kind, *(as_word(write, value) for value in values))
         return ()
 
     def fence(self, instruction: Fence, args: Sequence[LlvmValue]) -> Results:

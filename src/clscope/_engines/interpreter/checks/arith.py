@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import operator
 
+from clscope._device.faults import overflow_kind
 from clscope._engines.interpreter.arithmetic import signed
 from clscope._engines.interpreter.state import FaultLog, ItemStep, Observer
-from clscope._ir.code import SignedArithmetic
 from clscope._ir.operations import operations_where
 
 _EXACT = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
@@ -41,8 +41,8 @@ class OverflowCheck(Observer):
 
     def executed(self, step: ItemStep) -> None:
         instruction = step.operation.instruction
-        if isinstance(instruction, SignedArithmetic) and not step.undefined:
+        if (kind := overflow_kind(instruction, self._log.checks)) and not step.undefined:
             op, (result,) = instruction.op, instruction.results
             operands = [signed(result.type, bits) for bits in step.args]
             if _EXACT[op](*operands) != signed(result.type, step.results[0]):
-                self._log.add("signed-overflow", step.party, values=operands)
+                self._log.add(kind, step.party, values=operands)

@@ -11,6 +11,7 @@ from clscope._device.memory import Allocation
 from clscope._engines.interpreter.arithmetic import to_float
 from clscope._engines.interpreter.memory import Transfer
 from clscope._engines.interpreter.state import GroupCopy, ItemStep, Observer, RunningGroup, RunningItem
+from clscope._ir.dependence import sites_for_checks
 from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE
 from clscope._ir.module import Kernel
 from clscope._ir.types import Space
@@ -44,6 +45,7 @@ class PluginRelay(Observer):
         self._sink, self._objects, self._arguments = sink, kernel.objects, launch.arguments
         self.launch = public.Launch(launch.kernel, *launch.range)
         self._wanted = set(filter(sink.wants, ("executed", *_EVENTS.values())))
+        self._for_checks = sites_for_checks(list(kernel.instructions()))
         self._groups: dict[RunningGroup, public.Group] = {}
         self._items: dict[RunningItem, public.WorkItem] = {}
 
@@ -60,7 +62,7 @@ class PluginRelay(Observer):
         item = self._items[step.item]
         if instruction.op != "subscript":
             self._tell_accesses(step, item, step.transfers)
-        if "executed" in self._wanted:
+        if "executed" in self._wanted and site not in self._for_checks:
             values = _numbers(instruction.args, step.args), _numbers(instruction.results, step.results)
             record = public.Instruction(item, _position(step), site, instruction.op, *values)
             self._sink.tell("executed", record)

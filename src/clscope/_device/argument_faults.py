@@ -1,0 +1,41 @@
+"""What can be wrong with a launch's arguments themselves. Every launch is tested, so the tests are quick."""
+
+from __future__ import annotations
+
+from itertools import combinations
+
+from clscope._device.launch import BufferArgument, Launch
+
+_COMPOSITE = ("struct", "union", "vector")
+
+
+def ill_fitting_buffers(launch: Launch) -> list[int]:
+    """Return the indices of the buffers that hold no whole number of their structs or vectors."""
+    parameters = launch.program.module.kernels[launch.kernel].parameters
+    return [
+        index
+        for index, (parameter, argument) in enumerate(zip(parameters, launch.arguments, strict=False))
+        if isinstance(argument, BufferArgument)
+        and (element := parameter.source_type)
+        and element.kind in _COMPOSITE
+        and argument.size % element.size
+    ]
+
+
+def aliased_images(launch: Launch) -> list[tuple[int, int]]:
+    """Return each pair of arguments that share memory, of which one at least is an image.
+
+    One image may be given twice if both parameters have the same access qualifier.
+    """
+    buffers = [(n, each) for n, each in enumerate(launch.arguments) if isinstance(each, BufferArgument)]
+    if not any(buffer.image for _, buffer in buffers):
+        return []
+    parameters = launch.program.module.kernels[launch.kernel].parameters
+    return [
+        (first, second)
+        for (first, one), (second, other) in combinations(buffers, 2)
+        if one.allocation is other.allocation
+        and (one.image or other.image)
+        and (one.offset < other.offset + other.size and other.offset < one.offset + one.size)
+        and (one != other or parameters[first].access != parameters[second].access)
+    ]
