@@ -12,16 +12,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clscope._base.errors import UserError
-from clscope._debugger.breakpoints import Breakpoint, Watchpoint
-from clscope._debugger.expressions.evaluate import holds
-from clscope._debugger.expressions.show import fetch, show
 from clscope._debugger.expressions.values import Array
 from clscope._debugger.findings import LocatedFinding
 from clscope._debugger.replay_state import ReplayState
-from clscope._debugger.scope import ItemScope
 from clscope._debugger.stops import Stop
-from clscope._engines.compiled.stepping.state import ANY, NEVER, Halt, Orders, Spot, Touch, TrackStatus
+from clscope._debugger.triggers import Triggers
+from clscope._engines.compiled.stepping.state import ANY, NEVER, Halt, Orders, Spot, TrackStatus
 
 
 class StopSearch:
@@ -33,11 +29,7 @@ class StopSearch:
         self._timeline = replay.timeline
         self._stepper = replay.stepper
         self._reference_run = replay.reference_run
-        self._known_breakpoints: tuple[Breakpoint, ...] | None = None
-        self._at_point: dict[int, Breakpoint] = {}
-        self._breaks = np.zeros(len(self._stepper.points), np.uint8)
-        self._watchpoints = replay.breakpoints.of_launch(replay.number)
-        self._traps = tuple(trap for watchpoint in self._watchpoints for trap in watchpoint.traps)
+        self._triggers = Triggers(replay)
 
     def forward(self, origin: Stop | None) -> Stop | None:
         """Run to the next stop, or to the end of the launch."""
@@ -64,7 +56,7 @@ class StopSearch:
                 break
         earlier = stepper.groups[: stepper.groups.index(stepper.group)]
         window = 1
-        if not self._has_stops():
+        if not self._triggers.any():
             with_findings = [
                 each.group for each in self._replay.findings_to_stop_at() if each.group in earlier
             ]
@@ -84,26 +76,6 @@ class StopSearch:
         timeline.seek(found[1])
         return found[0]
 
-    def _has_stops(self) -> bool:
-        return bool(self._traps or self._breakpoint_points().any())
-
-    def _breakpoint_points(self) -> Array:
-        """Return which points have a breakpoint. The user may change them while the launch runs."""
-        replay = self._replay
-        if self._known_breakpoints is not replay.breakpoints.lines:
-            self._known_breakpoints = replay.breakpoints.lines
-            by_line = {
-                (b.file, b.line): b for b in replay.breakpoints.of_program(replay.launch.program.digest)
-            }
-            self._at_point = {
-                number: by_line[point.at[:2]]
-                for number, point in enumerate(self._stepper.points)
-                if point.starts and not point.resumes and point.at[:2] in by_line
-            }
-            self._breaks[:] = 0
-            self._breaks[list(self._at_point)] = 1
-        return self._breaks
-
     def _skip_to(self, first: int, last: int) -> None:
         """Go to the start of the first group from `first` on that may have a stop, or else of `last`."""
         stepper = self._stepper
@@ -115,11 +87,14 @@ class StopSearch:
             target = min(last, checked, *ahead)
             if target <= stepper.group:
                 return
-            if self._has_stops():
+            if self._triggers.any():
                 urgent = Halt.BREAK | Halt.TRAP
                 timeline.run(
                     Orders(
-                        breaks=self._breakpoint_points(), traps=self._traps, urgent=urgent, until_group=target
+                        breaks=self._triggers.breaks(),
+                        traps=self._triggers.traps,
+                        urgent=urgent,
+                        until_group=target,
                     )
                 )
             else:
@@ -130,7 +105,7 @@ class StopSearch:
     def _first_in_group(self) -> Stop | None:
         group = self._stepper.group
         self._timeline.enter(group)
-        if self._single_item and any(each.condition for each in self._at_point.values()):
+        if self._single_item and self._triggers.has_conditions():
             if self._next_in_group(None, single_item=False) is None:  # far quicker than testing one at a time
                 return None
             self._timeline.enter(group)
@@ -164,11 +139,15 @@ class StopSearch:
             last_phase = min((spot.phase for spot in ahead.values()), default=NEVER)
             leaving &= tracks["status"] == TrackStatus.READY
             orders = Orders(
-                limits, leaving=leaving, breaks=self._breakpoint_points(), traps=self._traps, urgent=urgent
+                limits,
+                leaving=leaving,
+                breaks=self._triggers.breaks(),
+                traps=self._triggers.traps,
+                urgent=urgent,
             )
             self._timeline.run(orders._replace(last_phase=last_phase, first=first))
             halted = np.flatnonzero(tracks["halt"] & Halt.BREAK)
-            if stop := self._at_watchpoint():
+            if stop := self._triggers.at_watchpoint():
                 return stop
             if (tracks["halt"] & Halt.LIMIT).any() or not len(halted):
                 if stepper.group_ended:  # the reference run may have found more by now
@@ -176,7 +155,7 @@ class StopSearch:
                         stepper.group, self._timeline.check_for_pause, no_deadline=True
                     )
                 return self._at_finding(self._ahead(replay.finding_spots_in_group(), *began, seen))
-            if stop := self._at_breakpoint(halted):
+            if stop := self._triggers.at_breakpoint(halted):
                 return stop
             leaving[:] = False
             leaving[halted] = True
@@ -206,38 +185,3 @@ class StopSearch:
         if len(findings) == len(ahead):  # or the others would be passed over
             findings[0].show_divergence(self._timeline)
         return Stop("finding", spot.item, findings=findings, side=0)
-
-    def _at_breakpoint(self, halted: Array) -> Stop | None:
-        points = self._stepper.tracks["point"][halted]
-        stops = []
-        for point in set(points.tolist()):
-            items = halted[points == point]
-            breakpoint = self._at_point[point]
-            text = f"Breakpoint {breakpoint.number}"
-            if breakpoint.condition:
-                try:
-                    items = items[holds(breakpoint.condition, ItemScope(self._stepper, items, point))]
-                    text += f": `{breakpoint.condition}` is true"
-                except UserError as error:
-                    text += f": its condition cannot be tested. {error}"
-            if len(items):
-                focus = self._replay.stop.item
-                stops.append(Stop("breakpoint", focus if focus in items else int(items[0]), text))
-        return min(stops, key=lambda stop: (stop.item != self._replay.stop.item, stop.item), default=None)
-
-    def _at_watchpoint(self) -> Stop | None:
-        hits = iter(self._stepper.hits())
-        for watchpoint in self._watchpoints:
-            if hit := next(filter(None, [next(hits) for _ in watchpoint.traps]), None):
-                return Stop("watchpoint", hit.item, self._describe(watchpoint, hit))
-        return None
-
-    def _describe(self, watchpoint: Watchpoint, hit: Spot) -> str:
-        stepper = self._stepper
-        scope = ItemScope(stepper, np.array([hit.item]), hit.point)
-        verb = "read" if watchpoint.traps[0].touch is Touch.READ else "wrote"
-        value = show(fetch(watchpoint.place, scope), 0, scope)
-        return (
-            f"Watchpoint {watchpoint.number}: {self._replay.name_item(hit.item)} {verb} `{watchpoint.text}` "
-            f"on line {stepper.points[hit.point].at.line}, and it is now {value}"
-        )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+from clscope._debugger.expressions.values import Lvalue
 from clscope._debugger.findings import LocatedFinding
 from clscope._engines.compiled.stepping.state import ANY
 
@@ -15,7 +16,7 @@ class Stop(NamedTuple):
     """A place where the replay has stopped, and why.
 
     `item` is the work-item to look at. At a finding, `side` says which access of the first of `findings` it
-    is at.
+    is at. `trigger` is the number of the breakpoint or watchpoint, and `place` the memory that it is about.
     """
 
     reason: Reason
@@ -23,6 +24,8 @@ class Stop(NamedTuple):
     text: str = ""
     findings: tuple[LocatedFinding, ...] = ()
     side: int | None = None
+    trigger: int | None = None
+    place: Lvalue | None = None
 
     @property
     def missed_its_finding(self) -> bool:
