@@ -46,7 +46,7 @@ def load_from_any_space(writer, depth):
             "*any",
             "vload2(0, (ushort *)any).y",
             "*(uint *)(uintptr_t)any",
-            "!to_local(any) + 2 * !to_global(any)",
+            "to_local(any) ? *to_local(any) : *any",
         ]
     )
     return [f"{{ {_pointer_to_any_space(writer, False)} {writer.receiver} ^= {load}; }}"]
