@@ -64,4 +64,4 @@ SPIRV_VERSIONS = ("1.0", "1.1", "1.2", "1.3", "1.4")
 SVM: tuple[str, ...] = ()
 
 # Whether a launch's last group may be smaller than the others. No macro tells a kernel of this.
-NON_UNIFORM_GROUPS = False
+NON_UNIFORM_GROUPS = True

@@ -28,7 +28,7 @@ def flatten(index: Index, size: Index) -> int:
 def numbers_of(extent: Range, global_id: Index) -> tuple[int, int]:
     """Return the number of a work-item's group, and its own number in that group."""
     group = flatten(extent.group_id(global_id), extent.groups)
-    return group, flatten(extent.local_id(global_id), extent.local_size)
+    return group, flatten(extent.local_id(global_id), extent.size_of(extent.group_id(global_id)))
 
 
 class LocatedFinding:

@@ -34,7 +34,9 @@ class PathTracker:
     def update(self, stepper: Stepper) -> list[ExecutionPath]:
         """Return the paths as they are now."""
         members: dict[object, list[int]] = {}
-        for item, (point, status) in enumerate(stepper.tracks[["point", "status"]].tolist()):
+        for item, (point, status) in enumerate(
+            stepper.tracks[["point", "status"]][: stepper.item_count].tolist()
+        ):
             members.setdefault(
                 status if status == TrackStatus.ENDED else (stepper.points[point].line, status), []
             ).append(item)

@@ -59,7 +59,7 @@ class Replay(ReplayState):
         self._jumps: deque[_UndoPoint] = deque(maxlen=_JUMPS_REMEMBERED)
 
     def choose_item(self, item: int) -> None:
-        if not 0 <= item < len(self.stepper.tracks):
+        if not 0 <= item < self.stepper.item_count:
             raise UserError(f"A group has no work-item number {item}.")
         if item != self.stop.item:
             reason = self.stop.reason if self.stop.reason in ("start", "end") else "step"
@@ -178,6 +178,8 @@ class Replay(ReplayState):
             self.stop = Stop("pause", self.stop.item if running and moved else self.stepper.turn, "Paused")
         finally:
             self.pause.clear()
+        if self.stop.item >= self.stepper.item_count:  # the move has led to a short group
+            self.stop = self.stop._replace(item=0)
         self.frame = 0
 
     def _jump(self, action: Callable[[], Stop]) -> None:

@@ -140,13 +140,13 @@ class ItemScope(FrameNames):
         if name == "work_dim" or dimension > 2:
             beyond = int(name.endswith("_size") or name == "num_groups")
             return np.full(len(self), extent.dimensions if name == "work_dim" else beyond, np.uint64)
-        size = extent.local_size[dimension]
+        size = self._stepper.local_size[dimension]
         offset = extent.offset[dimension]
-        local = (self.items // prod(extent.local_size[:dimension]) % size).astype(np.uint64)
+        local = (self.items // prod(self._stepper.local_size[:dimension]) % size).astype(np.uint64)
         group = unflatten(self._stepper.group, extent.groups)[dimension]
         answers: dict[str, Array | int] = {
             "global_size": extent.global_size[dimension],
-            "global_id": local + np.uint64(offset + group * size),
+            "global_id": local + np.uint64(offset + group * extent.local_size[dimension]),
             "global_offset": offset,
             "local_size": size,
             "enqueued_local_size": extent.local_size[dimension],

@@ -79,7 +79,11 @@ Argument = BufferArgument | LocalMemory | bytes | None
 
 
 class Range(NamedTuple):
-    """An ND-range. Unused dimensions have size 1, and the local size divides the global size."""
+    """An ND-range. Unused dimensions have size 1.
+
+    `local_size` is the size that was enqueued. Where it does not divide the global size, the last group
+    along that dimension is *short*. Work-items are numbered within the size that their group really has.
+    """
 
     dimensions: int
     global_size: Index
@@ -89,11 +93,18 @@ class Range(NamedTuple):
     @property
     def groups(self) -> Index:
         (gx, gy, gz), (lx, ly, lz) = self.global_size, self.local_size
-        return gx // lx, gy // ly, gz // lz
+        return -(-gx // lx), -(-gy // ly), -(-gz // lz)
+
+    def size_of(self, group_id: Index) -> Index:
+        """Return the local size of one group."""
+        parts = zip(group_id, self.local_size, self.global_size, strict=True)
+        x, y, z = (min(size, whole - index * size) for index, size, whole in parts)
+        return x, y, z
 
     def global_id(self, group: int, item: int) -> Index:
         """Return a work-item's global id from its group's number and its own. Numbers count x fastest."""
-        parts = zip(self.offset, unflatten(group, self.groups), unflatten(item, self.local_size), strict=True)
+        group_id = unflatten(group, self.groups)
+        parts = zip(self.offset, group_id, unflatten(item, self.size_of(group_id)), strict=True)
         x, y, z = (start + g * size + i for (start, g, i), size in zip(parts, self.local_size, strict=True))
         return x, y, z
 

@@ -49,7 +49,10 @@ class LaunchBuilder:
     ) -> Range:
         """Return a valid range. With no local size, take the kernel's required one, or choose one."""
         required = self.signature.required_group_size
-        return _choose_range(tuple(global_size), tuple(local_size), tuple(offset), required, self.limits)
+        range = _choose_range(tuple(global_size), tuple(local_size), tuple(offset), required, self.limits)
+        if self.program.module.needs_uniform_groups or not self.limits.has_non_uniform_groups:
+            _check_uniform(range)
+        return range
 
     def build(
         self, range: Range, arguments: Sequence[Argument], other_svm: Sequence[BufferArgument] = ()
@@ -169,7 +172,7 @@ def _check_local_size(range: Range, required: Index | None, limits: DeviceLimits
     status = Status.INVALID_WORK_GROUP_SIZE
     if required not in (None, group):
         complaint = f"is not the {required} that the kernel requires"
-    elif min(group) < 1 or any(size % part for size, part in zip(whole, group, strict=True)):
+    elif min(group) < 1:
         complaint = f"does not divide the global size {_shown(whole[: range.dimensions])}"
     elif prod(group) > most:
         complaint = f"is past the limit of {most:,} work-items (--max-wgsize changes it)"
@@ -181,6 +184,14 @@ def _check_local_size(range: Range, required: Index | None, limits: DeviceLimits
     else:
         return
     raise LaunchRefused(f"the local size {_shown(group[: range.dimensions])} {complaint}", status)
+
+
+def _check_uniform(range: Range) -> None:
+    (wide, tall, deep), (x, y, z) = range.global_size, range.local_size
+    if wide % x or tall % y or deep % z:
+        group, whole = (_shown(size[: range.dimensions]) for size in (range.local_size, range.global_size))
+        reason = f"the local size {group} does not divide the global size {whole}"
+        raise LaunchRefused(reason, Status.INVALID_WORK_GROUP_SIZE)
 
 
 def _preferred_group(whole: Index, limits: DeviceLimits) -> Index:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from clscope._base.settings import Settings
-from clscope._device.profiles import profile_of
+from clscope._device.profiles import profile_of, support_of
 
 
 class DeviceLimits(NamedTuple):
@@ -21,6 +21,7 @@ class DeviceLimits(NamedTuple):
     sub_group_sizes: tuple[int, ...]  # those that a kernel may require
     argument_bytes: int  # of all of a kernel's arguments together
     argument_counts: tuple[tuple[str, int], ...]  # the most arguments of each kind that has a limit
+    has_non_uniform_groups: bool
     preferred_group_size: int = 256  # the most that the device chooses when it is given no local size
     launch_size: int = 1 << 40  # the most work-items in a launch
 
@@ -37,6 +38,7 @@ def limits_of(settings: Settings) -> DeviceLimits:
         local_memory=profile.local_mem_size,
         sub_group_size=profile.sub_group_size,
         sub_group_sizes=profile.sub_group_sizes,
+        has_non_uniform_groups=support_of(profile).has_non_uniform_groups,
         argument_bytes=profile.max_parameter_size,
         argument_counts=(
             ("constant", profile.max_constant_args),

@@ -100,6 +100,12 @@ def test_faulty_kernels_in_opencl_c_3_get_the_same_verdict_from_both_engines(see
     )
 
 
+@seeds(8)
+def test_launches_with_short_groups_get_the_same_verdict_from_both_engines(seed):
+    random = Random(f"short {seed}")
+    check_same_verdict(random, lambda random: kernels.with_short_groups(random, kernels.faulty(random)))
+
+
 def check_same_verdict(random, draw):
     checks, optimised, tallies = random.choice(CHECK_SETS), now_and_then(random), now_and_then(random)
 

@@ -2,7 +2,7 @@
 
 Format 1 is the magic, the format as four little-endian bytes, then one zlib stream: a line of JSON that
 describes the units, followed by their code. The code is LLVM's text or SPIR-V, which outlive our IR.
-The first release wrote no `alignment_restored` in a unit's description; see `alignment.py`.
+The first release wrote no `alignment_restored` (see `alignment.py`) or `allows_short_groups` for a unit.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ def decode(data: bytes) -> tuple[ProgramKind, tuple[CompiledUnit, ...]]:
     if len(data) > limits.BINARY_BYTES:
         raise BuildError(f"error: the binary is larger than the limit of {limits.BINARY_BYTES >> 20} MiB")
     if is_spirv(data):
-        return "object", (CompiledUnit("spirv", data),)
+        return "object", (CompiledUnit("spirv", data, allows_short_groups=True),)
     if data.startswith(_BITCODE_MAGICS):
         from clscope._compiler.frontend.compiling import disassemble
 
@@ -78,5 +78,9 @@ def _unpack(compressed: bytes) -> tuple[ProgramKind, tuple[CompiledUnit, ...]]:
             from clscope._compiler.frontend.alignment import restore_stored_alignment
 
             own_code = restore_stored_alignment(own_code, sources.values())
-        units.append(CompiledUnit(unit["language"], own_code, sources, divisions))
+        units.append(
+            CompiledUnit(
+                unit["language"], own_code, sources, divisions, bool(unit.get("allows_short_groups"))
+            )
+        )
     return index["kind"], tuple(units)

@@ -92,6 +92,13 @@ def read_binary(data: bytes) -> BuiltProgram:
     return _assemble(units, kind)
 
 
+def with_options(built: BuiltProgram, options: str, dialect: Dialect = FULL_DIALECT) -> BuiltProgram:
+    """Check the options with which a binary is built or compiled, and apply the one that affects it."""
+    if not parse_options(options, dialect).needs_uniform_groups:
+        return built
+    return _assemble(tuple(unit._replace(allows_short_groups=False) for unit in built.units), built.kind)
+
+
 def to_binary(built: BuiltProgram) -> bytes:
     """Return the program binary that clGetProgramInfo hands to the host."""
     return binary.encode(built.kind, built.units)
@@ -114,7 +121,7 @@ def build_file(
     if not binary.is_binary(data):
         return build_source(data, options, name=name, via_spirv=via_spirv, dialect=dialect)
     try:
-        return link([read_binary(data)])
+        return link([with_options(read_binary(data), options, dialect)])
     except BuildError as error:
         raise type(error)(f"{name}: {error}") from None
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from clscope._base import disk_cache
 from clscope._base.errors import BuildError, CompilerCrash
+from clscope._compiler.frontend.languages import language_of
 from clscope._compiler.frontend.options import CompileOptions
 from clscope._compiler.frontend.sources import presumed_sources
 from clscope._compiler.frontend.units import CompiledUnit, Translator, hash_of, pickled
@@ -153,7 +154,14 @@ def _compile(
     divisions: tuple[tuple[str, int], ...] = ()
     if tools or (tools is None and has_folded_division(output.data)):  # with no tools, SPIR-V has no lines
         divisions = find_zero_divisions(compile_again(*to_text, *CHECK_DIVISORS))
-    unit = CompiledUnit("llvm" if tools is None else "spirv", output.data, presumed_sources(files), divisions)
+    is_later = language_of(options.arguments).version >= 200
+    unit = CompiledUnit(
+        "llvm" if tools is None else "spirv",
+        output.data,
+        presumed_sources(files),
+        divisions,
+        is_later and not options.needs_uniform_groups,
+    )
     watched = {path: _hash_file(path) for path in _paths_to_watch(on_disk, search_path(name, options))}
     repeatable = not any(word in text for text in files.values() for word in _UNREPEATABLE)
     return _CacheEntry(unit, "" if options.quiet else output.log, watched), repeatable

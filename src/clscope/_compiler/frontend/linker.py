@@ -36,7 +36,8 @@ def link_units(units: Sequence[CompiledUnit], *, executable: bool) -> Module:
     _check_private_memory(functions)
     _check_defined(functions, {variable for _, variable in exported if variable.initial is None})
     variables = number_program_variables(functions.values(), (each for _, each in exported), definitions)
-    return Module(functions, kernels, texts, variables=variables)
+    is_uniform = not all(unit.allows_short_groups for unit in units)
+    return Module(functions, kernels, texts, variables=variables, needs_uniform_groups=is_uniform)
 
 
 def _read(unit: CompiledUnit, files: SourceFiles) -> Module:

@@ -22,10 +22,11 @@ _WITHOUT_EFFECT = (
     "-cl-fp32-correctly-rounded-divide-sqrt", "-cl-no-subgroup-ifp", "-spir-std=1.2",
     "-g", "-O", "-O0", "-O1", "-O2", "-O3", "-Os", "-Oz", "-w",
 )  # fmt: skip
+_UNIFORM_GROUPS = "-cl-uniform-work-group-size"
 _SWITCHES: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(_WITHOUT_EFFECT, ()),
     "-cl-fast-relaxed-math": ("-D__FAST_RELAXED_MATH__=1",),
-    "-cl-uniform-work-group-size": ("-cl-uniform-work-group-size",),
+    _UNIFORM_GROUPS: (_UNIFORM_GROUPS,),
     "-cl-single-precision-constant": ("-cl-single-precision-constant",),
     **{f"-cl-std={version}": (f"-cl-std={version}",) for version in LANGUAGES},
 }
@@ -62,6 +63,10 @@ class CompileOptions(NamedTuple):
     quiet: bool = False  # whether `-w` leaves warnings out of the log
     forced: tuple[str, ...] = ()  # the headers that `-include` names
     dialect: Dialect = FULL_DIALECT
+
+    @property
+    def needs_uniform_groups(self) -> bool:
+        return _UNIFORM_GROUPS in self.arguments
 
 
 def split_options(text: str) -> list[Option]:

@@ -30,10 +30,13 @@ class CompiledUnit(NamedTuple):
     code: bytes
     sources: Mapping[str, str] = {}
     zero_divisions: tuple[tuple[str, int], ...] | None = None
+    allows_short_groups: bool = False  # whether a launch's local size need not divide its global size
 
     def digest(self) -> str:
         texts = (part for source in sorted(self.sources.items()) for part in source)
-        return hash_of(self.language, self.code, repr(self.zero_divisions), *texts)
+        return hash_of(
+            self.language, self.code, repr((self.zero_divisions, self.allows_short_groups)), *texts
+        )
 
 
 def hash_of(*parts: str | bytes) -> str:

@@ -121,7 +121,7 @@ def _unfinished(execution: Execution) -> Iterator[Party]:
     """Yield where each work-item of the groups that were running had got to."""
     running = [worker.state for worker in execution.workers if worker.state.running]
     for state in sorted(running, key=lambda state: state.group):
-        for number, item in enumerate((structs.ItemState * execution.plan.items).from_address(state.items)):
+        for number, item in enumerate((structs.ItemState * state.item_count).from_address(state.items)):
             if item.status != ItemStatus.ENDED:
                 yield Party(item.site, execution.launch.range.global_id(state.group, number))
 

@@ -151,7 +151,7 @@ class Effects:
             "group_id": item.group.id,
             "global_offset": self._range.offset,
             "global_size": self._range.global_size,
-            "local_size": self._range.local_size,
+            "local_size": item.group.size,
             "enqueued_local_size": self._range.local_size,
             "num_groups": self._range.groups,
         }

@@ -60,12 +60,10 @@ class Machine:
 
     def _start(self, number: int) -> RunningGroup:
         nd_range = self._launch.range
-        group = RunningGroup(
-            number, unflatten(number, nd_range.groups), group_regions(self._kernel, self._launch)
-        )
-        x, y, z = nd_range.local_size
-        for index in range(x * y * z):
-            ids = nd_range.global_id(number, index), unflatten(index, nd_range.local_size)
+        id = unflatten(number, nd_range.groups)
+        group = RunningGroup(number, id, nd_range.size_of(id), group_regions(self._kernel, self._launch))
+        for index in range(prod(group.size)):
+            ids = nd_range.global_id(number, index), unflatten(index, group.size)
             group.items.append(
                 RunningItem(group, *ids, self._regions | group.regions, self.code.registers.copy())
             )

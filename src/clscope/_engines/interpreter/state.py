@@ -19,6 +19,7 @@ class RunningGroup:
 
     number: int
     id: Index
+    size: Index
     regions: dict[int, ObjectRegion]
     items: list[RunningItem] = field(default_factory=list)
     copies: list[GroupCopy] = field(default_factory=list)  # the async copies that have not ended

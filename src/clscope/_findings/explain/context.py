@@ -106,6 +106,29 @@ class FaultContext:
     def group_of(self, party: Party) -> Index | None:
         return party.work_item and self.launch.range.group_id(party.work_item)
 
+    def group_size(self, party: Party) -> Index:
+        group = self.group_of(party)
+        return self.launch.range.size_of(group) if group else self.launch.range.local_size
+
+    def _short_groups(self, fault: Fault) -> Iterator[str]:
+        """Yield a note on the short group that a fault is in, unless it also happens among whole groups."""
+        range = self.launch.range
+
+        def short_group(*items: Index | None) -> Index | None:
+            groups = (range.group_id(item) for item in items if item)
+            return next((group for group in groups if range.size_of(group) != range.local_size), None)
+
+        groups = [short_group(sample.work_item, sample.other_item) for sample in fault.samples]
+        if groups and all(groups) and (group := groups[0]):
+            name, size, enqueued = (
+                coordinates(each, self._dimensions)
+                for each in (group, range.size_of(group), range.local_size)
+            )
+            yield (
+                f"group {name} is short, as the range ends inside it: get_local_size gives {size} there, "
+                f"and get_enqueued_local_size {enqueued}"
+            )
+
     def describe_local_id(self, party: Party, *, with_group: bool = False) -> str:
         """Return `local id (4)`, or `local id (4) of group (1)`."""
         if party.work_item is None:
@@ -178,7 +201,7 @@ class FaultContext:
             self.launch.kernel,
             fault.happened,
             tuple(wording.locations),
-            tuple(dict.fromkeys(wording.notes)),
+            tuple(dict.fromkeys((*wording.notes, *self._short_groups(fault)))),
             self.launch.program.digest,
             self.number,
             first_item and range.group_id(first_item),

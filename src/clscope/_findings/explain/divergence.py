@@ -86,7 +86,7 @@ def word(context: FaultContext, fault: Fault) -> Wording:
         "things": "barriers" if set(things) == {"barrier"} else "places",
         "arrived": f"{values[0]:,}",
         "reach": "reaches" if values[0] == 1 else "reach",
-        "size": f"{prod(context.launch.range.local_size):,}",
+        "size": f"{prod(context.group_size(party)):,}",
         "flags": fence_flags(values[0]),
         "other_flags": fence_flags(values[1]),
     }

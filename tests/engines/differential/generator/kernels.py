@@ -85,6 +85,12 @@ def in_opencl_3(recipe):
     return recipe._replace(is_opencl_3=True)
 
 
+def with_short_groups(random, recipe):
+    """Return a recipe whose last groups are short. Its code expects whole ones, so it has their mistakes."""
+    missing = tuple(random.choice([0, 1, 1, 3]) for _ in range(3))
+    return in_opencl_3(recipe)._replace(shape=recipe.shape._replace(missing=missing))
+
+
 def steady(random):
     hazards = ("races", random.choice(["races", "bounds", "divergence"]))
     return Recipe(random.getrandbits(32), draw_shape(random, least_groups=2), hazards, steady=True)

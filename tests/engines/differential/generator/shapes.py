@@ -16,10 +16,12 @@ class Shape(NamedTuple):
     local_size: tuple[int, int, int]
     groups: tuple[int, int, int]
     offset: tuple[int, int, int] = (0, 0, 0)
+    missing: tuple[int, int, int] = (0, 0, 0)  # how many work-items the last group lacks, if it keeps one
 
     @property
     def global_size(self):
-        return tuple(size * count for size, count in zip(self.local_size, self.groups, strict=True))
+        sizes = zip(self.local_size, self.groups, self.missing, strict=True)
+        return tuple(size * count - min(missing, size - 1) for size, count, missing in sizes)
 
     @property
     def group_size(self):
@@ -37,6 +39,8 @@ class Shape(NamedTuple):
         """Yield the shapes that have one number lower than this one's, the boldest change first."""
         if any(self.offset):
             yield self._replace(offset=(0, 0, 0))
+        if any(self.missing):
+            yield self._replace(missing=(0, 0, 0))
         for field in ("groups", "local_size"):
             sizes = getattr(self, field)
             for axis, size in enumerate(sizes):

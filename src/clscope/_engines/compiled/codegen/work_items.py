@@ -22,7 +22,7 @@ class WorkItems:
 
     def loop(self) -> tuple[list[str], list[str]]:
         """Return the lines before a work-item's code and after it. The inner loop runs along x."""
-        width, height = (self.context.plan("local_size", "i64", axis) for axis in (0, 1))
+        width, height = (self.context.worker("local_size", "i64", axis) for axis in (0, 1))
         entry = self.context.write.entry
         narrow_width, narrow_height = (entry(f"trunc i64 {size} to i32") for size in (width, height))
         row_end = self.context.write.calling("i64", "llvm.umin.i64", "", "%row.limit", "%end")
@@ -96,4 +96,6 @@ class WorkItems:
             return self.context.per_item(
                 f"add i64 {self.context.worker('first_id', 'i64', axis)}, {_LOCAL_IDS[axis]}"
             )
-        return (self.context.worker if name == "group_id" else self.context.plan)(name, "i64", axis)
+        return (self.context.worker if name in ("group_id", "local_size") else self.context.plan)(
+            name, "i64", axis
+        )

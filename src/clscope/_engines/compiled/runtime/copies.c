@@ -66,7 +66,7 @@ static void end_copy(WorkerState *worker, const Copy *copy, bool waited) {
   for (u64 i = 0; copy->can_read && i < count_of(copy, source); i++)
     complete_copy_cells(worker, copy->site, element_of(worker, copy, source, i), size, READ);
   RawParty first = party_at(worker, make_at(copy->site, copy->first_item));
-  if (copy->issued < worker->plan->items) report(worker, COPY_MISSED, first, NULL, 1, &copy->issued);
+  if (copy->issued < worker->item_count) report(worker, COPY_MISSED, first, NULL, 1, &copy->issued);
   if (!waited) report(worker, WAIT_MISSING, first, NULL, 0, NULL);
 }
 

@@ -31,7 +31,7 @@ INLINE bool plainly_ordered(const WorkerState *worker, u64 fenced, u64 stamp, u6
   if (cell < worker->floor[fenced]) return true;
   /* An earlier group's cell wraps round to a huge number, so this one comparison also tests the group. */
   if (cell - worker->group_stamp < worker->epoch[fenced] - worker->group_stamp) return true;
-  if (UNLIKELY(stamp & BY_COPY)) return worker->plan->items == 1 && !(cell & BY_COPY) && same_group(worker, cell);
+  if (UNLIKELY(stamp & BY_COPY)) return worker->item_count == 1 && !(cell & BY_COPY) && same_group(worker, cell);
   return !((cell ^ stamp) & worker->plan->actor_mask);
 }
 

@@ -17,8 +17,11 @@ EXPORT void begin_group(WorkerState *worker, u64 group) {
     u64 count = plan->num_groups[axis], rest = group < count ? 0 : group / count;
     worker->group_id[axis] = group - rest * count;
     worker->first_id[axis] = plan->global_offset[axis] + worker->group_id[axis] * plan->local_size[axis];
+    u64 left = plan->global_size[axis] - worker->group_id[axis] * plan->local_size[axis];
+    worker->local_size[axis] = left < plan->local_size[axis] ? left : plan->local_size[axis];
     group = rest;
   }
+  worker->item_count = worker->local_size[0] * worker->local_size[1] * worker->local_size[2];
   worker->group_stamp = plan->base + (worker->group << plan->group_shift);
   worker->floor[FENCED_LOCAL] = worker->group_stamp;
   worker->floor[FENCED_GLOBAL] = plan->base;
@@ -32,6 +35,7 @@ EXPORT void begin_group(WorkerState *worker, u64 group) {
     set_origin(worker, worker->known, plan->local_bytes, 0);
   }
   if (plan->yields) memset(worker->items, 0, plan->items * sizeof(ItemState));
+  for (u64 absent = worker->item_count; absent < plan->items; absent++) worker->items[absent].status = ENDED;
   if (plan->hand_offs) {
     memset(worker->views, 0, plan->items * sizeof worker->group_views);
     memset(worker->group_views, 0, sizeof worker->group_views);
@@ -47,7 +51,7 @@ static void report_divergence(WorkerState *worker, const ItemState *first) {
   const ItemState *absent = NULL;
   RawParty leader = party_of(worker, first);
   u64 arrived = 0;
-  for (const ItemState *item = worker->items; item < worker->items + worker->plan->items; item++) {
+  for (const ItemState *item = worker->items; item < worker->items + worker->item_count; item++) {
     if (item->status == ENDED) {
       absent = absent ? absent : item;
       continue;
@@ -83,11 +87,11 @@ u64 end_group(WorkerState *worker) {
 /* Lets the group pass a barrier or a wait, if every work-item has paused or ended. Returns STALLED if one can still
  * run, RELEASED if those that waited can now go on, or DONE. */
 EXPORT u64 try_barrier(WorkerState *worker) {
-  ItemState *items = worker->items, *end = items + worker->plan->items, *first = items;
+  ItemState *items = worker->items, *end = items + worker->item_count, *first = items;
   /* Nearly always the states are all equal. Comparing them as three words each lets this loop be vectorised. */
   _Static_assert(sizeof(ItemState) == 3 * sizeof(u64), "a state is three words");
   u64 differences = 0, (*words)[3] = (u64(*)[3])items;
-  for (u64 i = 1; i < worker->plan->items; i++)
+  for (u64 i = 1; i < worker->item_count; i++)
     differences |= (words[i][0] ^ words[0][0]) | (words[i][1] ^ words[0][1]) | (words[i][2] ^ words[0][2]);
   for (const ItemState *item = items; item < (differences ? end : items + 1); item++)
     if (item->status == READY) return STALLED;
@@ -107,7 +111,7 @@ EXPORT u64 try_barrier(WorkerState *worker) {
 
 /* Records where a stopped work-item is. A kernel that never pauses keeps no states, so they are filled in here. */
 EXPORT void note_stop(WorkerState *worker, u64 item, u64 site) {
-  for (u64 other = 0; !worker->plan->yields && other < worker->plan->items; other++)
+  for (u64 other = 0; !worker->plan->yields && other < worker->item_count; other++)
     worker->items[other] = (ItemState){.status = other < item ? ENDED : READY};
   worker->items[item].site = site;
   worker->cut_short = true;

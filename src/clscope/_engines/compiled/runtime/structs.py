@@ -203,7 +203,7 @@ class LaunchPlan(SharedStruct):
         "const RawAddressRange *address_ranges",
         "u64 address_range_count",
         "u64 dimensions, global_size[3], local_size[3], global_offset[3], num_groups[3]",
-        "u64 items",  # in each group
+        "u64 items",  # in a group of the enqueued size
         "u64 turns, turn_stride",  # how many groups run, and the step between their numbers
         "u64 chunk",  # how many groups a thread claims at once
         "RawSchedule schedule",
@@ -241,6 +241,7 @@ class WorkerState(SharedStruct):
         "u64 waited, polled",  # whether a work-item seemed to wait in this turn, and the pointer last polled
         "u64 running, cut_short",
         "u64 group, group_id[3], first_id[3]",
+        "u64 local_size[3], item_count",  # of this group, which is short if the range ends inside it
         "u64 group_stamp, now, last_barrier",  # the group's stamp at time 0, now, and at its latest barrier
         "u64 floor[2]",  # cells below this are left over from an earlier group or launch
         "u64 epoch[2]",  # the stamp of the latest barrier that named the space

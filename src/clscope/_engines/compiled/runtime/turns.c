@@ -64,7 +64,7 @@ static void draw_group(Residents *residents) {
 
 /* Returns the first ready work-item from `item` on, going round in the schedule's direction, or NO_ITEM. */
 static u64 find_ready(const WorkerState *worker, u64 item) {
-  u64 items = worker->plan->items, step = worker->plan->schedule.direction < 0 ? items - 1 : 1;
+  u64 items = worker->item_count, step = worker->plan->schedule.direction < 0 ? items - 1 : 1;
   for (u64 left = items; left; left--) {
     if (worker->items[item].status == READY) return item;
     item += step;
@@ -75,7 +75,7 @@ static u64 find_ready(const WorkerState *worker, u64 item) {
 
 static u64 draw_item(Residents *residents, const WorkerState *worker) {
   const RawSchedule *schedule = &residents->plan->schedule;
-  u64 items = worker->plan->items, last = worker->last_item;
+  u64 items = worker->item_count, last = worker->last_item;
   bool can_stay = last != NO_ITEM && worker->items[last].status == READY && !worker->waited;
   if (can_stay && draw_below(residents, CERTAIN) < schedule->item_stay) return last;
   if (!schedule->direction) return find_ready(worker, draw_below(residents, items));
@@ -94,7 +94,7 @@ u64 begin_turn(Residents *residents) {
   if (plan->schedule.seed) draw_group(residents);
   WorkerState *worker = residents->workers[residents->cursor];
   residents->first_item = 0;
-  residents->end_item = plan->items;
+  residents->end_item = worker->item_count;
   if (plan->schedule.seed) {
     residents->first_item = worker->last_item = draw_item(residents, worker);
     residents->end_item = residents->first_item + 1;
@@ -119,7 +119,7 @@ static void note_switch(Residents *residents, WorkerState *worker) {
   residents->impatience += worker->waited ? WAITING_WEIGHT : 1;
   if (plan->schedule.seed) {
     const ItemState *item = &worker->items[worker->last_item];
-    patience = SEEDED_PATIENCE * plan->items;
+    patience = SEEDED_PATIENCE * worker->item_count;
     if (item->status == ENDED) residents->impatience = 0;
     if (item->status == READY && plan->switch_count < plan->switch_room)
       plan->switches[plan->switch_count++] = (RawSwitch){worker->group, worker->last_item, item->site, worker->polled};

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clscope._base.indices import Index
 from clscope._device.addresses import AddressMap
 from clscope._device.launch import BufferArgument, Control, EngineOptions, Launch
 from clscope._device.memory import Pages
@@ -218,6 +219,16 @@ class Stepper:
         fenced = int(space is not Space.LOCAL)
         count = self._state.logged[fenced]
         return self._logs[fenced, :count], count <= LOGGED
+
+    @property
+    def local_size(self) -> Index:
+        """The size of the present group. In a short one, the tracks past `item_count` are of no work-item."""
+        x, y, z = self._worker.state.local_size
+        return x, y, z
+
+    @property
+    def item_count(self) -> int:
+        return int(self._worker.state.item_count)
 
     @cached_property
     def addresses(self) -> AddressMap:

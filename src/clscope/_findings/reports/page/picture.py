@@ -42,9 +42,12 @@ def draw(finding: FindingRecord) -> Markup:
     """Return a figure, or nothing if the finding is not about work-items."""
     if not (finding.occurrences and finding.global_size and finding.local_size):
         return Markup()
-    grid = Grid(finding.global_size, finding.local_size, finding.global_offset)
+    x, y, z = (
+        whole + -whole % size for whole, size in zip(finding.global_size, finding.local_size, strict=True)
+    )
+    grid = Grid((x, y, z), finding.local_size, finding.global_offset)
     participants = _fitting(list(_participants(finding, grid)))
-    items = Row(window([t.number for t in participants], prod(finding.global_size)), 40)
+    items = Row(window([t.number for t in participants], prod(grid.global_size)), 40)
     parts = list(_work_items(grid, items, participants))
     height = items.top + CELL + 8
     if (

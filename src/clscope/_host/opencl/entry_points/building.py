@@ -11,7 +11,7 @@ from clscope._base.constants import BuildStatus, Status
 from clscope._base.errors import BuildError, OptionsError, UserError
 from clscope._base.words import counted
 from clscope._compiler.frontend import build
-from clscope._compiler.frontend.options import parse_link_options, parse_options
+from clscope._compiler.frontend.options import parse_link_options
 from clscope._device import building
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points.contexts import check_callback
@@ -96,8 +96,9 @@ def clBuildProgram(
 
     def make() -> build.BuiltProgram:
         if given:
-            parse_options(options, building.compiler(call.settings)["dialect"])
-            return build.link([given])
+            return build.link(
+                [build.with_options(given, options, building.compiler(call.settings)["dialect"])]
+            )
         compiler = building.compiler(call.settings)
         return build.build_source(source or b"", _all_options(call, options), **compiler)
 
@@ -124,8 +125,7 @@ def clCompileProgram(
 
     def make() -> build.BuiltProgram:
         if given:
-            parse_options(options, building.compiler(call.settings)["dialect"])
-            return given
+            return build.with_options(given, options, building.compiler(call.settings)["dialect"])
         compiler = building.compiler(call.settings)
         return build.compile_source(source or b"", _all_options(call, options), headers=headers, **compiler)
 
