@@ -193,7 +193,7 @@ def test_a_failed_build_is_one_hazard_with_its_reason_and_probing_is_none():
     ran = hosted(host)
     assert (ran.status, ran.hazard_kinds) == (0, ["failed-build"])
     assert "undeclared identifier 'absent'" in ran.text
-    assert not hosted(host, options=["--check", "none"]).text
+    assert not hosted(host, options=["--check", "none"]).hazards
 
 
 @pytest.mark.parametrize(
