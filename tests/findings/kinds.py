@@ -20,6 +20,7 @@ class Case(NamedTuple):
     local: object = 4
     before: str = ""
     checks: str = "all,overflow,uniform-writes"
+    build_options: str = ""
 
     @property
     def source(self):
@@ -34,6 +35,21 @@ def buffer(size=32, **fields):
 
 def ints(count=8):
     return np.zeros(count, np.int32)
+
+
+def in_c11(kind, body):
+    """Return a case with two groups of one work-item, and an atomic `a`."""
+    body = body.replace("GROUP", "memory_scope_work_group")
+    return Case(kind, body, "global atomic_int *a", lambda: [ints()], 2, 1, build_options="-cl-std=CL3.0")
+
+
+def c11_hand_off(write_order, read_order, scope):
+    return (
+        f"if (i == 0) {{\n  v[0] = 7;\n"
+        f"  atomic_store_explicit(a, 1, memory_order_{write_order}, memory_scope_{scope});\n"
+        f"}} else if (atomic_load_explicit(a, memory_order_{read_order}, memory_scope_{scope}))\n"
+        "  v[1] = v[0];"
+    )
 
 
 def aliases():
@@ -103,6 +119,9 @@ CASES = {
                         "global Point *points", lambda: [ints(12)], before=POINTS),
     "write-write": Case("write-write", "v[get_global_id(1)] = i;", size=(2, 2), local=(2, 2)),
     "atomic-plain": Case("atomic-plain", "if (i == 0) v[0] = 0;\natomic_inc(v);"),
+    "atomic-scope": in_c11("atomic-scope", "atomic_fetch_or_explicit(a, 1, memory_order_relaxed, GROUP);"),
+    "relaxed-hand-off": in_c11("read-write", c11_hand_off("relaxed", "relaxed", "device")),
+    "narrow-hand-off": in_c11("read-write", c11_hand_off("release", "acquire", "work_group")),
     "same-value": Case("same-value", "v[0] = 1;"),
     "undefined-branch": Case("undefined-branch", "int best;\nif (i) best = i;\nif (best > 1) v[i] = 1;"),
     "undefined-address": Case("undefined-address", f"{TILE}int at = tile[i];\nv[i] = v[4 + (at & 3)];"),

@@ -21,6 +21,7 @@ def launch(case, **settings):
         size=case.size,
         local=case.local,
         checks=case.checks,
+        build_options=case.build_options,
         timeout=0.1 if case.kind == "timeout" else None,
         **settings,
     )

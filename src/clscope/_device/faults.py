@@ -40,6 +40,7 @@ CHECK_OF_KIND = {
     "read-write": "races",
     "write-write": "races",
     "atomic-plain": "races",
+    "atomic-scope": "races",  # two atomics, of which one has a scope that leaves out the other's work-item
     "same-value": "uniform-writes",
     # For these, other is the read that the value came from, if known: a load or a move with a Slot
     "undefined-branch": "uninit",

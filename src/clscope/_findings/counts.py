@@ -37,8 +37,8 @@ def _describe(instruction: Instruction) -> tuple[str, int]:
             lanes = instruction.results or instruction.args[1:]
             return f"{instruction.op} {instruction.detail.space}", sum(lane.type.size for lane in lanes)
         case Atomic():
-            space, operation = instruction.detail
-            return f"atomic {operation} {space}", instruction.results[0].type.size
+            update = instruction.detail
+            return f"atomic {update.operation} {update.space}", instruction.results[0].type.size
         case Call() | Libm():
             return f"call {instruction.detail}()", 0
     return instruction.op, 0

@@ -20,13 +20,13 @@ from clscope._ir.details import (
     AtomicUpdate,
     CopySides,
     FaultLabel,
-    FenceOrder,
     ImageField,
     Overload,
     Slot,
     Stride,
     WorkItemQuery,
 )
+from clscope._ir.memory_orders import FenceOrder
 from clscope._ir.types import Position
 from clscope._ir.values import Operand, Register
 
@@ -171,7 +171,10 @@ class Fill(InstructionBase[Access]):
 
 
 class Atomic(InstructionBase[AtomicUpdate]):
-    """`old = atomic(PTR, value)`, on an I32 or an I64. cmpxchg takes `(PTR, expected, value)`."""
+    """`old = atomic(PTR, value)`, on an I16, an I32 or an I64.
+
+    cmpxchg takes `(PTR, expected, value)`, and load only the pointer. Nothing uses the result of a store.
+    """
 
     __slots__ = ()
     op: Final[Literal["atomic"]] = "atomic"
@@ -208,7 +211,7 @@ class FaultIf(InstructionBase[FaultLabel]):
     op: Final[Literal["fault_if"]] = "fault_if"
 
 
-class Barrier(InstructionBase[None]):
+class Barrier(InstructionBase[FenceOrder]):
     """`barrier(I32 flags)`
 
     In a flat kernel, each collective operation such as this takes one more I64, last, which stands for the

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
+from clscope._ir.memory_orders import MemoryOrder, MemoryScope
 from clscope._ir.types import Space
 from clscope._ir.values import Variable
 
@@ -14,11 +15,17 @@ WorkItemQuery = Literal[
 # `depth` is a 3-D image's depth or an array's length, and otherwise 1, as is a 1-D image's height.
 # `order` and `data_type` are the API's numbers (CL_RGBA, CL_FLOAT).
 ImageField = Literal["width", "height", "depth", "order", "data_type"]
-AtomicOperation = Literal["add", "sub", "xchg", "cmpxchg", "smin", "smax", "umin", "umax", "and", "or", "xor"]
+# The operations on floats take and give their bits. fmin and fmax pass over a NaN, and put -0 below +0.
+FloatAtomicOperation = Literal["fadd", "fsub", "fmin", "fmax"]
+AtomicOperation = Literal[
+    "load", "store", "xchg", "cmpxchg", "add", "sub", "smin", "smax", "umin", "umax", "and", "or", "xor",
+    FloatAtomicOperation,
+]  # fmt: skip
 
 # The flags of a barrier or a fence: CLK_LOCAL_MEM_FENCE and CLK_GLOBAL_MEM_FENCE.
 LOCAL_FENCE = 1
 GLOBAL_FENCE = 2
+BOTH_FENCES = LOCAL_FENCE | GLOBAL_FENCE
 
 # What `space_of` gives for each space that a generic pointer can point to.
 SPACE_NUMBERS = {Space.GLOBAL: 2, Space.LOCAL: 4, Space.PRIVATE: 1}
@@ -28,6 +35,16 @@ SAMPLER_NORMALIZED = 1
 SAMPLER_ADDRESSING = {"none": 0, "clamp_to_edge": 2, "clamp": 4, "repeat": 6, "mirrored_repeat": 8}
 SAMPLER_ADDRESSING_BITS = 0xE
 SAMPLER_FILTERS = {"nearest": 0x10, "linear": 0x20}
+
+
+def fence_for(space: Space) -> int:
+    """Return the flag that a barrier or a fence needs to order accesses to this space."""
+    return LOCAL_FENCE if space is Space.LOCAL else GLOBAL_FENCE
+
+
+def operand_count(operation: AtomicOperation) -> int:
+    """Return how many values an atomic takes after its pointer."""
+    return {"load": 0, "cmpxchg": 2}.get(operation, 1)
 
 
 class Slot(NamedTuple):
@@ -76,17 +93,33 @@ class CopySides(NamedTuple):
 
 
 class AtomicUpdate(NamedTuple):
-    """What an atomic does, and in which space."""
+    """What an atomic does, in which space, and what it orders. A cmpxchg that fails has `failure_order`.
+
+    An atomic of OpenCL 1.x `is_legacy`. In a flat kernel, `is_observed` says whether what it reads can order
+    anything, and `carries` has the fence flags of the spaces whose hand-offs go through it.
+    """
 
     space: Space
     operation: AtomicOperation
+    order: MemoryOrder = MemoryOrder.RELAXED
+    scope: MemoryScope = MemoryScope.DEVICE
+    failure_order: MemoryOrder = MemoryOrder.RELAXED
+    is_legacy: bool = False
+    is_observed: bool = True
+    carries: int = BOTH_FENCES
 
+    @property
+    def released_spaces(self) -> int:
+        """The fence flags of the spaces that it releases if it writes."""
+        return self._ordered_by(self.order) if self.order.releases and self.operation != "load" else 0
 
-class FenceOrder(NamedTuple):
-    """What a fence orders. mem_fence does both, write_mem_fence releases and read_mem_fence acquires."""
+    def acquired_spaces(self, *, wrote: bool) -> int:
+        """Return the fence flags of the spaces that it acquires."""
+        order = self.failure_order if self.operation == "cmpxchg" and not wrote else self.order
+        return self._ordered_by(order) if order.acquires and self.is_observed else 0
 
-    releases: bool
-    acquires: bool
+    def _ordered_by(self, order: MemoryOrder) -> int:
+        return self.carries & (BOTH_FENCES if order is MemoryOrder.SEQ_CST else fence_for(self.space))
 
 
 class AsyncElements(NamedTuple):

@@ -51,13 +51,13 @@ def test_a_new_race_is_found_however_long_the_search(engine):
     assert ran.kinds == ["read-write"]
 
 
-def test_repeats_of_a_race_are_counted_only_while_the_search_is_short():
-    exact, budgeted = (
+def test_a_race_with_what_was_never_released_is_counted_all_down_the_chain():
+    exact, compiled = (
         chain(engine, "out[me] = data[0];", after="if (me == 0) data[0] = 1;").findings
         for engine in ("interpreter", "compiled")
     )
-    assert [lines(each) for each in budgeted] == [lines(each) for each in exact] == [{6, 9}]
-    assert 1 < budgeted[0].count < exact[0].count
+    assert [lines(each) for each in compiled] == [lines(each) for each in exact] == [{6, 9}]
+    assert compiled[0].count == exact[0].count == GROUPS - 1
 
 
 @pytest.mark.parametrize("checks", ["races", "uniform-writes"])

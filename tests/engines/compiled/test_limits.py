@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from clscope._engines.compiled.runtime import structs
 from clscope._engines.compiled.runtime.structs import MOST_COPIES, MOST_FAULTS, PRINTED_BYTES
 from tests.engines.compiled.launching import buffer_of, contents, engine_with, launch
 from tests.support import build, run
@@ -37,21 +38,31 @@ def test_races_after_too_many_barriers_are_said_to_be_unchecked():
     assert "too many barriers" in past.text
 
 
+# Each round of work-item 1 adds nodes to the graph, and each reader of `data[2]` adds a link to its list.
 HAND_OFFS = """
-    kernel void k(global int* flag, global int* data, int rounds) {
-      data[0] = get_global_id(0) + 1;
-      for (int i = 0; i < rounds * (get_global_id(0) == 1); i++) {
-        mem_fence(CLK_GLOBAL_MEM_FENCE | CLK_LOCAL_MEM_FENCE);
+    kernel void k(global int* flag, global int* data, global int* out, int rounds) {
+      int id = get_global_id(0), last = get_global_size(0) - 1;
+      if (id < 2) data[0] = id + 1;
+      out[id] = data[2];
+      for (int i = 0; i < rounds * (id == 1); i++) {
+        data[3] = i;
+        mem_fence(CLK_GLOBAL_MEM_FENCE);
         atomic_inc(flag);
       }
-      data[1] = get_global_id(0) + 1;
+      barrier(0);
+      if (id == 0 && atomic_or(flag, 0) == rounds) out[id] = 1;
+      if (id == 0 || id == last) data[1] = id + 1;
     }"""
 
 
-@pytest.mark.parametrize(("rounds", "races"), [(1000, 2), (1 << 23, 1)])
-def test_races_after_too_many_hand_offs_are_said_to_be_unchecked(rounds, races):
-    flag = buffer_of([0])
-    ran = launch(engine_with(), build(HAND_OFFS), flag, buffer_of([0, 0]), integer(rounds), size=2)
+@pytest.mark.parametrize(
+    ("limit", "rounds", "size", "races"),
+    [("NODES", 10, 2, 2), ("NODES", 100, 2, 1), ("LINKS", 1, 32, 2), ("LINKS", 1, 128, 1)],
+)
+def test_races_after_too_many_hand_offs_are_said_to_be_unchecked(monkeypatch, limit, rounds, size, races):
+    monkeypatch.setattr(structs, f"MOST_HAND_OFF_{limit}", 64)
+    flag, data, out = buffer_of([0]), buffer_of([0] * 4), buffer_of([0] * size)
+    ran = launch(engine_with(), build(HAND_OFFS), flag, data, out, integer(rounds), size=size, local=size)
     assert [fault.kind for fault in ran.faults] == ["write-write"] * races
     assert ["too many hand-offs" in notice for notice in ran.unchecked] == [True] * (2 - races)
     assert contents(flag) == [rounds]

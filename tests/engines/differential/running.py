@@ -19,7 +19,7 @@ from tests.engines.differential.arguments import engine_memory, in_order
 RACE_CHECKS = {"races", "uniform-writes"}
 _EXCUSING = {"mem", "divergence"}
 _WRITES = ("write-write", "same-value")
-_CHANGING = {"write-write", "atomic-plain"}
+_CHANGING = {"write-write", "atomic-plain", "atomic-scope"}
 _DELAY = 2_000_000  # turns of an empty loop in all, which keep groups busy until the second thread has begun
 
 

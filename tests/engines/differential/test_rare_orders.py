@@ -11,14 +11,15 @@ def test_a_hand_off_does_not_cover_a_copy_that_begins_after_it(engine):
           local uint tile[2];
           tile[get_local_id(0)] = get_global_id(0);
           barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-          if (EARLY) atomic_inc(ticket); else atomic_or(ticket, 0);
+          if (EARLY) out[2 + get_global_id(0)] = atomic_inc(ticket);
+          else if (get_group_id(0)) while (!atomic_or(ticket, 0)) {}
           barrier(CLK_GLOBAL_MEM_FENCE);
           event_t copied = async_work_group_copy(out, tile, 2, 0);
           wait_group_events(1, &copied);
           mem_fence(CLK_GLOBAL_MEM_FENCE);
           if (!EARLY && get_local_id(0) == 1) atomic_inc(ticket);
         }"""
-    arrays = np.zeros(2, np.uint32), np.zeros(1, np.uint32)
+    arrays = np.zeros(6, np.uint32), np.zeros(1, np.uint32)
     early, late = (
         run(source, *arrays, size=4, local=2, engine=engine, build_options=f"-DEARLY={n}") for n in (1, 0)
     )

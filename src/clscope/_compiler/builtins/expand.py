@@ -8,6 +8,7 @@ from itertools import islice
 from clscope._base.errors import BuildError
 from clscope._compiler.builtins import (
     address_spaces,
+    atomics,
     common,
     conversions,
     geometric,
@@ -32,6 +33,7 @@ _BUILTINS: dict[str, Expansion] = {
     **work.BUILTINS,
     **linear_ids.BUILTINS,
     **address_spaces.BUILTINS,
+    **atomics.BUILTINS,
     **maths.BUILTINS,
     **integer.BUILTINS,
     **common.BUILTINS,

@@ -1,4 +1,4 @@
-"""Work-item functions, barriers, fences, atomics and async copies."""
+"""Work-item functions and async copies."""
 
 from __future__ import annotations
 
@@ -6,27 +6,12 @@ from collections.abc import Sequence
 from functools import partial
 from typing import get_args
 
-from clscope._compiler.builtins.call import SCALARS, BuiltinCall, Expansion, is_signed, padded
+from clscope._compiler.builtins.call import SCALARS, BuiltinCall, Expansion, padded
 from clscope._compiler.builtins.lane import Lane
 from clscope._ir.builder import InstructionMaker
-from clscope._ir.code import AsyncCopy, Atomic, Barrier, Detail, Fence, Query, Wait
-from clscope._ir.details import AsyncElements, AtomicOperation, AtomicUpdate, FenceOrder, WorkItemQuery
+from clscope._ir.code import AsyncCopy, Detail, Query, Wait
+from clscope._ir.details import AsyncElements, WorkItemQuery
 from clscope._ir.types import I32, I64, Space
-
-# Each with its operation on signed and on unsigned integers.
-_ATOMICS: dict[str, tuple[AtomicOperation, AtomicOperation]] = {
-    "add": ("add", "add"),
-    "sub": ("sub", "sub"),
-    "inc": ("add", "add"),
-    "dec": ("sub", "sub"),
-    "xchg": ("xchg", "xchg"),
-    "cmpxchg": ("cmpxchg", "cmpxchg"),
-    "min": ("smin", "umin"),
-    "max": ("smax", "umax"),
-    "and": ("and", "and"),
-    "or": ("or", "or"),
-    "xor": ("xor", "xor"),
-}
 
 
 def _query(query: WorkItemQuery, call: BuiltinCall) -> Sequence[Lane]:
@@ -36,16 +21,6 @@ def _query(query: WorkItemQuery, call: BuiltinCall) -> Sequence[Lane]:
 
 def _instruction(kind: InstructionMaker[Detail], detail: Detail, call: BuiltinCall) -> Sequence[Lane]:
     return call.code.emit(kind, (), call.scalars(), detail)
-
-
-def _atomic(name: str, call: BuiltinCall) -> Sequence[Lane]:
-    pointer, *operands = call.scalars()
-    scalar = call.builtin.parameters[0].scalar
-    operands = operands or [call.code.constant(SCALARS[scalar], 1)]
-    bits = [operand.as_integer() for operand in operands]
-    detail = AtomicUpdate(call.space(0), _ATOMICS[name][not is_signed(scalar)])
-    (old,) = call.code.emit(Atomic, [bits[0].type], [pointer, *bits], detail)
-    return [old.as_type_of(operands[0])]
 
 
 def _async_copy(call: BuiltinCall) -> Sequence[Lane]:
@@ -62,11 +37,6 @@ def _async_copy(call: BuiltinCall) -> Sequence[Lane]:
 
 BUILTINS: dict[str, Expansion] = {
     **{f"get_{query}": partial(_query, query) for query in get_args(WorkItemQuery)},
-    "barrier": partial(_instruction, Barrier, None),
-    "mem_fence": partial(_instruction, Fence, FenceOrder(releases=True, acquires=True)),
-    "read_mem_fence": partial(_instruction, Fence, FenceOrder(releases=False, acquires=True)),
-    "write_mem_fence": partial(_instruction, Fence, FenceOrder(releases=True, acquires=False)),
-    **{f"{prefix}_{name}": partial(_atomic, name) for prefix in ("atomic", "atom") for name in _ATOMICS},
     "async_work_group_copy": _async_copy,
     "async_work_group_strided_copy": _async_copy,
     "wait_group_events": partial(_instruction, Wait, None),

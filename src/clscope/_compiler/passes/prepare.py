@@ -14,6 +14,7 @@ from clscope._compiler.passes.punning import check_punning
 from clscope._compiler.passes.spaces import resolve_generic_accesses
 from clscope._compiler.passes.spins import mark_spins
 from clscope._compiler.passes.subscripts import mark_subscripts
+from clscope._compiler.passes.synchronisation import settle_synchronisation
 from clscope._ir.builder import Builder
 from clscope._ir.code import Begin, Block, Copy, Load
 from clscope._ir.details import Access, CopySides
@@ -54,6 +55,7 @@ def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
         owned = [_program_variable(each, n, len(variables) + n) for n, each in enumerate(module.variables)]
         variables, blocks = variables + owned, _naming(owned, blocks)
     blocks = resolve_generic_accesses(blocks)
+    blocks = settle_synchronisation(blocks)
     return Kernel(signature, blocks, _objects(variables, blocks), helpers)
 
 

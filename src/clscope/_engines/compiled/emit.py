@@ -67,7 +67,7 @@ def emit(
         ordering=context.ordering,
         has_copies=any(instruction.op == "async_copy" for instruction in kernel.instructions()),
         watches=races.sharing.watches if races else {},
-        hands_off=bool(races and races.sharing.hands_off and races.sharing.watches),
+        hands_off=races.sharing.handed_spaces if races else 0,
         objects_by_site=races.sharing.objects_by_site if races else {},
         counted_sites=counts.sites if counts else (),
     )

@@ -48,9 +48,7 @@ class CompiledEngine:
     def _run(self, code: CompiledKernel, execution: Execution) -> bool:
         """Run the groups, on more threads and with better code as that pays. Say if it was stopped."""
         plan, began = execution.plan, perf_counter()
-        threads = 1 if code.layout.hands_off else min(self._options.threads, plan.turns)
-        if plan.schedule.seed:
-            threads = 1
+        threads = 1 if plan.schedule.seed else min(self._options.threads, plan.turns)
         plan.body, items = code.address, plan.turns * plan.items
         if not code.layout.ordering.can_wait:
             plan.chunk = max(

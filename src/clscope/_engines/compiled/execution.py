@@ -61,6 +61,7 @@ class Execution:
             plan.switches, plan.switch_room = self.switches.address, MOST_SWITCHES
         plan.stop, plan.groups_started = map(ctypes.addressof, (control.stop, control.groups_started))
         plan.reported = _kinds_of(variant.checks, bool(layout.watches))
+        plan.sub_group_size = launch.sub_group_size
         plan.yields = layout.yields
         plan.has_copies = layout.has_copies
         plan.frame_size = layout.frame_size
@@ -69,7 +70,8 @@ class Execution:
             reused.shadows.begin_launch(plan, layout, count)
         if layout.hands_off:
             self.hand_offs = Pages(library.hand_offs_size(count, plan.items))
-            plan.hand_offs = self.hand_offs.address
+            plan.hand_offs, plan.handed_spaces = self.hand_offs.address, layout.hands_off
+            plan.most_nodes, plan.most_links = structs.MOST_HAND_OFF_NODES, structs.MOST_HAND_OFF_LINKS
 
         self.objects = objects = LaunchObjects(launch, variant, layout, blank, reused.shadows)
         plan.objects, plan.object_count = ctypes.addressof(objects.rows), len(layout.placements) + 1

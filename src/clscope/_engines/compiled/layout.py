@@ -26,10 +26,13 @@ class ObjectPlacement(NamedTuple):
 
 
 class RaceWatch(NamedTuple):
-    """How an object is watched for races: a bit for each class of access, and the bytes for each cell."""
+    """How an object is watched for races. The fields are those of its `ObjectRow`."""
 
     classes: int
-    granule: int
+    granule: int  # the bytes for each cell
+    is_handed_off: bool
+    carries: int
+    narrow_scopes: int
 
 
 class KernelLayout(NamedTuple):
@@ -44,7 +47,7 @@ class KernelLayout(NamedTuple):
     ordering: Ordering
     has_copies: bool
     watches: Mapping[int, RaceWatch]  # by object number; aliases have equal ones
-    hands_off: bool  # whether atomics and fences can order one work-item after another
+    hands_off: int  # the fence flags of the spaces in which atomics can order one work-item after another
     objects_by_site: Mapping[int, int]  # for accesses to aliased buffers, to name the other party of a race
     counted_sites: Sequence[Sequence[int]]  # for each counter
 

@@ -131,7 +131,8 @@ class LaunchObjects:
         """Give each watched object its race shadow. Arguments that share an allocation share one."""
         shadows: dict[Allocation, tuple[ShadowPlanes, int]] = {}
         arguments = self._launch.arguments
-        for number, (classes, granule) in layout.watches.items():
+        for number, watch in layout.watches.items():
+            granule = watch.granule
             row, buffer = self.rows[number], arguments[number - 1] if number <= len(arguments) else None
             if row.space == _LOCAL:
                 row.cells, row.plane = self.cell_bytes, plane_for(row.size // granule + 1)
@@ -151,7 +152,9 @@ class LaunchObjects:
                 )
             else:
                 continue
-            row.classes, row.granule_shift = classes, granule.bit_length() - 1
+            row.classes, row.granule_shift = watch.classes, granule.bit_length() - 1
+            row.is_handed_off = watch.is_handed_off
+            row.carries, row.narrow_scopes = watch.carries, watch.narrow_scopes
 
     def _common_granule(self, allocation: Allocation, granule: int) -> int:
         """Return the largest granule that no argument's start, and no pixel, would cut in two."""

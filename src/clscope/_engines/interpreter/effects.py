@@ -8,7 +8,8 @@ from typing import assert_never
 
 from clscope._device.addresses import AddressMap
 from clscope._device.launch import Image, Launch, Printed
-from clscope._engines.interpreter.arithmetic import on_bits, signed, split_pointer
+from clscope._engines.interpreter.arithmetic import signed, split_pointer
+from clscope._engines.interpreter.atomics import value_after
 from clscope._engines.interpreter.memory import Transfer, zeroed
 from clscope._engines.interpreter.state import GroupCopy, ItemStep
 from clscope._ir.code import (
@@ -54,15 +55,6 @@ from clscope._ir.module import Kernel
 from clscope._ir.operations import Action
 from clscope._ir.types import I32, I64, PTR, Space, Type
 
-# Each takes the type, the old value and the operand.
-_ATOMICS: dict[str, Callable[[Type, int, int], int]] = {
-    "xchg": lambda _, old, value: value,
-    "cmpxchg": lambda _, old, value: value,
-    "umin": lambda _, old, value: min(old, value),
-    "umax": lambda _, old, value: max(old, value),
-    "smin": lambda type, old, value: old if on_bits("slt", type, old, value) else value,
-    "smax": lambda type, old, value: value if on_bits("slt", type, old, value) else old,
-}
 _TEXEL_ACCESS = Access(Space.GLOBAL, 1)
 
 
@@ -216,15 +208,12 @@ class Effects:
             step.transfers = [write]
 
     def _atomic(self, update: AtomicUpdate, step: ItemStep) -> None:
-        space, operation = update
         (type,) = lane_types(step.operation.instruction)
-        transfer = self._locate(step, "atomic", step.args[0], Access(space, type.size), type.size)
+        transfer = self._locate(step, "atomic", step.args[0], Access(update.space, type.size), type.size)
         if transfer.misaligned_for:
             transfer.region = None
-        old, value = int.from_bytes(transfer.load(), "little"), step.args[-1]
-        if operation != "cmpxchg" or old == step.args[1]:
-            rule = _ATOMICS.get(operation)
-            new = rule(type, old, value) if rule else on_bits(operation, type, old, value)
+        old = int.from_bytes(transfer.load(), "little")
+        if (new := value_after(update.operation, type, old, step.args[1:])) is not None:
             transfer.store(pack([type], [new]))
         step.results, step.transfers = [old], [transfer]
 

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 _CHECKS = {
     AccessCheck: {"mem", "type"},
     DivergenceCheck: {"divergence"},
-    RaceCheck: {"races"},
     DivisionCheck: {"arith"},
     OverflowCheck: {"overflow", "hazards"},
     ConditionCheck: set(CHECK_OF_KIND.values()),
@@ -49,6 +48,8 @@ class Interpreter:
                 if isinstance(argument, BufferArgument):
                     argument.allocation.settle()
         observers += [check(log) for check, names in _CHECKS.items() if names & options.checks]
+        if "races" in options.checks:
+            observers.append(RaceCheck(log, launch.sub_group_size))
         if options.count_instructions:
             observers.append(counter)
         if launch.footprints:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from clscope._base.words import counted
 from clscope._device.faults import Fault, Party
 from clscope._device.launch import BufferArgument, Footprint
-from clscope._findings.explain.context import DONE, FaultContext, Wording
+from clscope._findings.explain.context import FaultContext, Wording
 from clscope._findings.explain.layouts import layout_notes
 from clscope._findings.explain.names import NamedObject
 from clscope._findings.record import FindingRecord, Related
@@ -25,7 +25,7 @@ def explain_size(context: FaultContext, index: int) -> FindingRecord | None:
     )
     mend = "help: if the bytes that are left over are spare, make the buffer a whole number of elements"
     notes = layout_notes(element, target.size) or [mend]
-    wording = Wording(message, [context.location(use, f"{target.title} is {DONE[use.action]} here")], notes)
+    wording = Wording(message, [context.location(use, f"{target.title} is {context.done(use)} here")], notes)
     return context.finding("hazards", Fault("buffer-size", use), wording)._replace(
         variable=target.variable.name
     )
@@ -65,10 +65,10 @@ def _alias(
         relation, mend = "are images of the same memory", "write to an image that has memory of its own"
     else:
         relation, mend = "are an image and its buffer", "use only one of the two in each launch"
-    message = f"{target.title} is written and {source.title} is {DONE[use.action]}, and they {relation}"
+    message = f"{target.title} is written and {source.title} is {context.done(use)}, and they {relation}"
     locations = [
         context.location(write, f"{target.title} is written here"),
-        context.location(use, f"{source.title} is {DONE[use.action]} here"),
+        context.location(use, f"{source.title} is {context.done(use)} here"),
     ]
     notes = [
         "images go through caches of their own, so this is undefined even for one pixel in one work-item",

@@ -12,9 +12,11 @@ from itertools import count
 from typing import NamedTuple
 
 from clscope._device.faults import CHECK_OF_KIND
-from clscope._findings.explain.context import FaultContext, fence_for
+from clscope._findings.explain.context import FaultContext
 from clscope._findings.explain.evidence import Evidence
+from clscope._findings.explain.hand_offs import BrokenHandOff
 from clscope._findings.record import Relation
+from clscope._ir.details import fence_for
 from clscope._ir.types import PTR, Space
 from clscope._ir.values import Constant
 
@@ -96,6 +98,23 @@ def _same_place(context: FaultContext, cause: Evidence, effect: Evidence) -> boo
 def _same_update(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
     """In `total += x`, the writes race with each other as well as with the reads."""
     return cause.write_within_line is not None and cause.write_within_line == effect.write_within_line
+
+
+@_rule(_RACES, {"atomic-scope"}, "the atomics that should order them race too", relation="same-bug")
+def _same_hand_off(context: FaultContext, race: Evidence, effect: Evidence) -> bool:
+    """A scope that is too narrow for a hand-off is too narrow for its atomics."""
+    earlier, target = race.fault.other, context.object(race.access)
+    if earlier is None or target is None:
+        return False
+    hand_off = BrokenHandOff(context, earlier, race.fault.party, fence_for(target.variable.space))
+    return any(defect.site in effect.sites for defect in hand_off.defects)
+
+
+@_rule({"atomic-scope"}, {"atomic-scope"}, "it is on the same object", relation="same-bug")
+def _same_narrow_atomic(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    """Each pair of the atomics on one object races, and the first pair stands for them all."""
+    is_first = sorted(cause.sites) < sorted(effect.sites)
+    return is_first and cause.access.object == effect.access.object
 
 
 # What follows from a bad access

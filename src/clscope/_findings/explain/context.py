@@ -16,7 +16,7 @@ from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, O
 from clscope._ir.code import Instruction
 from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE, AtomicUpdate, FaultLabel
 from clscope._ir.module import Kernel
-from clscope._ir.types import Position, Space
+from clscope._ir.types import Position
 from clscope._ir.values import OFFSET_BITS, Variable
 
 # Each action, as it reads in "`x` is ... by work-item 3".
@@ -35,11 +35,6 @@ class Wording(NamedTuple):
     notes: Sequence[str] = ()
     object: NamedObject | None = None
     samples: Sequence[Sample] = ()
-
-
-def fence_for(space: Space) -> int:
-    """Return the flag that a barrier needs to order accesses to this space."""
-    return LOCAL_FENCE if space is Space.LOCAL else GLOBAL_FENCE
 
 
 def fence_flags(flags: int) -> str:
@@ -99,6 +94,12 @@ class FaultContext:
             return "another work-item"
         text = coordinates(party.work_item, self._dimensions)
         return f"work-item {text if ',' in text else text[1:-1]}"
+
+    def done(self, party: Party) -> str:
+        """Return a party's action, as it reads in "`x` is ... by work-item 3"."""
+        detail = self.instruction(party).detail if party.action == "atomic" else None
+        operation = detail.operation if isinstance(detail, AtomicUpdate) else ""
+        return {"load": "read atomically", "store": "written atomically"}.get(operation, DONE[party.action])
 
     def is_copy(self, party: Party) -> bool:
         return party.site is not None and self.instruction(party).op == "async_copy"
@@ -185,7 +186,11 @@ class FaultContext:
     def overwrites(self, party: Party) -> bool:
         """Say whether a party stores a value that does not depend on the one that was there."""
         detail = self.instruction(party).detail
-        return detail.operation == "xchg" if isinstance(detail, AtomicUpdate) else party.action == "write"
+        return (
+            detail.operation in ("xchg", "store")
+            if isinstance(detail, AtomicUpdate)
+            else party.action == "write"
+        )
 
     def finding(self, check: str, fault: Fault, wording: Wording) -> FindingRecord:
         target, range = wording.object, self.launch.range

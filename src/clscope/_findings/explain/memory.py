@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from clscope._base.words import counted
 from clscope._device.faults import Fault, Party
-from clscope._findings.explain.context import DONE, FaultContext, Wording
+from clscope._findings.explain.context import FaultContext, Wording
 from clscope._findings.explain.layouts import layout_notes
 from clscope._findings.explain.names import NamedObject
 from clscope._ir.operations import memory_accesses
@@ -24,7 +24,7 @@ def word_access(context: FaultContext, fault: Fault) -> Wording:
     if target.image and fault.kind == "out-of-bounds" and fault.values:
         name = target.pixel(*fault.values)
     why, *notes = _REASONS[fault.kind](target, fault)
-    done = DONE[party.action]
+    done = context.done(party)
     return Wording(
         f"{name} is {done} by {context.describe_actor(party)}, {why}",
         [context.location(party, f"{done} by {context.describe_local_id(party)}")],
@@ -75,7 +75,7 @@ def _word_bad_pointer(context: FaultContext, fault: Fault, target: NamedObject |
             if target
             else "it may have been made from an integer, or kept in a buffer from another launch"
         )
-    done = DONE[party.action]
+    done = context.done(party)
     message = f"memory is {done} by {context.describe_actor(party)} through {pointer}"
     return Wording(message, [context.location(party, f"{done} by {context.describe_local_id(party)}")], notes)
 

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from bisect import bisect_left
+from collections.abc import Sequence
 from itertools import accumulate
+from typing import NamedTuple
 
 from clscope._device.faults import Fault, Party, Sample
-from clscope._findings.explain.context import DONE, FENCE_NAMES, FaultContext, Wording, fence_flags, fence_for
+from clscope._findings.explain.context import FENCE_NAMES, FaultContext, Wording, fence_flags
+from clscope._findings.explain.hand_offs import SCOPE_NOTE, BrokenHandOff, scope_holding
 from clscope._findings.explain.names import NamedObject
 from clscope._findings.record import LocationRecord
-from clscope._ir.code import Terminator
+from clscope._ir.code import Atomic, Terminator
+from clscope._ir.details import fence_for
+from clscope._ir.memory_orders import MemoryScope
 from clscope._ir.operations import operations_where
 from clscope._ir.types import Space
 from clscope._ir.values import Constant
@@ -17,9 +22,25 @@ from clscope._ir.values import Constant
 _FIRST_NAMED = ("read", "write", "atomic", None)  # the order in which a message names the two accesses
 _BARRIERS_AND_BRANCHES = operations_where(lambda properties: properties.ends_block) | {"barrier"}
 _LOCKING = frozenset({"xchg", "cmpxchg"})
-_HAND_OFF = (
+_LEGACY_HAND_OFF = (
     "an atomic flag hands data over only with mem_fence({}) before it is set, and again after it is seen"
 )
+_C11_HAND_OFF = (
+    "an atomic hands data over only if a release follows the one access, and an acquire precedes the other"
+)
+_NOBODY_WAITS = "an atomic whose result is not used waits for nothing, so it orders nothing"
+_APART = {
+    MemoryScope.DEVICE: ", which are in different groups",
+    MemoryScope.WORK_GROUP: ", which are in different sub-groups",
+}
+
+
+class _Reason(NamedTuple):
+    """Why two accesses are not ordered: the end of the message, further locations, and notes."""
+
+    ending: str
+    locations: Sequence[LocationRecord] = ()
+    notes: Sequence[str] = ()
 
 
 def word(context: FaultContext, fault: Fault) -> Wording:
@@ -31,17 +52,17 @@ def word(context: FaultContext, fault: Fault) -> Wording:
     across_groups = context.group_of(first) != context.group_of(second)
     locations = [
         context.location(
-            party, f"{DONE[party.action]} by {context.describe_local_id(party, with_group=across_groups)}"
+            party, f"{context.done(party)} by {context.describe_local_id(party, with_group=across_groups)}"
         )
         for party in (first, second)
     ]
     named, other = (context.object(party) or target for party in (first, second))
     start, size = _shared(named, first, other, second)
     name = named.part(start, size)
-    then = "by" if first.action == second.action else f"{DONE[second.action]} by"
+    then = "by" if context.done(first) == context.done(second) else f"{context.done(second)} by"
     same = " with the same value" if fault.kind == "same-value" else ""
     first_actor, second_actor = context.describe_actor(first), context.describe_actor(second)
-    message = f"{name} is {DONE[first.action]}{same} by {first_actor} and {then} {second_actor}"
+    message = f"{name} is {context.done(first)}{same} by {first_actor} and {then} {second_actor}"
     notes = [named.description()]
     if other.variable is not named.variable:
         relation = "are the same buffer" if named.buffer == other.buffer else "overlap in one buffer"
@@ -49,30 +70,14 @@ def word(context: FaultContext, fault: Fault) -> Wording:
         notes.append(f"{other.title} and {named.title} {relation}: this is also {alias}")
 
     space = Space.LOCAL if target.variable.space is Space.LOCAL else Space.GLOBAL
-    flag = fence_for(space)
-    if across_groups:
-        message += ", which are in different groups"
-        notes.append("no barrier can order different groups: use atomics, or split the kernel in two")
-    elif context.is_copy(earlier):
-        message += ", before the wait for that copy"
-        notes.append("a copy may touch its source and its destination at any time until wait_group_events")
-    elif fault.values and fault.values[0]:
-        message += f", and the barrier between them does not fence {space} memory"
-        locations += _barrier_between(context, earlier, later, flag)
-        notes.append(f"help: add {FENCE_NAMES[flag]} to the barrier's flags")
+    if fault.kind == "atomic-scope":
+        reason = _narrow_scope(context, earlier, later)
+        locations = [
+            at._replace(label=f"{at.label}, with {_scope_of(context, party).spelling}")
+            for at, party in zip(locations, (first, second), strict=True)
+        ]
     else:
-        message += ", with no barrier between them"
-    atomics = {each.detail.operation for each in context.instructions if each.op == "atomic"}
-    if fault.kind == "atomic-plain":
-        notes.append("an atomic is safe only against other atomics")
-    elif (across_groups and atomics) or atomics & _LOCKING:
-        notes.append(_HAND_OFF.format(FENCE_NAMES[flag]))
-    elif (
-        fault.kind == "read-write"
-        and context.place_of(first) == context.place_of(second)
-        and not across_groups
-    ):
-        notes.append("help: to let many work-items update one element, use an atomic function")
+        reason = _broken_hand_off(context, earlier, later, space) or _missing_barrier(context, fault, space)
     samples = [
         Sample(
             *((item, partner) if first is later or not partner else (partner, item)),
@@ -80,7 +85,77 @@ def word(context: FaultContext, fault: Fault) -> Wording:
         )
         for item, partner, offset, _ in fault.samples
     ]
-    return Wording(message, locations, notes, named, samples)
+    return Wording(
+        message + reason.ending, [*locations, *reason.locations], [*notes, *reason.notes], named, samples
+    )
+
+
+def _scope_of(context: FaultContext, party: Party) -> MemoryScope:
+    instruction = context.instruction(party)
+    assert isinstance(instruction, Atomic)
+    return instruction.detail.scope
+
+
+def _narrow_scope(context: FaultContext, earlier: Party, later: Party) -> _Reason:
+    needed = scope_holding(context, earlier, later)
+    who = (
+        "the atomics need"
+        if max(_scope_of(context, party) for party in (earlier, later)) < needed
+        else "both atomics need"
+    )
+    return _Reason(f"{_APART.get(needed, '')}: {who} {needed.spelling}", notes=[SCOPE_NOTE])
+
+
+def _broken_hand_off(context: FaultContext, earlier: Party, later: Party, space: Space) -> _Reason | None:
+    defects = BrokenHandOff(context, earlier, later, fence_for(space)).defects
+    if not defects:
+        return None
+    apart = _APART[MemoryScope.DEVICE] if context.group_of(earlier) != context.group_of(later) else ""
+    return _Reason(
+        f"{apart}: {', and '.join(defect.need for defect in defects)}",
+        [context.location(Party(defect.site, None), defect.label) for defect in defects],
+        [defect.note for defect in defects],
+    )
+
+
+def _missing_barrier(context: FaultContext, fault: Fault, space: Space) -> _Reason:
+    later, earlier, flag = fault.party, fault.other, fence_for(space)
+    assert earlier
+    across_groups = context.group_of(earlier) != context.group_of(later)
+    advice = _advice(context, fault, flag, across_groups)
+    if across_groups:
+        note = "no barrier can order different groups: use atomics, or split the kernel in two"
+        return _Reason(_APART[MemoryScope.DEVICE], notes=[note, *advice])
+    if context.is_copy(earlier):
+        note = "a copy may touch its source and its destination at any time until wait_group_events"
+        return _Reason(", before the wait for that copy", notes=[note, *advice])
+    if fault.values and fault.values[0]:
+        return _Reason(
+            f", and the barrier between them does not fence {space} memory",
+            _barrier_between(context, earlier, later, flag),
+            [f"help: add {FENCE_NAMES[flag]} to the barrier's flags", *advice],
+        )
+    return _Reason(", with no barrier between them", notes=advice)
+
+
+def _advice(context: FaultContext, fault: Fault, flag: int, across_groups: bool) -> list[str]:
+    """Return a note on atomics, if some may be meant to order the accesses, or if one is needed."""
+    assert fault.other and fault.party.site is not None
+    if fault.kind == "atomic-plain":
+        return ["an atomic is safe only against other atomics"]
+    atomics = {site: each.detail for site, each in enumerate(context.instructions) if each.op == "atomic"}
+    if any(across_groups or each.operation in _LOCKING for each in atomics.values()):
+        before = [
+            each for site, each in atomics.items() if context.dependence.leads_to(site, fault.party.site)
+        ]
+        if before and not any(each.is_observed for each in before):
+            return [_NOBODY_WAITS]
+        is_legacy = any(each.is_legacy for each in atomics.values())
+        return [_LEGACY_HAND_OFF.format(FENCE_NAMES[flag]) if is_legacy else _C11_HAND_OFF]
+    is_update = fault.kind == "read-write" and context.place_of(fault.party) == context.place_of(fault.other)
+    return ["help: to let many work-items update one element, use an atomic function"] * (
+        is_update and not across_groups
+    )
 
 
 def _shared(named: NamedObject, party: Party, other: NamedObject, other_party: Party) -> tuple[int, int]:

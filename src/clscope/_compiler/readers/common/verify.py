@@ -11,7 +11,7 @@ from clscope._compiler.builtins.expand import expand
 from clscope._compiler.readers.common.layouts import Unreadable
 from clscope._ir.builder import Builder
 from clscope._ir.code import Builtin, Compute, Instruction
-from clscope._ir.details import Access, Overload
+from clscope._ir.details import Access, Overload, operand_count
 from clscope._ir.module import Function, Module
 from clscope._ir.operations import OPERATIONS
 from clscope._ir.types import F16, F32, F64, I1, I8, I16, I32, I64, PTR, Type
@@ -47,7 +47,7 @@ _FORMS: dict[str, Iterable[_Types]] = {
     "work_item": [(I64, I32)],
     "copy": [(PTR, PTR, I64)],
     "fill": [(PTR, I8, I64)],
-    "atomic": [(t, PTR, *[t] * count) for t in (I32, I64) for count in (1, 2)],
+    "atomic": [(t, PTR, *[t] * count) for t in (I16, I32, I64) for count in (0, 1, 2)],
     "begin end": [(PTR,)],
     "barrier fence": [(I32,)],
     "async_copy": [(I64, PTR, PTR, I64, I64, I64, I64)],
@@ -105,7 +105,7 @@ def _is_valid(instruction: Instruction, returns: _Types) -> bool:
             return args[0].type is PTR and len(types) == len(access.offsets) + 1 and _is_aligned(access)
         case "copy" if not (_is_aligned(instruction.detail.to) and _is_aligned(instruction.detail.source)):
             return False
-        case "atomic" if len(args) != 2 + (instruction.detail.operation == "cmpxchg"):
+        case "atomic" if len(args) != 1 + operand_count(instruction.detail.operation):
             return False
         case "switch":
             has_distinct_cases = len(set(args[1:])) == len(instruction.detail) - 1

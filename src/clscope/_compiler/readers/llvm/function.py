@@ -7,19 +7,19 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from clscope._compiler.readers.common.body import access_to, space_of
+from clscope._compiler.readers.common.body import access_to
 from clscope._compiler.readers.common.lanes import Lanes
 from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, TypeLayout, Unreadable
 from clscope._compiler.readers.common.mangling import KERNEL_BODY, call_builtin
-from clscope._compiler.readers.llvm import computing
+from clscope._compiler.readers.llvm import atomics, computing
 from clscope._compiler.readers.llvm.intrinsics import call_intrinsic
 from clscope._compiler.readers.llvm.operands import LlvmOperands, ModuleScope
 from clscope._compiler.readers.llvm.syntax import closing, split, symbol_name, without_attributes
-from clscope._ir.code import Atomic, Begin, Call, End, Fence, Return, Switch, Unreachable
-from clscope._ir.details import Access, AtomicOperation, AtomicUpdate, FenceOrder
+from clscope._ir.code import Begin, Call, End, Return, Switch, Unreachable
+from clscope._ir.details import Access
 from clscope._ir.module import Function, Signature
-from clscope._ir.types import I32, I64, PTR, Position
-from clscope._ir.values import Constant, Register, Variable
+from clscope._ir.types import I64, PTR, Position
+from clscope._ir.values import Register, Variable
 
 _LABEL = re.compile(r"\n([\w.$-]+):")
 # The result, the operation, its flags, its operands and its position. A label is an operation ending in `:`.
@@ -32,11 +32,6 @@ _DECLARE = re.compile(r"(!\d+), !DIExpression\(.*\), (!\d+)\)")
 _LIFETIME = re.compile(r"void @llvm\.lifetime\.(?:(start)|end)\S*\(.* (\S+)\)")
 _PLAIN_LOAD = re.compile(r"(.*) (%[\w.$]+), align (\d+)$")
 _INCOMING = re.compile(r"\[ (.*), (%\S+) \]")
-_ATOMICS: dict[str, AtomicOperation] = {
-    "xchg": "xchg", "add": "add", "sub": "sub", "and": "and", "or": "or", "xor": "xor",
-    "min": "smin", "max": "smax", "umin": "umin", "umax": "umax",
-}  # fmt: skip
-_BOTH_SPACES = Constant(I32, 3)
 
 
 class FormalParameter(NamedTuple):
@@ -151,10 +146,10 @@ class LlvmFunctionReader(LlvmOperands):
         plain = _PLAIN_LOAD.match(text)
         form = (flags, plain[1], plain[3]) if plain else (flags, text, "")
         if (known := self.scope.loads.get(form)) is None:
+            if "atomic" in flags:
+                return atomics.read_load(self, text)
             type, source, align = split(text)
             layout, (pointer, name) = self.types[type], self.types.take(source)
-            if "atomic" in flags:
-                raise Unreadable("atomic loads are not supported")
             access = self._access(layout, pointer, align, flags)
             known = self.scope.loads[form] = layout, pointer, name, access
         layout, pointer, name, access = known
@@ -162,7 +157,7 @@ class LlvmFunctionReader(LlvmOperands):
 
     def _store(self, op: str, flags: str, text: str) -> Lanes:
         if "atomic" in flags:
-            raise Unreadable("atomic stores are not supported")
+            return atomics.read_store(self, text)
         source, target, align = split(text)
         layout, value = self.typed(source, gaps=source[-1] == ">")
         pointer, (address,) = self.typed(target)
@@ -214,22 +209,6 @@ class LlvmFunctionReader(LlvmOperands):
         args = [lane for _, lanes in arguments for lane in lanes]
         return self.body.emit(Call, result.types, args, name.removeprefix(KERNEL_BODY))
 
-    def _atomic(self, op: str, flags: str, text: str) -> Lanes:
-        name, _, text = ("cmpxchg", "", text) if op == "cmpxchg" else text.partition(" ")
-        operands = [re.sub(r"( syncscope\(.*\))?( [a-z_]+)*$", "", part) for part in split(text)[:-1]]
-        (pointer, (address,)), *values = map(self.typed, operands)
-        type, args = values[0][0].scalar, [lanes[0] for _, lanes in values]
-        if type not in (I32, I64) or (name not in _ATOMICS and op != "cmpxchg"):
-            raise Unreadable(f"the atomic operation `{name}` on `{type}` is not supported")
-        old = self.body.one(
-            Atomic, type, (address, *args), AtomicUpdate(space_of(pointer), _ATOMICS.get(name, "cmpxchg"))
-        )
-        return (old, self.body.compare("eq", old, args[0])) if op == "cmpxchg" else (old,)
-
-    def _fence(self, op: str, flags: str, text: str) -> Lanes:
-        detail = FenceOrder(releases=not text.endswith("acquire"), acquires=not text.endswith("release"))
-        return self.body.emit(Fence, (), (_BOTH_SPACES,), detail)
-
     def _branch(self, op: str, flags: str, text: str) -> Lanes:
         if text.startswith("label"):
             self.body.jump(self._blocks[text[6:]])
@@ -251,12 +230,11 @@ class LlvmFunctionReader(LlvmOperands):
 
 _HANDLERS: dict[str, Callable[[LlvmFunctionReader, str, str, str], Lanes]] = {
     **computing.HANDLERS,
-    **dict.fromkeys(("atomicrmw", "cmpxchg"), LlvmFunctionReader._atomic),
+    **atomics.HANDLERS,
     **dict.fromkeys(("ret", "unreachable"), LlvmFunctionReader._leave),
     "alloca": LlvmFunctionReader._alloca,
     "br": LlvmFunctionReader._branch,
     "call": LlvmFunctionReader._call,
-    "fence": LlvmFunctionReader._fence,
     "getelementptr": LlvmFunctionReader._element_pointer,
     "load": LlvmFunctionReader._load,
     "phi": LlvmFunctionReader._phi,

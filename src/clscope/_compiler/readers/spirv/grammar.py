@@ -53,7 +53,9 @@ OPCODES = numbered({
     330: "ModuleProcessed ExecutionModeId DecorateId",
     400: "CopyLogical PtrEqual PtrNotEqual PtrDiff",
     4433: "ExtInst",  # the form that may refer forwards
+    5614: "AtomicFMinEXT AtomicFMaxEXT",
     5630: "AssumeTrueKHR ExpectKHR DecorateString MemberDecorateString",
+    6035: "AtomicFAddEXT",
 })  # fmt: skip
 
 # The instructions of a function's body that do not start with a result's type and id.
@@ -61,7 +63,7 @@ WITHOUT_RESULT = frozenset((
     "Nop", "Line", "NoLine", "Store", "CopyMemory", "CopyMemorySized", "ImageWrite", "ControlBarrier",
     "MemoryBarrier", "AtomicStore", "LoopMerge", "SelectionMerge", "Branch",
     "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable", "LifetimeStart", "LifetimeStop",
-    "GroupWaitEvents", "AssumeTrueKHR",
+    "GroupWaitEvents", "AssumeTrueKHR", "AtomicFlagClear",
 ))  # fmt: skip
 
 # Translators declare GenericPointer for `wait_group_events`, and Groups for async copies.
@@ -75,8 +77,11 @@ CAPABILITIES = numbered({
     43: "Sampled1D Image1D",
     46: "SampledBuffer ImageBuffer",
     71: "UniformDecoration",
+    5612: "AtomicFloat32MinMaxEXT AtomicFloat64MinMaxEXT",
+    5616: "AtomicFloat16MinMaxEXT",
     5629: "ExpectAssumeKHR",
-    6094: "OptNoneEXT",
+    6033: "AtomicFloat32AddEXT AtomicFloat64AddEXT",
+    6094: "OptNoneEXT AtomicFloat16AddEXT",
 })  # fmt: skip
 MISSING_CAPABILITIES = numbered({
     0: "Matrix Shader Geometry Tessellation",
@@ -89,7 +94,6 @@ MISSING_CAPABILITIES = numbered({
     4473: "UntypedPointersKHR",
     5568: "SubgroupShuffleINTEL SubgroupBufferBlockIOINTEL SubgroupImageBlockIOINTEL",
     6025: "BitInstructions",
-    6033: "AtomicFloat32AddEXT AtomicFloat64AddEXT",
 })  # fmt: skip
 
 ROUNDINGS = {0: "_rte", 1: "_rtz", 2: "_rtp", 3: "_rtn"}

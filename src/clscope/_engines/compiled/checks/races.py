@@ -10,15 +10,29 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from clscope._engines.compiled.analysis.sharing import READ, WRITE, Sharing
+from clscope._engines.compiled.analysis.sharing import READ, WRITE, Sharing, write_class_of
+from clscope._engines.compiled.codegen.arithmetic import as_word
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.lanes import store_lane
 from clscope._engines.compiled.codegen.pointers import object_field
 from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
-from clscope._engines.compiled.codegen.text import ARGUMENT_MEMORY, RUNTIME_STATE_ONLY, TAG, LlvmValue
+from clscope._engines.compiled.codegen.text import (
+    ANY_MEMORY,
+    ARGUMENT_MEMORY,
+    RUNTIME_STATE_ONLY,
+    TAG,
+    LlvmValue,
+)
 from clscope._engines.compiled.race_shadow import CELL_BYTES
-from clscope._engines.compiled.runtime.structs import HAS_SECOND, SITE_SHIFT, AccessClass
-from clscope._ir.code import Instruction
+from clscope._engines.compiled.runtime.structs import (
+    HAS_SECOND,
+    SITE_SHIFT,
+    AccessClass,
+    AtomicMode,
+    BarrierReach,
+)
+from clscope._ir.code import Atomic, Instruction
+from clscope._ir.memory_orders import MemoryScope
 from clscope._ir.types import Space
 
 _MOST_CELLS_INLINE = 16
@@ -84,6 +98,19 @@ class Races(Probe):
         super().__init__(context)
         self.sharing = Sharing(context.flow, context.facts, context.variant)
 
+    def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
+        context, write, spaces = self.context, self.write, self.sharing.handed_spaces
+        if spaces and instruction.op == "fence":
+            order, scope, _ = instruction.detail
+            flags = write(f"and i64 {as_word(write, args[0])}, {spaces}")
+            sides = (str(int(each)) for each in (order.releases, order.acquires, scope))
+            write.do(context.calling("void", "fence", RUNTIME_STATE_ONLY, flags, *sides))
+        elif spaces and instruction.op == "barrier":
+            reach = BarrierReach.GROUP
+            if instruction.detail.scope is MemoryScope.DEVICE:
+                reach = BarrierReach.LEGACY if instruction.detail.is_legacy else BarrierReach.DEVICE
+            write.do(f"store i64 {reach}, ptr {context.worker_field('barrier_reach')}, {TAG['state']}")
+
     def loaded(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
         if self.context.site in self.sharing.watched:
             for distance, size in place.runs():
@@ -105,19 +132,44 @@ class Races(Probe):
                 arguments = place.pointer.object, to, str(size), source
                 write.do(self.context.calling("void", "watch_write", ARGUMENT_MEMORY, *arguments))
 
+    def updating(self, place: AccessedBytes) -> None:
+        if self.context.site in self.sharing.hand_off_atomics:
+            location = place.pointer.object, place.offset
+            self.write.do(self.context.calling("void", "begin_hand_off_atomic", ANY_MEMORY, *location))
+
     def updated(
         self,
         place: AccessedBytes,
-        instruction: Instruction,
+        instruction: Atomic,
         args: Sequence[LlvmValue],
         old: LlvmValue,
         wrote: str,
     ) -> LlvmValue:
-        if self.context.site in self.sharing.watched:
-            writes = self.write.select(wrote, "i64", "1", "0")
+        is_hand_off = self.context.site in self.sharing.hand_off_atomics
+        if is_hand_off or self.context.site in self.sharing.watched:
             span = place.pointer.object, place.offset, str(place.size)
-            self.write.do(self.context.calling("void", "watch_atomic", RUNTIME_STATE_ONLY, *span, writes))
+            outcome = self.write.select(wrote, "i64", "1", "0"), as_word(self.write, old)
+            name, effects = (
+                ("end_hand_off_atomic", ANY_MEMORY) if is_hand_off else ("watch_atomic", RUNTIME_STATE_ONLY)
+            )
+            self.write.do(
+                self.context.calling("void", name, effects, *span, self._mode(instruction), *outcome)
+            )
         return old
+
+    def _mode(self, atomic: Atomic) -> str:
+        update, hand_offs = atomic.detail, self.sharing.hand_offs
+        mode = AtomicMode(
+            write_class=write_class_of(update) if self.context.site in self.sharing.watched else 0,
+            scope=update.scope,
+            is_store=update.operation == "store",
+            released=update.released_spaces,
+            acquired=update.acquired_spaces(wrote=True),
+            acquired_on_failure=update.acquired_spaces(wrote=False),
+            published=hand_offs.published(update),
+            offered=hand_offs.offered(update),
+        )
+        return str(int.from_bytes(mode, "little"))
 
     @contextmanager
     def _unless_settled(self, place: AccessedBytes, distance: int, size: int) -> Iterator[None]:
@@ -125,7 +177,7 @@ class Races(Probe):
         context, write, pointer, sharing = self.context, self.write, place.pointer, self.sharing
         is_local = place.space is Space.LOCAL and context.placement_of(pointer, Space.LOCAL)
         watch = sharing.watches.get(int(pointer.object)) if is_local else None
-        is_plain = watch and not (watch.classes & ~(READ | WRITE) or sharing.hands_off or sharing.copied)
+        is_plain = watch and not (watch.classes & ~(READ | WRITE) or watch.is_handed_off or sharing.copied)
         if not (watch and is_plain and size // watch.granule <= _MOST_CELLS_INLINE):
             yield
             return

@@ -138,7 +138,9 @@ class Uninit(Probe):
         wrote: str,
     ) -> LlvmValue:
         (old,), operation = self.loaded(place, [old]), instruction.detail.operation
-        if operation == "xchg":
+        if operation == "load":
+            return old
+        if operation in ("xchg", "store"):
             new = args[1]
         elif all(value.shadow == "0" for value in (old, *args[1:])):
             new = old

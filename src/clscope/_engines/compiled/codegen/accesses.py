@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from clscope._engines.compiled.codegen.arithmetic import constant_value
+from clscope._engines.compiled.codegen.atomics import make_atomic
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.lanes import DATA_TAG, load_lane, store_lane
 from clscope._engines.compiled.codegen.pointers import (
@@ -24,10 +25,8 @@ from clscope._engines.compiled.codegen.text import BITS_TYPE, COLD_REPORT, LIKEL
 from clscope._ir.code import Atomic, Load, Store
 from clscope._ir.details import Access
 from clscope._ir.operations import Action
-from clscope._ir.types import Space, Type
+from clscope._ir.types import Type
 from clscope._ir.values import Constant, Operand
-
-_ATOMIC_NAMES = {"smin": "min", "smax": "max"}
 
 
 class Accesses:
@@ -79,12 +78,16 @@ class Accesses:
         )
 
     def atomic(self, instruction: Atomic, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
-        (space, operation), type = instruction.detail, instruction.results[0].type
+        space, operation, type = (
+            instruction.detail.space,
+            instruction.detail.operation,
+            instruction.results[0].type,
+        )
 
         def perform(place: AccessedBytes) -> Sequence[LlvmValue]:
-            update = self._update_atomically if space is Space.GLOBAL else self._update_plainly
-            old = LlvmValue(type, update(place, operation, args[1:]))
-            wrote = self.write(f"icmp eq {old.typed}, {args[1].bits}") if operation == "cmpxchg" else "true"
+            for probe in self._probes:
+                probe.updating(place)
+            old, wrote = make_atomic(self.write, place, operation, type, args[1:])
             for probe in self._probes:
                 old = probe.updated(place, instruction, args, old, wrote)
             return [old]
@@ -92,32 +95,6 @@ class Accesses:
         return self._guarded(
             instruction.args[0], args[0], Access(space, type.size), "atomic", [type], perform
         )
-
-    def _update_atomically(self, place: AccessedBytes, operation: str, operands: Sequence[LlvmValue]) -> str:
-        if operation != "cmpxchg":
-            name = _ATOMIC_NAMES.get(operation, operation)
-            return self.write(f"atomicrmw {name} ptr {place.address}, {operands[0].typed} seq_cst")
-        pair = self.write(
-            f"cmpxchg ptr {place.address}, {operands[0].typed}, {operands[1].typed} seq_cst seq_cst"
-        )
-        return self.write(f"extractvalue {{{LLVM_TYPE[operands[0].type]}, i1}} {pair}, 0")
-
-    def _update_plainly(self, place: AccessedBytes, operation: str, operands: Sequence[LlvmValue]) -> str:
-        """Write an atomic on local memory. One thread runs all of a group, so a load and a store will do."""
-        write, operand, tag = self.write, operands[-1], DATA_TAG[place.space]
-        old, name = load_lane(self.write, operand.type, place.address, tag), LLVM_TYPE[operand.type]
-        if operation == "xchg":
-            new = operand.bits
-        elif operation == "cmpxchg":
-            new = write.select(
-                write(f"icmp eq {old.typed}, {operands[0].bits}"), name, operand.bits, old.bits
-            )
-        elif operation[1:] in ("min", "max"):
-            new = write.intrinsic(operation, name, old.bits, operand.bits)
-        else:
-            new = write(f"{operation} {old.typed}, {operand.bits}")
-        store_lane(self.write, LlvmValue(operand.type, new), place.address, tag)
-        return old.bits
 
     def _guarded(
         self,

@@ -57,6 +57,9 @@ class Probe:
     def storing(self, place: AccessedBytes, lanes: Sequence[LlvmValue]) -> None:
         """A store is inside its object, and about to be made."""
 
+    def updating(self, place: AccessedBytes) -> None:
+        """An atomic is inside its object, and about to be made."""
+
     def updated(
         self,
         place: AccessedBytes,
@@ -65,7 +68,7 @@ class Probe:
         old: LlvmValue,
         wrote: str,
     ) -> LlvmValue:
-        """Return the result of an atomic that has been made. `wrote` is false if a cmpxchg failed."""
+        """Return the result of an atomic that has been made. `wrote` is false if it only read."""
         return old
 
     def beginning(self, address: str, size: int) -> None:

@@ -11,7 +11,6 @@ from clscope._engines.compiled.codegen.text import (
     ANY_MEMORY,
     ARGUMENT_MEMORY,
     COLD_REPORT,
-    RUNTIME_STATE_ONLY,
     LlvmValue,
 )
 from clscope._engines.compiled.codegen.undefined import all_defined, any_undefined, origin_of
@@ -99,12 +98,6 @@ class Services:
 
     def fence(self, instruction: Fence, args: Sequence[LlvmValue]) -> Results:
         self.write.do("fence seq_cst")
-        self._call(
-            "fence",
-            RUNTIME_STATE_ONLY,
-            as_word(self.write, args[0]),
-            *(str(int(side)) for side in instruction.detail),
-        )
         return ()
 
     def async_copy(self, instruction: AsyncCopy, args: Sequence[LlvmValue]) -> Results:

@@ -1,169 +1,189 @@
-/* Follows hand-offs. In a hand-off, one work-item makes a fence and then an atomic write, and another reads that
- * atomic and then makes a fence. What the first did earlier is then ordered before what the second does later.
+/* The memory model: what fences, atomics and barriers add to the graph of hand-offs.
  *
- * Vector clocks over a million work-items would take quadratic space. Instead, what is ordered before a work-item
- * is a node in a graph that only grows. Each node says "this actor's accesses before this time", and points at two
- * more. To ask whether an access is ordered before a work-item, search the graph from that work-item's node. The
- * search is kept, and goes on from where it stopped while the node stays the same.
- *
- * Launches that can hand off run on one thread, so nothing here is locked. */
-#include "runtime.h"
-
-#define MOST_NODES (1 << 25)
-#define MOST_LINKS (1 << 26)
-enum { LONG_SEARCH = 64 }; /* steps; a shorter search is not worth a node to shorten it */
-
-/* Whose accesses a node stands for: a work-item's, only its atomic ones, a whole group's, a group's finished
- * async copies, or nobody's. */
-enum Actor { ITEM, ATOMICS, GROUP, COPIES, JOIN };
-
-typedef struct { u64 stamp; u32 actor, seen_in, parents[2]; } Node;
-/* The latest time of one actor that a search has met. It is stale if `search` is not the present one's number. */
-typedef struct { u64 stamp, search; } LatestTime;
-/* A breadth-first search that can be resumed. */
-typedef struct { u32 roots[2], number, head, tail, queue[MOST_NODES]; } Search;
-
-typedef struct HandOffs {
-  u32 node_count, link_count, searches;
-  Node nodes[MOST_NODES];
-  CellLink links[MOST_LINKS];
-  Search search[2];
-  LatestTime latest_times[]; /* for each group, each of its actors and each space */
-} HandOffs;
-
-EXPORT u64 hand_offs_size(u64 groups, u64 items) {
-  return sizeof(HandOffs) + groups * (2 * items + 2) * 2 * sizeof(LatestTime);
-}
-
-CellLink *link_at(LaunchPlan *plan, u64 number) { return &plan->hand_offs->links[number]; }
-
-/* Puts a cell at the head of a list, and returns the new head. Links and nodes count from 1, so that 0 is none. */
-u64 push_link(LaunchPlan *plan, u64 cell, u64 next) {
-  HandOffs *all = plan->hand_offs;
-  if (all->link_count + 1 == MOST_LINKS) return note_unchecked(plan, TOO_MANY_HAND_OFFS), next;
-  all->links[++all->link_count] = (CellLink){cell, next};
-  return all->link_count;
-}
-
-static u32 add_node(LaunchPlan *plan, u32 actor, u64 stamp, u32 first, u32 second) {
-  HandOffs *all = plan->hand_offs;
-  if (all->node_count + 1 == MOST_NODES) return note_unchecked(plan, TOO_MANY_HAND_OFFS), first;
-  all->nodes[++all->node_count] = (Node){stamp, actor, 0, {first, second}};
-  return all->node_count;
-}
-
-/* Returns a node that stands for all that two nodes do, which is one of the two if it can be. */
-static u32 join(LaunchPlan *plan, u32 older, u32 newer) {
-  if (!older || !newer || older == newer) return older ? older : newer;
-  const Node *nodes = plan->hand_offs->nodes;
-  if (nodes[older].parents[0] == newer || nodes[older].parents[1] == newer) return older;
-  if (nodes[newer].parents[0] == older || nodes[newer].parents[1] == older) return newer;
-  return add_node(plan, JOIN, 0, newer, older);
-}
-
-static LatestTime *latest_time_of(LaunchPlan *plan, u64 fenced, u64 stamp, u64 actor) {
-  u64 group = (stamp - plan->base) >> plan->group_shift;
-  u64 item = (stamp & (((u64)1 << plan->time_shift) - 1)) >> plan->item_shift;
-  /* A group's actors come in pairs: ITEM and ATOMICS for each work-item, and then GROUP and COPIES. */
-  u64 slot = 2 * (actor >= GROUP ? plan->items : item) + actor % 2;
-  return &plan->hand_offs->latest_times[(group * (2 * plan->items + 2) + slot) * 2 + fenced];
-}
-
-static void enqueue(HandOffs *all, Search *search, u32 node) {
-  if (!node || all->nodes[node].seen_in == search->number) return;
-  all->nodes[node].seen_in = search->number;
-  search->queue[search->tail++] = node;
-}
-
-/* Says whether hand-offs order a cell's access before a work-item. UNDECIDED means that `budget` steps were too few. */
-u64 ask_hand_offs(WorkerState *worker, u64 item, u64 fenced, u64 cell, bool is_atomic, u64 budget) {
-  LaunchPlan *plan = worker->plan;
-  HandOffs *all = plan->hand_offs;
-  Search *search = &all->search[fenced];
-  HandOffView *view = view_of(worker, item, fenced);
-  u32 shared = worker->group_views[fenced].ordered;
-  if (!view->ordered && !shared) return UNORDERED;
-  if (search->roots[0] != view->ordered || search->roots[1] != shared) {
-    search->roots[0] = view->ordered;
-    search->roots[1] = shared;
-    search->number = ++all->searches;
-    search->head = search->tail = 0;
-    enqueue(all, search, view->ordered);
-    enqueue(all, search, shared);
-  }
-  for (u64 steps = 0;; steps++) {
-    for (u64 actor = cell & BY_COPY ? COPIES : ITEM; actor <= (cell & BY_COPY ? COPIES : GROUP); actor++) {
-      const LatestTime *latest = latest_time_of(plan, fenced, cell, actor);
-      if (latest->search != search->number || (actor == ATOMICS && !is_atomic)) continue;
-      if (cell >> plan->time_shift >= latest->stamp >> plan->time_shift) continue;
-      /* A shortcut: put the answer next to the root, where those that this work-item hands on to soon find it. */
-      if (steps > LONG_SEARCH)
-        search->roots[0] = view->ordered = add_node(plan, actor, latest->stamp, view->ordered, 0);
-      return ORDERED;
-    }
-    if (search->head == search->tail) return UNORDERED;
-    if (steps == budget) return UNDECIDED;
-    const Node *node = &all->nodes[search->queue[search->head++]];
-    enqueue(all, search, node->parents[0]);
-    enqueue(all, search, node->parents[1]);
-    if (node->actor == JOIN) continue;
-    LatestTime *latest = latest_time_of(plan, fenced, node->stamp, node->actor);
-    if (latest->search != search->number || latest->stamp < node->stamp)
-      *latest = (LatestTime){node->stamp, search->number};
-  }
-}
+ * The interpreter's checks/hand_offs.py defines the model, and this follows it with a node in place of each clock.
+ * A location keeps what is published for the widest scope in its shadow, and the rest in a table. */
+#include "handoff_graph.h"
 
 static u64 item_stamp(const WorkerState *worker, u64 item) { return worker->now + (item << worker->plan->item_shift); }
 
+/* Clears what the worker's previous group left. */
+void begin_hand_offs(WorkerState *worker) {
+  u64 first = worker->first_viewer, end = worker->end_viewer;
+  if (first < end) memset(view_of(worker, first, 0), 0, (end - first) * 2 * sizeof(HandOffView));
+  worker->first_viewer = worker->end_viewer = 0;
+  memset(worker->group_views, 0, sizeof worker->group_views);
+}
+
+/* Returns a group's view, with a node for its latest barrier. Most barriers never need one. */
+static GroupHandOffView *settled_group(WorkerState *worker, u64 fenced) {
+  GroupHandOffView *group = &worker->group_views[fenced];
+  if (!group->pending_barrier) return group;
+  group->ordered = add_accesses(worker->plan, fenced, GROUP, group->pending_barrier, group->ordered);
+  for (u64 scope = 0; scope < SCOPE_COUNT && group->is_pending_release; scope++) group->released[scope] = group->ordered;
+  group->pending_barrier = group->is_pending_release = 0;
+  return group;
+}
+
+/* Returns a node for everything that a work-item has done, or that is ordered before it. */
+static u32 release(WorkerState *worker, u64 item, u64 fenced) {
+  HandOffView *view = used_view_of(worker, item, fenced);
+  u32 shared = settled_group(worker, fenced)->ordered;
+  if (view->included_group != shared) view->ordered = join(worker->plan, view->ordered, shared);
+  view->included_group = shared;
+  if (!(view->idleness & ALL_RELEASED) || !view->ordered) {
+    advance_time(worker);
+    view->ordered = add_accesses(worker->plan, fenced, ITEM, item_stamp(worker, item), view->ordered);
+    view->idleness |= ALL_RELEASED;
+  }
+  return view->ordered;
+}
+
 /* A fence acquires what the work-item's atomics have read, and releases all that is ordered before it. */
-EXPORT void fence(WorkerState *worker, SiteAndItem at, u64 flags, u64 releases, u64 acquires) {
+EXPORT void fence(WorkerState *worker, SiteAndItem at, u64 flags, u64 releases, u64 acquires, u64 widest) {
   LaunchPlan *plan = worker->plan;
-  if (!plan->hand_offs) return;
-  if (releases) advance_time(worker);
   for (u64 fenced = 0; fenced < 2; fenced++) {
     if (!(flags >> fenced & 1)) continue;
-    HandOffView *view = view_of(worker, item_of(at), fenced), *group = &worker->group_views[fenced];
-    if (acquires) view->ordered = join(plan, view->ordered, join(plan, group->offered, view->offered));
-    if (releases) view->released = add_node(plan, ITEM, item_stamp(worker, item_of(at)), view->ordered, group->ordered);
+    HandOffView *view = used_view_of(worker, item_of(at), fenced);
+    for (u64 scope = 0; acquires && scope <= widest; scope++) {
+      view->offered[scope] = join(plan, view->offered[scope], worker->group_views[fenced].offered[scope]);
+      view->ordered = join(plan, view->ordered, view->offered[scope]);
+    }
+    u32 released = releases ? release(worker, item_of(at), fenced) : 0;
+    for (u64 scope = 0; releases && scope <= widest; scope++) view->released[scope] = released;
   }
 }
 
-/* An atomic adds what its work-item has released to its location, and picks up what is there for the next fence.
- * `handed` holds the location's node for each space, one plane apart. */
-void exchange_hand_offs(WorkerState *worker, u64 item, u64 *handed, u64 plane, bool writes) {
+/* Locks a location, so that its value and what it hands on change together. What an earlier launch left is dropped. */
+void lock_location(WorkerState *worker, const ObjectRow *object, u64 *cells) {
+  u64 fenced = fenced_of(object), sequence = lock(worker, fenced, cells + SEQUENCE_PLANE * object->plane);
+  worker->locked_sequence = sequence;
+  if (sequence >= worker->floor[fenced]) return;
+  worker->locked_sequence = worker->now;
+  for (u64 space = 0; space < 2; space++)
+    if (object->carries >> space & 1) cells[(HAND_OFF_PLANE + space) * object->plane] = 0;
+}
+
+void unlock_location(WorkerState *worker, const ObjectRow *object, u64 *cells) {
+  unlock(cells + SEQUENCE_PLANE * object->plane, worker->locked_sequence);
+}
+
+/* Returns the place of what a locked location hands on to a work-item at one scope, or NULL if that is not kept. */
+static u32 *published_at(WorkerState *worker, u64 item, const ObjectRow *object, u64 *cells, u64 fenced, u64 scope) {
   LaunchPlan *plan = worker->plan;
-  if (writes) advance_time(worker);
-  for (u64 fenced = 0; fenced < 2; fenced++, handed += plane) {
-    HandOffView *view = view_of(worker, item, fenced);
-    u32 released = join(plan, worker->group_views[fenced].released, view->released);
-    if (writes && released) *handed = add_node(plan, ATOMICS, item_stamp(worker, item), released, *handed);
-    view->offered = join(plan, view->offered, *handed); /* its own part too, for the rest of its group */
+  u64 *location = cells + (HAND_OFF_PLANE + fenced) * object->plane;
+  u64 widest = object->space == LOCAL ? SCOPE_WORK_GROUP : SCOPE_DEVICE;
+  if (scope == widest) return (u32 *)location; /* the low half; the high half stays 0 */
+  if (scope > widest || !(object->narrow_scopes >> scope & 1)) return NULL;
+  u64 owner = (worker->group * plan->items + first_in_scope(plan, item, scope)) * SCOPE_COUNT + scope;
+  return narrow_publication(plan, location, owner, worker->locked_sequence);
+}
+
+/* Acquires what is published at a locked location, and keeps it for the work-item's next fence. */
+void read_hand_offs(WorkerState *worker, u64 item, const ObjectRow *object, u64 *cells, AtomicMode mode, bool wrote) {
+  u64 acquired = (wrote ? mode.acquired : mode.acquired_on_failure) & object->carries;
+  u64 offered = mode.offered & object->carries;
+  for (u64 fenced = 0; fenced < 2; fenced++)
+    for (u64 scope = 0; (acquired | offered) >> fenced & 1 && scope < SCOPE_COUNT; scope++) {
+      u32 *published = published_at(worker, item, object, cells, fenced, scope);
+      if (!published || !*published) continue;
+      HandOffView *view = used_view_of(worker, item, fenced);
+      if (offered >> fenced & 1) view->offered[scope] = join(worker->plan, view->offered[scope], *published);
+      if (acquired >> fenced & 1 && scope <= mode.scope) view->ordered = join(worker->plan, view->ordered, *published);
+    }
+}
+
+/* Adds a release to a location, with the work-item's atomics so far, unless the location has it all already. */
+static void publish(WorkerState *worker, u64 item, u64 fenced, u32 *published, u32 released) {
+  LaunchPlan *plan = worker->plan;
+  HandOffView *view = view_of(worker, item, fenced);
+  if (view->has_new_atomics) {
+    advance_time(worker);
+    view->atomics = add_accesses(plan, fenced, ATOMICS, item_stamp(worker, item), 0);
+    view->has_new_atomics = view->last_released = 0;
+  }
+  if (released == view->last_released && follows_in_sequence(plan, *published, view->last_publication)) return;
+  bool has_atomics = plainly_includes(plan, *published, view->atomics);
+  if (!has_atomics || !plainly_includes(plan, *published, released))
+    *published = add_publication(plan, *published, join(plan, released, has_atomics ? 0 : view->atomics));
+  view->last_released = released;
+  view->last_publication = *published;
+}
+
+/* Ends a locked location's release sequences, unless a store is weaker than its work-item's earlier releases. */
+static void end_sequences(WorkerState *worker, u64 item, const ObjectRow *object, u64 *cells) {
+  if (object->narrow_scopes) advance_time(worker); /* the table tells sequences apart by their stamps */
+  worker->locked_sequence = item_stamp(worker, item) + (1 << SITE_SHIFT);
+  for (u64 fenced = 0; fenced < 2; fenced++)
+    if (object->carries >> fenced & 1) cells[(HAND_OFF_PLANE + fenced) * object->plane] = 0;
+}
+
+/* Publishes at a locked location what an atomic write releases, or what its work-item's fences have. */
+void write_hand_offs(WorkerState *worker, u64 item, const ObjectRow *object, u64 *cells, AtomicMode mode) {
+  u64 scopes = (2 << mode.scope) - 1; /* a bit for each scope up to the atomic's */
+  u64 releases = (mode.released & 1 ? scopes : 0) | (mode.released & 2 ? scopes << SCOPE_COUNT : 0);
+  if (mode.is_store && !(view_of(worker, item, 0)->atomic_releases & ~releases)) end_sequences(worker, item, object, cells);
+  if (releases) used_view_of(worker, item, 0)->atomic_releases |= releases;
+  for (u64 fenced = 0; fenced < 2; fenced++) {
+    if (!((mode.published & object->carries) >> fenced & 1)) continue;
+    HandOffView *view = used_view_of(worker, item, fenced);
+    for (u64 scope = 0; scope < SCOPE_COUNT; scope++) {
+      u32 *published = published_at(worker, item, object, cells, fenced, scope), released;
+      if (!published) continue;
+      if (releases >> (fenced * SCOPE_COUNT + scope) & 1) released = release(worker, item, fenced);
+      else released = view->released[scope] = join(worker->plan, view->released[scope], settled_group(worker, fenced)->released[scope]);
+      if (!released) continue;
+      publish(worker, item, fenced, published, released);
+      /* A barrier can pass its own release on to the rest of its group. */
+      if (mode.offered >> fenced & 1) view->offered[scope] = join(worker->plan, view->offered[scope], *published);
+    }
   }
 }
 
 /* The copies that have been waited for come before all that the group does next. */
 void wait_for_hand_offs(WorkerState *worker) {
   advance_time(worker);
-  for (HandOffView *group = worker->group_views; group < worker->group_views + 2; group++)
-    group->ordered = add_node(worker->plan, COPIES, worker->now, group->ordered, 0);
+  for (u64 fenced = 0; fenced < 2; fenced++) {
+    GroupHandOffView *group = settled_group(worker, fenced);
+    group->ordered = add_accesses(worker->plan, fenced, COPIES, worker->now, group->ordered);
+  }
 }
 
-/* Any barrier lets one work-item's fence pair with another's atomic. One that names a space is a fence too. */
-void barrier_for_hand_offs(WorkerState *worker, u64 flags) {
-  LaunchPlan *plan = worker->plan;
-  for (u64 fenced = 0; fenced < 2; fenced++) {
-    HandOffView *group = &worker->group_views[fenced];
-    bool named = flags >> fenced & 1;
-    for (u64 item = 0; item < plan->items; item++) {
-      HandOffView *view = view_of(worker, item, fenced);
-      group->offered = join(plan, group->offered, view->offered);
-      if (named) group->ordered = join(plan, group->ordered, view->ordered);
-      else group->released = join(plan, group->released, view->released);
-      *view = (HandOffView){.ordered = named ? 0 : view->ordered};
-    }
-    if (named) {
-      group->released = group->ordered = add_node(plan, GROUP, worker->now, group->ordered, group->offered);
-      group->offered = 0;
-    }
+/* Joins one of each work-item's lists of nodes, which has one for each scope, into the group's, and clears it. */
+static void pool(LaunchPlan *plan, u32 *of_group, u32 *of_item) {
+  for (u64 scope = 0; scope < SCOPE_COUNT; scope++) {
+    of_group[scope] = join(plan, of_group[scope], of_item[scope]);
+    of_item[scope] = 0;
   }
+}
+
+static void barrier_in_space(WorkerState *worker, u64 fenced, bool is_named) {
+  LaunchPlan *plan = worker->plan;
+  GroupHandOffView *group = &worker->group_views[fenced];
+  bool is_wide = worker->barrier_reach != REACH_GROUP;
+  if (!is_named && worker->barrier_reach != REACH_LEGACY) return;
+  if (group->is_pending_release && !(is_named && is_wide)) settled_group(worker, fenced);
+  for (u64 item = worker->first_viewer; item < worker->end_viewer; item++) {
+    HandOffView *view = view_of(worker, item, fenced);
+    if (is_wide) pool(plan, group->offered, view->offered);
+    if (!is_named) {
+      pool(plan, group->released, view->released);
+      continue;
+    }
+    group->ordered = join(plan, group->ordered, view->ordered);
+    view->ordered = view->included_group = 0;
+    if (is_wide) memset(view->released, 0, sizeof view->released);
+  }
+  if (!is_named) return;
+  for (u64 scope = 0; is_wide && scope < SCOPE_COUNT; scope++) {
+    group->ordered = join(plan, group->ordered, group->offered[scope]);
+    group->offered[scope] = 0;
+  }
+  group->pending_barrier = worker->now;
+  group->is_pending_release = is_wide;
+}
+
+/* A barrier shares what its work-items have acquired. One with the device's scope is a fence for all of them too. */
+void barrier_for_hand_offs(WorkerState *worker, u64 flags) {
+  for (u64 fenced = 0; fenced < 2; fenced++)
+    if (worker->plan->handed_spaces >> fenced & 1) barrier_in_space(worker, fenced, flags >> fenced & 1);
 }

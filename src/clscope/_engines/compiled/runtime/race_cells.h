@@ -21,9 +21,23 @@ INLINE u64 time_mask(const LaunchPlan *plan) { return ((u64)1 << plan->group_shi
 INLINE u64 site_in(const LaunchPlan *plan, u64 cell) {
   return (cell & (((u64)1 << plan->folded_shift) - 1)) >> SITE_SHIFT;
 }
+INLINE u64 item_in(const LaunchPlan *plan, u64 cell) {
+  return (cell & (((u64)1 << plan->time_shift) - 1)) >> plan->item_shift;
+}
 INLINE u64 folded_mask(const LaunchPlan *plan) { return ((u64)1 << plan->item_shift) - ((u64)1 << plan->folded_shift); }
 INLINE bool same_group(const WorkerState *worker, u64 cell) {
   return !((cell - worker->group_stamp) >> worker->plan->group_shift);
+}
+
+/* Returns the first of the work-items that share a scope with this one, for a scope within a group. */
+INLINE u64 first_in_scope(const LaunchPlan *plan, u64 item, u64 scope) {
+  return scope == SCOPE_WORK_ITEM ? item : scope == SCOPE_SUB_GROUP ? item - item % plan->sub_group_size : 0;
+}
+
+/* Says whether a cell's access was made within a scope of the running group's work-item. */
+INLINE bool is_in_scope(const WorkerState *worker, u64 item, u64 scope, u64 cell) {
+  const LaunchPlan *plan = worker->plan;
+  return same_group(worker, cell) && first_in_scope(plan, item, scope) == first_in_scope(plan, item_in(plan, cell), scope);
 }
 
 /* Says whether a cell's access is ordered before the one with this stamp, without the help of hand-offs. */
@@ -72,6 +86,11 @@ INLINE u64 *cells_at(const WorkerState *worker, const ObjectRow *object, u64 off
 /* Returns the cell that records an access made now. */
 INLINE u64 stamp_at(const WorkerState *worker, SiteAndItem at) {
   return worker->now + (item_of(at) << worker->plan->item_shift) + (site_of(at) << SITE_SHIFT);
+}
+
+/* Notes that a work-item's next release has more to release. */
+INLINE void note_access_for_hand_offs(const WorkerState *worker, SiteAndItem at, const ObjectRow *object) {
+  if (UNLIKELY(object->is_handed_off)) view_of(worker, item_of(at), fenced_of(object))->idleness = 0;
 }
 
 void watch_rest(WorkerState *, SiteAndItem, u64 object, u64 offset, u64 size, u64 done, u8 *address, const u8 *value);

@@ -12,10 +12,10 @@ INLINE bool is_alone(const WorkerState *worker, u64 fenced, u64 stamp, u64 cell)
 INLINE bool has_only_plain_accesses(const ObjectRow *object) { return object->classes < 1 << ATOMIC_WRITE; }
 
 /* Records a read of one granule if it plainly races with nothing, and says whether it did. */
-INLINE bool settle_read(WorkerState *worker, u64 fenced, u64 stamp, u64 *cells, u64 plane) {
-  u64 *read = cells + 2 * READ * plane, earlier = __atomic_load_n(read, __ATOMIC_RELAXED);
+INLINE bool settle_read(WorkerState *worker, u64 fenced, u64 stamp, u64 *cells, const ObjectRow *object) {
+  u64 *read = cells + 2 * READ * object->plane, earlier = __atomic_load_n(read, __ATOMIC_RELAXED);
   /* Two groups' reads already conflict with any write, so a much-read granule needs no lock. */
-  if (earlier & SPANS_GROUPS && earlier >= worker->floor[fenced] &&
+  if (earlier & SPANS_GROUPS && earlier >= worker->floor[fenced] && !object->is_handed_off &&
       __atomic_load_n(cells, __ATOMIC_RELAXED) < worker->floor[fenced])
     return true;
   u64 written = lock(worker, fenced, cells);
@@ -48,10 +48,11 @@ INLINE bool settle_write(WorkerState *worker, u64 fenced, u64 stamp, u64 *cells,
 EXPORT void watch_read(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size) {
   const ObjectRow *object = &worker->plan->objects[number];
   if (!object->classes) return;
+  note_access_for_hand_offs(worker, at, object);
   u64 done = 0, granule = (u64)1 << object->granule_shift;
   if (LIKELY(has_only_plain_accesses(object))) {
     u64 fenced = fenced_of(object), stamp = stamp_at(worker, at), *cells = cells_at(worker, object, offset);
-    for (; done + granule <= size && settle_read(worker, fenced, stamp, cells, object->plane); cells++) done += granule;
+    for (; done + granule <= size && settle_read(worker, fenced, stamp, cells, object); cells++) done += granule;
   }
   if (UNLIKELY(done < size)) watch_rest(worker, at, number, offset, size, done, NULL, NULL);
 }
@@ -59,6 +60,7 @@ EXPORT void watch_read(WorkerState *worker, SiteAndItem at, u64 number, u64 offs
 EXPORT void watch_write(WorkerState *worker, SiteAndItem at, u64 number, u8 *address, u64 size, const u8 *value) {
   const ObjectRow *object = &worker->plan->objects[number];
   if (!object->classes) return;
+  note_access_for_hand_offs(worker, at, object);
   u64 done = 0, granule = (u64)1 << object->granule_shift, fenced = fenced_of(object);
   u64 offset = (uintptr_t)address - object->data - (fenced == FENCED_LOCAL ? (uintptr_t)worker->memory : 0);
   if (LIKELY(has_only_plain_accesses(object))) {
@@ -78,17 +80,46 @@ EXPORT void watch_write(WorkerState *worker, SiteAndItem at, u64 number, u8 *add
   if (UNLIKELY(done < size)) watch_rest(worker, at, number, offset, size, done, address, value);
 }
 
-EXPORT void watch_atomic(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, u64 writes) {
+/* Says whether an atomic only repeats its work-item's previous access. A spin would fill the lists with those. */
+static bool is_repeated_poll(WorkerState *worker, SiteAndItem at, const ObjectRow *object, u64 *cells, u64 old) {
+  u64 poll = 0, parts[] = {site_of(at), (uintptr_t)cells, old, worker->last_barrier};
+  for (u64 i = 0; i < sizeof parts / sizeof *parts; i++) poll = (poll ^ poll >> 32 ^ parts[i]) * HASH_MULTIPLIER;
+  HandOffView *view = used_view_of(worker, item_of(at), fenced_of(object));
+  bool is_repeat = view->idleness & ONLY_POLLED && view->last_poll == poll;
+  view->last_poll = poll;
+  return is_repeat;
+}
+
+/* Checks and records an atomic that has been made, and that found the value `old`. */
+EXPORT void watch_atomic(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AtomicMode mode,
+                         u64 wrote, u64 old) {
   ObjectRow *object = &worker->plan->objects[number];
-  if (!object->classes) return;
-  u64 *cells = cells_at(worker, object, offset), *handed = cells + HAND_OFF_PLANE * object->plane;
-  /* At the launch's first atomic write here, drop what an earlier launch left to be handed on. */
-  if (worker->plan->hand_offs && cells[2 * ATOMIC_WRITE * object->plane] < worker->floor[fenced_of(object)])
-    handed[0] = handed[object->plane] = 0;
-  if (object->classes & (1 << WRITE | 1 << READ))
-    watch_place(worker, at, (ObjectAddress){number, object, offset, NULL}, size, writes ? ATOMIC_WRITE : ATOMIC_READ,
-                NULL, false);
-  else if (writes)
-    cells[2 * ATOMIC_WRITE * object->plane] = worker->now;
-  if (worker->plan->hand_offs) exchange_hand_offs(worker, item_of(at), handed, object->plane, writes);
+  if (!mode.write_class || !(object->classes >> mode.write_class & 3)) return;
+  if (object->is_handed_off && is_repeated_poll(worker, at, object, cells_at(worker, object, offset), old + wrote)) return;
+  watch_place(worker, at, (ObjectAddress){number, object, offset, NULL}, size, mode.write_class + !wrote, NULL, false);
+  if (!object->is_handed_off) return;
+  HandOffView *view = view_of(worker, item_of(at), fenced_of(object));
+  view->idleness = ONLY_POLLED;
+  view->has_new_atomics = true;
+}
+
+/* A kernel calls this before an atomic that can take part in a hand-off, and `end_hand_off_atomic` after it. */
+EXPORT void begin_hand_off_atomic(WorkerState *worker, SiteAndItem at, u64 number, u64 offset) {
+  const ObjectRow *object = &worker->plan->objects[number];
+  if (object->carries) lock_location(worker, object, cells_at(worker, object, offset));
+}
+
+/* What the atomic acquires is ordered before the atomic itself, and that before what it releases. */
+EXPORT void end_hand_off_atomic(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AtomicMode mode,
+                                u64 wrote, u64 old) {
+  const ObjectRow *object = &worker->plan->objects[number];
+  if (!object->carries) return watch_atomic(worker, at, number, offset, size, mode, wrote, old);
+  u64 *cells = cells_at(worker, object, offset);
+  read_hand_offs(worker, item_of(at), object, cells, mode, wrote);
+  watch_atomic(worker, at, number, offset, size, mode, wrote, old);
+  if (wrote) write_hand_offs(worker, item_of(at), object, cells, mode);
+  /* Once this has published the polls of other places, their next ones are not repeats. */
+  if (wrote) view_of(worker, item_of(at), !fenced_of(object))->idleness &= ~ONLY_POLLED;
+  if (wrote && !mode.write_class) view_of(worker, item_of(at), fenced_of(object))->idleness &= ~ONLY_POLLED;
+  unlock_location(worker, object, cells);
 }

@@ -6,9 +6,9 @@
  * made it before the epoch.
  *
  * For each class of access, a granule keeps the latest one and a second that is not ordered before it, from another
- * group if there is one. Whatever races with a forgotten access also races with one of these two. So every byte
+ * group or else sub-group if there is one. Whatever races with a forgotten access also races with one of these two. So every byte
  * with a race is found, although not every pair of sites is listed. That argument fails once hand-offs order some
- * work-items and not others, so the second cell is then a list.
+ * work-items and not others, so in an object that they can order, the second cell is a list.
  *
  * One more cell keeps the latest write whose value has been replaced. Without it, a write of the final value would
  * look like a harmless write of the same value.
@@ -19,7 +19,8 @@
 enum { KEPT = 8 }; /* how many reports and matching writes one access remembers */
 /* How many steps a search of the hand-offs may take where giving up costs little. For a race that has been
  * reported, it only lowers the count. For an earlier access that may be forgotten, it only keeps that access. */
-enum { REPEAT_BUDGET = 256, FORGETTING_BUDGET = 16 };
+enum { REPEAT_BUDGET = 256, FORGETTING_BUDGET = 8 };
+enum { LONG_LIST = 16 }; /* links; a shorter list is not worth a cover */
 
 /* The access that is being checked, as it goes through its granules. */
 typedef struct {
@@ -31,11 +32,17 @@ typedef struct {
   u64 reported[KEPT], report_count; /* one access to many granules is one occurrence */
   struct { u64 cell, offset; } alike[KEPT]; /* writes that have matched this one, in the granules so far */
   u64 alike_count;
+  bool is_handed_off; /* as its object is */
   bool is_undecided; /* a search of the hand-offs gave up, in this granule */
 } Access;
 
-static const u8 ACTION_OF[] = {
-    [WRITE] = ACTION_WRITE, [READ] = ACTION_READ, [ATOMIC_WRITE] = ACTION_ATOMIC, [ATOMIC_READ] = ACTION_ATOMIC};
+static u64 action_of(u64 class) { return class == WRITE ? ACTION_WRITE : class == READ ? ACTION_READ : ACTION_ATOMIC; }
+static bool writes(u64 class) { return class % 2 == WRITE; }
+
+/* Returns the narrower of the scopes of two classes of atomics. */
+static u64 common_scope(u64 class, u64 other) {
+  return SCOPE_DEVICE - ((class > other ? class : other) - ATOMIC_WRITE) / 2;
+}
 
 /* Advances the group's time. The last time of all is never reached, because it marks an async copy in flight. */
 void advance_time(WorkerState *worker) {
@@ -58,10 +65,9 @@ static bool has_reported(const Access *access, u64 cell, u64 kind) {
 static void report_race(Access *access, u64 cell, u64 offset, u64 class, u64 kind) {
   WorkerState *worker = access->worker;
   LaunchPlan *plan = worker->plan;
-  u64 item = (cell & (((u64)1 << plan->time_shift) - 1)) >> plan->item_shift;
   RawParty ours =
-      party_accessing(worker, access->at, ACTION_OF[access->class], access->number, access->offset, access->size);
-  RawParty theirs = {site_in(plan, cell), (cell - plan->base) >> plan->group_shift, item, ACTION_OF[class],
+      party_accessing(worker, access->at, action_of(access->class), access->number, access->offset, access->size);
+  RawParty theirs = {site_in(plan, cell), (cell - plan->base) >> plan->group_shift, item_in(plan, cell), action_of(class),
                   access->number, offset, access->granule};
   u64 barrier_between = same_group(worker, cell) && cell < worker->last_barrier;
   report(worker, kind, ours, &theirs, 1, &barrier_between);
@@ -72,14 +78,17 @@ static bool conflicts(Access *access, u64 cell, u64 class, u64 kind) {
   WorkerState *worker = access->worker;
   LaunchPlan *plan = worker->plan;
   if (plainly_ordered(worker, access->fenced, access->stamp, cell)) return false;
+  if (kind == ATOMIC_SCOPE && is_in_scope(worker, item_of(access->at), common_scope(access->class, class), cell))
+    return false;
   if (plan->unchecked & (TOO_MANY_BARRIERS | TOO_MANY_HAND_OFFS)) return false;
   u64 site = site_in(plan, cell);
-  if (plan->hand_offs) {
+  if (access->is_handed_off) {
     bool is_news = plan->reported >> kind & 1 && !was_reported(worker, kind, site_of(access->at), site);
     u64 budget = is_news ? UINT64_MAX : REPEAT_BUDGET;
     u64 answer = ask_hand_offs(worker, item_of(access->at), access->fenced, cell, class >= ATOMIC_WRITE, budget);
     access->is_undecided |= answer == UNDECIDED;
-    if (answer != UNORDERED) return false;
+    /* Another thread may have run out of room meanwhile, and left this one's nodes incomplete. */
+    if (answer != UNORDERED || plan->unchecked & TOO_MANY_HAND_OFFS) return false;
   }
   if (has_reported(access, cell, kind)) return true;
   if (access->report_count < KEPT) access->reported[access->report_count++] = site * KIND_COUNT + kind;
@@ -92,18 +101,46 @@ static bool conflicts(Access *access, u64 cell, u64 class, u64 kind) {
   return true;
 }
 
+/* Checks the access against a list of cells, as far as the first that races, and says whether one does. */
+static bool check_list(Access *access, u64 head, u64 class, u64 kind) {
+  LaunchPlan *plan = access->worker->plan;
+  u64 length = 0;
+  for (u64 number = head; number; number = link_at(plan, number)->next, length++) {
+    if (is_list_ordered(access->worker, item_of(access->at), access->fenced, link_at(plan, number))) break;
+    if (conflicts(access, link_at(plan, number)->cell, class, kind)) return true;
+  }
+  if (length > LONG_LIST) cover_list(plan, access->fenced, link_at(plan, head), class >= ATOMIC_WRITE);
+  return false;
+}
+
 /* Checks the access against all that a granule has on record for one class, and says whether any races. */
 static bool check_class(Access *access, const u64 *cells, u64 plane, u64 class, u64 kind) {
-  LaunchPlan *plan = access->worker->plan;
   u64 latest = cells[2 * class * plane] & ~LOCKED;
   if (is_outdated(access->worker, access->fenced, latest)) return false;
   bool found = conflicts(access, latest, class, kind);
   if (!(latest & HAS_SECOND)) return found;
   u64 second = cells[(2 * class + 1) * plane];
-  if (!plan->hand_offs) return conflicts(access, second, class, kind) | found;
-  for (; second; second = link_at(plan, second)->next)
-    if (conflicts(access, link_at(plan, second)->cell, class, kind)) return true;
-  return found;
+  if (!access->is_handed_off) return conflicts(access, second, class, kind) | found;
+  bool is_all_in_scope = kind == ATOMIC_SCOPE && common_scope(access->class, class) == SCOPE_WORK_GROUP &&
+                         !(latest & SPANS_GROUPS) && same_group(access->worker, latest);
+  return !is_all_in_scope && (check_list(access, second, class, kind) || found);
+}
+
+/* Says whether one of two cells of the access's group is unordered and outside its sub-group, and the other is not. */
+static bool is_further(const Access *access, u64 cell, u64 other) {
+  const WorkerState *worker = access->worker;
+  return is_in_scope(worker, item_of(access->at), SCOPE_SUB_GROUP, other) &&
+         !is_in_scope(worker, item_of(access->at), SCOPE_SUB_GROUP, cell) &&
+         !plainly_ordered(worker, access->fenced, access->stamp, cell);
+}
+
+/* Checks the access against the atomics on record for a granule. */
+static void check_atomics(Access *access, const u64 *cells, const ObjectRow *object) {
+  for (u64 class = ATOMIC_WRITE; object->classes >> class; class++) {
+    if (!(object->classes >> class & 1) || !(writes(class) || writes(access->class))) continue;
+    if (access->class < ATOMIC_WRITE) check_class(access, cells, object->plane, class, ATOMIC_PLAIN);
+    else if (common_scope(access->class, class) < SCOPE_DEVICE) check_class(access, cells, object->plane, class, ATOMIC_SCOPE);
+  }
 }
 
 /* Returns the cell that takes the place of `latest`, and keeps `latest` as the second if it must. */
@@ -113,13 +150,14 @@ static u64 record_access(Access *access, u64 latest, u64 *second) {
   if (is_outdated(worker, access->fenced, latest)) return access->stamp;
   u64 flags = latest & (HAS_SECOND | SPANS_GROUPS);
   bool ordered = plainly_ordered(worker, access->fenced, access->stamp, latest);
-  if (plan->hand_offs) {
-    bool is_atomic = access->class >= ATOMIC_WRITE;
+  bool is_atomic = access->class >= ATOMIC_WRITE;
+  if (access->is_handed_off) {
+    u64 spans = same_group(worker, latest) ? flags & SPANS_GROUPS : SPANS_GROUPS;
     if (ordered ||
         ask_hand_offs(worker, item_of(access->at), access->fenced, latest, is_atomic, FORGETTING_BUDGET) == ORDERED)
-      return access->stamp | flags;
+      return access->stamp | (flags ? HAS_SECOND | spans : 0);
     *second = push_link(plan, latest, flags ? *second : 0);
-    return access->stamp | HAS_SECOND;
+    return access->stamp | HAS_SECOND | spans;
   }
   if (ordered) {
     bool is_stale = flags == HAS_SECOND && plainly_ordered(worker, access->fenced, access->stamp, *second);
@@ -127,6 +165,7 @@ static u64 record_access(Access *access, u64 latest, u64 *second) {
   }
   if (!same_group(worker, latest)) flags = SPANS_GROUPS;
   else if (flags & SPANS_GROUPS) return access->stamp | flags;
+  else if (is_atomic && flags && is_further(access, *second, latest)) return access->stamp | flags;
   *second = latest;
   return access->stamp | flags | HAS_SECOND;
 }
@@ -137,19 +176,18 @@ static u64 watch_granule(Access *access, u64 *cells, u64 written, const ObjectRo
   WorkerState *worker = access->worker;
   u64 plane = object->plane, class = access->class, others = object->classes;
   if (class == WRITE) written = unfold(worker, access->fenced, written, cells + REPLACED_PLANE * plane);
-  u64 writes[2] = {written, written & HAS_SECOND && written >= worker->floor[access->fenced] ? cells[plane] : 0};
+  u64 write_cells[2] = {written, written & HAS_SECOND && written >= worker->floor[access->fenced] ? cells[plane] : 0};
   u64 *latest = cells + 2 * class * plane;
   bool changes = class == WRITE && memcmp(address, value, access->granule);
   u64 kind = class == READ ? READ_WRITE : class != WRITE ? ATOMIC_PLAIN : changes ? WRITE_WRITE : SAME_VALUE;
 
   access->is_undecided = false;
-  bool may_race = check_class(access, writes, 1, WRITE, kind) || access->is_undecided;
+  bool may_race = check_class(access, write_cells, 1, WRITE, kind) || access->is_undecided;
   if (may_race && kind == SAME_VALUE)
     conflicts(access, cells[REPLACED_PLANE * plane], WRITE, WRITE_WRITE);
-  if (others >> READ & 1 && (class == WRITE || class == ATOMIC_WRITE))
+  if (others >> READ & 1 && writes(class))
     check_class(access, cells, plane, READ, class == WRITE ? READ_WRITE : ATOMIC_PLAIN);
-  if (others >> ATOMIC_WRITE & 1 && class <= READ) check_class(access, cells, plane, ATOMIC_WRITE, ATOMIC_PLAIN);
-  if (others >> ATOMIC_READ & 1 && class == WRITE) check_class(access, cells, plane, ATOMIC_READ, ATOMIC_PLAIN);
+  check_atomics(access, cells, object);
 
   if (class != WRITE) {
     *latest = record_access(access, *latest, latest + plane);
@@ -158,7 +196,7 @@ static u64 watch_granule(Access *access, u64 *cells, u64 written, const ObjectRo
   if (!changes) return record_access(access, written, cells + plane);
   memcpy(address, value, access->granule);
   if (!is_outdated(worker, access->fenced, written)) cells[REPLACED_PLANE * plane] = written;
-  if (worker->plan->hand_offs && others >> READ & 1) cells[2 * READ * plane] &= ~(u64)HAS_SECOND;
+  if (access->is_handed_off && others >> READ & 1) cells[2 * READ * plane] &= ~(u64)(HAS_SECOND | SPANS_GROUPS);
   return access->stamp;
 }
 
@@ -179,6 +217,8 @@ static void watch_from(WorkerState *worker, SiteAndItem at, ObjectAddress place,
   access.offset = place.offset;
   access.size = size;
   access.granule = granule;
+  access.is_handed_off = object->is_handed_off;
+  note_access_for_hand_offs(worker, at, object);
   access.report_count = access.alike_count = 0;
   for (; done + granule <= size; done += granule, cells++) {
     access.granule_offset = place.offset + done;
@@ -205,14 +245,15 @@ void complete_copy_cells(WorkerState *worker, u64 site, ObjectAddress place, u64
   if (!object->classes) return;
   u64 in_flight = worker->group_stamp | time_mask(plan) | site << SITE_SHIFT | BY_COPY;
   u64 *cells = cells_at(worker, object, place.offset), plane = object->plane;
-  u64 time_filter = ~time_mask(plan) | (plan->hand_offs ? worker->now : 0);
+  u64 time_filter = ~time_mask(plan) | (object->is_handed_off ? worker->now : 0);
 #define COMPLETE(cell) if (((cell) & ~(u64)(HAS_SECOND | SPANS_GROUPS)) == in_flight) (cell) &= time_filter
   for (u64 count = size >> object->granule_shift; count; count--, cells++) {
     u64 written = lock(worker, fenced_of(object), cells);
     u64 *latest = class == WRITE ? &written : cells + 2 * class * plane, *second = cells + (2 * class + 1) * plane;
     COMPLETE(*latest);
-    if (*latest & HAS_SECOND && !plan->hand_offs) COMPLETE(*second);
-    for (u64 link = *latest & HAS_SECOND && plan->hand_offs ? *second : 0; link; link = link_at(plan, link)->next)
+    if (*latest & HAS_SECOND && !object->is_handed_off) COMPLETE(*second);
+    for (u64 link = *latest & HAS_SECOND && object->is_handed_off ? *second : 0; link;
+         link = link_at(plan, link)->next)
       COMPLETE(link_at(plan, link)->cell);
     if (class == WRITE && (written & ~(u64)(HAS_SECOND | SPANS_GROUPS)) != (in_flight & time_filter))
       COMPLETE(cells[REPLACED_PLANE * plane]);

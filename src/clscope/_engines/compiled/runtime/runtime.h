@@ -95,17 +95,43 @@ void complete_copy_cells(WorkerState *, u64 site, ObjectAddress, u64 size, u64 c
 void advance_time(WorkerState *);
 
 /* handoffs.c */
+enum Idleness {
+  ALL_RELEASED = 1, /* the work-item has made no access since its latest release */
+  ONLY_POLLED = 2,  /* it has made none since the atomic that `last_poll` stands for */
+};
 INLINE HandOffView *view_of(const WorkerState *worker, u64 item, u64 fenced) {
   return &worker->views[2 * item + fenced];
 }
-typedef struct { u64 cell, next; } CellLink; /* one entry in a list of cells */
-enum Answer { UNORDERED, ORDERED, UNDECIDED };
-u64 ask_hand_offs(WorkerState *, u64 item, u64 fenced, u64 cell, bool is_atomic, u64 budget);
-void exchange_hand_offs(WorkerState *, u64 item, u64 *handed, u64 plane, bool writes);
+/* Returns a view that may be changed. Barriers, and the next group, look only at those that have been. */
+INLINE HandOffView *used_view_of(WorkerState *worker, u64 item, u64 fenced) {
+  if (!worker->end_viewer || item < worker->first_viewer) worker->first_viewer = item;
+  if (item >= worker->end_viewer) worker->end_viewer = item + 1;
+  return view_of(worker, item, fenced);
+}
+void begin_hand_offs(WorkerState *);
+void lock_location(WorkerState *, const ObjectRow *, u64 *cells);
+void unlock_location(WorkerState *, const ObjectRow *, u64 *cells);
+void read_hand_offs(WorkerState *, u64 item, const ObjectRow *, u64 *cells, AtomicMode, bool wrote);
+void write_hand_offs(WorkerState *, u64 item, const ObjectRow *, u64 *cells, AtomicMode);
 void wait_for_hand_offs(WorkerState *);
 void barrier_for_hand_offs(WorkerState *, u64 flags);
+
+/* handoff_graph.c */
+/* One entry in a list of cells. `cover` is a node that includes this entry and all later ones, if one is known. */
+typedef struct { u64 cell; u32 next, cover; } CellLink;
+#define NO_COVER UINT32_MAX /* one was looked for in vain */
 u64 push_link(LaunchPlan *, u64 cell, u64 next);
 CellLink *link_at(LaunchPlan *, u64 number);
+
+/* handoff_search.c */
+enum Answer { UNORDERED, ORDERED, UNDECIDED };
+u64 ask_hand_offs(WorkerState *, u64 item, u64 fenced, u64 cell, bool is_atomic, u64 budget);
+bool is_list_ordered(WorkerState *, u64 item, u64 fenced, const CellLink *);
+void cover_list(LaunchPlan *, u64 fenced, CellLink *head, bool is_atomic);
+
+/* half.c */
+EXPORT double half_to_double(u64 half);
+EXPORT u64 double_to_half(double);
 
 /* copies.c */
 void end_copies(WorkerState *, bool waited);

@@ -36,10 +36,7 @@ EXPORT void begin_group(WorkerState *worker, u64 group) {
   }
   if (plan->yields) memset(worker->items, 0, plan->items * sizeof(ItemState));
   for (u64 absent = worker->item_count; absent < plan->items; absent++) worker->items[absent].status = ENDED;
-  if (plan->hand_offs) {
-    memset(worker->views, 0, plan->items * sizeof worker->group_views);
-    memset(worker->group_views, 0, sizeof worker->group_views);
-  }
+  if (plan->hand_offs) begin_hand_offs(worker);
 }
 
 static RawParty party_of(const WorkerState *worker, const ItemState *item) {

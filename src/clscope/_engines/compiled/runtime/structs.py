@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from enum import IntEnum
+from typing import get_args
 
 from clscope._base.c_declarations import CFields, SharedDefinitions, SharedStruct
 from clscope._device import schedule
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES
-from clscope._ir.details import SPACE_NUMBERS
+from clscope._ir.details import SPACE_NUMBERS, FloatAtomicOperation
+from clscope._ir.memory_orders import MemoryScope
 from clscope._ir.operations import Action
 from clscope._ir.types import Space
 
@@ -40,18 +42,46 @@ SITE_SHIFT = 3  # the site lies just above the flags
 
 
 class AccessClass(IntEnum):
-    """The kinds of access that the race check records apart. A cmpxchg that fails is an atomic read."""
+    """The kinds of access that the race check records apart. A cmpxchg that fails is an atomic read.
+
+    The first atomic classes are for a scope that holds all who can reach the object. Each later pair is for
+    the next narrower scope.
+    """
 
     WRITE = 0
     READ = 1
     ATOMIC_WRITE = 2
     ATOMIC_READ = 3
+    GROUP_ATOMIC_WRITE = 4
+    GROUP_ATOMIC_READ = 5
+    SUB_GROUP_ATOMIC_WRITE = 6
+    SUB_GROUP_ATOMIC_READ = 7
+    ITEM_ATOMIC_WRITE = 8
+    ITEM_ATOMIC_READ = 9
+
+    @property
+    def writes(self) -> bool:
+        return self % 2 == 0
 
 
 # A plane is an array with one cell for each granule. Class c has planes 2c (latest) and 2c + 1 (second).
 REPLACED_PLANE = 2 * len(AccessClass)  # the latest write whose value has since been changed
-HAND_OFF_PLANE = REPLACED_PLANE + 1  # what an atomic location hands on: one plane for each fenced space
+SEQUENCE_PLANE = REPLACED_PLANE + 1  # when an atomic location's release sequences began; it is its lock too
+HAND_OFF_PLANE = SEQUENCE_PLANE + 1  # what an atomic location hands on: one plane for each fenced space
 CELL_PLANES = HAND_OFF_PLANE + 2
+
+# What a launch has room for: the nodes of its graph of hand-offs, and the links of its lists of cells.
+MOST_HAND_OFF_NODES = 1 << 25
+MOST_HAND_OFF_LINKS = 1 << 26
+FLOAT_ATOMICS = get_args(FloatAtomicOperation)  # in C, ATOMIC_FADD and so on
+
+
+class BarrierReach(IntEnum):
+    """What a barrier does for hand-offs."""
+
+    GROUP = 0  # it orders its own group's accesses
+    DEVICE = 1  # it is also a fence with the device's scope
+    LEGACY = 2  # and, whatever its flags, it lets one work-item finish the hand-off that another began
 
 
 class ItemStatus(IntEnum):
@@ -98,6 +128,17 @@ class AccessMode(SharedStruct):
     )
 
 
+class AtomicMode(SharedStruct):
+    """What an atomic means to the race check, in one word. Sets of spaces are fence flags."""
+
+    _fields_ = CFields(
+        "u8 write_class",  # an AccessClass, or 0 if the atomic can race with nothing
+        "u8 scope, is_store",
+        "u8 released, acquired, acquired_on_failure",  # the spaces that its own order applies to
+        "u8 published, offered",  # the spaces in which it can pass on a release, or to a later fence
+    )
+
+
 class MappedRange(SharedStruct):
     """Bytes of a buffer that the host has mapped."""
 
@@ -125,6 +166,8 @@ class ObjectRow(SharedStruct):
         "const MappedRange *mapped",
         "u64 mapped_count",
         "u64 classes",  # a bit for each AccessClass that is watched for races
+        "u64 is_handed_off",  # whether hand-offs can order accesses to it
+        "u64 carries, narrow_scopes",  # the spaces whose hand-offs go through it, and a bit for each scope
         "u64 cells",  # an address; for local memory, a distance into the worker's cells
         "u64 plane",  # the number of cells from one plane to the next
         "u64 granule_shift",  # a cell stands for 1 << granule_shift bytes
@@ -169,13 +212,29 @@ class RawFault(SharedStruct):
 
 
 class HandOffView(SharedStruct):
-    """A work-item's or a group's part in hand-offs, in one space. Each field is a node's number, or 0."""
+    """A work-item's part in the hand-offs of one space. Each u32 is a node's number, or 0."""
 
     _fields_ = CFields(
         "u32 ordered",  # the accesses that are ordered before its own
-        "u32 released",  # what its latest fence released, which its next atomic write hands on
-        "u32 offered",  # what its atomics have read, which its next fence acquires
-        "u32 unused",
+        "u32 included_group",  # the group's `ordered`, when this `ordered` last took it in
+        "u32 atomics",  # its own atomics, as far as it has published them
+        f"u32 released[{len(MemoryScope)}]",  # by scope: what its fences released, for its next atomic write
+        f"u32 offered[{len(MemoryScope)}]",  # by scope: what its atomics have read, for its next fence
+        "u32 last_released, last_publication",  # what it published last, and where that went
+        "u8 idleness",  # bits of enum Idleness, which an access clears
+        "u8 has_new_atomics",
+        "u16 atomic_releases",  # a bit for each space and scope that its atomics have released
+        "u64 last_poll",  # a hash of its latest atomic: the site, the place, the value and the barrier
+    )
+
+
+class GroupHandOffView(SharedStruct):
+    """What all of a group's work-items have in their views of one space."""
+
+    _fields_ = CFields(
+        "u64 pending_barrier",  # the stamp of the latest barrier, until `ordered` has a node for it
+        "u32 is_pending_release",  # whether `released` is to be that node too
+        f"u32 ordered, released[{len(MemoryScope)}], offered[{len(MemoryScope)}]",
     )
 
 
@@ -218,6 +277,7 @@ class LaunchPlan(SharedStruct):
         "u64 base, folded_shift, item_shift, time_shift, group_shift",  # a cell's layout; see races.c
         "u64 actor_mask",  # the bits of a cell that say who made the access
         "struct HandOffs *hand_offs",
+        "u64 handed_spaces, most_nodes, most_links, sub_group_size",
         "u64 unchecked",
         "u64 padding[8]",  # keeps the contended counter below off the cache lines that every access reads
         "u64 next_turn",
@@ -248,7 +308,10 @@ class WorkerState(SharedStruct):
         "u64 has_origins",  # whether anything has been written to `origins`
         "u64 reads_made, fault_count, occurrences, printed_words",
         "u64 copy_count, copy_cursor, last_event, wait_seen, wait_invalid",
-        "HandOffView group_views[2]",
+        "GroupHandOffView group_views[2]",
+        "u64 first_viewer, end_viewer",  # the work-items outside this range have views that are all zero
+        "u64 barrier_reach",  # of the barrier that the group is arriving at
+        "u64 locked_sequence",  # the cell in SEQUENCE_PLANE of the location that it has locked
         "u64 copy_caller, copies_of_caller",  # who last called an async copy, and how many it has joined
     )
 
@@ -293,8 +356,20 @@ DEFINITIONS = SharedDefinitions(
         "SPANS_GROUPS": SPANS_GROUPS,
         "SITE_SHIFT": SITE_SHIFT,
         "REPLACED_PLANE": REPLACED_PLANE,
+        "SEQUENCE_PLANE": SEQUENCE_PLANE,
         "HAND_OFF_PLANE": HAND_OFF_PLANE,
+        "SCOPE_COUNT": len(MemoryScope),
+        "MOST_HAND_OFF_NODES": MOST_HAND_OFF_NODES,
+        "MOST_HAND_OFF_LINKS": MOST_HAND_OFF_LINKS,
+        **{f"ATOMIC_{name.upper()}": number for number, name in enumerate(FLOAT_ATOMICS)},
     },
-    enums={AccessClass: "", ItemStatus: "", Progress: "", Unchecked: ""},
+    enums={
+        MemoryScope: "SCOPE_",
+        BarrierReach: "REACH_",
+        AccessClass: "",
+        ItemStatus: "",
+        Progress: "",
+        Unchecked: "",
+    },
     structs=tuple(each for each in SharedStruct.__subclasses__() if each.__module__ == __name__),
 )

@@ -93,6 +93,6 @@ def result_shadow(op: str, type: Type, args: Sequence[int], shadows: Sequence[in
 
 def atomic_shadow(operation: str, type: Type, args: Sequence[int], shadows: Sequence[int]) -> int:
     """Return the shadow that an atomic leaves in memory. Its first argument is the old value."""
-    if operation == "xchg":
+    if operation in ("xchg", "store"):
         return shadows[1]
     return result_shadow(operation if operation in ("and", "or") else "", type, args, shadows) & type.mask

@@ -154,7 +154,7 @@ class UninitCheck(Observer):
         (result,), operation = atomic.results, atomic.detail.operation
         args = [*step.results, *step.args[1:]]
         bits = atomic_shadow(operation, result.type, args, [shadow.bits for shadow in shadows])
-        origin = shadows[1].origin if operation == "xchg" else _origin(shadows)
+        origin = shadows[1].origin if operation in ("xchg", "store") else _origin(shadows)
         self._write(transfer, [UninitShadow(byte, origin) for byte in pack([result.type], [bits])])
 
     def _read(self, transfer: Transfer) -> list[UninitShadow]:
