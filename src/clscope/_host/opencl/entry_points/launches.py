@@ -72,7 +72,8 @@ def _launch(
     def work(caller: Caller, event: Event) -> Status | None:
         footprints = caller.checks_races and event.context.concurrent
         # What the host has mapped may have changed since the launch was enqueued.
-        launch = enqueued._replace(arguments=tuple(map(_as_argument, values)), footprints=footprints)
+        arguments = (*map(_as_argument, values), *enqueued.arguments[len(values) :])
+        launch = enqueued._replace(arguments=arguments, footprints=footprints)
         outcome = process.launcher.run(launch, process.ended)
         if outcome.output:
             caller.host.print(outcome.output)
