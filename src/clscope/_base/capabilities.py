@@ -34,6 +34,7 @@ EXTENSIONS = {
     "cl_khr_local_int32_extended_atomics": Extension(),
     "cl_khr_int64_base_atomics": Extension(),
     "cl_khr_int64_extended_atomics": Extension(),
+    "cl_ext_float_atomics": Extension(needs=(2, 0)),
     "cl_khr_spir": Extension(),
     "cl_khr_il_program": Extension(),
     "cl_khr_create_command_queue": Extension(has_macro=False),
@@ -43,6 +44,15 @@ EXTENSIONS = {
     "cl_intel_device_attribute_query": Extension(has_macro=False, is_default=False),
 }
 
+# The feature macros of `cl_ext_float_atomics`. Loads and stores of floats and doubles need no extension.
+FLOAT_ATOMIC_FEATURES = tuple(
+    f"__opencl_c_ext_fp{bits}_{space}_atomic_{operations}"
+    for bits in (16, 32, 64)
+    for space in ("global", "local")
+    for operations in ("load_store", "add", "min_max")
+    if bits == 16 or operations != "load_store"
+)
+
 # The feature macros of OpenCL C 3.0.
 FEATURES = (
     "__opencl_c_3d_image_writes",
@@ -50,6 +60,7 @@ FEATURES = (
     "__opencl_c_atomic_order_seq_cst",
     "__opencl_c_atomic_scope_all_devices",
     "__opencl_c_atomic_scope_device",
+    *FLOAT_ATOMIC_FEATURES,
     "__opencl_c_fp64",
     "__opencl_c_generic_address_space",
     "__opencl_c_images",

@@ -27,6 +27,7 @@ NO_LINES = (
 
 _OLDEST = 14  # the first clang that can declare every builtin by itself
 _KEEP_NO_WRAP = "--spirv-ext=+SPV_KHR_no_integer_wrap_decoration"
+_FLOAT_ATOMICS = "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
 _VERSIONS = ("", *(f"-{major}" for major in range(30, _OLDEST - 1, -1)))
 _VERSION = re.compile(rb"(?:clang|LLVM) version (\d+)")
 
@@ -53,7 +54,14 @@ def translate(
     """Compile source to SPIR-V, with the tools that `find_tools` returned."""
     if not tools:
         # This back end aborts on debug information, and drops the body of a function that is only `inline`.
-        action = ("-O0", "-ffp-contract=off", "-fgnu89-inline", "-mllvm", _KEEP_NO_WRAP, "-emit-obj")
+        action = (
+            "-O0",
+            "-ffp-contract=off",
+            "-fgnu89-inline",
+            "-mllvm",
+            f"{_KEEP_NO_WRAP},{_FLOAT_ATOMICS}",
+            "-emit-obj",
+        )
         return run_clang(source, action, options, name, headers, triple=SPIRV)
     compiler, translator = tools
     major = _major(compiler)
@@ -61,6 +69,7 @@ def translate(
     to_bitcode = (*UNOPTIMISED, *DEBUG_INFO, *typed_pointers, "-emit-llvm-bc")
     output = run_clang(source, to_bitcode, options, name, headers, [compiler])
     command = [translator, "--preserve-ocl-kernel-arg-type-metadata-through-string", "-o", "-", "-"]
+    command.insert(1, f"--spirv-ext={_FLOAT_ATOMICS}")
     status, code, errors = run_tool(command, output.data, "llvm-spirv")
     if status:
         raise BuildError(f"{output.log}{errors}error: llvm-spirv cannot translate the program\n")

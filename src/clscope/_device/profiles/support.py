@@ -6,7 +6,14 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from clscope._base.capabilities import EXTENSIONS, FEATURES, NON_UNIFORM_GROUPS, SPIRV_VERSIONS, SVM
+from clscope._base.capabilities import (
+    EXTENSIONS,
+    FEATURES,
+    FLOAT_ATOMIC_FEATURES,
+    NON_UNIFORM_GROUPS,
+    SPIRV_VERSIONS,
+    SVM,
+)
 from clscope._compiler.frontend.dialect import Dialect
 from clscope._device.profiles.profile import DeviceProfile, Names
 from clscope._device.profiles.vendors import VENDOR_OPTIONS
@@ -57,10 +64,18 @@ def support_of(profile: DeviceProfile) -> Support:
         for name in FEATURES
         if (_FEATURE_EXTENSIONS[name] in extensions if name in _FEATURE_EXTENSIONS else name in listed)
     )
+    features = tuple(name for name in features if set(_float_atomic_needs(name)) <= set(extensions))
     svm = offered(SVM, profile.svm_capabilities)
     return Support(
         extensions, features, svm, spirv, NON_UNIFORM_GROUPS and profile.non_uniform_work_group_support
     )
+
+
+def _float_atomic_needs(feature: str) -> Names:
+    """Return the extensions without which a feature of `cl_ext_float_atomics` means nothing."""
+    if feature not in FLOAT_ATOMIC_FEATURES:
+        return ()
+    return "cl_ext_float_atomics", *(f"cl_khr_{type}" for type in ("fp16", "fp64") if type in feature)
 
 
 @lru_cache(16)

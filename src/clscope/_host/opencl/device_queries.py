@@ -26,6 +26,12 @@ _ATOMIC_FEATURES = {
     "__opencl_c_atomic_scope_device": 1 << 5,
     "__opencl_c_atomic_scope_all_devices": 1 << 6,
 }
+# The bits of `cl_device_fp_atomic_capabilities_ext`: those of each operation, shifted for each space.
+_FLOAT_ATOMIC_BITS = {
+    f"{space}_atomic_{operations}": 1 << first + place
+    for space, first in (("global", 0), ("local", 16))
+    for place, operations in enumerate(("load_store", "add", "min_max"))
+}
 _DOT_PRODUCT_FEATURES = {
     "__opencl_c_integer_dot_product_input_4x8bit_packed": 1 << 0,
     "__opencl_c_integer_dot_product_input_4x8bit": 1 << 1,
@@ -159,6 +165,16 @@ def _capabilities(profile: DeviceProfile) -> dict[str, bytes]:
         "SVM_CAPABILITIES": words(sum(SvmFlag[f"DEVICE_SVM_{kind.upper()}"] for kind in support.svm)),
         "ATOMIC_MEMORY_CAPABILITIES": words(atomics),
         "ATOMIC_FENCE_CAPABILITIES": words(atomics | _ACQUIRE_RELEASE | _WORK_ITEM_SCOPE),
+        **{
+            f"{precision}_FP_ATOMIC_CAPABILITIES_EXT": words(
+                sum(
+                    bit
+                    for name, bit in _FLOAT_ATOMIC_BITS.items()
+                    if f"__opencl_c_ext_{type}_{name}" in features
+                )
+            )
+            for precision, type in (("HALF", "fp16"), ("SINGLE", "fp32"), ("DOUBLE", "fp64"))
+        },
         "GENERIC_ADDRESS_SPACE_SUPPORT": uint("__opencl_c_generic_address_space" in features),
         "WORK_GROUP_COLLECTIVE_FUNCTIONS_SUPPORT": uint(
             "__opencl_c_work_group_collective_functions" in features

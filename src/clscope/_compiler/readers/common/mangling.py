@@ -113,6 +113,8 @@ def _shape(symbol: str, place: int, seen: list[Shape]) -> tuple[Shape, int]:
         if kind == "lanes":
             shape = shape._replace(lanes=int(text))
         elif kind == "pointer":
+            if symbol[piece.end()] not in "rVK" and not symbol.startswith("U3AS", piece.end()):
+                seen.append(shape)  # clang counts the private space as a qualifier, although it writes none
             shape = shape._replace(space=shape.space or Space.PRIVATE)
         elif space := re.search(r"AS(\d)", text):
             shape = shape._replace(space=SPACES.get(int(space[1]), Space.PRIVATE))
