@@ -30,6 +30,7 @@ SUB_GROUP_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 REPORT_SUFFIXES = (".json", ".sarif", ".html")
 _ALWAYS_ON_IN_OCLGRIND = frozenset({"mem", "type", "divergence"})
 _MOST_THREADS = 1024
+SEEDS_PER_LAUNCH = 1_000_000  # a seed of L times this, plus S, is seed S for launch L and no other
 
 
 class Settings(NamedTuple):
@@ -41,6 +42,8 @@ class Settings(NamedTuple):
     strict: bool = False
     timeout: float | None = None
     quick: bool = False
+    schedules: int = 0
+    schedule: int = 0
     reports: tuple[str, ...] = ()
     log: str | None = None
     max_errors: int = 1000
@@ -191,6 +194,10 @@ TABLE: dict[str, tuple[Setting, ...]] = {
                 "SECONDS", _seconds),
         Setting("quick", "quick", "run only the first and the last group of each launch",
                 aliases=("-q", "OCLGRIND_QUICK")),
+        Setting("schedules", "schedules", "also try N other orders of each launch that can depend on order",
+                "N", _whole(0, SEEDS_PER_LAUNCH - 1)),
+        Setting("schedule", "schedule", "run in the order that a finding names (default: 0, as a GPU would)",
+                "SEED", _COUNT),
     ),
     "reports": (
         Setting("report", "reports", "also write a .json, .sarif or .html report (repeatable)",

@@ -46,6 +46,9 @@ class Debugger(ABC):
         self._engine = CompiledEngine(options)
         self._suppressions = Suppressions(settings.suppressions)
 
+    def for_each_thread(self) -> list[CompiledEngine]:
+        return self._engine.for_each_thread()
+
     def run(self, launch: Launch, control: Control) -> Run:
         if self.detached:
             return self._engine.run(launch, control)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from clscope._base.indices import Index
@@ -112,9 +112,19 @@ class Range(NamedTuple):
         x, y, z = ((i - o) // n for i, o, n in zip(global_id, self.offset, self.local_size, strict=True))
         return x, y, z
 
+    def numbers_of(self, global_id: Index) -> tuple[int, int]:
+        """Return the number of a work-item's group, and its own number in that group."""
+        group_id = self.group_id(global_id)
+        return flatten(group_id, self.groups), flatten(self.local_id(global_id), self.size_of(group_id))
+
     def local_id(self, global_id: Index) -> Index:
         x, y, z = ((i - o) % n for i, o, n in zip(global_id, self.offset, self.local_size, strict=True))
         return x, y, z
+
+
+def flatten(index: Index, size: Index) -> int:
+    """Return the number of a three-dimensional index, counting x fastest."""
+    return index[0] + size[0] * (index[1] + size[1] * index[2])
 
 
 def unflatten(number: int, size: Index) -> Index:
@@ -131,6 +141,7 @@ class Launch(NamedTuple):
     arguments: tuple[Argument, ...]
     footprints: bool = False
     sub_group_size: int = 32
+    is_local_size_free: bool = False  # whether the host left it to the driver
     seed: int = 0  # of the order in which it runs; see `schedule.py`
 
     def object_of(self, index: int) -> int:
@@ -194,7 +205,9 @@ class Run(NamedTuple):
     counts: Mapping[int, int] = {}  # how often each site ran, if instructions are counted
     unchecked: tuple[str, ...] = ()
     ordering: Ordering = Ordering()
-    switches: Sequence[Switch] = ()  # in their order, if the order is a seeded one and there are faults
+    # These two are known only for a seeded order.
+    switches: Iterable[Switch] = ()
+    is_stuck: bool = False  # whether it was stopped while all that could run had long only been waiting
 
 
 class Control:
@@ -223,3 +236,6 @@ class Engine(Protocol):
 
     def run(self, launch: Launch, control: Control) -> Run:
         """Run the launch, changing its buffers and their definedness."""
+
+    def for_each_thread(self) -> Sequence[Engine]:
+        """Return engines that can run launches side by side, unseen by any debugger or plugin."""

@@ -43,12 +43,14 @@ class LaunchBuilder:
             reason = f"there is no kernel `{kernel}`; the program has {', '.join(kernels) or 'none'}"
             raise LaunchRefused(reason, Status.INVALID_KERNEL_NAME)
         self.program, self.signature, self.limits = program, kernels[kernel], limits
+        self._is_local_size_free = False
 
     def choose_range(
         self, global_size: Sequence[int], local_size: Sequence[int] = (), offset: Sequence[int] = ()
     ) -> Range:
         """Return a valid range. With no local size, take the kernel's required one, or choose one."""
         required = self.signature.required_group_size
+        self._is_local_size_free = not (local_size or required)
         range = _choose_range(tuple(global_size), tuple(local_size), tuple(offset), required, self.limits)
         if self.program.module.needs_uniform_groups or not self.limits.has_non_uniform_groups:
             _check_uniform(range)
@@ -83,6 +85,7 @@ class LaunchBuilder:
             range,
             (*arguments, *variable_arguments(self.program.memory), *slots),
             sub_group_size=self.limits.sub_group_size,
+            is_local_size_free=self._is_local_size_free,
         )
 
 

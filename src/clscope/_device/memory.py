@@ -79,6 +79,17 @@ class Allocation:
             ctypes.memmove(self.known.address + offset, source.known.address + source_offset, size)
             self._known_up_to = min(self._known_up_to, offset)
 
+    def copy(self) -> Allocation:
+        self.settle()
+        copy = Allocation(self.size, track_definedness=self._tracks)
+        copy.expect_dense_use(0, self.size)
+        copy.copy_from(0, self, 0, self.size)
+        return copy
+
+    def has_same_bytes(self, other: Allocation) -> bool:
+        starts = range(0, self.size, _SCAN_BYTES)
+        return all(self.data.map[n : n + _SCAN_BYTES] == other.data.map[n : n + _SCAN_BYTES] for n in starts)
+
     def is_defined(self, offset: int, size: int) -> bool:
         return next(self._undefined_chunks(offset, offset + size), None) is None
 

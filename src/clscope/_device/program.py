@@ -9,6 +9,7 @@ from clscope._base import disk_cache
 from clscope._device.memory import Allocation
 from clscope._device.program_memory import allocate_variables
 from clscope._ir.module import Kernel, Module, callees_first
+from clscope._ir.ordering import ordering_of
 from clscope._ir.types import PTR, Space
 from clscope._ir.values import Variable
 
@@ -73,6 +74,16 @@ class LinkedProgram:
             return any(result.type is PTR for each in sources for result in each.results)
 
         return bool(self._measured("pointers", name, measure))
+
+    def depends_on(self, name: str) -> tuple[bool, bool]:
+        """Say whether a kernel's outcome can depend on the order of its work-items, and on the local size."""
+
+        def measure() -> int:
+            ordering = ordering_of(self.kernel(name))
+            return ordering.matters | ordering.sees_groups << 1
+
+        bits = self._measured("ordering", name, measure)
+        return bool(bits & 1), bool(bits & 2)
 
     def _measured(self, fact: str, name: str, measure: Callable[[], int]) -> int:
         """Return a fact about a kernel. It is kept on disk, so that a cached launch reads no code for it."""

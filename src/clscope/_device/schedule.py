@@ -35,6 +35,7 @@ WAITING_WEIGHT = 64
 PATIENCE = 8 * WAITING_WEIGHT  # for each resident group; past that, as many groups again are started
 SEEDED_PATIENCE = 32 * WAITING_WEIGHT  # likewise for each resident work-item, when a turn runs only one
 MOST_RESIDENT = 1024  # groups
+STUCK_TURNS = 64  # a seeded order is stuck once each resident work-item has had so many turns, all in vain
 
 CERTAIN = 1024  # chances are out of this
 STAY_AFTER_WAITING = 768  # the most that a group's chance of another turn can be, after one spent waiting

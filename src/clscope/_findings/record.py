@@ -75,6 +75,7 @@ class FindingRecord(NamedTuple):
     variable: str = ""
     global_offset: Index = (0, 0, 0)
     related: tuple[Related, ...] = ()  # what is listed under this one, and not counted on its own
+    schedule: int | None = None  # the seed that repeats it, if it is not from the default order
 
     @property
     def is_hazard(self) -> bool:

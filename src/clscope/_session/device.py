@@ -6,17 +6,30 @@ import os
 import threading
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from clscope._base.errors import UserError
-from clscope._base.settings import Settings
-from clscope._device.launch import BufferArgument, Control, Engine, EngineOptions, Footprint, Launch, Run
+from clscope._base.settings import SEEDS_PER_LAUNCH, Settings
+from clscope._device.launch import (
+    BufferArgument,
+    Control,
+    Engine,
+    EngineOptions,
+    Footprint,
+    Launch,
+    Range,
+    Run,
+)
 from clscope._device.memory import Allocation
 from clscope._findings.profile import Profile
+from clscope._findings.reach import NO_REACH, Reach
 from clscope._findings.record import FindingRecord
-from clscope._ir.module import Kernel
 from clscope._session.launch_checks import LaunchChecks, SizeHazards
-from clscope._session.monitor import LaunchMonitor
+from clscope._session.monitor import LaunchMonitor, MonitoredLaunch
+from clscope._session.reach import reach_of
+
+if TYPE_CHECKING:
+    from clscope._session.search.search import Search
 
 
 class ReportSink(Protocol):
@@ -33,7 +46,10 @@ class ReportSink(Protocol):
     def fail(self, error: Exception, doing: str) -> str:
         """Report an exception, and return the message."""
 
-    def launched(self, kernel: str, *, checked: bool) -> None: ...
+    def note(self, key: str, text: str) -> None:
+        """Show something that may be of interest, unless one with the same key has been shown."""
+
+    def launched(self, kernel: str, *, checked: bool, reach: Reach = ...) -> None: ...
     def counted(self, profile: Profile) -> None: ...
     def progress(self, text: str) -> None: ...
 
@@ -78,6 +94,7 @@ class Device:
         self._engines: dict[bool, Engine] = {}
         self._launches = 0
         self._size_hazards: SizeHazards = {}
+        self._search: Search | None = None
         self._running = threading.Lock()
         self._monitor = LaunchMonitor(settings.timeout, sink.progress)
 
@@ -102,6 +119,11 @@ class Device:
         """Stop the running launch, which then reports where it was. Return whether one was running."""
         return self._monitor.interrupt()
 
+    def close(self) -> None:
+        """Say so if `--schedule` was for a launch that never came."""
+        if (wanted := self.settings.schedule // SEEDS_PER_LAUNCH) > self._launches:
+            self.notice(f"--schedule {self.settings.schedule} is for launch {wanted:,}, which was never made")
+
     def run(self, launch: Launch) -> Outcome:
         """Run a launch, after any that is running. An exception becomes the outcome's failure."""
         with self._running:
@@ -118,27 +140,62 @@ class Device:
         checked = not settings.kernels or any(fnmatchcase(launch.kernel, each) for each in settings.kernels)
         debugged = checked and settings.debugging
         engine = self._engine(checked)
+        usual_range, search = launch.range, None
+        if checked and (settings.schedules or settings.schedule):
+            launch, search = self._searcher(engine).prepare(launch, number)
         own_checks = LaunchChecks(launch, number, settings.checks if checked else (), self._size_hazards)
         with self._monitor.watching(launch, number, control, timed=not debugged) as monitored:
             run = engine.run(own_checks.launch, control)
         if not checked:
             _define_writable_buffers(launch)
-        self._sink.launched(launch.kernel, checked=checked)
         for what in run.unchecked:
             self.notice(f"in kernel `{launch.kernel}`, {what}")
-        if not (run.faults or run.printed or run.counts or own_checks.has_suspects) and run.stopped is None:
-            return Outcome(number, footprints=run.footprints)
+        findings: list[FindingRecord] = []
+        if run.faults or run.printed or own_checks.has_suspects or run.stopped is not None:
+            findings = self._explain(own_checks, run, monitored, usual_range)
+        failure = None if run.stopped is None else findings[-1].message
+        new = [finding for finding in findings if self.report(finding)]
+        orders = 1
+        if search and not failure:
+            with self._monitor.watching(launch, number, control, timed=True) as searching:
+                searching.show_stage("other schedules")
+                seconds = searching.began - monitored.compiled
+                searched = search.run(launch, run, findings, searching, seconds, self._sink.silences)
+            new += [finding for finding in searched.findings if self.report(finding)]
+            for text in searched.warnings:
+                self.notice(text)
+            for key, text in searched.notes.items():
+                self._sink.note(key, text)
+            orders += searched.orders
+        reach = reach_of(launch, run, orders, settings) if checked else NO_REACH
+        self._sink.launched(launch.kernel, checked=checked, reach=reach)
+        return Outcome(number, failure, self._output(launch, run), tuple(new), run.footprints)
 
+    def _explain(
+        self, own_checks: LaunchChecks, run: Run, monitored: MonitoredLaunch, usual_range: Range
+    ) -> list[FindingRecord]:
+        """Return a launch's findings. If it was stopped, the last one says so."""
         from clscope._findings.explain import explain, explain_stop
 
+        launch, number = monitored.launch, monitored.number
         kernel = launch.program.kernel(launch.kernel)
-        findings, failure = explain(launch, kernel, run.faults, number, self._sink.silences), None
-        findings = own_checks.add_to(findings, run)
+        findings = own_checks.add_to(explain(launch, kernel, run.faults, number, self._sink.silences), run)
         if run.stopped is not None:
             findings.append(explain_stop(launch, kernel, run.stopped, number, monitored.expired_after))
-            failure = findings[-1].message
-        new = tuple(finding for finding in findings if self.report(finding))
-        return Outcome(number, failure, self._output(launch, kernel, run), new, run.footprints)
+        if launch.seed:
+            from clscope._findings.explain.orders import with_order
+
+            return [with_order(each, launch, run, self.settings.schedule, usual_range) for each in findings]
+        return findings
+
+    def _searcher(self, engine: Engine) -> Search:
+        if self._search is None:
+            from clscope._session.search.search import Search
+
+            self._search = Search(self.settings, engine.for_each_thread)
+        if self.settings.schedules and self.settings.debugging:
+            self.notice("the debugger tries no other orders, but takes one with --schedule SEED")
+        return self._search
 
     def _engine(self, checked: bool) -> Engine:
         if checked not in self._engines:
@@ -146,18 +203,18 @@ class Device:
             self._engines[checked] = self._open_engine(options_for(settings), checked)
         return self._engines[checked]
 
-    def _output(self, launch: Launch, kernel: Kernel, run: Run) -> bytes:
+    def _output(self, launch: Launch, run: Run) -> bytes:
         output = b""
         if run.printed:
             from clscope._device.printf import render
 
-            output, cut_short = render(kernel, launch, run)
+            output, cut_short = render(launch.program.kernel(launch.kernel), launch, run)
             if cut_short:
                 self.notice(f"in kernel `{launch.kernel}`, {cut_short}")
         if run.counts:
             from clscope._findings.counts import make_profile
 
-            profile = make_profile(launch, kernel, run.counts)
+            profile = make_profile(launch, launch.program.kernel(launch.kernel), run.counts)
             self._sink.counted(profile)
             output += profile.text().encode()
         return output

@@ -25,6 +25,11 @@ class MonitoredLaunch:
         self.launch, self.number, self.control, self.timed = launch, number, control, timed
         self.began = self.compiled = time.monotonic()
         self.expired_after: float | None = None
+        self.stage = ""
+
+    def show_stage(self, text: str) -> None:
+        """Show this as the launch's progress. The time limit is then the caller's to keep."""
+        self.stage = text
 
 
 class LaunchMonitor:
@@ -81,7 +86,7 @@ class LaunchMonitor:
 
     def _check(self, monitored: MonitoredLaunch) -> None:
         now, started = time.monotonic(), monitored.control.groups_started.value
-        if not started:
+        if not started or monitored.stage:
             monitored.compiled = now  # the time limit is for running, not for compiling
         elif self._timeout and now - monitored.compiled > self._timeout and not monitored.control.stop.value:
             monitored.expired_after = self._timeout
@@ -91,4 +96,4 @@ class LaunchMonitor:
             stage = f"group {min(started, groups):,} of {groups:,}" if started else "compiling"
             self._showing = True
             which = f"kernel `{monitored.launch.kernel}`, launch {monitored.number}"
-            self._show_progress(f"{which}: {stage}, {now - monitored.began:.0f} s")
+            self._show_progress(f"{which}: {monitored.stage or stage}, {now - monitored.began:.0f} s")

@@ -63,6 +63,7 @@ class Session:
                 self._plugins.close()
             except UserError as error:
                 self.reporter.fail(error, "closing a plugin")
+        self.device.close()
         result = self.reporter.close(status, used=used)
         if self._debugger:
             self._debugger.close(crashed=crashed(status))

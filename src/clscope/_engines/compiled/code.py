@@ -8,6 +8,7 @@ second can take over in the middle of a launch.
 from __future__ import annotations
 
 import pickle
+import threading
 from functools import cache
 
 from clscope._base import disk_cache
@@ -23,6 +24,8 @@ _SECONDS_PER_LINE = 100e-6
 _LINES_FOR_A_SECOND_MORE = 15_000
 # A kernel that is launched twice tends to be launched many times more.
 _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS = 16, 0.5
+
+_compiling = threading.Lock()  # the threads that try other orders share their kernels
 
 
 class CompiledKernel:
@@ -59,8 +62,9 @@ class CompiledKernel:
 
     def prepare_to_run_for(self, seconds: float) -> None:
         """Optimise the code if that takes less time than it would otherwise still run."""
-        if not self.is_optimised and seconds > _seconds_to_optimise(self._lines):
-            self._compile(optimise=True)
+        with _compiling:
+            if not self.is_optimised and seconds > _seconds_to_optimise(self._lines):
+                self._compile(optimise=True)
 
     def _compile(self, *, optimise: bool) -> None:
         if self._text is None:
@@ -83,10 +87,11 @@ class KernelCache:
 
     def code_for(self, launch: Launch, variant: Variant) -> CompiledKernel:
         key = launch.program.digest, launch.kernel, variant
-        code = self._codes.pop(key) if key in self._codes else CompiledKernel(launch, variant)
-        self._codes[key] = code
-        if len(self._codes) > _KEPT_IN_MEMORY:
-            del self._codes[next(iter(self._codes))]
+        with _compiling:
+            code = self._codes.pop(key) if key in self._codes else CompiledKernel(launch, variant)
+            self._codes[key] = code
+            if len(self._codes) > _KEPT_IN_MEMORY:
+                del self._codes[next(iter(self._codes))]
         code.prepare_to_run_again()
         return code
 

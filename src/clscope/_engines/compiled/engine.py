@@ -26,9 +26,14 @@ _LEAST_WAVE = 2  # a wave is narrowed so that each thread has groups, but never 
 class CompiledEngine:
     """Runs launches as native code, one at a time. The calling thread is one of `options.threads`."""
 
-    def __init__(self, options: EngineOptions) -> None:
+    def __init__(self, options: EngineOptions, kernels: KernelCache | None = None) -> None:
         self._options = options
-        self._kernels, self._reused = KernelCache(), ReusedMemory()
+        self._kernels, self._reused = kernels or KernelCache(), ReusedMemory()
+
+    def for_each_thread(self) -> list[CompiledEngine]:
+        """Return engines that share this one's code, and can each run a launch on one of its threads."""
+        alone = self._options._replace(threads=1)
+        return [CompiledEngine(alone, self._kernels) for _ in range(self._options.threads)]
 
     def run(
         self, launch: Launch, control: Control, on_start: Callable[[Execution], None] | None = None

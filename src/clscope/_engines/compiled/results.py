@@ -10,6 +10,7 @@ from clscope._base.c_declarations import packer
 from clscope._base.indices import Index
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault, OffsetRange, Party, Sample
 from clscope._device.launch import Printed, Run, Switch
+from clscope._device.schedule import STUCK_TURNS
 from clscope._engines.compiled.execution import Execution
 from clscope._engines.compiled.runtime import structs
 from clscope._engines.compiled.runtime.structs import (
@@ -53,7 +54,8 @@ def results(execution: Execution, *, stopped: bool) -> Run:
         _counts(execution) if execution.layout.counted_sites else {},
         tuple(_NOTICES[limit] for limit in Unchecked if unchecked & limit) if unchecked else (),
         execution.layout.ordering,
-        _switches(execution) if execution.plan.switch_count and found else (),
+        _SwitchLog(execution) if execution.plan.switch_count else (),
+        stopped and execution.plan.idle_turns > STUCK_TURNS * len(workers) * execution.plan.items,
     )
 
 
@@ -126,9 +128,14 @@ def _unfinished(execution: Execution) -> Iterator[Party]:
                 yield Party(item.site, execution.launch.range.global_id(state.group, number))
 
 
-def _switches(execution: Execution) -> list[Switch]:
-    size = execution.plan.switch_count * ctypes.sizeof(structs.RawSwitch)
-    return list(map(Switch._make, packer(structs.RawSwitch).iter_unpack(execution.switches.view(0, size))))
+class _SwitchLog:
+    """The switches of a seeded order. They are many and seldom wanted, so they are decoded on demand."""
+
+    def __init__(self, execution: Execution) -> None:
+        self._raw = execution.switches.view(0, execution.plan.switch_count * ctypes.sizeof(structs.RawSwitch))
+
+    def __iter__(self) -> Iterator[Switch]:
+        return map(Switch._make, packer(structs.RawSwitch).iter_unpack(self._raw))
 
 
 def _counts(execution: Execution) -> dict[int, int]:

@@ -36,6 +36,9 @@ class Interpreter:
     def __init__(self, options: EngineOptions, host: PluginHost | None = None) -> None:
         self._options, self._host = options, host
 
+    def for_each_thread(self) -> list[Interpreter]:
+        return [Interpreter(self._options)]
+
     def run(self, launch: Launch, control: Control) -> Run:
         options, kernel = self._options, launch.program.kernel(launch.kernel)
         machine, log = Machine(kernel, launch, control), FaultLog(options.checks)
@@ -61,4 +64,5 @@ class Interpreter:
                 observers.append(stack.enter_context(self._host.observing(launch, kernel)))
             stopped = machine.run(sorted({*groups[:1], *groups[-1:]}) if options.quick else groups, observers)
         run = Run(log.faults, tuple(machine.effects.printed), stopped, recorder.footprints, counter.counts)
-        return run._replace(ordering=machine.ordering, switches=machine.switches if log.faults else ())
+        is_stuck = stopped is not None and machine.turns.is_stuck
+        return run._replace(ordering=machine.ordering, switches=machine.switches, is_stuck=is_stuck)

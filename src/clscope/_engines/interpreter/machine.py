@@ -46,7 +46,7 @@ class Machine:
 
         launch = self._launch
         schedule = schedule_for(launch.seed, self.ordering, len(groups), prod(launch.range.local_size))
-        self._turns = turns = Turns(schedule, groups, self._start)
+        self.turns = turns = Turns(schedule, groups, self._start)
         while turn := turns.begin():
             group, items = turn
             for item in items:
@@ -77,15 +77,15 @@ class Machine:
     def _end_turn(self, group: RunningGroup) -> None:
         """Let a group pass its barrier, or end it, if none of its work-items can run."""
         if any(item.is_ready for item in group.items):
-            self._turns.switched(group)
+            self.turns.switched(group)
         elif arrivals := [item.waiting for item in group.items if item.waiting]:
             self._release(group, arrivals)
-            self._turns.group_met(group)
+            self.turns.group_met(group)
         else:
             self._end_copies(group, group.copies, waited=False)
             for observer in self._observers:
                 observer.group_ended(group)
-            self._turns.group_ended()
+            self.turns.group_ended()
 
     def _release(self, group: RunningGroup, arrivals: Sequence[ItemStep]) -> None:
         """Let the work-items that have arrived at a barrier or a wait go on."""
@@ -134,7 +134,7 @@ class Machine:
                 self._announce_copy(step)
             elif item.waiting:
                 return
-            elif operation.site in switches and self._turns.switches_out(step, switches[operation.site]):
+            elif operation.site in switches and self.turns.switches_out(step, switches[operation.site]):
                 self._log_switch(step)
                 return
 

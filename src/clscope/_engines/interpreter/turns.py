@@ -22,8 +22,12 @@ class Turns:
         self.running: list[RunningGroup] = []
         self._schedule, self._groups, self._start = schedule, groups, start
         self._chance = Chance(schedule.state)
-        self._started = self._wanted = self._cursor = self._impatience = self._switches = 0
+        self._started = self._wanted = self._cursor = self._impatience = self._switches = self._idle_turns = 0
         self._must_move = False  # whether the group at the cursor is not the one that had the last turn
+
+    @property
+    def is_stuck(self) -> bool:
+        return self._idle_turns > rules.STUCK_TURNS * sum(len(group.items) for group in self.running)
 
     def begin(self) -> tuple[RunningGroup, Sequence[RunningItem]] | None:
         """Return the group and the work-items that have the next turn, or None if the launch has ended."""
@@ -77,8 +81,10 @@ class Turns:
         patience = rules.PATIENCE
         if group.last_item is not None:
             patience = rules.SEEDED_PATIENCE * len(group.items)
-            if group.items[group.last_item].ended:
+            if (item := group.items[group.last_item]).ended:
                 self._impatience = 0
+            if not item.waiting:
+                self._idle_turns = self._idle_turns + 1 if group.waited else 0
         else:
             self._switches += 1
             self._cursor += 1

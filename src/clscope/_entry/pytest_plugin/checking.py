@@ -105,6 +105,8 @@ class CheckingPlugin:
             terminalreporter.line("\n\n".join(map(render_hazard, hazards)))
         for text in self._reporter.summary().notices if self._reporter else ():
             terminalreporter.line(f"clscope: warning: {text}", yellow=True)
+        for text in self._reporter.summary().notes.values() if self._reporter else ():
+            terminalreporter.line(f"clscope: note: {text}")
         for line in self._reporter_text.getvalue().splitlines():
             terminalreporter.line(line, bold=True)
 

@@ -66,6 +66,8 @@ class Program:
         engine: Literal["compiled", "interpreter"] | None = None,
         device: str | os.PathLike[str] | None = None,
         sub_group_size: int | None = None,
+        schedules: int | None = None,
+        schedule: int | None = None,
         debug: bool = False,
     ) -> Result:
         """Run a kernel, and leave its results in the arrays among `arguments`.
@@ -81,6 +83,8 @@ class Program:
             "engine": engine,
             "device": self._device if device is None else os.fspath(device),
             "sub-group-size": sub_group_size,
+            "schedules": schedules,
+            "schedule": schedule,
             "debug": debug or None,
         }
         texts = {name: [str(value)] for name, value in flags.items() if value is not None}

@@ -37,6 +37,7 @@ class Finding:
     notes: tuple[str, ...]
     _text: str = field(repr=False)
     related: tuple[Finding, ...] = ()  # what follows from this finding, or shows it in another way
+    schedule: int | None = None  # the seed that repeats it, if it is not from the default order
 
     def __str__(self) -> str:
         return self._text
@@ -53,9 +54,21 @@ class Result:
     _summary: Summary = field(repr=False)
     hazards: tuple[Finding, ...] = ()
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """How the results of other orders differed."""
+        return tuple(self._summary.notes.values())
+
+    @property
+    def settled(self) -> bool:
+        """Whether the verdict holds for every order of the work-items, and not just for those tried."""
+        return bool(self._summary.reach.settled)
+
     def __str__(self) -> str:
-        warnings = (f"warning: {text}" for text in self.warnings)
-        return "\n\n".join([*map(str, self.findings + self.hazards), *warnings, self._summary.headline()])
+        reach = self._summary.reach
+        remarks = [f"warning: {text}" for text in self.warnings] + [f"note: {text}" for text in self.notes]
+        remarks += [reach.text()] if reach.sampled else []
+        return "\n\n".join([*map(str, self.findings + self.hazards), *remarks, self._summary.headline()])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a report, in the format that the suffix names: .json, .sarif or .html."""
@@ -78,4 +91,6 @@ def _public(finding: record.FindingRecord) -> Finding:
     check, kind, message, kernel, count = finding[:5]
     related = tuple(_public(each.finding) for each in finding.related)
     text = render_finding(finding)
-    return Finding(check, kind, message, kernel, count, locations, finding.notes, text, related)
+    return Finding(
+        check, kind, message, kernel, count, locations, finding.notes, text, related, finding.schedule
+    )

@@ -29,6 +29,8 @@ def _body(summary: Summary) -> Iterator[Markup]:
     bad = summary.total or summary.errors or summary.why_unchecked
     verdict = f"Nothing was checked: {summary.why_unchecked}" if summary.why_unchecked else summary.headline()
     facts = f"checks: {', '.join(summary.check_names) or 'none'} \u00b7 clscope {VERSION}"
+    if reach := summary.reach.text():
+        facts += f" \u00b7 {reach}"
     if summary.status:
         facts += f" \u00b7 the program's exit status was {summary.status}"
     yield tag(
@@ -38,7 +40,7 @@ def _body(summary: Summary) -> Iterator[Markup]:
         tag("p.faint", facts),
     )
     yield from (tag("div.card.notice.bad", text) for text in summary.errors)
-    yield from (tag("div.card.notice", prose(text)) for text in summary.notices)
+    yield from (tag("div.card.notice", prose(text)) for text in (*summary.notices, *summary.notes.values()))
     if len(summary.findings) > 2:
         yield _index(summary.findings)
     for number, finding in enumerate(summary.findings, 1):

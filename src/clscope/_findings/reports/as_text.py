@@ -119,6 +119,8 @@ def _where(finding: FindingRecord) -> str:
         parts.append(f"group {coordinates(finding.group, dimensions(finding.global_size))}")
     if finding.launch:
         parts.append(f"launch {finding.launch}")
+    if finding.schedule:
+        parts.append(f"schedule {finding.schedule}")
     return ", ".join(filter(None, parts))
 
 

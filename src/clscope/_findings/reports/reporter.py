@@ -11,6 +11,7 @@ from typing import TextIO
 from clscope._base.errors import BuildError, UserError
 from clscope._base.settings import Settings
 from clscope._findings.profile import Profile
+from clscope._findings.reach import NO_REACH, Reach
 from clscope._findings.record import FindingRecord, identity, with_repeat
 from clscope._findings.reports.summary import Silenced, Summary
 from clscope._findings.reports.suppressions import Suppressions
@@ -50,6 +51,8 @@ class Reporter:
         self._unlisted: set[Hashable] = set()
         self._profiles: dict[tuple[str, str], Profile] = {}
         self._notices: dict[str, None] = {}
+        self._notes: dict[str, str] = {}
+        self._reach = Reach()
         self._errors: dict[str, None] = {}
         self._launches = {True: 0, False: 0}
 
@@ -111,6 +114,13 @@ class Reporter:
                 self._notices[text] = None
                 self._terminal.note("warning", text)
 
+    def note(self, key: str, text: str) -> None:
+        with self._lock:
+            if key not in self._notes:
+                self._notes[key] = text
+                if not self._settings.quiet:
+                    self._terminal.note("note", text)
+
     def fail(self, error: Exception, doing: str) -> str:
         """Record an error that stopped some work, and return its text. `doing` names that work."""
         is_bad_input = isinstance(error, UserError)
@@ -123,8 +133,9 @@ class Reporter:
                 self._terminal.note("error", lead + text)
         return text
 
-    def launched(self, kernel: str, *, checked: bool) -> None:
+    def launched(self, kernel: str, *, checked: bool, reach: Reach = NO_REACH) -> None:
         with self._lock:
+            self._reach = self._reach.plus(reach)
             self._launches[checked] += 1
 
     def counted(self, profile: Profile) -> None:
@@ -150,6 +161,8 @@ class Reporter:
                 used,
                 self._settings.quick,
                 status,
+                reach=self._reach,
+                notes=dict(self._notes),
                 hazards=tuple(self._hazards.values()),
             )
 
@@ -166,6 +179,8 @@ class Reporter:
             self.report(finding)
         for text in summary.notices:
             self.notice(text)
+        for key, text in summary.notes.items():
+            self.note(key, text)
         for text in summary.errors:
             self.fail(UserError(text), "")
         for profile in summary.profiles:
@@ -173,6 +188,7 @@ class Reporter:
         with self._lock:
             for silenced in summary.silenced:
                 self._keep_silenced(silenced)
+            self._reach = self._reach.plus(summary.reach)
             self._launches[True] += summary.launches
             self._launches[False] += summary.unchecked_launches
 
@@ -193,6 +209,8 @@ class Reporter:
             advice = "" if summary.used else f"\n{_ADVICE}"
             self._terminal.note("warning", f"NOTHING WAS CHECKED: {summary.why_unchecked}.{advice}")
         if summary.total or ((summary.launches or summary.hazards) and not self._settings.quiet):
+            if summary.reach.sampled or self._settings.schedules:
+                self._terminal.reach(summary.reach)
             self._terminal.summary(summary)
         self._terminal.close()
         return status or self._error_status or (self._settings.error_exitcode if summary.total else 0)

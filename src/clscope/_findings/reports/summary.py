@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from clscope._base.settings import CHECKS
 from clscope._base.words import counted
 from clscope._findings.profile import Profile
+from clscope._findings.reach import Reach
 from clscope._findings.record import FindingRecord
 
 
@@ -40,6 +42,8 @@ class Summary(NamedTuple):
     quick: bool = False
     status: int = 0
     hazards: tuple[FindingRecord, ...] = ()
+    reach: Reach = Reach()
+    notes: Mapping[str, str] = {}  # by a key that says which are the same
 
     @property
     def total(self) -> int:

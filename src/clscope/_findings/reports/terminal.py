@@ -11,6 +11,7 @@ from typing import TextIO
 
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
+from clscope._findings.reach import Reach
 from clscope._findings.record import FindingRecord, Related
 from clscope._findings.reports.colours import paint, wants_colour
 from clscope._findings.reports.summary import Summary
@@ -56,6 +57,10 @@ class Terminal:
             self._write(
                 stream, f"{paint(f'clscope: {level}:', level, wants_colour(self._choice, stream))} {text}\n"
             )
+
+    def reach(self, reach: Reach) -> None:
+        for stream in self._streams() if reach.text() else ():
+            self._write(stream, f"clscope: {reach.text()}\n")
 
     def summary(self, summary: Summary) -> None:
         style = "error" if summary.total or summary.errors else "warning" if summary.hazards else "good"

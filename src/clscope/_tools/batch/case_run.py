@@ -43,7 +43,8 @@ class _Output(io.RawIOBase):
 
 def run_case(case: Case, path: str, job: Job) -> ResultLine:
     """Run a case, whose file is at `path` on this machine, and return its result."""
-    output = _Output(min(PREPARING_SECONDS + ceil(job.settings.timeout or 0), 1 << 30))
+    running_seconds = ceil(job.settings.timeout or 0) * (1 + job.settings.schedules)
+    output = _Output(min(PREPARING_SECONDS + running_seconds, 1 << 30))
     stream, status = cast(BinaryIO, output), cast(CaseStatus | None, None)
     with redirect_stdout(io.TextIOWrapper(stream, "utf-8", write_through=True)):  # for plugins
         try:
@@ -74,7 +75,9 @@ def run_case(case: Case, path: str, job: Job) -> ResultLine:
         findings=[to_json(finding._replace(program=case.digest)) for finding in summary.findings],
         hazards=[to_json(hazard._replace(program=case.digest)) for hazard in summary.hazards],
         warnings=summary.notices,
+        notes=list(summary.notes.values()),
         launches=summary.launches,
+        **summary.reach.as_json(),
         output=output.start.decode(errors="replace"),
         output_sha256=output.hash.hexdigest(),
     )

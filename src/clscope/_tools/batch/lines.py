@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from typing import Any, Literal, get_args
 
 from clscope._base.errors import UserError
+from clscope._findings.reach import NO_REACH
 from clscope._findings.reports.as_json import from_json
 from clscope._tools.batch.cases import Case
 
@@ -30,7 +31,9 @@ def make_line(case: Case, status: CaseStatus, message: str = "", **details: obje
         "findings": [],
         "hazards": [],
         "warnings": [],
+        "notes": [],
         "launches": 0,
+        **NO_REACH.as_json(),
         "output": "",
         "output_sha256": None,
         "digest": case.digest,

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, get_args
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
 from clscope._base.words import counted
+from clscope._findings.reach import Reach
 from clscope._findings.reports.as_json import from_json
 from clscope._findings.reports.reporter import OUR_FAULT, UNUSABLE_INPUT, Reporter
+from clscope._findings.reports.summary import Summary
 from clscope._tools.batch.lines import CaseStatus, ResultLine
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ class BatchSummary:
         self._settings, self._total = settings, total
         self._counts: Counter[str] = Counter()
         self._with_hazards = 0
+        self._reach = Reach()
         self._bar: Progress | None = None
         # Each case has silenced what it should, and findings reach the screen only in its line.
         wanted = settings.reports or settings.log
@@ -37,9 +40,12 @@ class BatchSummary:
     def add(self, line: ResultLine) -> None:
         self._counts[line["status"]] += 1
         self._with_hazards += bool(line.get("hazards"))
+        reach = Reach.from_json(line)
+        self._reach = self._reach.plus(reach)
         if self._reporter:
-            for _ in range(line["launches"]):
-                self._reporter.launched("", checked=True)
+            self._reporter.absorb(Summary(self._settings.checks, launches=line["launches"], reach=reach))
+            for text in line.get("notes", ()):
+                self._reporter.note(f"{line['case']}: {text}", f"{line['case']}: {text}")
             for finding in (*line["findings"], *line.get("hazards", ())):
                 self._reporter.report(from_json(finding))
             if line["status"] not in ("clean", "findings"):
@@ -82,6 +88,8 @@ class BatchSummary:
                 status = status or UNUSABLE_INPUT
         done = self._counts.total()
         if not (self._settings.quiet and self._counts["clean"] == self._total):
+            if self._reach.text() and (self._reach.sampled or self._settings.schedules):
+                print(f"clscope: {self._reach.text()}", file=sys.stderr)
             share = f"{done:,} of " * (done < self._total) + counted(self._total, "case")
             earlier = f" ({resumed:,} from an earlier run)" * bool(resumed)
             print(f"clscope: {share}{earlier}: {self._kinds() or 'none has ended'}", file=sys.stderr)

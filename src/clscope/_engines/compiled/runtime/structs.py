@@ -268,6 +268,7 @@ class LaunchPlan(SharedStruct):
         "RawSchedule schedule",
         "RawSwitch *switches",  # the log of a seeded order
         "u64 switch_count, switch_room",
+        "u64 idle_turns",  # how many of its latest switches were of work-items that waited
         "u64 local_cell_bytes",
         "volatile const int32_t *stop",
         "i64 *groups_started",

@@ -121,6 +121,7 @@ static void note_switch(Residents *residents, WorkerState *worker) {
     const ItemState *item = &worker->items[worker->last_item];
     patience = SEEDED_PATIENCE * worker->item_count;
     if (item->status == ENDED) residents->impatience = 0;
+    if (item->status == READY || item->status == ENDED) plan->idle_turns = worker->waited ? plan->idle_turns + 1 : 0;
     if (item->status == READY && plan->switch_count < plan->switch_room)
       plan->switches[plan->switch_count++] = (RawSwitch){worker->group, worker->last_item, item->site, worker->polled};
   } else {

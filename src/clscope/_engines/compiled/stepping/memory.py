@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clscope._device.launch import BufferArgument, Launch
+from clscope._device import copies
+from clscope._device.launch import Launch
 from clscope._device.memory import Allocation, Pages
 
 
@@ -28,23 +29,12 @@ class _AllocationCopy(Allocation):
 
 
 def with_copied_buffers(launch: Launch) -> Launch:
-    copies = {allocation: _AllocationCopy(allocation) for allocation in allocations_of(launch)}
-    arguments = (
-        a._replace(allocation=copies[a.allocation]) if isinstance(a, BufferArgument) else a
-        for a in launch.arguments
-    )
-    return launch._replace(arguments=tuple(arguments), footprints=False)
-
-
-def allocations_of(launch: Launch) -> list[Allocation]:
-    return list(
-        dict.fromkeys(each.allocation for each in launch.arguments if isinstance(each, BufferArgument))
-    )
+    return copies.with_copied_buffers(launch, _AllocationCopy)._replace(footprints=False)
 
 
 def pages_of(launch: Launch) -> list[Pages]:
     """Return all the memory that one group hands on to the next."""
-    return [pages for each in allocations_of(launch) for pages in (each.data, each.known) if pages]
+    return [pages for each in copies.allocations_of(launch) for pages in (each.data, each.known) if pages]
 
 
 def bytes_at(address: int, size: int, rows: int = 1, stride: int = 0) -> NDArray[np.uint8]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from clscope._base.indices import Index
 from clscope._device.addresses import AddressMap
+from clscope._device.copies import allocations_of
 from clscope._device.launch import BufferArgument, Control, EngineOptions, Launch
 from clscope._device.memory import Pages
 from clscope._engines.compiled.execution import Execution, ReusedMemory
@@ -30,7 +31,7 @@ from clscope._engines.compiled.runtime.stepping_structs import (
     SavedBlock,
     SteppingState,
 )
-from clscope._engines.compiled.stepping.memory import Planes, allocations_of, bytes_at, pages_of
+from clscope._engines.compiled.stepping.memory import Planes, bytes_at, pages_of
 from clscope._engines.compiled.stepping.points import Point
 from clscope._engines.compiled.stepping.probe import stepping_code
 from clscope._engines.compiled.stepping.skipping import Skipper
