@@ -35,6 +35,11 @@ EXTENSIONS = {
     "cl_khr_int64_base_atomics": Extension(),
     "cl_khr_int64_extended_atomics": Extension(),
     "cl_ext_float_atomics": Extension(needs=(2, 0)),
+    "cl_khr_depth_images": Extension(),
+    "cl_khr_image2d_from_buffer": Extension(),
+    "cl_khr_srgb_image_writes": Extension(needs=(2, 0)),
+    "cl_khr_extended_bit_ops": Extension(),
+    "cl_khr_integer_dot_product": Extension(revision=(2, 0, 0)),
     "cl_khr_spir": Extension(),
     "cl_khr_il_program": Extension(),
     "cl_khr_create_command_queue": Extension(has_macro=False),
@@ -65,7 +70,10 @@ FEATURES = (
     "__opencl_c_generic_address_space",
     "__opencl_c_images",
     "__opencl_c_int64",
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
     "__opencl_c_program_scope_global_variables",
+    "__opencl_c_read_write_images",
 )
 
 SPIRV_VERSIONS = ("1.0", "1.1", "1.2", "1.3", "1.4")

@@ -9,8 +9,10 @@ from clscope._base.errors import BuildError
 from clscope._compiler.builtins import (
     address_spaces,
     atomics,
+    bit_fields,
     common,
     conversions,
+    dot_products,
     geometric,
     images,
     integer,
@@ -38,6 +40,8 @@ _BUILTINS: dict[str, Expansion] = {
     **integer.BUILTINS,
     **common.BUILTINS,
     **geometric.BUILTINS,
+    **dot_products.BUILTINS,  # its `dot` takes floats too
+    **bit_fields.BUILTINS,
     **relational.BUILTINS,
     **conversions.BUILTINS,
     **memory.BUILTINS,

@@ -14,6 +14,7 @@ class Order(NamedTuple):
     name: str
     stored: str
     read: str
+    is_srgb: bool = False  # whether r, g and b are stored on the sRGB curve
 
 
 class DataType(NamedTuple):
@@ -40,6 +41,10 @@ ORDERS = {
     0x10B7: Order("CL_ARGB", "argb", "rgba"),
     0x10B8: Order("CL_INTENSITY", "r", "rrrr"),
     0x10B9: Order("CL_LUMINANCE", "r", "rrr1"),
+    0x10BD: Order("CL_DEPTH", "r", "r001"),
+    0x10C1: Order("CL_sRGBA", "rgba", "rgba", is_srgb=True),
+    0x10C2: Order("CL_sBGRA", "bgra", "rgba", is_srgb=True),
+    0x10C3: Order("CL_ABGR", "abgr", "rgba"),
 }
 DATA_TYPES = {
     0x10D0: DataType("CL_SNORM_INT8", "snorm", 1),
@@ -58,12 +63,19 @@ DATA_TYPES = {
     0x10DD: DataType("CL_HALF_FLOAT", "float", 2),
     0x10DE: DataType("CL_FLOAT", "float", 4),
 }
+# The sRGB curve is a line up to a knee, which is given on both scales, and then a power.
+SRGB_LINEAR_KNEE, SRGB_STORED_KNEE = 0.0031308, 0.04045
+SRGB_SLOPE, SRGB_OFFSET, SRGB_POWER = 12.92, 0.055, 2.4
 
 
 def _go_together(order: Order, data_type: DataType) -> bool:
     if data_type.packed or order.name == "CL_RGB":
         return bool(data_type.packed) and order.name == "CL_RGB"
-    if order.name in ("CL_BGRA", "CL_ARGB"):
+    if order.is_srgb:
+        return data_type.name == "CL_UNORM_INT8"
+    if order.name == "CL_DEPTH":
+        return data_type.name in ("CL_UNORM_INT16", "CL_FLOAT")
+    if order.name in ("CL_BGRA", "CL_ARGB", "CL_ABGR"):
         return data_type.size == 1
     if order.name in ("CL_INTENSITY", "CL_LUMINANCE"):
         return data_type.kind not in ("signed", "unsigned")

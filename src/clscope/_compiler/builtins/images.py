@@ -26,6 +26,8 @@ _IMAGE_TYPES = {
     "image1d_array_t": (1, True),
     "image2d_t": (2, False),
     "image2d_array_t": (2, True),
+    "image2d_depth_t": (2, False),
+    "image2d_array_depth_t": (2, True),
     "image3d_t": (3, False),
 }
 _EXTENTS: tuple[ImageField, ...] = ("width", "height", "depth")
@@ -109,13 +111,16 @@ def _read(call: BuiltinCall) -> Colour:
         places = [locate(call.args[1][0], coordinates[n], size) for n, size in enumerate(image.extents())]
         indices, conditions = zip(*places, strict=True)
         colour = image.fetch(image.texel(indices, image.layer(coordinates)), conditions, floating)
-    return [component.to(call.result_type) for component in colour]
+    # A depth image gives only the first component.
+    return [component.to(call.result_type) for component in colour[: call.builtin.result.lanes]]
 
 
 def _write(call: BuiltinCall) -> Sequence[Lane]:
     image, (_, coordinates, colour) = _Image(call), call.args
     check_format(call.builtin.name, image.pointer, image.info("data_type"))
     colour = [component.to(F32) if component.type is F16 else component for component in colour]
+    if len(colour) == 1:  # a depth
+        colour *= 4
     texel = image.texel(coordinates[: image.axes], coordinates[image.axes] if image.layered else None)
     words = encode(image.info("order"), image.info("data_type"), colour)
     return call.code.emit(StoreTexel, (), [*texel, *words], None)

@@ -16,7 +16,7 @@ def _extreme(negative: Lane) -> Lane:
     return (negative >> negative.type.bits - 1) ^ (negative.type.mask >> 1)
 
 
-def _add_sat(x: Lane, y: Lane) -> Lane:
+def add_sat(x: Lane, y: Lane) -> Lane:
     total = x + y
     if x.signed:
         return choose(((x ^ total) & (y ^ total)) < 0, _extreme(x), total)
@@ -65,7 +65,7 @@ def _multiply_24(name: str, x: Lane, y: Lane) -> Lane:
 _DEFINITIONS: dict[str, Callable[..., Lane]] = {
     "abs": abs,
     "abs_diff": lambda x, y: choose(x < y, y - x, x - y),
-    "add_sat": _add_sat,
+    "add_sat": add_sat,
     "sub_sat": _sub_sat,
     "hadd": lambda x, y: (x & y) + ((x ^ y) >> 1),
     "rhadd": lambda x, y: (x | y) - ((x ^ y) >> 1),

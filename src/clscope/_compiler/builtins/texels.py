@@ -6,7 +6,18 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from clscope._compiler.builtins.conversions import saturate
-from clscope._compiler.builtins.image_formats import DATA_TYPES, ORDERS, DataType, Order
+from clscope._compiler.builtins.floats import libm
+from clscope._compiler.builtins.image_formats import (
+    DATA_TYPES,
+    ORDERS,
+    SRGB_LINEAR_KNEE,
+    SRGB_OFFSET,
+    SRGB_POWER,
+    SRGB_SLOPE,
+    SRGB_STORED_KNEE,
+    DataType,
+    Order,
+)
 from clscope._compiler.builtins.lane import Lane, choose, clamp, maximum, pure, switch
 from clscope._ir.types import F32, FLOATS, I32, I64, INTEGERS
 
@@ -61,13 +72,27 @@ def _pack(data_type: DataType, channels: Colour) -> Sequence[Lane]:
     return words
 
 
+def _from_srgb(stored: Lane) -> Lane:
+    curved = libm("pow", (stored + SRGB_OFFSET) / (1 + SRGB_OFFSET), stored.like(SRGB_POWER))
+    return choose(stored <= SRGB_STORED_KNEE, stored / SRGB_SLOPE, curved)
+
+
+def _to_srgb(linear: Lane) -> Lane:
+    curved = libm("pow", linear, linear.like(1 / SRGB_POWER)) * (1 + SRGB_OFFSET) - SRGB_OFFSET
+    return choose(linear < SRGB_LINEAR_KNEE, linear * SRGB_SLOPE, curved)
+
+
 def _as_read(order: Order, channels: Colour) -> Colour:
+    if order.is_srgb and channels[0].type.is_float:
+        channels = [*map(_from_srgb, channels[:3]), channels[3]]
     known = dict(zip(order.stored, channels, strict=False))
     known |= {"0": channels[0].like(0), "1": channels[0].like(1)}
     return [known[component] for component in order.read]
 
 
 def _as_stored(order: Order, colour: Colour) -> Colour:
+    if order.is_srgb and colour[0].type.is_float:
+        colour = [*map(_to_srgb, colour[:3]), colour[3]]
     channels = [colour["rgba".index(component)] for component in order.stored]
     return channels + [colour[0].like(0)] * (4 - len(channels))
 

@@ -2,6 +2,10 @@
 #pragma clang system_header
 
 #define __opencl_c_named_address_space_builtins 1
+#if defined(cl_khr_integer_dot_product) && __OPENCL_C_VERSION__ < 200 && !defined(__OPENCL_CPP_VERSION__)
+#define __opencl_c_integer_dot_product_input_4x8bit 1
+#define __opencl_c_integer_dot_product_input_4x8bit_packed 1
+#endif
 #define __kernel_exec(X, typen) \
     __kernel __attribute__((work_group_size_hint(X, 1, 1))) __attribute__((vec_type_hint(typen)))
 #define kernel_exec(X, typen) __kernel_exec(X, typen)
@@ -242,6 +246,9 @@ int printf(__constant const char *, ...) __attribute__((format(printf, 1, 2)));
 #define CLK_Rx 0x10BA
 #define CLK_RGx 0x10BB
 #define CLK_RGBx 0x10BC
+#ifdef cl_khr_depth_images
+#define CLK_DEPTH 0x10BD
+#endif
 
 /* Channel data types */
 #define CLK_SNORM_INT8 0x10D0

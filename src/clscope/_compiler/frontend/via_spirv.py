@@ -27,7 +27,10 @@ NO_LINES = (
 
 _OLDEST = 14  # the first clang that can declare every builtin by itself
 _KEEP_NO_WRAP = "--spirv-ext=+SPV_KHR_no_integer_wrap_decoration"
-_FLOAT_ATOMICS = "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max"
+_EXTENSIONS = (
+    "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,"
+    "+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product"
+)
 _VERSIONS = ("", *(f"-{major}" for major in range(30, _OLDEST - 1, -1)))
 _VERSION = re.compile(rb"(?:clang|LLVM) version (\d+)")
 
@@ -59,7 +62,7 @@ def translate(
             "-ffp-contract=off",
             "-fgnu89-inline",
             "-mllvm",
-            f"{_KEEP_NO_WRAP},{_FLOAT_ATOMICS}",
+            f"{_KEEP_NO_WRAP},{_EXTENSIONS}",
             "-emit-obj",
         )
         return run_clang(source, action, options, name, headers, triple=SPIRV)
@@ -69,7 +72,7 @@ def translate(
     to_bitcode = (*UNOPTIMISED, *DEBUG_INFO, *typed_pointers, "-emit-llvm-bc")
     output = run_clang(source, to_bitcode, options, name, headers, [compiler])
     command = [translator, "--preserve-ocl-kernel-arg-type-metadata-through-string", "-o", "-", "-"]
-    command.insert(1, f"--spirv-ext={_FLOAT_ATOMICS}")
+    command.insert(1, f"--spirv-ext={_EXTENSIONS}")
     status, code, errors = run_tool(command, output.data, "llvm-spirv")
     if status:
         raise BuildError(f"{output.log}{errors}error: llvm-spirv cannot translate the program\n")

@@ -22,6 +22,7 @@ from clscope._device.profiles.vendors import VENDOR_OPTIONS
 _FEATURE_EXTENSIONS = {
     "__opencl_c_fp64": "cl_khr_fp64",
     "__opencl_c_3d_image_writes": "cl_khr_3d_image_writes",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed": "cl_khr_integer_dot_product",
 }
 
 

@@ -23,6 +23,10 @@ _DOMAINS = {
         "is given the edges {0} and {1}",
         "the first edge must be the lower; for a falling step, write `1 - smoothstep(low, high, x)`",
     ),
+    **dict.fromkeys(
+        ("bitfield_insert", "bitfield_extract_signed", "bitfield_extract_unsigned"),
+        ("is given {1} bits from bit {0}", "keep the offset plus the count within the width of the type"),
+    ),
     "read_image": (
         "is given a coordinate that is infinite or NaN",
         "test the coordinates with `isfinite`, or limit them with `fmin` and `fmax`",

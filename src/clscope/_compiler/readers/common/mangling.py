@@ -27,7 +27,7 @@ _PIECE = re.compile(
     r"(?P<scalar>Dh|DF16_|[vbcahstijlmfd])|(?P<pointer>P)|Dv(?P<lanes>\d+)_|S(?P<again>[0-9A-Z]*)_"
     r"|(?P<qualifiers>(?:U3AS\d|[rVK])+)|(?P<atomic>U7_Atomic)|(?P<length>\d{1,4})"
 )
-_HANDLE = re.compile(r"ocl_(image[123]d|sampler|event)_?(array|buffer)?(?:_ro|_wo|_rw)?")
+_HANDLE = re.compile(r"ocl_(image[123]d|sampler|event)_?(array|buffer)?(?:_?(depth))?(?:_ro|_wo|_rw)?")
 _CASTS = ("__to_global", "__to_local", "__to_private")  # clang does not mangle these
 _HANDLES = ("sampler_t", "event_t")
 _ENUMERATIONS = ("memory_order", "memory_scope")

@@ -59,7 +59,7 @@ def _parameter(declared: DeclaredParameter) -> Parameter:
         return Parameter(
             name, "struct", Space.PRIVATE, type_name or source_type.name, by_value.size, 1, source_type
         )
-    if re.fullmatch(r"image[123]d(_array|_buffer)?_t", type_name) or layout.name.startswith("image"):
+    if re.fullmatch(r"image[123]d(_array|_buffer)?(_depth)?_t", type_name) or layout.name.startswith("image"):
         access: Any = declared.access if declared.access in _ACCESSES else "read_only"
         return Parameter(name, "image", Space.GLOBAL, layout.name or type_name, access=access)
     if "sampler_t" in (type_name, layout.name):

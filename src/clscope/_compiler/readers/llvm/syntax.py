@@ -117,8 +117,9 @@ class TypeTable(dict[str, TypeLayout]):
 def _handle_name(match: re.Match[str]) -> str:
     if match[1] != "Image":
         return f"{match[1].lower()}_t"
-    _, _, dimensions, _, arrayed, *_ = match[2].split(", ")
-    return f"image{_IMAGE_DIMENSIONS.get(dimensions, '')}{'_array' * (arrayed == '1')}_t"
+    _, _, dimensions, depth, arrayed, *_ = match[2].split(", ")
+    qualities = "_array" * (arrayed == "1") + "_depth" * (depth == "1")
+    return f"image{_IMAGE_DIMENSIONS.get(dimensions, '')}{qualities}_t"
 
 
 def _plain_name(match: re.Match[str]) -> str:

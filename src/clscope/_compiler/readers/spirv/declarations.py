@@ -207,9 +207,10 @@ class Declarations:
                 return
             case "TypeImage":
                 _, dimensions, depth, arrayed, multisampled, _, _, access = words
-                if depth == 1 or multisampled:
-                    raise Unreadable("depth images and multisampled images are not supported")
-                layout = layouts.handle(f"image{_IMAGE_DIMENSIONS[dimensions]}{'_array' * bool(arrayed)}_t")
+                if multisampled:
+                    raise Unreadable("multisampled images are not supported")
+                qualities = "_array" * bool(arrayed) + "_depth" * (depth == 1)
+                layout = layouts.handle(f"image{_IMAGE_DIMENSIONS[dimensions]}{qualities}_t")
                 self.image_accesses[layout] = _ACCESSES[access]
             case "TypeSampler" | "TypeEvent":
                 layout = layouts.handle(f"{op[4:].lower()}_t")

@@ -13,7 +13,7 @@ from clscope._compiler.readers.common import layouts
 from clscope._compiler.readers.common.lanes import Lanes, TypedLanes
 from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, TypeLayout, Unreadable
 from clscope._compiler.readers.common.mangling import call_builtin, plain_name
-from clscope._compiler.readers.spirv import arithmetic, atomics, groups, images, memory
+from clscope._compiler.readers.spirv import arithmetic, atomics, groups, images, integers, memory
 from clscope._compiler.readers.spirv.debug import UNREADABLE, DebugInfo
 from clscope._compiler.readers.spirv.declarations import Declarations, Words
 from clscope._compiler.readers.spirv.grammar import WITHOUT_RESULT, Decoration
@@ -25,7 +25,14 @@ from clscope._ir.module import Function
 from clscope._ir.types import NOWHERE, PTR, Position
 from clscope._ir.values import Constant, Register, Variable
 
-_HANDLERS = arithmetic.HANDLERS | atomics.HANDLERS | memory.HANDLERS | groups.HANDLERS | images.HANDLERS
+_HANDLERS = (
+    arithmetic.HANDLERS
+    | atomics.HANDLERS
+    | memory.HANDLERS
+    | groups.HANDLERS
+    | images.HANDLERS
+    | integers.HANDLERS
+)
 _TERMINATORS = frozenset(("Branch", "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable"))
 _HINTS = frozenset(("Nop", "NoLine", "LoopMerge", "SelectionMerge", "AssumeTrueKHR"))
 _BY_VALUE = (2,)

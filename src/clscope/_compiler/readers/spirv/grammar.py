@@ -53,6 +53,7 @@ OPCODES = numbered({
     330: "ModuleProcessed ExecutionModeId DecorateId",
     400: "CopyLogical PtrEqual PtrNotEqual PtrDiff",
     4433: "ExtInst",  # the form that may refer forwards
+    4450: "SDot UDot SUDot SDotAccSat UDotAccSat SUDotAccSat",
     5614: "AtomicFMinEXT AtomicFMaxEXT",
     5630: "AssumeTrueKHR ExpectKHR DecorateString MemberDecorateString",
     6035: "AtomicFAddEXT",
@@ -80,6 +81,8 @@ CAPABILITIES = numbered({
     5612: "AtomicFloat32MinMaxEXT AtomicFloat64MinMaxEXT",
     5616: "AtomicFloat16MinMaxEXT",
     5629: "ExpectAssumeKHR",
+    6016: "DotProductInputAll DotProductInput4x8Bit DotProductInput4x8BitPacked DotProduct",
+    6025: "BitInstructions",
     6033: "AtomicFloat32AddEXT AtomicFloat64AddEXT",
     6094: "OptNoneEXT AtomicFloat16AddEXT",
 })  # fmt: skip
@@ -93,7 +96,6 @@ MISSING_CAPABILITIES = numbered({
         GroupNonUniformClustered""",
     4473: "UntypedPointersKHR",
     5568: "SubgroupShuffleINTEL SubgroupBufferBlockIOINTEL SubgroupImageBlockIOINTEL",
-    6025: "BitInstructions",
 })  # fmt: skip
 
 ROUNDINGS = {0: "_rte", 1: "_rtz", 2: "_rtp", 3: "_rtn"}

@@ -50,7 +50,10 @@ def _write(reader: SpirvOperands, step: BodyStatement) -> Lanes:
 
 def _size(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     body, (layout, image) = reader.body, reader.typed(step.words[0])
-    sizes = [body.one(ImageInfo, I32, image, field) for field in _SIZES[layout.name][: step.type.count]]
+    sizes = [
+        body.one(ImageInfo, I32, image, field)
+        for field in _SIZES[layout.name.replace("_depth", "")][: step.type.count]
+    ]
     return tuple(body.resize(size, step.type.scalar) for size in sizes)
 
 
