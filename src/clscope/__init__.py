@@ -15,6 +15,7 @@ from clscope._base.version import __version__
 if TYPE_CHECKING:
     from clscope._base.errors import BuildError
     from clscope._entry.python_api.arguments import Local, Uninitialized
+    from clscope._entry.python_api.images import Image, Sampler
     from clscope._entry.python_api.program import Program, build
     from clscope._entry.python_api.results import Finding, Location, Result
     from clscope._tools.harden.harden import harden
@@ -24,10 +25,12 @@ __all__ = [
     "BuildError",
     "Finding",
     "Hardened",
+    "Image",
     "Local",
     "Location",
     "Program",
     "Result",
+    "Sampler",
     "Uninitialized",
     "__version__",
     "build",
@@ -38,10 +41,12 @@ _HOMES = {
     "BuildError": "_base.errors",
     "Finding": "_entry.python_api.results",
     "Hardened": "_tools.harden.result",
+    "Image": "_entry.python_api.images",
     "Local": "_entry.python_api.arguments",
     "Location": "_entry.python_api.results",
     "Program": "_entry.python_api.program",
     "Result": "_entry.python_api.results",
+    "Sampler": "_entry.python_api.images",
     "Uninitialized": "_entry.python_api.arguments",
     "build": "_entry.python_api.program",
     "harden": "_tools.harden.harden",

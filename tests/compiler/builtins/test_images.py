@@ -45,6 +45,7 @@ FORMATS = [  # order, data type, a channel's type, the colour written, what is s
     ("A", "FLOAT", "f4", WRITTEN, [0.2], [0, 0, 0, 0.2]),
     ("INTENSITY", "HALF_FLOAT", "f2", WRITTEN, [0.5], [0.5] * 4),
     ("LUMINANCE", "FLOAT", "f4", WRITTEN, [0.5], [0.5, 0.5, 0.5, 1]),
+    ("ABGR", "UNORM_INT8", "u1", WRITTEN, [51, 255, 0, 128], [128 / 255, 0, 1, 0.2]),
     ("RGB", "UNORM_SHORT_565", "u2", WRITTEN, [16 << 11 | 31], [16 / 31, 0, 1, 1]),
     ("RGB", "UNORM_SHORT_555", "u2", WRITTEN, [16 << 10 | 31], [16 / 31, 0, 1, 1]),
     ("RGB", "UNORM_INT_101010", "u4", WRITTEN, [512 << 20 | 1023], [512 / 1023, 0, 1, 1]),

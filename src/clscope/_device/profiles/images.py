@@ -8,6 +8,9 @@ from functools import lru_cache
 from clscope._base.constants import ChannelOrder, ChannelType
 from clscope._compiler.builtins.image_formats import PIXEL_SIZES
 from clscope._device.profiles.profile import DeviceProfile, Names
+from clscope._device.profiles.support import support_of
+
+_SINCE_OPENCL_2 = (ChannelOrder.sRGBA, ChannelOrder.sBGRA, ChannelOrder.ABGR)
 
 
 @lru_cache(16)
@@ -16,7 +19,10 @@ def image_formats_of(profile: DeviceProfile) -> tuple[tuple[int, int], ...]:
     if not profile.image_support:
         return ()
     if profile.image_formats is None:
-        return tuple(PIXEL_SIZES)
+        absent = set(_SINCE_OPENCL_2 if profile.opencl_version < (2, 0) else ())
+        if "cl_khr_depth_images" not in support_of(profile).extensions:
+            absent.add(ChannelOrder.DEPTH)
+        return tuple(each for each in PIXEL_SIZES if each[0] not in absent)
     lines = map(str.split, profile.image_formats)
     listed = {(ChannelOrder[order], ChannelType[each]) for order, *types in lines for each in types}
     return tuple(each for each in PIXEL_SIZES if each in listed)

@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clscope._base.errors import UserError
+from clscope._device import launch
 from clscope._device.launch import Argument, BufferArgument, LocalMemory
 from clscope._device.launch_builder import check_argument_size
 from clscope._device.limits import limits_of
 from clscope._device.memory import Allocation
+from clscope._entry.python_api.images import Image, Sampler, layout_for, sampler_bytes
 from clscope._ir.module import Parameter, Signature
 from clscope._session.device import Device
 from clscope._tools.launchfile.elements import element_of
@@ -41,6 +43,7 @@ class _BoundArray(NamedTuple):
     number: int
     array: NDArray[Any]
     initialised: bool
+    image: launch.Image | None = None
 
 
 class BoundArguments:
@@ -73,7 +76,16 @@ class BoundArguments:
         if isinstance(value, BufferArgument):
             return value
         if parameter.kind == "image":
-            raise TypeError("images need a host program, such as one that uses pyopencl")
+            if not isinstance(value, Image):
+                raise TypeError("it needs clscope.Image(array)")
+            pixels = _checked_array(parameter, value.pixels)
+            check_argument_size(parameter, pixels.nbytes, self._limits)
+            self._arrays.append(
+                _BoundArray(pixels.ctypes.data, number, pixels, True, layout_for(parameter, value))
+            )
+            return None
+        if parameter.kind == "sampler" and isinstance(value, Sampler):
+            return sampler_bytes(value)
         if parameter.kind == "local":
             if not isinstance(value, Local):
                 raise TypeError("it needs clscope.Local(size in bytes)")
@@ -105,7 +117,9 @@ class BoundArguments:
         if bound.initialised:
             allocation.write(offset, array.reshape(-1).view(np.uint8).data)
             self._device.events.host_wrote(allocation, offset, array.nbytes)
-        return BufferArgument(allocation, offset, array.nbytes, writable=array.flags.writeable)
+        return BufferArgument(
+            allocation, offset, array.nbytes, writable=array.flags.writeable, image=bound.image
+        )
 
 
 def _end(cluster: Sequence[_BoundArray]) -> int:
@@ -133,7 +147,8 @@ def _by_value(parameter: Parameter, value: object) -> bytes:
     elif isinstance(value, np.ndarray | np.generic) and (element is None or value.dtype.kind == "V"):
         content = value.tobytes()
     elif element is None:
-        raise TypeError("it needs bytes or a NumPy record")
+        is_sampler = parameter.kind == "sampler"
+        raise TypeError("it needs " + ("clscope.Sampler()" if is_sampler else "bytes or a NumPy record"))
     else:
         lanes = value if isinstance(value, Sequence) else np.ravel(np.asarray(value)).tolist()
         if len(lanes) != parameter.lanes:

@@ -13,9 +13,12 @@ from math import prod
 from random import Random
 from typing import BinaryIO
 
+from clscope._base.constants import ChannelOrder, ChannelType
 from clscope._base.errors import UserError
 from clscope._base.indices import Index
 from clscope._base.scalars import SCALAR_NAMES, SCALAR_TYPES
+from clscope._compiler.builtins.image_formats import PIXEL_SIZES
+from clscope._compiler.passes.addresses import origins_of_pointers
 from clscope._device.launch import Image, LocalMemory, Range
 from clscope._device.launch_builder import LaunchBuilder, check_argument_size
 from clscope._device.limits import DeviceLimits, limits_of
@@ -37,7 +40,13 @@ _SHAPES: dict[int, tuple[Index, Index]] = {
 _ELEMENTS, _LOCAL_ELEMENTS_PER_ITEM = 1 << 14, 16
 _RANDOM_BYTES = 1 << 14  # after so many, the contents repeat
 _MOST_BYTES = 64 << 20
-_RGBA, _UNORM_INT8 = 0x10B5, 0x10D2
+_DEPTH_FORMAT = ChannelOrder.DEPTH, ChannelType.UNORM_INT16
+# By the end of the name of the function that reads or writes an image. Floats get CL_UNORM_INT8.
+_INTEGER_DATA_TYPES = {
+    "i": ChannelType.SIGNED_INT8,
+    "ui": ChannelType.UNSIGNED_INT8,
+    "_integer": ChannelType.UNSIGNED_INT8,
+}
 
 
 def run_bare(
@@ -69,8 +78,11 @@ def _invent_plan(builder: LaunchBuilder, seed: int) -> PlannedLaunch:
     parameters = kernel.signature.parameters
     local_share = limits.local_memory // (1 + sum(each.kind == "local" for each in parameters))
     arguments = (
-        _argument(each, range, limits, local_share, Random(f"{seed} {name} {index}"))
+        _image(kernel, index, range, random)
+        if each.kind == "image"
+        else _argument(each, range, limits, local_share, random)
         for index, each in enumerate(parameters)
+        for random in [Random(f"{seed} {name} {index}")]
     )
     return PlannedLaunch(builder, range, tuple(arguments))
 
@@ -98,8 +110,6 @@ def _argument(
     match parameter.kind:
         case "sampler":
             return (SAMPLER_ADDRESSING["clamp_to_edge"] + SAMPLER_FILTERS["nearest"]).to_bytes(8, "little")
-        case "image":
-            return _image(parameter, range, random)
         case "local":
             wanted = prod(range.local_size) * _LOCAL_ELEMENTS_PER_ITEM * type.size
             return LocalMemory(max(min(wanted, local_share), 1))
@@ -148,11 +158,27 @@ def _values(type: SourceType, integers: tuple[int, int], random: Random, room: i
     return bytes(content[: type.size].ljust(type.size, b"\0"))
 
 
-def _image(parameter: Parameter, range: Range, random: Random) -> PlannedBuffer:
+def _image(kernel: Kernel, index: int, range: Range, random: Random) -> PlannedBuffer:
+    parameter = kernel.signature.parameters[index]
     name, (width, height, depth) = parameter.type_name, (max(size, 16) for size in range.global_size)
     height = 1 if "1d" in name else height
     depth = depth if "3d" in name or "array" in name else 1
-    image = Image(width, height, depth, _RGBA, _UNORM_INT8, 4, 4 * width, 4 * width * height)
+    format = _DEPTH_FORMAT if "_depth" in name else (ChannelOrder.RGBA, _data_type_for(kernel, index))
+    pixel = PIXEL_SIZES[format]
+    image = Image(width, height, depth, *format, pixel, pixel * width, pixel * width * height)
     size = image.slice_pitch * depth
     data = random.randbytes(min(size, _RANDOM_BYTES))
     return PlannedBuffer(size, data, checksum=parameter.access != "read_only", image=image)
+
+
+def _data_type_for(kernel: Kernel, index: int) -> int:
+    """Return a data type that suits the first function that is applied to an image parameter."""
+    code = list(kernel.instructions())
+    origins = origins_of_pointers(code)
+    for each in code:
+        if each.op == "fault_if" and each.detail.kind == "image-format":
+            origin = origins.get(each.args[1])
+            if origin is None or origin.variable.argument == index:
+                suffix = each.detail.subject.partition("image")[2]
+                return _INTEGER_DATA_TYPES.get(suffix, ChannelType.UNORM_INT8)
+    return ChannelType.UNORM_INT8

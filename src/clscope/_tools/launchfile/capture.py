@@ -10,7 +10,12 @@ from clscope._device.launch import Argument, BufferArgument, Launch, Range
 from clscope._device.launch_builder import LaunchBuilder
 from clscope._device.limits import limits_of
 from clscope._session.device import Device
-from clscope._tools.launchfile.capture_arguments import CapturedBuffer, create_arguments, read_argument
+from clscope._tools.launchfile.capture_arguments import (
+    CapturedBuffer,
+    content_of,
+    create_arguments,
+    read_argument,
+)
 from clscope._tools.launchfile.capture_device import on_captured_device
 from clscope._tools.launchfile.capture_files import CaptureFolder
 from clscope._tools.launchfile.capture_nulls import settle_nulls
@@ -48,10 +53,9 @@ def run_capture(
             continue
         parameter = signature.parameters[index]
         if name := folder.memory_file("Post", index):
-            expected = folder.content(name)
-            if len(expected) != buffer.size:
+            expected, actual = folder.content(name), content_of(buffer)
+            if len(expected) != len(actual):
                 raise folder.error(name, "this is not the size of the same argument in Pre")
-            actual = buffer.allocation.read(buffer.offset, buffer.size)
             verdict = compare(parameter, buffer.image, actual, expected, folder.device)
         else:
             verdict = "not compared, as the capture has no result for it"

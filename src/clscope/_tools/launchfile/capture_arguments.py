@@ -28,6 +28,11 @@ class CapturedBuffer(NamedTuple):
     offset: int
     image: Image | None
 
+    @property
+    def size(self) -> int:
+        """The bytes that it takes on the device, where an image may have gaps between its rows."""
+        return self.image.slice_pitch * self.image.depth if self.image else len(self.content)
+
 
 PlannedArgument = CapturedBuffer | LocalMemory | bytes | None
 
@@ -74,6 +79,9 @@ def read_argument(
         if offset >= len(content) or placement.origin > limits.global_memory:
             raise folder.error(file, "the argument points outside this buffer")
         image = _image(folder, index, parameter, len(content)) if parameter.kind == "image" else None
+        if image and image.depth == 1 and (pitch := placement.row_pitch) > image.row_pitch:
+            image = image._replace(row_pitch=pitch, slice_pitch=pitch * image.height)
+            _check_size(folder, MANIFEST, parameter, image.slice_pitch, limits)
         return CapturedBuffer(content, placement, offset, image)
     if parameter.access == "write_only" and folder.has(f"Image_MetaData_{index}.txt"):
         # The Intercept Layer fails to read some images, such as 1D arrays. The kernel cannot read this one.
@@ -122,21 +130,32 @@ def create_arguments(planned: Sequence[PlannedArgument], device: Device) -> list
     memory = {index: each for index, each in enumerate(planned) if isinstance(each, CapturedBuffer)}
     allocations: dict[int, Allocation] = {}
     buffers = {}
-    for index, (content, placement, _, image) in memory.items():
+    for index, captured in memory.items():
+        content, placement, _, image = captured
         number, origin = placement.allocation, placement.origin
         if number not in allocations:
-            ends = (
-                m.placement.origin + len(m.content)
-                for m in memory.values()
-                if m.placement.allocation == number
-            )
+            ends = (m.placement.origin + m.size for m in memory.values() if m.placement.allocation == number)
             allocations[number] = device.allocate(max(ends))
         allocation = allocations[number]
-        allocation.data.view(origin, len(content))[:] = content
-        if placement.initialised:
-            allocation.define(origin, len(content))
-            device.events.host_wrote(allocation, origin, len(content))
         buffers[index] = BufferArgument(
-            allocation, origin, len(content), placement.readable, placement.writable, image=image
+            allocation, origin, captured.size, placement.readable, placement.writable, image=image
         )
+        for row, (start, size) in enumerate(_stretches(buffers[index])):
+            allocation.data.view(start, size)[:] = content[row * size : (row + 1) * size]
+            if placement.initialised:
+                allocation.define(start, size)
+                device.events.host_wrote(allocation, start, size)
     return [buffers[i] if isinstance(each, CapturedBuffer) else each for i, each in enumerate(planned)]
+
+
+def content_of(buffer: BufferArgument) -> memoryview:
+    """Return an argument's bytes as a capture holds them."""
+    return memoryview(b"".join(buffer.allocation.read(*stretch) for stretch in _stretches(buffer)))
+
+
+def _stretches(buffer: BufferArgument) -> list[tuple[int, int]]:
+    """Return the start and the size of each part of an allocation that an argument's file holds."""
+    image = buffer.image
+    if image is None or image.row_pitch == (row := image.width * image.pixel_size):
+        return [(buffer.offset, buffer.size)]
+    return [(buffer.offset + y * image.row_pitch, row) for y in range(image.height)]

@@ -30,6 +30,7 @@ class Placement(NamedTuple):
     readable: bool = True
     writable: bool = True
     initialised: bool = True
+    row_pitch: int = 0  # of an image that lies in a buffer; its file has no gaps
 
 
 class CaptureFolder:
@@ -104,6 +105,7 @@ class CaptureFolder:
                     CapturedUnit(Path(unit["file"]).name, _typed(unit["options"], str), headers)
                 )
             for index, facts in _typed(manifest["memory"], dict).items():
+                facts = {"row_pitch": 0} | _typed(facts, dict)
                 self.placements[int(index)] = Placement._make(
                     _typed(facts[name], int) for name in Placement._fields
                 )

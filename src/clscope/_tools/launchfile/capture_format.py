@@ -14,7 +14,8 @@
 
 The manifest has `format`, the `device`'s name, the program's `units` (each with `file`, `options` and
 `headers`) and, under `memory`, by argument: the `allocation` that it is part of, from which `origin`, and
-whether it is `readable`, `writable` and `initialised`.
+whether it is `readable`, `writable` and `initialised`. An image that is made from a buffer also has its
+`row_pitch`.
 """
 
 import os

@@ -16,7 +16,12 @@ from clscope._device.launch import Argument, BufferArgument, Launch
 from clscope._ir.module import Signature
 from clscope._session.device import Device
 from clscope._session.session import Session
-from clscope._tools.launchfile.capture_arguments import CapturedBuffer, PlannedArgument, create_arguments
+from clscope._tools.launchfile.capture_arguments import (
+    CapturedBuffer,
+    PlannedArgument,
+    content_of,
+    create_arguments,
+)
 from clscope._tools.launchfile.capture_files import CaptureFolder
 
 _TRIAL_SECONDS = 60  # with the wrong arguments a launch may never end
@@ -43,7 +48,7 @@ def settle_nulls(
         made = create_arguments(planned, quiet)
         quiet.run(launch_of([None if index in nulls else each for index, each in enumerate(made)]))
         return sum(
-            sum(map(operator.ne, each.allocation.read(each.offset, each.size), results[index]))
+            sum(map(operator.ne, content_of(each), results[index]))
             for index, each in enumerate(made)
             if isinstance(each, BufferArgument) and index in results
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from clscope._base.constants import AddressingMode, FilterMode, MemFlag, SamplerInfo, name_of
+from clscope._base.constants import AddressingMode, FilterMode, ImageQuery, MemFlag, SamplerInfo, name_of
 from clscope._device.profiles.files import profile_text
 from clscope._tools.devices.recording import record_device
 from clscope._tools.launchfile.capture_format import DEVICE, FORMAT, MANIFEST
@@ -114,7 +114,7 @@ class Capturing(Feature):
             "format": FORMAT,
             "device": self.objects.device_name(call.driver, queue.device) if queue else "",
             "units": list(self._save_program(kernel, folder)),
-            "memory": {index: self._describe(memory) for index, memory in kernel.memory()},
+            "memory": {index: self._describe(call.driver, memory) for index, memory in kernel.memory()},
         }
         whole = call.words("global_work_size") or (1,)
         group = call.words("local_work_size") if "work_dim" in call else (1,)
@@ -150,8 +150,14 @@ class Capturing(Feature):
             headers = {decode(header): decode(text) for header, text in unit.headers.items()}
             yield {"file": name, "options": decode(unit.options), "headers": headers}
 
-    def _describe(self, memory: TracedMemory) -> dict[str, Any]:
+    def _describe(self, driver: RealDriver, memory: TracedMemory) -> dict[str, Any]:
+        is_in_buffer = memory.is_image and not memory.root.is_image
         return {
+            **(
+                {"row_pitch": driver.number(ImageQuery.IMAGE_ROW_PITCH, memory.handle)}
+                if is_in_buffer
+                else {}
+            ),
             "allocation": memory.root.number,
             "origin": memory.origin,
             "readable": not memory.flags & MemFlag.MEM_WRITE_ONLY,

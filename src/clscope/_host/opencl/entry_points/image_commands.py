@@ -6,8 +6,15 @@ import math
 import struct
 from collections.abc import Sequence
 
-from clscope._base.constants import CommandType, MemType, Status
-from clscope._compiler.builtins.image_formats import DATA_TYPES, ORDERS
+from clscope._base.constants import ChannelOrder, CommandType, MemType, Status
+from clscope._compiler.builtins.image_formats import (
+    DATA_TYPES,
+    ORDERS,
+    SRGB_LINEAR_KNEE,
+    SRGB_OFFSET,
+    SRGB_POWER,
+    SRGB_SLOPE,
+)
 from clscope._device.launch import Image
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points import transfers
@@ -159,7 +166,9 @@ def clEnqueueFillImage(
     inside = in_image(call, queue, image, "image", origin, region)
     if not colour:
         raise InvalidValue("`fill_color` is NULL")
-    pixel = _pixel(layout_of(image, "image"), call.host.read(colour, 16))
+    layout = layout_of(image, "image")
+    components = 1 if layout.order == ChannelOrder.DEPTH else 4
+    pixel = _pixel(layout, call.host.read(colour, 4 * components).ljust(16, b"\0"))
     transfers.fill(NewCommand(call, queue, CommandType.COMMAND_FILL_IMAGE, events), image, inside, pixel)
 
 
@@ -167,6 +176,8 @@ def _pixel(layout: Image, colour: bytes) -> bytes:
     """Convert a colour as `write_image` does."""
     data_type = DATA_TYPES[layout.data_type]
     components = struct.unpack({"signed": "=4i", "unsigned": "=4I"}.get(data_type.kind, "=4f"), colour)
+    if ORDERS[layout.order].is_srgb:
+        components = (*map(_to_srgb, components[:3]), components[3])
     channels = [components["rgba".index(name)] for name in ORDERS[layout.order].stored]
     if data_type.kind == "float" and data_type.size == 4:
         return struct.pack(f"={len(channels)}f", *channels)
@@ -180,6 +191,12 @@ def _pixel(layout: Image, colour: bytes) -> bytes:
     for value, width in fields if data_type.packed else reversed(fields):
         bits = bits << width | value % (1 << width)
     return bits.to_bytes(layout.pixel_size, "little")
+
+
+def _to_srgb(linear: float) -> float:
+    if linear < SRGB_LINEAR_KNEE:
+        return linear * SRGB_SLOPE
+    return math.pow(linear, 1 / SRGB_POWER) * (1 + SRGB_OFFSET) - SRGB_OFFSET
 
 
 def _integer(channel: float, kind: str, width: int) -> int:

@@ -7,6 +7,7 @@ from clscope._base.constants import (
     ArgumentAddressQualifier,
     ArgumentInfo,
     ArgumentTypeFlag,
+    ChannelOrder,
     KernelInfo,
     Status,
     WorkGroupInfo,
@@ -15,9 +16,9 @@ from clscope._device.launch import LocalMemory
 from clscope._device.profiles import profile_of
 from clscope._host.opencl.answers import string, uint, words
 from clscope._host.opencl.call import ApiCall
-from clscope._host.opencl.entry_points.images import IMAGE_TYPES
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
+from clscope._host.opencl.image_layouts import IMAGE_TYPES
 from clscope._host.opencl.objects.memory import READ_ONLY, WRITE_ONLY, MemoryObject
 from clscope._host.opencl.objects.programs import ArgumentValue, KernelObject, ProgramObject
 from clscope._host.opencl.objects.samplers import SamplerObject
@@ -41,7 +42,7 @@ _QUALIFIERS = {
     "volatile": ArgumentTypeFlag.KERNEL_ARG_TYPE_VOLATILE,
 }
 # For an image argument's access qualifier, the flag that the image must not have been made with.
-_FORBIDDEN_FLAGS = {"read_only": WRITE_ONLY, "write_only": READ_ONLY}
+_FORBIDDEN_FLAGS = {"read_only": WRITE_ONLY, "write_only": READ_ONLY, "read_write": READ_ONLY | WRITE_ONLY}
 _IMAGE_TYPE_NAMES = {shape.name for shape in IMAGE_TYPES.values()}
 
 
@@ -101,9 +102,11 @@ def _object_argument(call: ApiCall, kernel: KernelObject, index: int, handle: in
         return None
     memory = call.process.objects.find(handle, MemoryObject, parameter.name)
     given = IMAGE_TYPES[memory.type].name if memory.layout else "buffer"
-    wanted = "buffer" if parameter.kind == "buffer" else parameter.type_name
+    wanted = "buffer" if parameter.kind == "buffer" else parameter.type_name.replace("_depth", "")
     if (given == "buffer") != (wanted == "buffer") or (wanted in _IMAGE_TYPE_NAMES and wanted != given):
         raise ApiError(Status.INVALID_MEM_OBJECT, f"{kernel.describe(index)} is given a `{given}`")
+    if memory.layout and "_depth" in parameter.type_name and memory.layout.order != ChannelOrder.DEPTH:
+        raise ApiError(Status.INVALID_MEM_OBJECT, f"{kernel.describe(index)} needs an image of CL_DEPTH")
     if memory.context is not kernel.context:
         raise ApiError(
             Status.INVALID_MEM_OBJECT, f"{kernel.describe(index)} is given memory of another context"

@@ -11,9 +11,9 @@ from clscope._host.opencl.checks.command_races import check_transfer
 from clscope._host.opencl.entry_points.buffers import in_buffer, stretch
 from clscope._host.opencl.entry_points.commands import NewCommand
 from clscope._host.opencl.entry_points.image_commands import in_image
-from clscope._host.opencl.entry_points.images import IMAGE_TYPES
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
+from clscope._host.opencl.image_layouts import IMAGE_TYPES
 from clscope._host.opencl.objects.memory import MappedRegion, MemoryObject
 from clscope._host.opencl.objects.queues import CommandQueue, Event
 from clscope._host.opencl.regions import ByteRegion

@@ -9,11 +9,6 @@ from clscope._host.opencl.device_queries import device_answers, platform_answers
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
 
-MAX_IMAGE_2D_SIDE = 16384  # pixels
-MAX_IMAGE_3D_SIDE = 2048
-MAX_IMAGE_LAYERS = 2048
-MAX_IMAGE_BUFFER_PIXELS = 1 << 27
-
 
 def check_device_type(device_type: int) -> None:
     if device_type & DEVICE_TYPE_ALL == DEVICE_TYPE_ALL:  # Java's bindings extend its sign to 64 bits
