@@ -55,7 +55,7 @@ def build(source, name="test.cl", **settings):
     return LinkedProgram(built.module, built.digest)
 
 
-def run(source, *arguments, size=1, local=None, kernel=None, checks="all", threads=1, **settings):
+def run(source, *arguments, size=1, local=None, kernel=None, checks="all", threads=1, svm=(), **settings):
     """Launch a kernel, from source or from a `LinkedProgram`, and leave its results in the arrays.
 
     Arguments are as for `clscope.Program.launch`, or a ready `Buffer`. Other keywords are `Settings`.
@@ -64,9 +64,9 @@ def run(source, *arguments, size=1, local=None, kernel=None, checks="all", threa
     program = source if isinstance(source, LinkedProgram) else build(source, **settings)
     signature = program.module.kernels[kernel or next(iter(program.module.kernels))]
     session = Session(chosen, text := io.StringIO())
-    binding = BoundArguments(signature, arguments, session.device)
+    binding = BoundArguments(signature, arguments, session.device, svm)
     builder = LaunchBuilder(program, signature.name, limits_of(chosen))
-    launch = builder.build(choose_range(builder, size, local), binding.arguments)
+    launch = builder.build(choose_range(builder, size, local), binding.arguments, binding.other_svm)
     outcome = session.device.run(launch)
     binding.download()
     session.close()

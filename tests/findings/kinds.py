@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clscope._device.launch import BufferArgument, Image, Mapped
+from clscope._device.launch import BufferArgument, Image, Mapped, SvmUse
 from clscope._device.memory import Allocation
 from tests.support import Local, Uninitialized
 
@@ -27,6 +27,11 @@ class Case(NamedTuple):
         parameters = ", ".join(filter(None, ["global int *v", self.parameters]))
         body = "".join(f"  {line}\n" for line in ["int i = get_global_id(0);", *self.body.split("\n")])
         return f"{self.before}kernel void k({parameters})\n{{\n{body}}}\n"
+
+
+def svm(state):
+    live = buffer(address=0x7F00_0000_0000)
+    return live._replace(size=0 if state == "freed" else live.size, svm=SvmUse(3, live.size, state))
 
 
 def buffer(size=32, **fields):
@@ -87,6 +92,8 @@ CASES = {
     "read-only": Case("read-only", "w[i] = i;", OTHER, lambda: [buffer(writable=False)]),
     "write-only": Case("write-only", "v[i] = w[i];", OTHER, lambda: [buffer(readable=False)]),
     "mapped": Case("mapped", "w[i] = i;", OTHER, lambda: [buffer(mapped=(Mapped(8, 16, False),))]),
+    "freed-svm": Case("freed-svm", "v[i] = w[i];", OTHER, lambda: [svm("freed")]),
+    "undeclared-svm": Case("undeclared-svm", "v[i] = w[i];", OTHER, lambda: [svm("undeclared")]),
     "unreachable": Case("unreachable", "if (i == 2) __builtin_unreachable();"),
     "array-index": Case("array-index", "points[i].weight[i % 3] = 1;", "global Point *points",
                         lambda: [ints(12)], before=POINTS),

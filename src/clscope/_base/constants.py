@@ -441,6 +441,13 @@ class BuildInfo(IntEnum):
     PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE = 0x1185
 
 
+class KernelExecInfo(IntEnum):
+    """What clSetKernelExecInfo can set: the specification's `cl_kernel_exec_info`."""
+
+    KERNEL_EXEC_INFO_SVM_PTRS = 0x11B6
+    KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM = 0x11B7
+
+
 class KernelInfo(IntEnum):
     KERNEL_FUNCTION_NAME = 0x1190
     KERNEL_NUM_ARGS = 0x1191

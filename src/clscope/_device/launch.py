@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from clscope._base.indices import Index
@@ -38,12 +38,12 @@ class Image(NamedTuple):
 
 
 class SvmUse(NamedTuple):
-    """An SVM allocation, as one launch finds it. `history` says where it was made and freed."""
+    """An SVM allocation, as one launch finds it. `history` gives notes on where it was made and freed."""
 
     number: int  # which allocation of its context it is, counting from 1
     size: int
     state: Literal["declared", "undeclared", "freed"] = "declared"
-    history: tuple[str, ...] = ()
+    history: Callable[[], tuple[str, ...]] = tuple
 
 
 class BufferArgument(NamedTuple):

@@ -72,7 +72,7 @@ def test_a_capture_gives_the_finding_that_the_whole_program_gives(trace, home, d
     assert {finding[0] for finding in findings(home / "replayed.json")} == {check}
 
 
-@pytest.mark.parametrize("case", ["headers", "linked", "shared"])
+@pytest.mark.parametrize("case", ["headers", "linked", "shared", "stored pointers"])
 def test_a_capture_holds_all_that_its_launch_needs(trace, home, dump, case):
     (home / "include/lib").mkdir(parents=True)
     (home / "include/lib/outer.h").write_text('#include "inner.h"\n#define OUTER (INNER + 1)\n')

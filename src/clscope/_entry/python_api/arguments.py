@@ -17,6 +17,7 @@ from clscope._device.launch_builder import check_argument_size
 from clscope._device.limits import limits_of
 from clscope._device.memory import Allocation
 from clscope._entry.python_api.images import Image, Sampler, layout_for, sampler_bytes
+from clscope._entry.python_api.shared_arrays import SharedArrays
 from clscope._ir.module import Parameter, Signature
 from clscope._session.device import Device
 from clscope._tools.launchfile.elements import element_of
@@ -49,12 +50,15 @@ class _BoundArray(NamedTuple):
 class BoundArguments:
     """The arguments of one launch. Arrays that share memory share a buffer, as sub-buffers do."""
 
-    def __init__(self, signature: Signature, values: Sequence[object], device: Device) -> None:
+    def __init__(
+        self, signature: Signature, values: Sequence[object], device: Device, svm: Sequence[object] = ()
+    ) -> None:
         parameters = signature.parameters
         if len(values) != len(parameters):
             names = ", ".join(parameter.name for parameter in parameters)
             raise TypeError(f"{signature.name}({names}) takes {len(parameters)} arguments, not {len(values)}")
         self._device, self._limits = device, limits_of(device.settings)
+        self._shared = SharedArrays(svm, device)
         self._arrays: list[_BoundArray] = []
         self.arguments: list[Argument] = []
         for number, (parameter, value) in enumerate(zip(parameters, values, strict=True)):
@@ -64,9 +68,11 @@ class BoundArguments:
                 kind = TypeError if isinstance(error, TypeError) else ValueError
                 raise kind(f"argument {number} (`{parameter.type_name} {parameter.name}`): {error}") from None
         self._upload()
+        self.other_svm = self._shared.besides(self.arguments)
 
     def download(self) -> None:
         """Copy what the kernel left in its writable buffers back into the arrays."""
+        self._shared.download()
         for each in self._arrays:
             buffer = self.arguments[each.number]
             if isinstance(buffer, BufferArgument) and buffer.writable:
@@ -96,6 +102,8 @@ class BoundArguments:
         if value is not None:
             array = _checked_array(parameter, value.array if isinstance(value, Uninitialized) else value)
             check_argument_size(parameter, array.nbytes, self._limits)
+            if pointer := self._shared.pointer_to(array):
+                return pointer
             self._arrays.append(_BoundArray(array.ctypes.data, number, array, array is value))
         return None
 

@@ -69,11 +69,13 @@ class Program:
         schedules: int | None = None,
         schedule: int | None = None,
         debug: bool = False,
+        svm: Sequence[object] = (),
     ) -> Result:
         """Run a kernel, and leave its results in the arrays among `arguments`.
 
         The keywords mean what the command line's options do, and default to the CLSCOPE_ variables. With
         `debug`, the call prints the debugger's address, and returns once the launch has been run there.
+        `svm` has the arrays whose addresses the kernel may find in memory, or leave there.
         """
         flags = {
             "check": check if check is None or isinstance(check, str) else ",".join(check),
@@ -96,8 +98,8 @@ class Program:
         except UserError as error:
             raise ValueError(str(error)) from None
         try:
-            binding = BoundArguments(builder.signature, arguments, session.device)
-            launch = builder.build(range, binding.arguments)
+            binding = BoundArguments(builder.signature, arguments, session.device, svm)
+            launch = builder.build(range, binding.arguments, binding.other_svm)
             on_main_thread = threading.current_thread() is threading.main_thread()
             with session.stopping_on_interrupt() if on_main_thread else nullcontext():
                 outcome = session.device.run(launch)

@@ -9,7 +9,10 @@ from clscope._findings.explain.layouts import layout_notes
 from clscope._findings.explain.names import NamedObject
 from clscope._ir.operations import memory_accesses
 from clscope._ir.types import Space
-from clscope._ir.values import OFFSET_LIMIT
+from clscope._ir.values import OFFSET_BITS, OFFSET_LIMIT
+
+_HOST_ADDRESSES = range(1 << 46, 1 << 47)
+_FAR_BYTES = 1 << 31  # a smaller offset from an object is more likely to be a bad index
 
 
 def word_access(context: FaultContext, fault: Fault) -> Wording:
@@ -18,7 +21,7 @@ def word_access(context: FaultContext, fault: Fault) -> Wording:
         message = f"{context.describe_actor(party)} reaches a point that the program promises it never will"
         return Wording(message, [context.location(party, f"reached by {context.describe_local_id(party)}")])
     target = context.object(party)
-    if target is None or fault.kind in ("null-pointer", "wild-pointer"):
+    if target is None or fault.kind in ("null-pointer", "wild-pointer") or _is_host_address(context, party):
         return _word_bad_pointer(context, fault, target)
     name = target.part(party.offset, party.size)
     if target.image and fault.kind == "out-of-bounds" and fault.values:
@@ -68,6 +71,12 @@ def _word_bad_pointer(context: FaultContext, fault: Fault, target: NamedObject |
         ]
         if party.offset:
             notes.append(f"the access is at byte {party.offset:,} from the null pointer")
+    elif _is_host_address(context, party):
+        pointer = "a pointer to no object of the device"
+        notes += [
+            "it looks like an address in the host's own memory, which a kernel cannot reach",
+            "help: store indices instead of pointers, or point only to memory from clSVMAlloc",
+        ]
     else:
         pointer = f"a pointer to no {_space(context, party)} object"
         notes.append(
@@ -78,6 +87,14 @@ def _word_bad_pointer(context: FaultContext, fault: Fault, target: NamedObject |
     done = context.done(party)
     message = f"memory is {done} by {context.describe_actor(party)} through {pointer}"
     return Wording(message, [context.location(party, f"{done} by {context.describe_local_id(party)}")], notes)
+
+
+def _is_host_address(context: FaultContext, party: Party) -> bool:
+    """Say whether a bad pointer came from memory, and lies where Linux puts a program's heap and stack."""
+    address, launch = (party.object << OFFSET_BITS) + party.offset, context.launch
+    is_far = _FAR_BYTES < abs(party.offset) < OFFSET_LIMIT - 1
+    is_loose = not (target := context.object(party)) or not 0 <= party.offset < target.size
+    return address in _HOST_ADDRESSES and is_far and is_loose and launch.program.makes_pointers(launch.kernel)
 
 
 def _space(context: FaultContext, party: Party) -> str:
@@ -162,7 +179,7 @@ def _undeclared(target: NamedObject, fault: Fault) -> list[str]:
 
 
 def _history(target: NamedObject) -> tuple[str, ...]:
-    return target.buffer.svm.history if target.buffer and target.buffer.svm else ()
+    return target.buffer.svm.history() if target.buffer and target.buffer.svm else ()
 
 
 # Each gives the end of the message, and then notes.

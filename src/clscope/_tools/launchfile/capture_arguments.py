@@ -9,7 +9,7 @@ from typing import NamedTuple
 from clscope._base.errors import UserError
 from clscope._base.words import counted
 from clscope._compiler.builtins.image_formats import PIXEL_SIZES
-from clscope._device.launch import Argument, BufferArgument, Image, LocalMemory
+from clscope._device.launch import Argument, BufferArgument, Image, LocalMemory, SvmUse
 from clscope._device.launch_builder import check_argument_size
 from clscope._device.limits import DeviceLimits
 from clscope._device.memory import Allocation
@@ -17,7 +17,7 @@ from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NOR
 from clscope._ir.module import Parameter
 from clscope._session.device import Device
 from clscope._tools.launchfile.capture_files import CaptureFolder, Placement
-from clscope._tools.launchfile.capture_format import MANIFEST
+from clscope._tools.launchfile.capture_format import MANIFEST, svm_file
 
 
 class CapturedBuffer(NamedTuple):
@@ -93,6 +93,14 @@ def read_argument(
     return None
 
 
+def read_other_svm(folder: CaptureFolder) -> list[CapturedBuffer]:
+    """Return the SVM that was declared to the launch without being an argument."""
+    return [
+        CapturedBuffer(folder.content(f"Pre/{svm_file(each.allocation)}"), each, 0, None)
+        for each in folder.other_svm
+    ]
+
+
 def _check_size(
     folder: CaptureFolder, name: str, parameter: Parameter, size: int, limits: DeviceLimits
 ) -> None:
@@ -131,7 +139,7 @@ def create_arguments(planned: Sequence[PlannedArgument], device: Device) -> list
     allocations: dict[int, Allocation] = {}
     buffers = {}
     for index, captured in memory.items():
-        content, placement, _, image = captured
+        content, placement, lead, image = captured
         number, origin = placement.allocation, placement.origin
         if number not in allocations:
             ends = (m.placement.origin + m.size for m in memory.values() if m.placement.allocation == number)
@@ -145,6 +153,9 @@ def create_arguments(planned: Sequence[PlannedArgument], device: Device) -> list
             if placement.initialised:
                 allocation.define(start, size)
                 device.events.host_wrote(allocation, start, size)
+        if placement.address or lead:
+            use = SvmUse(number, len(content))
+            buffers[index] = buffers[index]._replace(address=placement.address, lead=lead, svm=use)
     return [buffers[i] if isinstance(each, CapturedBuffer) else each for i, each in enumerate(planned)]
 
 

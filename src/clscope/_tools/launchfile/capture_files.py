@@ -31,6 +31,7 @@ class Placement(NamedTuple):
     writable: bool = True
     initialised: bool = True
     row_pitch: int = 0  # of an image that lies in a buffer; its file has no gaps
+    address: int = 0  # only of SVM
 
 
 class CaptureFolder:
@@ -41,6 +42,7 @@ class CaptureFolder:
         self.device = "the captured device"
         self.units: list[CapturedUnit] = []
         self.placements: dict[int, Placement] = {}
+        self.other_svm: list[Placement] = []
         if self.has(MANIFEST):
             self._read_manifest()
         if not self.units:
@@ -105,14 +107,17 @@ class CaptureFolder:
                     CapturedUnit(Path(unit["file"]).name, _typed(unit["options"], str), headers)
                 )
             for index, facts in _typed(manifest["memory"], dict).items():
-                facts = {"row_pitch": 0} | _typed(facts, dict)
-                self.placements[int(index)] = Placement._make(
-                    _typed(facts[name], int) for name in Placement._fields
-                )
+                self.placements[int(index)] = _placement(facts)
+            self.other_svm = list(map(_placement, _typed(manifest.get("other_svm", []), list)))
         except KeyError as error:
             raise self.error(MANIFEST, f"the manifest has no {error}") from None
         except (ValueError, TypeError, RecursionError) as error:
             raise self.error(MANIFEST, f"the manifest is damaged: {error}") from None
+
+
+def _placement(facts: Any) -> Placement:
+    facts = {"row_pitch": 0, "address": 0} | _typed(facts, dict)
+    return Placement._make(_typed(facts[name], int) for name in Placement._fields)
 
 
 def _typed(value: Any, kind: type[_Value]) -> _Value:

@@ -15,7 +15,8 @@
 The manifest has `format`, the `device`'s name, the program's `units` (each with `file`, `options` and
 `headers`) and, under `memory`, by argument: the `allocation` that it is part of, from which `origin`, and
 whether it is `readable`, `writable` and `initialised`. An image that is made from a buffer also has its
-`row_pitch`.
+`row_pitch`, and SVM its `address`. `other_svm` describes likewise what was declared with clSetKernelExecInfo,
+which is in Pre/ and Post/ as SVM_<allocation>.bin.
 """
 
 import os
@@ -23,6 +24,10 @@ import os
 FORMAT = 1
 MANIFEST = "capture.json"
 DEVICE = "device.json"
+
+
+def svm_file(allocation: int) -> str:
+    return f"SVM_{allocation:04}.bin"
 
 
 def is_capture(path: str) -> bool:

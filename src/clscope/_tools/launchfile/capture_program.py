@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from clscope._base.errors import UserError
@@ -12,13 +12,8 @@ from clscope._base.settings import Settings
 from clscope._compiler.frontend import build
 from clscope._compiler.frontend.binary import is_binary
 from clscope._compiler.frontend.options import join_options, split_options
-from clscope._compiler.frontend.units import hash_of
 from clscope._device import building
 from clscope._device.program import LinkedProgram
-from clscope._ir.code import Offset
-from clscope._ir.details import Stride
-from clscope._ir.types import I64, PTR
-from clscope._ir.values import Register, constant
 from clscope._session.device import Device
 from clscope._tools.launchfile.capture_files import CapturedUnit, CaptureFolder
 
@@ -43,28 +38,6 @@ def build_program(
         if show_log and each.log.strip():
             show_log(each.log)
     return building.load(build.link(built), settings, device.notice)
-
-
-def with_pointers_moved(program: LinkedProgram, kernel: str, offsets: Mapping[int, int]) -> LinkedProgram:
-    """Return a program whose kernel first advances some of its pointer arguments, by their indices.
-
-    A launch passes the start of each object, and the host may have pointed into the middle of one.
-    """
-    if not offsets:
-        return program
-    module = program.module
-    function, declared = module.functions[kernel], module.kernels[kernel].parameters
-    registers, moves = list(function.parameters), []
-    for index, offset in offsets.items():
-        place = sum(each.lanes if each.kind == "value" else 1 for each in declared[:index])
-        moved, registers[place] = registers[place], Register(PTR)
-        moves.append(
-            Offset((moved,), (registers[place], constant(I64, offset)), Stride(1), function.declared)
-        )
-    first, *others = function.blocks
-    function = function._replace(parameters=tuple(registers), blocks=((*moves, *first), *others))
-    module = module._replace(functions={**module.functions, kernel: function})
-    return LinkedProgram(module, hash_of(program.digest, kernel, repr(offsets)))
 
 
 def _compile(

@@ -11,7 +11,7 @@ from weakref import WeakSet
 from clscope._base.constants import AddressingMode, FilterMode, ImageQuery, MemFlag, SamplerInfo, name_of
 from clscope._device.profiles.files import profile_text
 from clscope._tools.devices.recording import record_device
-from clscope._tools.launchfile.capture_format import DEVICE, FORMAT, MANIFEST
+from clscope._tools.launchfile.capture_format import DEVICE, FORMAT, MANIFEST, svm_file
 from clscope._tools.trace import contents
 from clscope._tools.trace.calls import ENQUEUES, LAUNCHES, TracedCall
 from clscope._tools.trace.driver import RealDriver, status_name
@@ -115,6 +115,7 @@ class Capturing(Feature):
             "device": self.objects.device_name(call.driver, queue.device) if queue else "",
             "units": list(self._save_program(kernel, folder)),
             "memory": {index: self._describe(call.driver, memory) for index, memory in kernel.memory()},
+            "other_svm": [self._describe(call.driver, memory) for memory in kernel.other_svm()],
         }
         whole = call.words("global_work_size") or (1,)
         group = call.words("local_work_size") if "work_dim" in call else (1,)
@@ -163,6 +164,7 @@ class Capturing(Feature):
             "readable": not memory.flags & MemFlag.MEM_WRITE_ONLY,
             "writable": not memory.flags & MemFlag.MEM_READ_ONLY,
             "initialised": memory.root not in self._unfilled,
+            **({"address": memory.handle} if memory.kind == "svm" else {}),
         }
 
     def _save_memory(self, call: TracedCall, kernel: TracedKernel, folder: Path) -> None:
@@ -170,6 +172,8 @@ class Capturing(Feature):
             self.files.save(
                 folder / contents.file_name(call, kernel, index, memory), contents.read(call, memory)
             )
+        for memory in kernel.other_svm():
+            self.files.save(folder / svm_file(memory.number), contents.read(call, memory))
 
 
 def _argument_texts(driver: RealDriver, kernel: TracedKernel) -> Iterator[tuple[str, str]]:

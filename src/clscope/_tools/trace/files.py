@@ -16,7 +16,7 @@ REPORT = "clintercept_report.txt"
 TRACE = "clintercept_trace.json"
 _CAPTURE_FILES = (
     *("Pre/Enqueue_*", "Post/Enqueue_*", "Argument[0-9]*.bin", "Local[0-9]*.txt", "Sampler[0-9]*.txt"),
-    *("Image_MetaData_*.txt", "SVM_Arg_Offset_*.txt"),
+    *("Image_MetaData_*.txt", "SVM_Arg_Offset_*.txt", "Pre/SVM_*.bin", "Post/SVM_*.bin"),
 )
 
 

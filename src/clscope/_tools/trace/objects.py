@@ -103,6 +103,12 @@ class TracedKernel(TracedObject):
     title: str = ""
     program: TracedProgram | None = None
     arguments: dict[int, TracedArgument] = field(default_factory=dict)
+    indirect_svm: tuple[TracedMemory, ...] = ()  # what clSetKernelExecInfo has declared
+
+    def other_svm(self) -> list[TracedMemory]:
+        """Return the living SVM that is declared to the kernel, and is not an argument."""
+        given = [memory for _, memory in self.memory()]
+        return [each for each in dict.fromkeys(self.indirect_svm) if each.references and each not in given]
 
     def memory(self) -> list[tuple[int, TracedMemory]]:
         """Return the living buffers and images among the arguments, with their indices."""
@@ -133,6 +139,10 @@ class TracedObjects:
     def add(self, made: _Kind) -> _Kind:
         self.by_handle[made.handle] = made
         return made
+
+    def svm_at(self, address: int) -> TracedMemory | None:
+        known = list(self.shared_memory.values())
+        return next((each for each in known if 0 <= address - each.handle < each.size), None)
 
     def find(self, handle: int, kind: type[_Kind]) -> _Kind | None:
         found = self.by_handle.get(handle)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import dataclasses
 
-from clscope._base.constants import KernelInfo, MapFlag, MemInfo, MemType, QueueInfo
+from clscope._base.constants import KernelExecInfo, KernelInfo, MapFlag, MemInfo, MemType, QueueInfo
 from clscope._host.shim.signatures import HANDLES, SIGNATURES
 from clscope._tools.trace.calls import ENQUEUES, TracedCall
 from clscope._tools.trace.driver import pack, unpack
@@ -158,10 +158,16 @@ class Tracking(Feature):
     @after("clSetKernelArgSVMPointer", passive=True)
     def pointer_argument(self, call: TracedCall) -> None:
         if kernel := self.objects.find(call["kernel"], TracedKernel):
-            address, known = call["arg_value"], list(self.objects.shared_memory.values())
-            target = next((each for each in known if 0 <= address - each.handle < each.size), None)
+            target = self.objects.svm_at(address := call["arg_value"])
             offset = address - target.handle if target else 0
             kernel.arguments[call["arg_index"]] = TracedArgument(8, pack(address), target, offset)
+
+    @after("clSetKernelExecInfo")
+    def declared_pointers(self, call: TracedCall) -> None:
+        kernel = self.objects.find(call["kernel"], TracedKernel)
+        if kernel and call["param_name"] == KernelExecInfo.KERNEL_EXEC_INFO_SVM_PTRS:
+            addresses = call.driver.host.words(call["param_value"], call["param_value_size"] // 8)
+            kernel.indirect_svm = tuple(filter(None, map(self.objects.svm_at, addresses)))
 
     @after(*ENQUEUES, passive=True)
     def command(self, call: TracedCall) -> None:

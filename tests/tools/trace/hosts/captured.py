@@ -1,5 +1,6 @@
 """Launches that are hard to capture. The argument says which."""
 
+import ctypes
 import sys
 
 import numpy as np
@@ -42,6 +43,17 @@ match sys.argv[1]:
         shared = cl.csvm_empty(context, 256, np.int32)
         cl.enqueue_copy(queue, cl.SVM(shared), values)
         kernel(SHIFT)(queue, (8,), None, filled(), cl.SVM(shared[100:]))
+    case "stored pointers":
+        target, cells = cl.csvm_empty(context, 256, np.int32), cl.csvm_empty(context, 1, np.uint64)
+        cl.enqueue_copy(queue, cl.SVM(target), values)
+        cl.enqueue_copy(queue, cl.SVM(cells), np.array([target[3:].ctypes.data], np.uint64))
+        follow = kernel("kernel void k(global ulong *cells) { *(global int *)*cells += 1; }")
+        declared = ctypes.c_void_p(target.ctypes.data)
+        status = ctypes.CDLL(cl._cl.__file__).clSetKernelExecInfo(
+            ctypes.c_void_p(follow.int_ptr), 0x11B6, ctypes.c_size_t(8), ctypes.byref(declared)
+        )
+        assert status == 0
+        follow(queue, (1,), None, cl.SVM(cells))
     case "headers":
         source = '#include "lib/outer.h"\nkernel void k(global int *a, global int *b) { *a = OUTER + !b; }'
         kernel(source, "-I include -cl-std=CL3.0")(queue, (1,), None, filled(), None)
