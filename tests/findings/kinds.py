@@ -71,6 +71,7 @@ TILE = "local int tile[4];\n"
 COPY = "event_t e = async_work_group_copy(tile, v, 4, 0);\n"
 WAIT = "wait_group_events(1, &e);"
 OTHER = "global int *w"
+BOTH, PAINT = "read_write image2d_t both", "write_imagef(both, (int2)0, 1);"
 PICTURE = "read_only image2d_t picture"
 POINTS = "typedef struct { float weight[2]; int owner; } Point;\n"
 
@@ -144,6 +145,11 @@ CASES = {
     "image-alias": Case("image-alias", "int2 at = (int2)(i % 2, i / 2);\n"
                         "write_imagef(to, at, read_imagef(picture, at.yx));",
                         f"{PICTURE}, write_only image2d_t to", lambda: image() * 2),
+    "image-fence": Case("image-fence", f"if (i) return;\n{PAINT}\nv[i] = read_imagef(both, (int2)0).x;", BOTH,
+                        image, build_options="-cl-std=CL3.0"),
+    "pixel-race": Case("read-write", f"if (i == 1) {PAINT}\nbarrier(CLK_GLOBAL_MEM_FENCE);\n"
+                       "if (i == 2) v[i] = read_imagef(both, (int2)0).x;", BOTH, image,
+                       build_options="-cl-std=CL3.0"),
     "printf-format": Case("printf-format", 'if (i == 0) printf("%d %v2f\\n", get_global_id(0), (float2)1);'),
     "deciding-overflow": Case("deciding-overflow", "int n = (i + 50000) * 50000;\nif (n < 0) v[i] = 1;",
                               checks="all"),

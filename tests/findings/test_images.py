@@ -65,3 +65,32 @@ def test_an_image_is_not_read_while_its_buffer_is_written(writes, kinds, engine)
     }"""
     picture = image()
     assert run(source, picture, picture._replace(image=None), writes, engine=engine).kinds == kinds
+
+
+WRITE, READ = "write_imagef(both, (int2)(i, 0), 1);", "v[i] = read_imagef(both, (int2)({}, 0)).x;"
+OWN_FENCE = "atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item);"
+IMAGE_BARRIER = "work_group_barrier(CLK_IMAGE_MEM_FENCE);"
+
+
+@pytest.mark.parametrize("settings", ROUTES, ids=str)
+@pytest.mark.parametrize(
+    ("body", "local", "kinds"),
+    [
+        (READ.format("i") + WRITE, 2, []),
+        (WRITE + READ.format("i"), 2, ["image-fence"]),
+        (WRITE + OWN_FENCE + READ.format("i"), 2, []),
+        (WRITE + OWN_FENCE + READ.format("1 - i"), 2, ["read-write"]),
+        (WRITE + IMAGE_BARRIER + READ.format("1 - i") + READ.format("i"), 2, []),
+        (WRITE + IMAGE_BARRIER + READ.format("1 - i"), 1, ["read-write"]),
+        (WRITE + "barrier(CLK_GLOBAL_MEM_FENCE);" + READ.format("1 - i"), 2, ["read-write"]),
+        ("v[1 - i] = 7;" + IMAGE_BARRIER + READ.format("i"), 2, ["write-write"]),
+    ],
+)
+def test_only_an_image_fence_orders_the_pixels_of_a_read_write_image(body, local, kinds, settings):
+    source = (
+        f"kernel void k(read_write image2d_t both, global float *v) {{ int i = get_global_id(0); {body} }}"
+    )
+    values = np.zeros(2, np.float32)
+    ran = run(source, image(), values, size=2, local=local, build_options="-cl-std=CL3.0", **settings)
+    assert ran.kinds == kinds
+    assert kinds or values.tolist() == [body.startswith(WRITE)] * 2

@@ -42,7 +42,7 @@ class LocatedFinding:
         self.finding = finding
         self.fault = fault
         self.samples = fault.samples
-        self.is_race = CHECK_OF_KIND[fault.kind] in ("races", "uniform-writes")
+        self.is_race = CHECK_OF_KIND[fault.kind] in ("races", "uniform-writes") and bool(fault.other)
         self.sides = [fault.party, *([fault.other] if self.is_race and fault.other else [])]
         self.owners = [numbers_of(extent, side.work_item or extent.offset) for side in self.sides]
         self.group = self.owners[0][0]

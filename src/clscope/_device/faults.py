@@ -41,6 +41,7 @@ CHECK_OF_KIND = {
     "write-write": "races",
     "atomic-plain": "races",
     "atomic-scope": "races",  # two atomics, of which one has a scope that leaves out the other's work-item
+    "image-fence": "races",  # a work-item reads a pixel that it has written; values: the image, as a pointer
     "same-value": "uniform-writes",
     # For these, other is the read that the value came from, if known: a load or a move with a Slot
     "undefined-branch": "uninit",

@@ -22,9 +22,10 @@ AtomicOperation = Literal[
     FloatAtomicOperation,
 ]  # fmt: skip
 
-# The flags of a barrier or a fence: CLK_LOCAL_MEM_FENCE and CLK_GLOBAL_MEM_FENCE.
+# The flags of a barrier or a fence: CLK_LOCAL_MEM_FENCE, CLK_GLOBAL_MEM_FENCE and CLK_IMAGE_MEM_FENCE.
 LOCAL_FENCE = 1
 GLOBAL_FENCE = 2
+IMAGE_FENCE = 4
 BOTH_FENCES = LOCAL_FENCE | GLOBAL_FENCE
 
 # What `space_of` gives for each space that a generic pointer can point to.

@@ -7,8 +7,9 @@ from graphlib import TopologicalSorter
 from typing import Literal, NamedTuple
 
 from clscope._ir.code import Block, Instruction
+from clscope._ir.details import IMAGE_FENCE
 from clscope._ir.types import NOWHERE, Position, SourceType, Space, Type
-from clscope._ir.values import Register, Variable
+from clscope._ir.values import Constant, Register, Variable
 
 
 class Function(NamedTuple):
@@ -119,6 +120,22 @@ class Kernel(NamedTuple):
         """Yield every instruction, block by block. An instruction's place in this order is its *site*."""
         for block in self.blocks:
             yield from block
+
+    def images_with_own_fence(self) -> set[int]:
+        """Return the numbers of the objects that CLK_IMAGE_MEM_FENCE orders, and no other flag.
+
+        They are all the images, if one is `read_write` or a barrier has that flag. In any other kernel, as in
+        OpenCL 1.2, images are ordered with global memory.
+        """
+        parameters = self.signature.parameters
+        images = {number for number, each in enumerate(parameters, 1) if each.kind == "image"}
+        flags = (each.args[0] for each in self.instructions() if each.op == "barrier")
+        if images and (
+            any(each.access == "read_write" for each in parameters)
+            or any(isinstance(each, Constant) and each.bits & IMAGE_FENCE for each in flags)
+        ):
+            return images
+        return set()
 
 
 def callees(function: Function) -> Iterator[str]:

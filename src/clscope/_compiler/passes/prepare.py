@@ -7,6 +7,7 @@ from clscope._compiler.builtins.expand import check_cast, expand
 from clscope._compiler.passes.deciding import mark_deciding
 from clscope._compiler.passes.flatten import Flattener
 from clscope._compiler.passes.forward import forward_moves
+from clscope._compiler.passes.image_fences import check_image_fences
 from clscope._compiler.passes.iterations import count_iterations, is_collective
 from clscope._compiler.passes.lifetimes import complete_lifetimes
 from clscope._compiler.passes.promote import promote
@@ -50,7 +51,8 @@ def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
     if name in collective:
         arguments.append(Constant(I64, 0))
     Flattener(builder, functions, collective).run(name, arguments)
-    blocks = mark_deciding(check_punning(builder.finish()))
+    read_write = [v for v, p in zip(variables, signature.parameters, strict=True) if p.access == "read_write"]
+    blocks = mark_deciding(check_punning(check_image_fences(builder.finish(), read_write)))
     if module.variables:
         owned = [_program_variable(each, n, len(variables) + n) for n, each in enumerate(module.variables)]
         variables, blocks = variables + owned, _naming(owned, blocks)

@@ -33,6 +33,7 @@ class RaceWatch(NamedTuple):
     is_handed_off: bool
     carries: int
     narrow_scopes: int
+    has_image_fence: bool = False
 
 
 class KernelLayout(NamedTuple):

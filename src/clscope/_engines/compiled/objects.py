@@ -153,7 +153,7 @@ class LaunchObjects:
             else:
                 continue
             row.classes, row.granule_shift = watch.classes, granule.bit_length() - 1
-            row.is_handed_off = watch.is_handed_off
+            row.is_handed_off, row.has_image_fence = watch.is_handed_off, watch.has_image_fence
             row.carries, row.narrow_scopes = watch.carries, watch.narrow_scopes
 
     def _common_granule(self, allocation: Allocation, granule: int) -> int:

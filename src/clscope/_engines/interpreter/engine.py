@@ -52,7 +52,7 @@ class Interpreter:
                     argument.allocation.settle()
         observers += [check(log) for check, names in _CHECKS.items() if names & options.checks]
         if "races" in options.checks:
-            observers.append(RaceCheck(log, launch.sub_group_size))
+            observers.append(RaceCheck(log, launch.sub_group_size, kernel.images_with_own_fence()))
         if options.count_instructions:
             observers.append(counter)
         if launch.footprints:

@@ -28,6 +28,7 @@ _WORDERS: dict[str, Callable[[FaultContext, Fault], Wording]] = {
     "arith": values.word_arithmetic,
     "overflow": values.word_arithmetic,
     "image-format": images.word_format,
+    "image-fence": images.word_missing_fence,
     "image-sampler": images.word_sampler,
     "deciding-overflow": hazards.word_deciding_overflow,
     "mul24-range": hazards.word_mul24,

@@ -14,14 +14,18 @@ from clscope._findings.explain.dependence import Dependence
 from clscope._findings.explain.names import NamedObject
 from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, Occurrence
 from clscope._ir.code import Instruction
-from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE, AtomicUpdate, FaultLabel
+from clscope._ir.details import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, AtomicUpdate, FaultLabel
 from clscope._ir.module import Kernel
 from clscope._ir.types import Position
 from clscope._ir.values import OFFSET_BITS, Variable
 
 # Each action, as it reads in "`x` is ... by work-item 3".
 DONE = {"read": "read", "write": "written", "atomic": "updated atomically", None: "accessed"}
-FENCE_NAMES = {LOCAL_FENCE: "CLK_LOCAL_MEM_FENCE", GLOBAL_FENCE: "CLK_GLOBAL_MEM_FENCE"}
+FENCE_NAMES = {
+    LOCAL_FENCE: "CLK_LOCAL_MEM_FENCE",
+    GLOBAL_FENCE: "CLK_GLOBAL_MEM_FENCE",
+    IMAGE_FENCE: "CLK_IMAGE_MEM_FENCE",
+}
 
 
 class Wording(NamedTuple):

@@ -1,4 +1,4 @@
-"""The wording of findings about an image's format and its samplers."""
+"""The wording of findings about an image's format, its samplers and its fences."""
 
 from __future__ import annotations
 
@@ -45,6 +45,28 @@ def word_sampler(context: FaultContext, fault: Fault) -> Wording:
     )
     notes = ["the result is undefined, and devices differ", *(f"help: {mend}" for mend in mends)]
     return Wording(message, [context.location(party, f"read by {context.describe_local_id(party)}")], notes)
+
+
+def word_missing_fence(context: FaultContext, fault: Fault) -> Wording:
+    party = fault.party
+    target, _ = context.pointed_to(party, fault.values[0])
+    assert target and party.site is not None
+    writes = context.dependence.writes_to(target.variable)
+    write = max((site for site in writes if site < party.site), default=writes[-1])
+    message = (
+        f"{context.describe_actor(party)} reads a pixel of {target.title} that it has written, "
+        "with no image fence between the two"
+    )
+    locations = [
+        context.location(party, "read here"),
+        context.location(party._replace(site=write), "written here"),
+    ]
+    notes = [
+        "a read may come from a cache that the write has not reached",
+        "help: after the write, call\n"
+        "atomic_work_item_fence(CLK_IMAGE_MEM_FENCE, memory_order_acq_rel, memory_scope_work_item)",
+    ]
+    return Wording(message, locations, notes)
 
 
 def _misfits(name: str, has_integer_coordinates: bool, sampler: int) -> Iterator[tuple[str, str]]:

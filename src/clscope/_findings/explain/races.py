@@ -13,7 +13,7 @@ from clscope._findings.explain.hand_offs import SCOPE_NOTE, BrokenHandOff, scope
 from clscope._findings.explain.names import NamedObject
 from clscope._findings.record import LocationRecord
 from clscope._ir.code import Atomic, Terminator
-from clscope._ir.details import fence_for
+from clscope._ir.details import IMAGE_FENCE, fence_for
 from clscope._ir.memory_orders import MemoryScope
 from clscope._ir.operations import operations_where
 from clscope._ir.types import Space
@@ -76,6 +76,8 @@ def word(context: FaultContext, fault: Fault) -> Wording:
             at._replace(label=f"{at.label}, with {_scope_of(context, party).spelling}")
             for at, party in zip(locations, (first, second), strict=True)
         ]
+    elif later.object in context.kernel.images_with_own_fence():
+        reason = _missing_image_fence(context, fault)
     else:
         reason = _broken_hand_off(context, earlier, later, space) or _missing_barrier(context, fault, space)
     samples = [
@@ -136,6 +138,23 @@ def _missing_barrier(context: FaultContext, fault: Fault, space: Space) -> _Reas
             [f"help: add {FENCE_NAMES[flag]} to the barrier's flags", *advice],
         )
     return _Reason(", with no barrier between them", notes=advice)
+
+
+def _missing_image_fence(context: FaultContext, fault: Fault) -> _Reason:
+    later, earlier = fault.party, fault.other
+    assert earlier
+    if context.group_of(earlier) != context.group_of(later):
+        note = (
+            "nothing can order different groups' use of an image: split the kernel in two, or use two images"
+        )
+        return _Reason(_APART[MemoryScope.DEVICE], notes=[note])
+    if fault.values and fault.values[0]:
+        return _Reason(
+            ", and the barrier between them does not fence images",
+            _barrier_between(context, earlier, later, IMAGE_FENCE),
+            ["help: add CLK_IMAGE_MEM_FENCE to the barrier's flags"],
+        )
+    return _Reason(", with no barrier between them", notes=["help: a barrier needs CLK_IMAGE_MEM_FENCE here"])
 
 
 def _advice(context: FaultContext, fault: Fault, flag: int, across_groups: bool) -> list[str]:

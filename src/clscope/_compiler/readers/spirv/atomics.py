@@ -10,7 +10,7 @@ from clscope._compiler.readers.common.body import space_of
 from clscope._compiler.readers.common.lanes import Lanes
 from clscope._compiler.readers.common.layouts import Unreadable
 from clscope._compiler.readers.spirv.operands import BodyStatement, SpirvOperands, handlers
-from clscope._ir.details import BOTH_FENCES, AtomicOperation, Shape
+from clscope._ir.details import BOTH_FENCES, IMAGE_FENCE, AtomicOperation, Shape
 from clscope._ir.memory_orders import MemoryOrder, MemoryScope
 from clscope._ir.types import F16, F32, F64, I32, I64, Space
 from clscope._ir.values import Constant, Operand
@@ -26,6 +26,7 @@ _ORDERS = {
 }  # fmt: skip
 _ORDER_BITS = 0x1E
 _SPACES_SHIFT = 8  # the bits for local and global memory are those of a fence's flags, this far up
+_IMAGES_SHIFT = 9  # and the bit for images is this far up
 
 # The operation, and the operands that are implied.
 _ATOMICS: dict[str, tuple[AtomicOperation, tuple[int, ...]]] = {
@@ -66,7 +67,11 @@ def _field(reader: SpirvOperands, id: int, shift: int, mask: int) -> Operand:
 
 
 def _flags(reader: SpirvOperands, semantics: int) -> Operand:
-    return _field(reader, semantics, _SPACES_SHIFT, BOTH_FENCES)
+    spaces = _field(reader, semantics, _SPACES_SHIFT, BOTH_FENCES)
+    images = _field(reader, semantics, _IMAGES_SHIFT, IMAGE_FENCE)
+    if isinstance(spaces, Constant) and isinstance(images, Constant):
+        return Constant(I32, spaces.bits | images.bits)
+    return reader.body.apply("or", spaces, images)
 
 
 def _order(reader: SpirvOperands, semantics: int) -> Operand:

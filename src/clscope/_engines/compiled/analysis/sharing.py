@@ -71,7 +71,11 @@ class Sharing:
         self.watched = {each.site for each in racing}
 
         self.hand_offs = HandOffs(flow, lambda atomic: self._objects(atomic.args[0], atomic.detail.space))
-        handed_off = {flag: self._handed_off(racing, flag) for flag in (LOCAL_FENCE, GLOBAL_FENCE)}
+        images = facts.kernel.images_with_own_fence()  # only barriers order these
+        in_images = {self._first_aliases[number] for number in images}
+        handed_off = {
+            flag: self._handed_off(racing, flag) - in_images for flag in (LOCAL_FENCE, GLOBAL_FENCE)
+        }
         self.handed_spaces = sum(flag for flag, numbers in handed_off.items() if numbers)
         self.hand_offs.keep_only(self.handed_spaces)
         self.hand_off_atomics = self.hand_offs.sites()
@@ -93,7 +97,7 @@ class Sharing:
             for number in {*classes, *self.hand_offs.carries}
         }
         self.watches = {
-            number: watches[first_alias]
+            number: watches[first_alias]._replace(has_image_fence=number in images)
             for number in range(1, len(facts.kernel.objects) + 1)
             if (first_alias := self._first_aliases.get(number, number)) in watches
         }

@@ -76,7 +76,9 @@ INLINE u64 unfold(const WorkerState *worker, u64 fenced, u64 written, u64 *repla
   return written & ~folded_mask(plan);
 }
 
-INLINE u64 fenced_of(const ObjectRow *object) { return object->space == LOCAL ? FENCED_LOCAL : FENCED_GLOBAL; }
+INLINE u64 fenced_of(const ObjectRow *object) {
+  return object->space == LOCAL ? FENCED_LOCAL : object->has_image_fence ? FENCED_IMAGE : FENCED_GLOBAL;
+}
 
 INLINE u64 *cells_at(const WorkerState *worker, const ObjectRow *object, u64 offset) {
   uintptr_t base = object->space == LOCAL ? (uintptr_t)worker->cells : 0;

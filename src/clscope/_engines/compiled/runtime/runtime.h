@@ -33,7 +33,7 @@ INLINE u64 item_of(SiteAndItem at) { return at >> 32; }
 INLINE SiteAndItem make_at(u64 site, u64 item) { return site | item << 32; }
 
 /* The spaces that a fence can name. The flag of each is 1 << its number. */
-enum Fenced { FENCED_LOCAL, FENCED_GLOBAL };
+enum Fenced { FENCED_LOCAL, FENCED_GLOBAL, FENCED_IMAGE };
 
 /* 2^64 divided by the golden ratio. Multiplying by it spreads small numbers over the high bits. */
 #define HASH_MULTIPLIER 0x9E3779B97F4A7C15

@@ -24,9 +24,10 @@ EXPORT void begin_group(WorkerState *worker, u64 group) {
   worker->item_count = worker->local_size[0] * worker->local_size[1] * worker->local_size[2];
   worker->group_stamp = plan->base + (worker->group << plan->group_shift);
   worker->floor[FENCED_LOCAL] = worker->group_stamp;
-  worker->floor[FENCED_GLOBAL] = plan->base;
+  worker->floor[FENCED_GLOBAL] = worker->floor[FENCED_IMAGE] = plan->base;
   /* Time starts at 1, because 0 marks a complete async copy. */
-  worker->now = worker->epoch[0] = worker->epoch[1] = worker->group_stamp + ((u64)1 << plan->time_shift);
+  worker->now = worker->group_stamp + ((u64)1 << plan->time_shift);
+  for (u64 fenced = 0; fenced <= FENCED_IMAGE; fenced++) worker->epoch[fenced] = worker->now;
   worker->last_barrier = worker->last_event = worker->copy_count = worker->wait_seen = worker->wait_invalid = 0;
   worker->copies_of_caller = 0;
   if (plan->local_bytes) memset(worker->memory, 0, plan->local_bytes);
@@ -70,7 +71,7 @@ static void report_divergence(WorkerState *worker, const ItemState *first) {
 static void pass_barrier(WorkerState *worker, u64 flags) {
   advance_time(worker);
   worker->last_barrier = worker->now;
-  for (u64 fenced = 0; fenced < 2; fenced++)
+  for (u64 fenced = 0; fenced <= FENCED_IMAGE; fenced++)
     if (flags >> fenced & 1) worker->epoch[fenced] = worker->now;
   if (worker->plan->hand_offs) barrier_for_hand_offs(worker, flags);
 }

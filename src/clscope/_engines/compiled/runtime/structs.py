@@ -166,6 +166,7 @@ class ObjectRow(SharedStruct):
         "const MappedRange *mapped",
         "u64 mapped_count",
         "u64 classes",  # a bit for each AccessClass that is watched for races
+        "u64 has_image_fence",  # whether it is an image that only CLK_IMAGE_MEM_FENCE orders
         "u64 is_handed_off",  # whether hand-offs can order accesses to it
         "u64 carries, narrow_scopes",  # the spaces whose hand-offs go through it, and a bit for each scope
         "u64 cells",  # an address; for local memory, a distance into the worker's cells
@@ -304,8 +305,8 @@ class WorkerState(SharedStruct):
         "u64 group, group_id[3], first_id[3]",
         "u64 local_size[3], item_count",  # of this group, which is short if the range ends inside it
         "u64 group_stamp, now, last_barrier",  # the group's stamp at time 0, now, and at its latest barrier
-        "u64 floor[2]",  # cells below this are left over from an earlier group or launch
-        "u64 epoch[2]",  # the stamp of the latest barrier that named the space
+        "u64 floor[3]",  # cells below this are left over from an earlier group or launch
+        "u64 epoch[3]",  # the stamp of the latest barrier that named the space
         "u64 has_origins",  # whether anything has been written to `origins`
         "u64 reads_made, fault_count, occurrences, printed_words",
         "u64 copy_count, copy_cursor, last_event, wait_seen, wait_invalid",

@@ -29,7 +29,7 @@ from itertools import count
 from operator import or_
 
 from clscope._engines.interpreter.state import RunningGroup, RunningItem
-from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE, AtomicUpdate
+from clscope._ir.details import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, AtomicUpdate
 from clscope._ir.memory_orders import FenceOrder, MemoryScope
 
 Clock = int
@@ -174,7 +174,7 @@ class HappensBefore:
             timeline.ordered |= 1 << period.number
 
 
-_FLAGS = (LOCAL_FENCE, GLOBAL_FENCE)
+_FLAGS = (LOCAL_FENCE, GLOBAL_FENCE, IMAGE_FENCE)  # no atomic carries the last, so only barriers order images
 
 
 def _flags_in(flags: int) -> list[int]:

@@ -8,7 +8,7 @@ happened to arrive in time.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from clscope._engines.interpreter.checks.access import ACCESSES
@@ -16,7 +16,7 @@ from clscope._engines.interpreter.checks.hand_offs import Clock, HappensBefore, 
 from clscope._engines.interpreter.checks.histories import History, RecordedAccess, Stamp
 from clscope._engines.interpreter.memory import ObjectRegion, Transfer
 from clscope._engines.interpreter.state import FaultLog, GroupCopy, ItemStep, Observer, RunningGroup
-from clscope._ir.details import AtomicUpdate, fence_for
+from clscope._ir.details import IMAGE_FENCE, AtomicUpdate, fence_for
 from clscope._ir.memory_orders import MemoryScope
 from clscope._ir.types import Space
 
@@ -39,7 +39,8 @@ class RaceCheck(Observer):
 
     ops = ACCESSES | {"fence"}
 
-    def __init__(self, log: FaultLog, sub_group_size: int) -> None:
+    def __init__(self, log: FaultLog, sub_group_size: int, images_with_own_fence: Container[int]) -> None:
+        self._images_with_own_fence = images_with_own_fence
         self._log = log
         self._order = HappensBefore(sub_group_size)
         self._barriers: dict[RunningGroup, int] = defaultdict(int)
@@ -101,6 +102,8 @@ class RaceCheck(Observer):
         self, step: ItemStep, transfer: Transfer, region: ObjectRegion, update: AtomicUpdate | None
     ) -> None:
         item, order, flag = step.item, self._order, fence_for(region.space)
+        if self._images_with_own_fence and transfer.party.object in self._images_with_own_fence:
+            flag = IMAGE_FENCE
         view = order.views[item, flag]
         periods = view.accesses.period(), order.groups[item.group, flag].period()
         stamp = Stamp(order.owners[item], *periods, view.atomics.period() if update else None)
