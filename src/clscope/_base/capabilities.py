@@ -18,7 +18,7 @@ class Extension(NamedTuple):
 
     has_macro: bool = True  # False if it only changes the API
     needs: Version = (1, 2)  # the first version of OpenCL in which a device may have it
-    is_default: bool = True  # False if it describes one vendor's hardware, so that a profile must list it
+    is_default: bool = True  # False if only a profile that lists it has it, as with a vendor's own
     revision: tuple[int, int, int] = (1, 0, 0)
 
 
@@ -43,6 +43,13 @@ EXTENSIONS = {
     "cl_khr_spir": Extension(),
     "cl_khr_il_program": Extension(),
     "cl_khr_create_command_queue": Extension(has_macro=False),
+    "cl_khr_device_uuid": Extension(has_macro=False),
+    "cl_khr_suggested_local_work_size": Extension(has_macro=False),
+    "cl_khr_spirv_queries": Extension(has_macro=False, needs=(2, 1)),
+    "cl_khr_spirv_no_integer_wrap_decoration": Extension(has_macro=False),
+    "cl_khr_priority_hints": Extension(has_macro=False, is_default=False),
+    "cl_khr_throttle_hints": Extension(has_macro=False, is_default=False),
+    "cl_nv_pragma_unroll": Extension(is_default=False),
     "cl_nv_compiler_options": Extension(has_macro=False, is_default=False),
     "cl_nv_device_attribute_query": Extension(has_macro=False, is_default=False),
     "cl_amd_device_attribute_query": Extension(has_macro=False, is_default=False),

@@ -572,6 +572,7 @@ ENUMERATIONS: dict[str, type[IntEnum]] = {
     "kernel_info": KernelInfo,
     "argument_info": ArgumentInfo,
     "work_group_info": WorkGroupInfo,
+    "sub_group_info": SubGroupInfo,
     "event_info": EventInfo,
     "profiling_info": ProfilingInfo,
 }

@@ -48,6 +48,13 @@ def load(built: BuiltProgram, settings: Settings, notice: Callable[[str], None])
         if not find_tools(wanted):
             notice(NO_LINES)
     profile = profile_of(settings)
+    for unit in built.units if profile.extensions is not None else ():
+        if (
+            unit.language == "spirv" and not unit.sources
+        ):  # what is built from source has been held to it already
+            from clscope._device.profiles.spirv import check_module
+
+            check_module(unit.code, profile)
     for name in lacking(profile):
         if any(re.search(rf"\b{re.escape(name)}\b", text) for text in built.module.sources.values()):
             notice(

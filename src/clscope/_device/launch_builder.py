@@ -45,6 +45,11 @@ class LaunchBuilder:
         self.program, self.signature, self.limits = program, kernels[kernel], limits
         self._is_local_size_free = False
 
+    @property
+    def sub_group_size(self) -> int:
+        """The work-items in each of this kernel's sub-groups."""
+        return self.limits.sub_group_size
+
     def choose_range(
         self, global_size: Sequence[int], local_size: Sequence[int] = (), offset: Sequence[int] = ()
     ) -> Range:
@@ -84,7 +89,7 @@ class LaunchBuilder:
             name,
             range,
             (*arguments, *variable_arguments(self.program.memory), *slots),
-            sub_group_size=self.limits.sub_group_size,
+            sub_group_size=self.sub_group_size,
             is_local_size_free=self._is_local_size_free,
         )
 

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from clscope._base.capabilities import EXTENSIONS, FEATURES, OPENCL_VERSIONS, Version
 
+_WITH_MACROS = tuple(name for name, row in EXTENSIONS.items() if row.has_macro and row.is_default)
+
 
 class Dialect(NamedTuple):
     """What a device's profile decides about its compiler. The default has all that clscope implements."""
 
     opencl_version: Version = OPENCL_VERSIONS[-1]  # the device's, and not the one that `-cl-std` chooses
-    extensions: tuple[str, ...] = tuple(name for name, row in EXTENSIONS.items() if row.has_macro)
+    extensions: tuple[str, ...] = _WITH_MACROS
     features: tuple[str, ...] = FEATURES
     has_images: bool = True
     vendor_options: tuple[str, ...] = ()  # how the build options begin that are accepted and change nothing

@@ -115,7 +115,7 @@ def _format_line(line: Any) -> Any:
 
 def _judge(name: str, value: Any) -> tuple[bool, str]:
     """Return whether a field may have a value, and a description of those that it may have."""
-    items = value if isinstance(value, list) else [None]
+    items: list[Any] = value if isinstance(value, list) else [None]
     if name == "sub_group_size":
         return _is_sub_group_size(value), "a power of two up to 128"
     if name == "sub_group_sizes":

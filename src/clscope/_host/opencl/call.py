@@ -11,6 +11,7 @@ from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.errors import ApiError, InvalidValue, UnknownQuery, VendorQuery
 from clscope._host.opencl.objects.base import ApiObject
 from clscope._host.opencl.process import HostProcess
+from clscope._host.opencl.versions import LATER_QUERIES
 from clscope._host.shim.protocol import HostThread
 
 _VENDORS_QUERIES = range(0x4000, 0x4300)  # the names that Khronos has given to vendors' extensions
@@ -69,6 +70,8 @@ class ApiCall(Caller):
 
     def answer(self, answers: Mapping[int, bytes], name: int, size: int, value: int, size_ret: int) -> None:
         """Answer a `clGet...Info` query from a table."""
+        if (since := LATER_QUERIES.get(name)) and (reason := since.why_absent(self.settings)):
+            raise UnknownQuery(f"the device lacks the query {name:#x}: {reason}")
         content = answers.get(name)
         if content is None:
             refusal = VendorQuery if name in _VENDORS_QUERIES else UnknownQuery

@@ -19,6 +19,7 @@ from clscope._host.opencl.objects.programs import KernelObject, ProgramObject
 from clscope._host.opencl.objects.queues import CommandQueue, Event
 from clscope._host.opencl.objects.samplers import SamplerObject
 from clscope._host.opencl.process import HostProcess
+from clscope._host.opencl.versions import LATER_CALLS
 from clscope._host.shim.protocol import BadPointer, Disconnected, HostThread
 from clscope._host.shim.signatures import SIGNATURES, ApiSignature
 
@@ -37,7 +38,9 @@ _HANDLE_CLASSES: dict[str, type[ApiObject]] = {
 
 
 def _unsupported(call: ApiCall, *_: object) -> None:
-    raise InvalidOperation("the device is OpenCL 1.2, with no sharing extension, and does not have this call")
+    raise InvalidOperation(
+        "the device does not have this call, which belongs to an extension or to OpenCL 1.0"
+    )
 
 
 # For each slot: the entry point, the arguments that are objects, and whether the last is `errcode_ret`.
@@ -69,6 +72,8 @@ class Dispatcher:
         try:
             for index, kind, name in handles:
                 values[index] = self._process.objects.find(args[index], kind, name)
+            if (since := LATER_CALLS.get(signature.name)) and (reason := since.why_absent(call.settings)):
+                raise InvalidOperation(reason)
             made = function(call, *values)
         except Disconnected:
             raise

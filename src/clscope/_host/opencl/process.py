@@ -10,7 +10,7 @@ from clscope._host.opencl.checks.failed_calls import FailedCalls
 from clscope._host.opencl.checks.shared_kernels import SharedKernels
 from clscope._host.opencl.host_memory import HostMemory
 from clscope._host.opencl.launcher import Launcher
-from clscope._host.opencl.objects.base import ApiObject
+from clscope._host.opencl.objects.base import ApiObject, Context
 from clscope._host.opencl.objects.memory import USE_HOST_PTR, MemoryObject
 from clscope._host.opencl.objects.programs import KernelObject
 from clscope._host.opencl.objects.queues import CommandQueue
@@ -37,6 +37,7 @@ class HostProcess:
         self.scheduler = Scheduler(
             self.objects, self.service_threads, self.callbacks, self.host_memory.pending_writes
         )
+        self.lasting_texts: dict[str, int] = {}  # the addresses of strings to which answers point
         self.ended = threading.Event()
 
     def close(self) -> None:
@@ -50,6 +51,8 @@ class HostProcess:
         """Run an object's destructor callbacks, and free what it has in the host."""
         if isinstance(dying, KernelObject):
             self.shared_kernels.forget(dying)
+        for function, user_data in reversed(dying.destructors) if isinstance(dying, Context) else ():
+            caller.host.invoke(function, dying.handle, user_data)
         if not isinstance(dying, MemoryObject):
             return
         storage = dying.storage

@@ -20,6 +20,8 @@ static word extension_function(const char *name) {
         {"clGetPlatformInfo", SLOT_clGetPlatformInfo}, /* ICD loaders ask for it this way */
         {"clCreateProgramWithILKHR", SLOT_clCreateProgramWithIL},
         {"clCreateCommandQueueWithPropertiesKHR", SLOT_clCreateCommandQueueWithProperties},
+        {"clGetKernelSubGroupInfoKHR", SLOT_clGetKernelSubGroupInfoKHR},
+        {"clGetKernelSuggestedLocalWorkSizeKHR", SLOT_clGetKernelSuggestedLocalWorkSize},
     };
     for (size_t i = 0; name && i < sizeof known / sizeof *known; i++)
         if (strcmp(name, known[i].name) == 0) return (word)dispatch_table[known[i].slot];

@@ -24,6 +24,7 @@ CODES = {
     **dict.fromkeys(("uint", "bool", "mem_type", "addressing_mode", "filter_mode"), "I"),
     **dict.fromkeys((f"{name}_info" for name in HANDLES), "I"),
     **dict.fromkeys(("image_info", "build_info", "argument_info", "work_group_info", "profiling_info"), "I"),
+    "sub_group_info": "I",
     **dict.fromkeys(("ulong", "size", "property", "pointer", "string", "callback", *HANDLES), "Q"),
     **dict.fromkeys(("device_type", "queue_flags", "mem_flags", "map_flags", "migration_flags"), "Q"),
 }

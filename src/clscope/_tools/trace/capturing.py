@@ -9,6 +9,7 @@ from typing import Any
 from weakref import WeakSet
 
 from clscope._base.constants import AddressingMode, FilterMode, ImageQuery, MemFlag, SamplerInfo, name_of
+from clscope._compiler.readers.spirv.specialisation import specialised
 from clscope._device.profiles.files import profile_text
 from clscope._tools.devices.recording import record_device
 from clscope._tools.launchfile.capture_format import DEVICE, FORMAT, MANIFEST, svm_file
@@ -23,7 +24,14 @@ from clscope._tools.trace.process import TracedProcess
 from clscope._tools.trace.tracking import memory_of, writes
 
 _PROGRAM_FILES = {"source": "kernel{}.cl", "spirv": "kernel{}.spv", "binary": "DeviceBinary0{}.bin"}
-_UNFILLED_MAKERS = ("clCreateBuffer", "clCreateImage", "clCreateImage2D", "clCreateImage3D")
+_UNFILLED_MAKERS = (
+    "clCreateBuffer",
+    "clCreateBufferWithProperties",
+    "clCreateImage",
+    "clCreateImageWithProperties",
+    "clCreateImage2D",
+    "clCreateImage3D",
+)
 
 
 class Capturing(Feature):
@@ -40,6 +48,14 @@ class Capturing(Feature):
     def keep_headers(self, call: TracedCall) -> None:
         if (program := self.objects.find(call["program"], TracedProgram)) and program.language == "source":
             program.headers |= find_headers(program, call.driver.host.directory())
+
+    @after("clSetProgramSpecializationConstant", "clBuildProgram", "clCompileProgram", when="CaptureReplay")
+    def keep_specialisations(self, call: TracedCall) -> None:
+        if program := self.objects.find(call["program"], TracedProgram):
+            if "spec_id" in call:
+                program.specialisations[call["spec_id"]] = call.array("spec_value")
+            else:
+                program.built_with = dict(program.specialisations)
 
     @after(*_UNFILLED_MAKERS, when="CaptureReplay")
     def new_memory(self, call: TracedCall) -> None:
@@ -147,7 +163,9 @@ class Capturing(Feature):
             )
         for number, unit in enumerate(each for each in units if each.code):
             name = _PROGRAM_FILES[unit.language].format(f"-{number}" if number else "")
-            self.files.save(folder / name, unit.code)
+            self.files.save(
+                folder / name, specialised(unit.code, unit.built_with) if unit.built_with else unit.code
+            )
             headers = {decode(header): decode(text) for header, text in unit.headers.items()}
             yield {"file": name, "options": decode(unit.options), "headers": headers}
 

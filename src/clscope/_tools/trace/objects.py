@@ -74,6 +74,8 @@ class TracedProgram(TracedObject):
     builds: int = 0
     options: bytes = b""
     headers: dict[bytes, bytes] = field(default_factory=dict)
+    specialisations: dict[int, bytes] = field(default_factory=dict)  # by `SpecId`, as the host has set them
+    built_with: dict[int, bytes] = field(default_factory=dict)  # and as they were at the last build
     inputs: tuple[TracedProgram, ...] = ()
 
     def units(self) -> list[TracedProgram]:

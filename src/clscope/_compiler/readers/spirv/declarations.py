@@ -10,6 +10,7 @@ from clscope._compiler.readers.common import layouts
 from clscope._compiler.readers.common.lanes import TypedLanes
 from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, TypeLayout, Unreadable
 from clscope._compiler.readers.spirv.grammar import CAPABILITIES, MISSING_CAPABILITIES, Decoration
+from clscope._compiler.readers.spirv.specialisation import folded
 from clscope._compiler.readers.spirv.words import Statement, literal, string
 from clscope._ir.details import SAMPLER_FILTERS
 from clscope._ir.types import I64, Space
@@ -102,7 +103,7 @@ class Declarations:
     def number(self, id: int) -> int:
         """Return the value of an integer constant."""
         if id in self.composites and self.composites[id].op == "SpecConstantOp":
-            raise Unreadable("a size that is computed from specialisation constants is not supported")
+            raise Unreadable("a size that is computed from anything but integer constants is not supported")
         layout, (lane,) = self.values[id]
         if layout.kind != "integer" or not isinstance(lane, Constant):
             raise KeyError(id)
@@ -231,10 +232,19 @@ class Declarations:
         elif layout.kind in ("integer", "float") and op not in ("ConstantOp", "Undef"):
             bits = literal(words) & (1 << layout.bits) - 1 if op == "Constant" else int(op == "ConstantTrue")
             self.values[id] = layout, (Constant(layout.scalar, bits),)
+        elif op == "ConstantOp" and layout.kind == "integer" and (result := self._folded(words)) is not None:
+            self.values[id] = layout, (Constant(layout.scalar, result & (1 << layout.bits) - 1),)
         elif op in ("ConstantComposite", "ConstantNull", "ConstantOp", "Undef"):
             self.composites[id] = statement
         else:
             raise KeyError(type)
+
+    def _folded(self, words: list[int]) -> int | None:
+        """Return the value of an operation on integer constants, so that it can be the length of an array."""
+        operands = [self.values.get(id) for id in words[1:]]
+        known = [each[1][0] for each in operands if each and each[0].kind == "integer"]
+        constants = [lane for lane in known if isinstance(lane, Constant)]
+        return folded(words[0], constants) if len(constants) == len(operands) else None
 
     def _add_variable(self, statement: Statement) -> None:
         type, id, storage, *_ = statement.words

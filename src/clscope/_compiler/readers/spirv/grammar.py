@@ -102,6 +102,7 @@ ROUNDINGS = {0: "_rte", 1: "_rtz", 2: "_rtp", 3: "_rtn"}
 
 
 class Decoration(IntEnum):
+    SPEC_ID = 1
     PACKED = 10
     BUILT_IN = 11
     RESTRICT = 19

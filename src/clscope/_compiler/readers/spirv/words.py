@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from clscope._compiler.readers.common.layouts import Unreadable
 from clscope._compiler.readers.spirv.grammar import OPCODES
@@ -32,14 +32,23 @@ class Statement(NamedTuple):
         return Unreadable(f"the SPIR-V instruction {name}, at byte {self.place}, is not supported there")
 
 
+def byte_order(code: bytes) -> Literal["little", "big"]:
+    return "little" if code.startswith(_MAGIC.to_bytes(4, "little")) else "big"
+
+
+def version_of(code: bytes) -> tuple[int, int]:
+    word = int.from_bytes(code[4:8], byte_order(code))
+    return word >> 16, word >> 8 & 0xFF  # its two middle bytes
+
+
 def statements(code: bytes) -> list[Statement]:
     if len(code) % 4 or len(code) <= 4 * _HEADER_WORDS:
         raise Unreadable("the SPIR-V module is cut short")
-    order = "<" if code.startswith(_MAGIC.to_bytes(4, "little")) else ">"
+    order = "<" if byte_order(code) == "little" else ">"
     words = struct.unpack(f"{order}{len(code) // 4}I", code)
     if words[0] != _MAGIC:
         raise Unreadable("the module does not start as SPIR-V does")
-    major, minor = words[1] >> 16, words[1] >> 8 & 0xFF  # the version's two middle bytes
+    major, minor = version_of(code)
     if not (1, 0) <= (major, minor) <= _NEWEST:
         raise Unreadable(f"SPIR-V {major}.{minor} is not supported")
     found, start = [], _HEADER_WORDS

@@ -10,6 +10,7 @@ from clscope._device.profiles import profile_of
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points import transfers
 from clscope._host.opencl.entry_points.commands import NewCommand
+from clscope._host.opencl.entry_points.memory import memory_properties
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
 from clscope._host.opencl.objects.base import Context
@@ -42,6 +43,16 @@ def clCreateBuffer(call: ApiCall, context: Context, flags: int, size: int, point
     if flags & USE_HOST_PTR:
         storage.host_address = pointer
     return call.add(MemoryObject(context, flags, size, storage))
+
+
+@entry_point
+def clCreateBufferWithProperties(
+    call: ApiCall, context: Context, properties: int, *args: int
+) -> MemoryObject:
+    given = memory_properties(call, properties)
+    buffer = clCreateBuffer(call, context, *args)
+    buffer.property_list = given
+    return buffer
 
 
 @entry_point

@@ -67,6 +67,13 @@ def clGetContextInfo(call: ApiCall, context: Context, *query: int) -> None:
     call.answer(answers, *query)
 
 
+@entry_point
+def clSetContextDestructorCallback(call: ApiCall, context: Context, function: int, user_data: int) -> None:
+    if not function:
+        raise InvalidValue("`pfn_notify` is NULL")
+    context.destructors.append((function, user_data))
+
+
 def _retain(call: ApiCall, each: ApiObject) -> None:
     call.process.objects.retain(each)
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from copy import copy
+
 from clscope._base.constants import (
     ArgumentAccessQualifier,
     ArgumentAddressQualifier,
@@ -10,12 +12,11 @@ from clscope._base.constants import (
     ChannelOrder,
     KernelInfo,
     Status,
-    WorkGroupInfo,
 )
 from clscope._device.launch import LocalMemory
-from clscope._device.profiles import profile_of
 from clscope._host.opencl.answers import string, uint, words
 from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.checks.zero_sizes import check_zero_size
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
 from clscope._host.opencl.image_layouts import IMAGE_TYPES
@@ -70,6 +71,13 @@ def clCreateKernelsInProgram(
 
 
 @entry_point
+def clCloneKernel(call: ApiCall, kernel: KernelObject) -> KernelObject:
+    clone = copy(kernel)
+    clone.values, clone.holders = dict(kernel.values), 0
+    return call.add(clone)
+
+
+@entry_point
 def clSetKernelArg(call: ApiCall, kernel: KernelObject, index: int, size: int, address: int) -> None:
     parameter = kernel.parameter(index)
     kind = parameter.kind
@@ -79,7 +87,9 @@ def clSetKernelArg(call: ApiCall, kernel: KernelObject, index: int, size: int, a
                 Status.INVALID_ARG_VALUE, f"{kernel.describe(index)} is local, and takes only a size"
             )
         if not size:
-            raise ApiError(Status.INVALID_ARG_SIZE, f"{kernel.describe(index)} is given 0 bytes")
+            check_zero_size(
+                call, f"{kernel.describe(index)} is given 0 bytes", (3, 1), Status.INVALID_ARG_SIZE
+            )
         kernel.values[index] = LocalMemory(size)
     elif not address and kind not in ("buffer", "sampler"):
         raise ApiError(Status.INVALID_ARG_VALUE, f"{kernel.describe(index)} is given NULL")
@@ -146,25 +156,3 @@ def clGetKernelArgInfo(call: ApiCall, kernel: KernelObject, index: int, *query: 
         ArgumentInfo.KERNEL_ARG_NAME: string(parameter.name),
     }
     call.answer(answers, *query)
-
-
-@entry_point
-def clGetKernelWorkGroupInfo(
-    call: ApiCall, kernel: KernelObject, device: int, name: int, *answer: int
-) -> None:
-    call.check_device(device or call.process.device_handle)
-    profile = profile_of(call.settings)
-    answers: dict[int, bytes] = {
-        WorkGroupInfo.KERNEL_WORK_GROUP_SIZE: words(profile.max_work_group_size),
-        WorkGroupInfo.KERNEL_COMPILE_WORK_GROUP_SIZE: words(
-            *kernel.signature.required_group_size or (0, 0, 0)
-        ),
-        WorkGroupInfo.KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE: words(
-            profile.preferred_work_group_size_multiple
-        ),
-    }
-    if name == WorkGroupInfo.KERNEL_LOCAL_MEM_SIZE:  # these two read the kernel's code
-        answers[name] = words(kernel.local_memory())
-    elif name == WorkGroupInfo.KERNEL_PRIVATE_MEM_SIZE:
-        answers[name] = words(kernel.executable.private_bytes(kernel.signature.name))
-    call.answer(answers, name, *answer)

@@ -8,10 +8,12 @@ from clscope._base.constants import CommandType, Status
 from clscope._device.launch import Argument, BufferArgument, Footprint
 from clscope._device.launch_builder import LaunchBuilder, LaunchRefused
 from clscope._device.limits import limits_of
+from clscope._device.profiles import profile_of
 from clscope._host.opencl.answers import words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.checks.command_races import check_access
+from clscope._host.opencl.checks.zero_sizes import check_zero_size
 from clscope._host.opencl.entry_points.commands import NewCommand
 from clscope._host.opencl.entry_points.memory import find_memories
 from clscope._host.opencl.entry_points.registry import entry_point
@@ -21,6 +23,8 @@ from clscope._host.opencl.objects.memory import READ_ONLY, WRITE_ONLY, MemoryObj
 from clscope._host.opencl.objects.programs import ArgumentValue, KernelObject
 from clscope._host.opencl.objects.queues import CommandQueue, Event
 from clscope._host.opencl.regions import ByteRegion
+
+_NATIVE_KERNELS = 1 << 1  # CL_EXEC_NATIVE_KERNEL
 
 
 def _arguments(call: ApiCall, kernel: KernelObject) -> list[ArgumentValue]:
@@ -120,10 +124,15 @@ def clEnqueueNDRangeKernel(
 ) -> None:
     if not 1 <= dimensions <= 3:
         raise ApiError(Status.INVALID_WORK_DIMENSION, f"`work_dim` is {dimensions}, not 1, 2 or 3")
-    if not whole:
-        raise ApiError(Status.INVALID_GLOBAL_WORK_SIZE, "`global_work_size` is NULL")
     sizes = [call.host.words(address, dimensions) if address else () for address in (whole, group, offset)]
-    _launch(call, queue, kernel, sizes, CommandType.COMMAND_NDRANGE_KERNEL, events)
+    if whole and all(sizes[0]):
+        _launch(call, queue, kernel, sizes, CommandType.COMMAND_NDRANGE_KERNEL, events)
+        return
+    queue.context.check_owns(kernel, "kernel")
+    what = f"`{kernel.signature.name}` is launched with a global size of {'0' if whole else 'NULL'}"
+    check_zero_size(call, what, (2, 1), Status.INVALID_GLOBAL_WORK_SIZE)
+    _arguments(call, kernel)
+    NewCommand(call, queue, CommandType.COMMAND_NDRANGE_KERNEL, events).submit()
 
 
 @entry_point
@@ -137,6 +146,8 @@ def clEnqueueNativeKernel(
 ) -> None:
     """The function gets a copy of each buffer, which is copied back when it returns."""
     count, buffer_list, place_list, *events = args
+    if not profile_of(call.settings).execution_capabilities & _NATIVE_KERNELS:
+        raise ApiError(Status.INVALID_OPERATION, "the device does not run native kernels")
     if not function:
         raise InvalidValue("`user_func` is NULL")
     if bool(address) != bool(size) or (count and not address):

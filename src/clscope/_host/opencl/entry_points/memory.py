@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from clscope._base.constants import CommandType, MemInfo, MigrationFlag
+from clscope._base.constants import CommandType, MemInfo, MigrationFlag, Status
 from clscope._host.opencl.answers import uint, words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points.commands import NewCommand
+from clscope._host.opencl.entry_points.contexts import named_values
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import InvalidValue
 from clscope._host.opencl.objects.memory import USE_HOST_PTR, MemoryObject
@@ -24,6 +25,7 @@ def clGetMemObjectInfo(call: ApiCall, memory: MemoryObject, *query: int) -> None
         MemInfo.MEM_REFERENCE_COUNT: uint(memory.references),
         MemInfo.MEM_CONTEXT: words(memory.context.handle),
         MemInfo.MEM_ASSOCIATED_MEMOBJECT: words(memory.parent.handle if memory.parent else 0),
+        MemInfo.MEM_PROPERTIES: words(*memory.property_list),
         MemInfo.MEM_OFFSET: words(0 if memory.layout else memory.offset),
     }
     call.answer(answers, *query)
@@ -36,6 +38,13 @@ def clSetMemObjectDestructorCallback(
     if not function:
         raise InvalidValue("`pfn_notify` is NULL")
     memory.destructors.append((function, user_data))
+
+
+def memory_properties(call: ApiCall, address: int) -> list[int]:
+    """Return the property list of a new buffer or image. Only extensions that the device lacks define any."""
+    given = call.host.properties(address)
+    named_values(given, set(), Status.INVALID_PROPERTY)
+    return given
 
 
 def find_memories(

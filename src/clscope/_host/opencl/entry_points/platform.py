@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from clscope._base.constants import DEVICE_TYPE_ALL, DeviceType, Status
-from clscope._host.opencl.answers import uint, words
+from time import monotonic_ns
+
+from clscope._base.constants import DEVICE_TYPE_ALL, DeviceInfo, DeviceType, Status
+from clscope._device.profiles import profile_of
+from clscope._host.opencl.answers import string, uint, words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.device_queries import device_answers, platform_answers
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
+
+_SPIRV_QUERIES = (
+    DeviceInfo.DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS,
+    DeviceInfo.DEVICE_SPIRV_EXTENSIONS,
+    DeviceInfo.DEVICE_SPIRV_CAPABILITIES,
+)
 
 
 def check_device_type(device_type: int) -> None:
@@ -53,9 +62,51 @@ def clGetDeviceIDs(
 
 
 @entry_point
-def clGetDeviceInfo(call: ApiCall, device: int, *query: int) -> None:
+def clGetDeviceInfo(call: ApiCall, device: int, name: int, *answer: int) -> None:
     call.check_device(device)
-    call.answer(device_answers(call.settings, call.process.platform_handle), *query)
+    if name in _SPIRV_QUERIES:
+        call.answer(_spirv_answers(call), name, *answer)
+    else:
+        call.answer(device_answers(call.settings, call.process.platform_handle), name, *answer)
+
+
+def _spirv_answers(call: ApiCall) -> dict[int, bytes]:
+    from clscope._device.profiles import spirv  # few programs ask, and it imports part of the reader
+
+    profile = profile_of(call.settings)
+    lists = spirv.INSTRUCTION_SETS, spirv.spirv_extensions(profile)
+    pointers = (words(*(_lasting_text(call, text) for text in texts)) for texts in lists)
+    capabilities = b"".join(map(uint, spirv.spirv_capabilities(profile)))
+    return dict(zip(_SPIRV_QUERIES, (*pointers, capabilities), strict=True))
+
+
+def _lasting_text(call: ApiCall, text: str) -> int:
+    """Return the address of a string that stays in the host for as long as it runs."""
+    if text not in call.process.lasting_texts:
+        if not (address := call.host.allocate(len(content := string(text)))):
+            raise MemoryError
+        call.put(address, content)
+        call.process.lasting_texts[text] = address
+    return call.process.lasting_texts[text]
+
+
+@entry_point
+def clGetDeviceAndHostTimer(call: ApiCall, device: int, device_timestamp: int, host_timestamp: int) -> None:
+    """The device's clock, which events are timed by, is the host's."""
+    call.check_device(device)
+    if not (device_timestamp and host_timestamp):
+        raise InvalidValue(f"`{'host' if device_timestamp else 'device'}_timestamp` is NULL")
+    now = words(monotonic_ns())
+    call.put(device_timestamp, now)
+    call.put(host_timestamp, now)
+
+
+@entry_point
+def clGetHostTimer(call: ApiCall, device: int, host_timestamp: int) -> None:
+    call.check_device(device)
+    if not host_timestamp:
+        raise InvalidValue("`host_timestamp` is NULL")
+    call.put(host_timestamp, words(monotonic_ns()))
 
 
 @entry_point

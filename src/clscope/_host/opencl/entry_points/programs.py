@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 from clscope._base.constants import BinaryType, BuildInfo, ProgramInfo, Status
 from clscope._base.errors import BuildError
+from clscope._base.words import counted
 from clscope._compiler.frontend import binary, build, limits
 from clscope._device import building
+from clscope._device.profiles import profile_of, support_of
 from clscope._host.opencl.answers import string, uint, words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.entry_points.registry import entry_point
-from clscope._host.opencl.errors import ApiError, InvalidValue
+from clscope._host.opencl.errors import ApiError, InvalidOperation, InvalidValue
 from clscope._host.opencl.objects.base import Context
 from clscope._host.opencl.objects.programs import ProgramObject
 
@@ -64,7 +69,8 @@ def clCreateProgramWithBinary(
         raise
     call.put(statuses, uint(Status.SUCCESS) * count)
     if program.given.kind == "executable":  # other drivers let a host leave out the build
-        program.executable = building.load(program.given, call.settings, call.device.notice)
+        with suppress(BuildError):  # which the build, or the first kernel, then reports
+            program.executable = building.load(program.given, call.settings, call.device.notice)
     return call.add(program)
 
 
@@ -72,16 +78,50 @@ def clCreateProgramWithBinary(
 def clCreateProgramWithIL(call: ApiCall, context: Context, address: int, size: int) -> ProgramObject:
     if not (address and size):
         raise InvalidValue("`il` is NULL or empty")
+    if not (versions := support_of(profile := profile_of(call.settings)).spirv_versions):
+        raise InvalidOperation(f"{profile.name} takes no SPIR-V")
     program = ProgramObject(context)
     program.il = _read(call, address, size)
     if not binary.is_binary(program.il):
         raise InvalidValue("`il` is neither SPIR-V nor LLVM bitcode")
     try:
         program.given = _read_binary(program.il, Status.INVALID_VALUE)
+        if profile.spirv_versions is not None and binary.is_spirv(program.il):
+            _check_version(program.il, versions)
     except ApiError as error:
         call.device.notice(f"{call.name}: {error}")  # there is no program to hold a log
         raise
     return call.add(program)
+
+
+def _check_version(module: bytes, offered: Sequence[str]) -> None:
+    from clscope._compiler.readers.spirv.words import version_of
+
+    if (version := "{}.{}".format(*version_of(module))) > max(offered):
+        raise InvalidValue(f"the module is SPIR-V {version}, and the device takes up to {max(offered)}")
+
+
+@entry_point
+def clSetProgramSpecializationConstant(
+    call: ApiCall, program: ProgramObject, spec_id: int, size: int, address: int
+) -> None:
+    from clscope._compiler.readers.spirv.specialisation import constant_sizes
+
+    if not support_of(profile := profile_of(call.settings)).spirv_versions:
+        raise InvalidOperation(f"{profile.name} takes no SPIR-V")
+    if not binary.is_spirv(program.il):
+        raise ApiError(Status.INVALID_PROGRAM, "`program` was not made from SPIR-V by clCreateProgramWithIL")
+    sizes = constant_sizes(program.il)
+    if spec_id not in sizes:
+        known = ", ".join(map(str, sorted(sizes))) or "none"
+        raise ApiError(Status.INVALID_SPEC_ID, f"`spec_id` is {spec_id}, and the module has {known}")
+    if not address:
+        raise InvalidValue("`spec_value` is NULL")
+    if size != sizes[spec_id]:
+        raise InvalidValue(
+            f"`spec_size` is {size:,}, and constant {spec_id} has {counted(sizes[spec_id], 'byte')}"
+        )
+    program.specialisations[spec_id] = call.host.read(address, size)
 
 
 def _read_binary(data: bytes, status: Status) -> build.BuiltProgram:
@@ -115,6 +155,12 @@ def clGetProgramInfo(
         kernels = program.need_executable().module.kernels
         answers[ProgramInfo.PROGRAM_NUM_KERNELS] = words(len(kernels))
         answers[ProgramInfo.PROGRAM_KERNEL_NAMES] = string(";".join(kernels))
+    if name in (
+        ProgramInfo.PROGRAM_SCOPE_GLOBAL_CTORS_PRESENT,
+        ProgramInfo.PROGRAM_SCOPE_GLOBAL_DTORS_PRESENT,
+    ):
+        program.need_executable()
+        answers[name] = uint(False)
     if name in (ProgramInfo.PROGRAM_BINARY_SIZES, ProgramInfo.PROGRAM_BINARIES):
         content = build.to_binary(program.built) if program.built else b""
         answers[ProgramInfo.PROGRAM_BINARY_SIZES] = answers[ProgramInfo.PROGRAM_BINARIES] = words(

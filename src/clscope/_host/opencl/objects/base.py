@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from clscope._base.constants import Status
@@ -24,6 +25,7 @@ class ApiObject:
     references = 0  # the host's, from clCreate... and clRetain...
     holders = 0  # the other objects and the unfinished commands that need this one
     made_at: CallSite | None = None
+    property_list: Sequence[int] = ()  # as the host gave it to a clCreate...WithProperties call
 
     def parents(self) -> tuple[ApiObject, ...]:
         """Return the objects that this one keeps alive."""
@@ -39,6 +41,7 @@ class Context(ApiObject):
         self.context = self
         self.properties, self.callback = properties, callback
         self.concurrent = False
+        self.destructors: list[tuple[int, int]] = []  # each callback, with its `user_data`
 
     def parents(self) -> tuple[ApiObject, ...]:
         return ()

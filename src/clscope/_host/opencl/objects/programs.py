@@ -33,6 +33,16 @@ class ProgramObject(ApiObject):
 
     def __init__(self, context: Context) -> None:
         self.context = context
+        self.specialisations: dict[int, bytes] = {}  # by `SpecId`
+
+    def specialised(self) -> build.BuiltProgram:
+        """Return what the program was made from, with the values that the host has given its constants."""
+        assert self.given
+        if not self.specialisations:
+            return self.given
+        from clscope._compiler.readers.spirv.specialisation import specialised
+
+        return build.read_binary(specialised(self.il, self.specialisations))
 
     def need_executable(self) -> linked.LinkedProgram:
         if not self.executable:
