@@ -136,9 +136,8 @@ def _judge(name: str, value: Any) -> tuple[bool, str]:
     if name == "image_formats":
         return value is None, "a list, or null for all"
     if name in _LISTS_OF_NAMES:
-        return value is None or all(
-            _is_text(each) and " " not in each for each in items
-        ), "a list of names, or null for all"
+        are_names = all(_is_text(each) and each.split() == [each] for each in items)
+        return value is None or are_names, "a list of names, or null for all"
     if name in ("type", "opencl_version"):
         choices = DEVICE_TYPES if name == "type" else tuple(_VERSIONS)
         return value in choices, "one of " + ", ".join(map(_shown, choices))

@@ -97,7 +97,11 @@ def clBuildProgram(
     def make() -> build.BuiltProgram:
         if given:
             return build.link(
-                [build.with_options(given, options, building.compiler(call.settings)["dialect"])]
+                [
+                    build.with_options(
+                        program.specialised(), options, building.compiler(call.settings)["dialect"]
+                    )
+                ]
             )
         compiler = building.compiler(call.settings)
         return build.build_source(source or b"", _all_options(call, options), **compiler)
@@ -125,7 +129,9 @@ def clCompileProgram(
 
     def make() -> build.BuiltProgram:
         if given:
-            return build.with_options(given, options, building.compiler(call.settings)["dialect"])
+            return build.with_options(
+                program.specialised(), options, building.compiler(call.settings)["dialect"]
+            )
         compiler = building.compiler(call.settings)
         return build.compile_source(source or b"", _all_options(call, options), headers=headers, **compiler)
 
