@@ -64,7 +64,7 @@ def misuses():
         ("INVALID_KERNEL_ARGS", launch, q, unset, 1, None, [4], None, *none),
         ("INVALID_KERNEL_ARGS", launch, q, stale, 1, None, [4], None, *none),
         ("INVALID_WORK_DIMENSION", launch, q, fill, 4, None, [1] * 4, None, *none),
-        ("INVALID_GLOBAL_WORK_SIZE", launch, q, fill, 1, None, [0], None, *none),
+        ("INVALID_GLOBAL_WORK_SIZE", launch, q, fill, 1, None, [1 << 41], None, *none),
         ("INVALID_GLOBAL_OFFSET", launch, q, fill, 1, [-1], [4], None, *none),
         ("INVALID_WORK_GROUP_SIZE", launch, q, fill, 1, None, [4], [3], *none),
         ("INVALID_WORK_ITEM_SIZE", launch, q, fill, 1, None, [2048], [2048], *none),
