@@ -115,12 +115,13 @@ def test_sizes_of_zero_are_accepted_as_hazards():
             assert s.read(buffer, 1) == [expected]
 
     ran = hosted(host)
-    assert not ran.findings and ran.hazard_kinds == ["zero-size", "zero-size"]
+    assert not ran.findings and ran.hazard_kinds == ["zero-size"]  # all of its calls are at one line
+    assert ran.hazards[0]["count"] == 2
 
 
 def test_pipes_and_queues_on_the_device_are_absent_by_name():
     def host():
-        s = Scene()
+        s = Scene(notify=callback(lambda reason, _, size, data: print(ctypes.string_at(reason))))
         for query in (cl.DEVICE_PIPE_SUPPORT, cl.DEVICE_DEVICE_ENQUEUE_CAPABILITIES):
             assert not any(info(cl.GetDeviceInfo, s.device, query))
         assert outcome(cl.CreatePipe, s.context, 0, 4, 4, None) == "INVALID_OPERATION"
@@ -128,7 +129,7 @@ def test_pipes_and_queues_on_the_device_are_absent_by_name():
         assert outcome(cl.CreateCommandQueueWithProperties, *on_device) == "INVALID_QUEUE_PROPERTIES"
         assert outcome(cl.SetDefaultDeviceCommandQueue, s.context, s.device, s.queue) == "INVALID_OPERATION"
 
-    text = hosted(host).text
+    text = hosted(host).output
     assert "has no pipes" in text and "has no device-side enqueue" in text
 
 

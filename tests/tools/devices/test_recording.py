@@ -15,8 +15,9 @@ ON_POCL = {"OCL_ICD_VENDORS": str(POCL), "PYOPENCL_NO_CACHE": "1"}
 QUERIES = """
 import pyopencl as cl
 device = cl.get_platforms()[0].get_devices()[0]
-for query in ("name vendor vendor_id max_compute_units max_work_item_sizes local_mem_size mem_base_addr_align "
-              "native_vector_width_float image2d_max_width single_fp_config max_parameter_size").split():
+for query in ("name vendor vendor_id max_compute_units max_work_item_sizes local_mem_size "
+              "mem_base_addr_align native_vector_width_float image2d_max_width"
+              " single_fp_config max_parameter_size").split():
     print(getattr(device, query))
 print(device.type & ~cl.device_type.DEFAULT, device.version[:10], "cl_khr_fp16" in device.extensions)
 """

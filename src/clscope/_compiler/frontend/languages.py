@@ -51,7 +51,7 @@ def dialect_arguments(arguments: Sequence[str], dialect: Dialect) -> list[str]:
         # clang defines the macros only of those that it knows.
         *(f"-D{name}=1" for name in (*dialect.extensions, *features)),
         f"-D__OPENCL_VERSION__={major}{minor}0",
-        *(["-D__IMAGE_SUPPORT__=1"] if dialect.has_images else []),
+        "-D__IMAGE_SUPPORT__=1" if dialect.has_images else "-U__IMAGE_SUPPORT__",
         *(["-D__CLSCOPE_C_3_1"] if language.version >= 310 else []),
         *(word for word in arguments if not word.startswith(_OPTION)),
     ]

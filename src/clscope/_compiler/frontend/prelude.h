@@ -36,9 +36,13 @@ __CLSCOPE_VECTORS(int)
 __CLSCOPE_VECTORS(uint)
 __CLSCOPE_VECTORS(long)
 __CLSCOPE_VECTORS(ulong)
+#ifdef cl_khr_fp16
 __CLSCOPE_VECTORS(half)
+#endif
 __CLSCOPE_VECTORS(float)
+#ifdef cl_khr_fp64
 __CLSCOPE_VECTORS(double)
+#endif
 #pragma OPENCL EXTENSION cl_khr_fp16 : disable
 #pragma OPENCL EXTENSION cl_khr_fp64 : disable
 #undef __CLSCOPE_VECTORS

@@ -10,6 +10,7 @@ from clscope._device.limits import limits_of
 from clscope._device.profiles import profile_of, support_of
 from clscope._host.opencl.answers import uint, words
 from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.entry_points.memory import memory_properties
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidOperation, InvalidValue
 from clscope._host.opencl.image_layouts import (
@@ -147,6 +148,14 @@ def clCreateImage(
         raise ApiError(Status.INVALID_IMAGE_DESCRIPTOR, "`image_desc` is NULL")
     given = ImageDescriptor(*_DESCRIPTOR.unpack(call.host.read(descriptor, _DESCRIPTOR.size)))
     return _create(call, context, flags, format_address, given, pointer, Status.INVALID_IMAGE_DESCRIPTOR)
+
+
+@entry_point
+def clCreateImageWithProperties(call: ApiCall, context: Context, properties: int, *args: int) -> MemoryObject:
+    given = memory_properties(call, properties)
+    image = clCreateImage(call, context, *args)
+    image.property_list = given
+    return image
 
 
 @entry_point
