@@ -53,3 +53,19 @@ def test_an_error_in_every_version_gets_no_advice():
 def test_absent_features_are_refused_by_name(source, feature, options):
     with pytest.raises(BuildError, match=feature):
         build_source(source, options)
+
+
+@pytest.mark.parametrize("via_spirv", [None, Translator()], ids=["direct", "spirv"])
+def test_cpp_runs_but_for_constructors_at_program_scope(via_spirv):
+    classes = """
+        template <typename T> struct Pair {
+            T x, y;
+            constexpr Pair(T a, T b) : x(a), y(b) {}
+            Pair operator+(const Pair &other) const { return Pair(x + other.x, y + other.y); }
+        };
+    """
+    source = classes + "global Pair<int> move(1, 2);" + STORE % "[](int n) { return (move + move).y * n; }(5)"
+    assert value_of(build_source(source, "-cl-std=CLC++2021", via_spirv=via_spirv)) == 20
+    with pytest.raises(BuildError, match="needs its constructor"):
+        source = classes + "global Pair<int> size(1, get_work_dim());" + STORE % "size.y"
+        build_source(source, "-cl-std=CLC++2021", via_spirv=via_spirv)

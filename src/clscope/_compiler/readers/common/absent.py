@@ -6,6 +6,7 @@ import re
 
 PIPES = "the device has no pipes, which are optional in OpenCL 3"
 ENQUEUE = "the device has no device-side enqueue or blocks, which are optional in OpenCL 3"
+CONSTRUCTORS = "an object at program scope needs its constructor or destructor run, which is not supported"
 
 # Names of types and functions, as in the source and as clang writes them.
 _NAMES = {
@@ -16,6 +17,7 @@ _NAMES = {
     ),
     ENQUEUE: re.compile(
         r"(?:__)?(?:blocks|queue_t|clk_event_t|deviceevent_t|ndrange_(?:t|[123]D)|get_default_queue"
+        r"|(?:retain|release|create_user|is_valid)_event|set_user_event_status|capture_event_profiling_info"
         r"|enqueue_(?:kernel|marker)\w*|get_kernel_\w+|CLK_ENQUEUE_\w+|\w+_block_invoke(?:_\w+)?)"
     ),
 }

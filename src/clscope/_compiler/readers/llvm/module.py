@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from clscope._compiler.readers.common.absent import absent_feature
+from clscope._compiler.readers.common.absent import CONSTRUCTORS, absent_feature
 from clscope._compiler.readers.common.files import SourceFiles
 from clscope._compiler.readers.common.layouts import TypeLayout, Unreadable
 from clscope._compiler.readers.common.mangling import KERNEL_BODY, SPACES, plain_name
@@ -88,8 +88,8 @@ def _read_variables(
     contents: list[tuple[Variable, TypeLayout, str]] = []
     for symbol, keywords, kind, rest in _VARIABLE.findall(text):
         name = symbol_name(symbol[1:])
-        if name == "llvm.global_ctors":
-            raise Unreadable("a program-scope object needs a constructor to run, which is not supported")
+        if name in ("llvm.global_ctors", "llvm.global_dtors"):
+            raise Unreadable(CONSTRUCTORS)
         if name.startswith("llvm."):
             continue
         if kind == "alias":

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from clscope._compiler.readers.common.absent import CONSTRUCTORS
 from clscope._compiler.readers.common.files import SourceFiles
-from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS
+from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, Unreadable
 from clscope._compiler.readers.common.mangling import KERNEL_BODY
 from clscope._compiler.readers.common.signatures import DeclaredParameter, signature
 from clscope._compiler.readers.spirv.debug import DebugInfo
@@ -20,6 +21,7 @@ from clscope._ir.values import Variable
 _GROUP_SIZE = 17
 _GROUP_SIZE_HINT = 18
 _TYPE_HINT = 30
+_RUN_BY_THE_DRIVER = {33, 34}  # Initializer and Finalizer
 _BY_ID = 21  # how much larger the first two modes' numbers are when their operands are ids
 _HINTED_TYPES = ("char", "short", "int", "long", "half", "float", "double")
 _QUALIFIERS: dict[tuple[int, ...], str] = {(4,): "restrict", (6,): "const"}  # by parameter attribute
@@ -41,6 +43,8 @@ def read_spirv(code: bytes, files: SourceFiles) -> Module:
             bodies[callees[id]] = id
     functions = {}
     for name, entry in declared.entries.items():
+        if not _RUN_BY_THE_DRIVER.isdisjoint(declared.modes[entry]):
+            raise Unreadable(CONSTRUCTORS)
         try:
             chain = _unwrapped(declared, entry, name)
             kernels[name] = _signature(declared, debug, name, entry, chain[-1])
