@@ -23,7 +23,7 @@ def clGetPipeInfo(call: ApiCall, pipe: MemoryObject, *_: int) -> None:
 
 
 @entry_point
-def clSetDefaultDeviceCommandQueue(call: ApiCall, context: Context, device: int, _: object) -> None:
+def clSetDefaultDeviceCommandQueue(call: ApiCall, context: Context, device: int, _: int) -> None:
     call.check_device(device)
     raise InvalidOperation(ENQUEUE)
 
