@@ -71,6 +71,35 @@ def refused():
         print(error)
 
 
+def shared_memory():
+    source = """
+        typedef struct Link { global struct Link *next; long value; } Link;
+        kernel void k(global Link *links, global long *out) {
+          out[0] = links[-1].value, out[1] = links[-1].next->value, out[2] = links[-2].value;
+        }"""
+    kernel = cl.Program(context, source).build().k
+    links, elsewhere = (cl.csvm_empty(context, (3, 2), np.int64) for _ in range(2))
+    out = cl.csvm_empty(context, 3, np.int64)
+    cl.enqueue_copy(queue, cl.SVM(links), np.array([[links.ctypes.data + 32, 5], [0, 6], [0, 7]]))
+    kernel(queue, (1,), None, cl.SVM(links[1:]), cl.SVM(out)).wait()
+    cl.enqueue_copy(queue, results := np.zeros(3, np.int64), cl.SVM(out))
+    print(results.tolist())
+
+    with open("/proc/self/maps") as maps:
+        loader = ctypes.CDLL(next(line.split()[-1] for line in maps if "libOpenCL" in line))
+    declared = ctypes.byref(ctypes.c_void_p(elsewhere.ctypes.data))
+    loader.clSetKernelExecInfo(ctypes.c_void_p(kernel.int_ptr), 0x11B6, ctypes.c_size_t(8), declared)
+    try:
+        cl.enqueue_nd_range_kernel(queue, kernel, (1,), None)
+    except cl.Error as error:
+        print(cl.status_code.to_string(error.code))
+
+
+def opencl_3():
+    source = SHIFT.replace("tile[me];", "tile[me] + atomic_load((global atomic_int *)out + 9);")
+    shift(cl.Program(context, source).build("-DSTEP=0 -cl-std=CL3.0"))
+
+
 def callback():
     with open("/proc/self/maps") as maps:
         loader = ctypes.CDLL(next(line.split()[-1] for line in maps if "libOpenCL" in line))

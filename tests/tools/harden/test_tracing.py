@@ -69,5 +69,18 @@ def test_each_build_option_goes_to_the_hardener_or_to_the_driver():
     ]
 
 
+def test_an_svm_pointer_reaches_its_whole_allocation_and_undeclared_memory_is_refused():
+    done = traced("shared_memory")
+    assert done.stdout == "[5, 7, 0]\nINVALID_KERNEL_ARGS\n"
+    assert "`links[-2].value` reads 8 bytes at offset -8 of `links`, which has 48 bytes" in done.stderr
+    assert "CL_KERNEL_EXEC_INFO_SVM_PTRS lets it follow stored pointers" in done.stderr
+
+
+def test_a_program_is_hardened_in_the_language_that_it_asks_for():
+    done = traced("opencl_3")
+    assert done.stdout == "[1, 2, 3, 4]\n"
+    assert "updates 4 bytes at offset 36 of `out`" in done.stderr
+
+
 def test_a_builds_callback_can_make_kernels():
     assert traced("callback").stdout == "7 3\n"

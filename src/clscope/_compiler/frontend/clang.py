@@ -76,6 +76,7 @@ def run_clang(
     headers: Mapping[str, bytes] | None = None,
     command: Sequence[str] | None = None,
     triple: str = SPIR,
+    output: int = subprocess.PIPE,
 ) -> CompilerOutput:
     """Run `clang -cc1` on OpenCL C in the device's dialect. The source is its standard input, as it is."""
     if len(source) > limits.SOURCE_BYTES:
@@ -88,7 +89,9 @@ def run_clang(
     dialect = dialect_arguments(options.arguments, options.dialect)
     with _embedded_header_arguments(headers or {}) as embedded:
         arguments = ["-cc1", "-triple", triple, *_LANGUAGE, *later, *embedded, *folders, *dialect, *action]
-        status, data, errors = run_tool([*(command or bundled()), *arguments, "-o", "-", "-"], source)
+        status, data, errors = run_tool(
+            [*(command or bundled()), *arguments, "-o", "-", "-"], source, output=output
+        )
     log = _INCLUDED.sub("", errors).replace(EMBEDDED, "").replace("<stdin>", name)
     if len(log) > limits.LOG_CHARACTERS:
         log = f"{log[: limits.LOG_CHARACTERS]}\n(the rest of the log is left out)\n"
@@ -110,12 +113,17 @@ def bitcode_as_text(bitcode: bytes) -> bytes:
     raise BuildError("error: the LLVM bitcode is for another kind of device, and this one runs `spir64`")
 
 
-def run_tool(command: Sequence[str], given: bytes, tool: str = "the compiler") -> tuple[int, bytes, str]:
-    """Return a tool's exit status, output and error output, unless it breaks down or passes a limit."""
+def run_tool(
+    command: Sequence[str], given: bytes, tool: str = "the compiler", output: int = subprocess.PIPE
+) -> tuple[int, bytes, str]:
+    """Return a tool's exit status, output and error output, unless it breaks down or passes a limit.
+
+    If `output` is a file descriptor, the output goes there instead.
+    """
     pipe = subprocess.PIPE
     try:
         # None of the host's environment reaches the tool: not LD_PRELOAD, and not CPATH.
-        child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env={"LC_ALL": "C"})
+        child = subprocess.Popen(command, stdin=pipe, stdout=output, stderr=pipe, env={"LC_ALL": "C"})
     except (OSError, ValueError) as error:
         raise BuildError(f"error: {tool} cannot be started: {error}") from None
     with child:
@@ -128,7 +136,7 @@ def run_tool(command: Sequence[str], given: bytes, tool: str = "the compiler") -
             ) from None
         finally:
             child.kill()
-    errors = raw_errors.decode(errors="replace")
+    data, errors = data or b"", raw_errors.decode(errors="replace")
     if child.returncode < 0 or child.returncode == os.EX_SOFTWARE:
         raise CompilerCrash(_describe_crash(tool, child.returncode, errors))
     if len(data) > limits.BINARY_BYTES:

@@ -10,9 +10,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from clscope._base.errors import UserError
-from clscope._compiler.frontend.options import quoted
+from clscope._compiler.frontend.options import parse_options, quoted
 from clscope._entry.cli.options import CommandParser, join_dashed_values
-from clscope._tools.harden.harden import default_extensions, harden, read_program
+from clscope._tools.harden.harden import harden, read_program
+from clscope._tools.harden.target import default_extensions
 
 _DESCRIPTION = """\
 Rewrite OpenCL C so that every access stays inside its own object: a stray read gives zero, and a stray
@@ -80,7 +81,8 @@ def _after(flag: str) -> Callable[[str], str]:
 
 def _extensions(options: argparse.Namespace) -> set[str]:
     listed = options.extensions
-    offered = set(default_extensions(options.webcl) if listed is None else listed.replace(",", " ").split())
+    usual = default_extensions(parse_options(" ".join(options.compiler)), webcl=options.webcl)
+    offered = set(usual if listed is None else listed.replace(",", " ").split())
     if unknown := sorted(set(options.disable) - offered):
         raise UserError(f"`{unknown[0]}` cannot be disabled: the extensions are {', '.join(sorted(offered))}")
     return offered - set(options.disable)

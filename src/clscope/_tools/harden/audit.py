@@ -17,6 +17,7 @@ from clscope._ir.module import Function, Module
 from clscope._ir.operations import OPERATIONS, memory_accesses
 from clscope._ir.values import Constant, Operand, Variable
 from clscope._tools.harden.builtins import wrapper_for
+from clscope._tools.harden.builtins_2 import SPACE_QUERIES
 from clscope._tools.harden.provenance import reachable
 from clscope._tools.harden.text import OriginalLine
 
@@ -51,7 +52,8 @@ def _faults(instruction: Instruction, function: Function, addresses: Addresses) 
     elif instruction.op == "builtin":
         name, parameters, _ = instruction.detail
         sampled = any(shape.scalar == "sampler_t" for shape in parameters)
-        if any(shape.space for shape in parameters) or (wrapper_for(name) and not sampled):
+        takes_pointer = any(shape.space for shape in parameters) and name.lstrip("_") not in SPACE_QUERIES
+        if takes_pointer or (wrapper_for(name) and not sampled):
             yield f"this call to `{name}`"
     elif not all(
         access.action != "atomic" and _is_inside(access.pointer, access.extent, function, addresses)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
-from clscope._tools.harden.c_types import CType
+from clscope._tools.harden.builtins_2 import C11_ATOMICS, c11_atomic
 from clscope._tools.harden.helpers import AccessGuard, HelperFunctions
+from clscope._tools.harden.overloads import BuiltinOverload
 
 _VECTOR_ACCESS = re.compile(r"v(load|store)(a?)(?:_half)?(2|3|4|8|16)?(?:_rt[ezpn])?")
 _IMAGE_LIMITS = {
@@ -16,28 +17,10 @@ _IMAGE_LIMITS = {
     "image1d_array_t": ("width", "array_size"),
     "image2d_t": ("width", "height"),
     "image2d_array_t": ("width", "height", "array_size"),
+    "image2d_depth_t": ("width", "height"),
+    "image2d_array_depth_t": ("width", "height", "array_size"),
     "image3d_t": ("width", "height", "depth"),
 }
-
-
-class BuiltinOverload(NamedTuple):
-    """A builtin with the types of one call.
-
-    Its helper takes the bounds of each pointer, and then the builtin's own arguments.
-    """
-
-    name: str
-    types: Sequence[CType]
-    result: CType
-
-    def parameters(self, names: Sequence[str], bounds: Sequence[str] = ("bounds",)) -> list[str]:
-        own = (type.value().spelled(name) for type, name in zip(self.types, names, strict=True))
-        return [*(f"_cls_bounds {name}" for name in bounds), *own]
-
-    def hint(self) -> str:
-        return next(
-            f"{self.name} {t.target.space} {t.target.name}" for t in self.types if t.kind == "pointer"
-        )
 
 
 class BuiltinWrapper(NamedTuple):
@@ -91,7 +74,7 @@ def _async_copy(helpers: HelperFunctions, call: BuiltinOverload) -> str:
     strided = len(call.types) == 5
     element = call.types[0].target.value().spelled()
     body = [
-        "size_t most = (to_bounds.size + from_bounds.size) / sizeof *to + 1;",
+        "size_t most = (_cls_reach(to_bounds) + _cls_reach(from_bounds)) / sizeof *to + 1;",
         "for (size_t n = _cls_item(); n < count && n < most; n += _cls_items()) {",
         f"  {element} value = 0;",
     ]
@@ -134,6 +117,7 @@ _WRAPPERS = {
     r"vloada?(_half)?\d*": BuiltinWrapper(_vector_access, "read"),
     r"vstorea?(_half)?\d*(_rt[ezpn])?": BuiltinWrapper(_vector_access, "write"),
     r"atom(ic)?_(add|sub|xchg|inc|dec|cmpxchg|min|max|and|or|xor)": BuiltinWrapper(_atomic, "atomic"),
+    C11_ATOMICS: BuiltinWrapper(c11_atomic, "atomic"),
     r"fract|frexp|modf|lgamma_r|remquo|sincos": BuiltinWrapper(_second_result, "write"),
     r"async_work_group(_strided)?_copy": BuiltinWrapper(_async_copy, "copy"),
     r"wait_group_events": BuiltinWrapper(_wait),
@@ -141,7 +125,9 @@ _WRAPPERS = {
     r"write_image(f|i|ui|h)": BuiltinWrapper(_pixel_access, "pixel write"),
     r"read_image(f|i|ui|h)": BuiltinWrapper(_pixel_access, "pixel read"),
 }
-_CALLED_BY_HELPERS = re.compile(r"barrier|get_(local|global)_(id|size)|get_image_\w+|printf")
+_CALLED_BY_HELPERS = re.compile(
+    r"barrier|get_(local|global)_(id|size)|get_image_\w+|get_max_sub_group_size|printf"
+)
 
 
 def wrapper_for(name: str) -> BuiltinWrapper | None:

@@ -15,21 +15,24 @@ _SYNONYMS = {
     "unsigned char": "uchar", "unsigned short": "ushort", "unsigned int": "uint", "unsigned long": "ulong",
     "signed char": "char", "_Bool": "bool", "cl_mem_fence_flags": "uint", "__size_t": "size_t",
     "__ptrdiff_t": "ptrdiff_t", "__signed_size_t": "ptrdiff_t", "_Float16": "half", "__fp16": "half",
+    "enum memory_order": "memory_order", "enum memory_scope": "memory_scope",
 }  # fmt: skip
-_SPACES = {"__global": "global", "__local": "local", "__constant": "constant", "__private": "private"}
+_SPACES = {f"__{space}": space for space in ("global", "local", "constant", "private", "generic")}
 _QUALIFIERS = ("const", "volatile", "restrict", "__restrict", "__read_only", "__write_only", "__read_write")
 _VECTOR = re.compile(r"([a-z]+)(2|3|4|8|16)")
+_ATOMIC = re.compile(r"_Atomic\(([\w ]+)\)")
+_OPAQUE = re.compile(r"image(1d(_buffer|_array)?|2d(_array)?(_depth)?|3d)_t|sampler_t|event_t")
 _ATTRIBUTE = re.compile(r"__attribute__\(\((\w+)(?:\(([^()]*)\))?\)\)")
 
 
 class UnknownType(Exception):
-    """A type that is no part of OpenCL C 1.2."""
+    """A type that the hardener does not know, such as a pipe."""
 
 
 class CType(NamedTuple):
     """A type without typedefs. A vector's `name` is its lanes'; an array's space is that of its elements."""
 
-    kind: Literal["scalar", "vector", "record", "opaque", "pointer", "array", "function"]
+    kind: Literal["scalar", "vector", "atomic", "record", "opaque", "pointer", "array", "function"]
     name: str = ""
     length: int | None = None
     inner: CType | None = None
@@ -74,14 +77,17 @@ class CType(NamedTuple):
     def pointer(self) -> CType:
         return CType("pointer", inner=self)
 
-    def spelled(self, declarator: str = "") -> str:
-        words = [] if self.space == "private" else [f"__{self.space}"]
+    def spelled(self, declarator: str = "", *, pointed_to: bool = False) -> str:
+        """Return a declaration. With no space named, an object is private, and a target generic."""
+        words = [] if self.space == ("generic" if pointed_to else "private") else [f"__{self.space}"]
         words += sorted(self.qualifiers - {"restrict", "__restrict"})
         if self.kind == "array" and not self.alias:
             inner = f"({declarator})" if declarator.startswith("*") else declarator
-            return self.target.spelled(f"{inner}[{'' if self.length is None else self.length}]")
+            return self.target.spelled(
+                f"{inner}[{'' if self.length is None else self.length}]", pointed_to=pointed_to
+            )
         if self.kind == "pointer" and not self.alias:
-            return self.target.spelled("*" + " ".join([*words, declarator]))
+            return self.target.spelled("*" + " ".join([*words, declarator]), pointed_to=True)
         name = self.alias or (f"{self.name}{self.length}" if self.kind == "vector" else self.name)
         return " ".join([*words, name, declarator]).strip()
 
@@ -102,6 +108,7 @@ class CType(NamedTuple):
 def read_type(printed: str, names: Mapping[str, CType]) -> CType:
     """Read a type. `names` holds the typedefs and enums in scope."""
     lanes = [count for name, count in _ATTRIBUTE.findall(printed) if name == "ext_vector_type"]
+    printed = _ATOMIC.sub(lambda found: f"atomic_{_SYNONYMS.get(found[1], found[1])}", printed)
     words = re.findall(r"[\w$]+|\S", _ATTRIBUTE.sub("", printed))
     count = next((place for place, word in enumerate(words) if word in ("*", "(", "[")), len(words))
     base = _named(" ".join(w for w in words[:count] if w not in _SPACES and w not in _QUALIFIERS), names)
@@ -114,13 +121,19 @@ def _named(name: str, names: Mapping[str, CType]) -> CType:
     if name in names:
         return names[name]
     name = _SYNONYMS.get(name, name)
-    if name in SCALAR_SIZES or name in (*_ADDRESS_SIZED, "bool", "void"):
+    if name in SCALAR_SIZES or name in (*_ADDRESS_SIZED, "bool", "void", "memory_order", "memory_scope"):
         return CType("scalar", name)
     if (vector := _VECTOR.fullmatch(name)) and vector[1] in SCALAR_SIZES:
         return CType("vector", vector[1], int(vector[2]))
     if re.fullmatch(r"(struct|union) \S+", name):
         return CType("record", name)
-    if re.fullmatch(r"image\w+_t|sampler_t|event_t", name):
+    if name.startswith("atomic_") and name.removeprefix("atomic_") in (
+        *SCALAR_SIZES,
+        *_ADDRESS_SIZED,
+        "flag",
+    ):
+        return CType("atomic", name)
+    if _OPAQUE.fullmatch(name):
         return CType("opaque", name)
     raise UnknownType(name)
 

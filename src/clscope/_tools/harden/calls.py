@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from clscope._tools.harden import builtins
+from clscope._tools.harden.builtins_2 import with_indices_limited
 from clscope._tools.harden.operands import OperandRewriter
+from clscope._tools.harden.overloads import BuiltinOverload
 from clscope._tools.harden.places import sequence
 from clscope._tools.harden.syntax import AstNode
 
@@ -18,7 +20,8 @@ def call(rewriter: OperandRewriter, node: AstNode) -> tuple[str, str]:
     wrapper = None if callee else builtins.wrapper_for(name)
     types = [syntax.type(argument) for argument in arguments] if callee or wrapper else []
     if not callee and (not wrapper or any(type.name == "sampler_t" for type in types)):
-        return rewriter.spliced(node, [(argument, rewriter.value(argument)) for argument in arguments]), ""
+        values = with_indices_limited(name, [rewriter.value(argument) for argument in arguments])
+        return rewriter.spliced(node, zip(arguments, values, strict=True)), ""
     setup = []
     bounds = []
     texts = []
@@ -32,7 +35,14 @@ def call(rewriter: OperandRewriter, node: AstNode) -> tuple[str, str]:
             texts.append(rewriter.value(argument))
     result = ""
     if wrapper:
-        name = wrapper.define(plan.helpers, builtins.BuiltinOverload(name, types, syntax.type(node)))
+        constants = {
+            place: written.name
+            for place, written in enumerate(argument.as_written() for argument in arguments)
+            if written.kind == "DeclRefExpr"
+            and written.name.startswith("memory_")
+            and not syntax.declaration(written)
+        }
+        name = wrapper.define(plan.helpers, BuiltinOverload(name, types, syntax.type(node), constants))
         texts = [
             *bounds,
             *texts,

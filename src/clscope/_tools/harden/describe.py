@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from clscope._tools.harden import runtime
-from clscope._tools.harden.functions import REPORT_PARAMETERS, size_parameter
+from clscope._tools.harden.functions import REPORT_PARAMETERS, offset_parameters, size_parameter
 from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.program import parameters
 from clscope._tools.harden.syntax import AstNode
@@ -22,6 +22,10 @@ def describe(plan: RewritePlan) -> dict[str, Any]:
     else:
         kernels = {kernel.name: {"arguments": _arguments(plan, kernel)} for kernel in plan.program.kernels}
         description = {"format": FORMAT, "kernels": kernels}
+        if plan.target.language_option:
+            description["build_options"] = plan.target.language_option
+        if "global" in plan.provenance.lookup_spaces:
+            description["follows_stored_pointers"] = True
     if plan.report:
         description["report"] = {
             "bytes": runtime.RECORD_BYTES * (1 + len(plan.numbering.sites)),
@@ -77,10 +81,8 @@ def _facts(plan: RewritePlan, parameter: AstNode) -> dict[str, Any]:
         name = type.target.value()._replace(alias="").spelled("*")
         return {"type": name, "address_space": type.target.space}
     if type.is_image:
-        return {
-            "type": type.name,
-            "access": "write_only" if "__write_only" in type.qualifiers else "read_only",
-        }
+        access = next((each for each in ("write_only", "read_write") if f"__{each}" in type.qualifiers), None)
+        return {"type": type.name, "access": access or "read_only"}
     return {"type": type.value()._replace(alias="").spelled()}
 
 
@@ -91,6 +93,9 @@ def _arguments(plan: RewritePlan, kernel: AstNode) -> list[dict[str, Any]]:
         if plan.syntax.is_pointer(parameter):
             name = decoded(size_parameter(plan, parameter))
             arguments.append({"index": len(arguments), "name": name, "type": "ulong", "size_of": index})
+    for parameter, name in offset_parameters(plan, kernel).items():
+        entry = {"name": decoded(name), "type": "ulong", "offset_of": own.index(parameter)}
+        arguments.append({"index": len(arguments), **entry})
     if plan.report:
         index = len(arguments)
         (buffer, size) = REPORT_PARAMETERS

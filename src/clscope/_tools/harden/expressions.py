@@ -15,6 +15,7 @@ from clscope._tools.harden.helpers import AccessStep
 from clscope._tools.harden.places import AccessPath, BoundedPointer, grouped, is_simple, sequence
 from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.program import is_access, is_kernel, is_printed, takes_address
+from clscope._tools.harden.runtime_bounds import IN_GENERIC, SPACE_BITS, converted
 from clscope._tools.harden.samplers import sampler_text
 from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.temporaries import Temporaries
@@ -107,7 +108,12 @@ class ExpressionRewriter:
                 (part, inner.text if part is operands[0] else self.value(part)) for part in node.children
             ]
             at_start = inner.at_start and (node.kind == "ParenExpr" or node.op == "NoOp")
-            return inner._replace(text=self.spliced(node, parts), at_start=at_start)
+            bounds = inner.bounds
+            if self.plan.target.has_generic_pointers:
+                bounds = converted(
+                    bounds, syntax.type(operands[0]).target.space, syntax.type(node).target.space
+                )
+            return BoundedPointer(inner.setup, self.spliced(node, parts), bounds, at_start)
         if variable := self._provenance.variable_read(node):
             bounds = self._while_alive(temporaries.bounds(variable), node)
             if node.op == "=":
@@ -117,12 +123,10 @@ class ExpressionRewriter:
         if self._program.callee(node):
             call, bounds = calls.call(self, node)
             return BoundedPointer([f"{held} = {call}"], held, self._while_alive(bounds, node))
-        slots = self.plan.numbering.ranges.get(syntax.type(node).target.space)
-        if slots is None:
+        space = syntax.type(node).target.space
+        if not self._provenance.lookup_spaces.issuperset(IN_GENERIC if space == "generic" else [space]):
             raise syntax.refusal(node, "the object that this pointer points into cannot be found")
-        bounds = (
-            f"_cls_find(_cls, {slots.start}, {slots.stop}, (_cls_size){held}, {temporaries.living(node)})"
-        )
+        bounds = f"_cls_find(_cls, {SPACE_BITS[space]}, (_cls_size){held}, {temporaries.living(node)})"
         return BoundedPointer([f"{held} = {self._argument(node)}"], held, bounds)
 
     def _is_kernels_argument(self, variable: AstNode) -> bool:
@@ -132,7 +136,7 @@ class ExpressionRewriter:
         return self._provenance.never_changes(variable)
 
     def _while_alive(self, bounds: str, node: AstNode) -> str:
-        if self._provenance.liveness_bits and self._syntax.type(node).target.space == "private":
+        if self._provenance.liveness_bits and self._syntax.type(node).target.space in ("private", "generic"):
             return f"_cls_alive({bounds}, {self.temporaries.living(node)})"
         return bounds
 
@@ -152,7 +156,7 @@ class ExpressionRewriter:
         setup = place.root.setup
         bounds = place.root.bounds
         if place.object_node in self._provenance.published and place.object_node in self.plan.numbering.slots:
-            setup = [*setup, f"_cls_publish(_cls, {self.plan.numbering.slots[place.object_node]}, {bounds})"]
+            setup = [*setup, self.plan.numbering.publishing(place.object_node, bounds)]
         return BoundedPointer(setup, place.text() if node.op != "&" else f"&{place.text()}", bounds)
 
     def place(self, node: AstNode) -> AccessPath:

@@ -10,6 +10,7 @@ from clscope._tools.harden.temporaries import Temporaries
 from clscope._tools.harden.text import TextEdit, generated
 
 REPORT_PARAMETERS = ("_cls_report", "_cls_report_size")
+_MOST_OFFSETS = 32  # with more, a kernel's arguments may pass the 1,024 bytes that every device takes
 
 
 def size_parameter(plan: RewritePlan, parameter: AstNode) -> str:
@@ -18,6 +19,14 @@ def size_parameter(plan: RewritePlan, parameter: AstNode) -> str:
     assert function
     name = plan.spelling(parameter) if parameter.name else str(parameters(function).index(parameter))
     return f"_wcl_{name}_size" if plan.webcl else f"_cls_{name}_bytes"
+
+
+def offset_parameters(plan: RewritePlan, kernel: AstNode) -> dict[AstNode, str]:
+    """Name the parameters through which the host says how far each pointer is into its memory."""
+    pointers = [p for p in _pointers(plan, kernel) if plan.syntax.type(p).target.space != "local"]
+    if not plan.offsets or plan.webcl or len(pointers) > _MOST_OFFSETS:
+        return {}
+    return {each: size_parameter(plan, each).removesuffix("bytes") + "offset" for each in pointers}
 
 
 def rewritten(plan: RewritePlan, function: AstNode, *, as_kernel: bool) -> list[TextEdit]:
@@ -96,6 +105,7 @@ def _kernel_head(plan: RewritePlan, kernel: AstNode) -> list[TextEdit]:
             )
         else:
             added.append(f"ulong {size_parameter(plan, parameter)}")
+    added += [f"ulong {name}" for name in offset_parameters(plan, kernel).values()]
     if plan.report:
         added += [f"__global uint *{REPORT_PARAMETERS[0]}", f"ulong {REPORT_PARAMETERS[1]}"]
     return edits + _appended(plan, kernel, added)
@@ -136,12 +146,8 @@ def _helper_opening(plan: RewritePlan, function: AstNode) -> list[str]:
         for object_node in plan.provenance.published
         if object_node.enclosing("FunctionDecl") is function
     ]
-    slots = plan.numbering.slots
-    return [
-        f"_cls_publish(_cls, {slots[object_node]}, _CLS_NOTHING);"
-        for object_node in own
-        if object_node in slots
-    ]
+    numbering = plan.numbering
+    return [f"{numbering.publishing(each, '_CLS_NOTHING')};" for each in own if each in numbering.slots]
 
 
 def _kernel_opening(plan: RewritePlan, temporaries: Temporaries, kernel: AstNode) -> list[str]:
@@ -166,7 +172,10 @@ def _kernel_opening(plan: RewritePlan, temporaries: Temporaries, kernel: AstNode
             size += " * 2" if target.kind == "scalar" and target.name == "half" else f" * sizeof *{name}"
         objects[parameter] = bounds = temporaries.parameter_bounds(parameter)
         number = numbering.number(parameter, argument=index)
-        lines.append(f"_cls_bounds {bounds} = _cls_argument((_cls_size){name}, {size}, {number});")
+        start, whole = f"(_cls_size){name}", size
+        if before := offset_parameters(plan, kernel).get(parameter):
+            start, whole = f"{start} - {before}", f"{before} + {size}"
+        lines.append(f"_cls_bounds {bounds} = _cls_argument({start}, {whole}, {number});")
         cleared += [f"{name}, {size}"] if target.space == "local" else []
     # Local variables come first, so that no work-item can return before the barrier after the clearing.
     for variable in _local_variables(plan, kernel):
@@ -178,10 +187,8 @@ def _kernel_opening(plan: RewritePlan, temporaries: Temporaries, kernel: AstNode
         lines.append(f"{declaration_of(plan, variable)};")
         objects[variable] = numbering.bounds_of(variable, name)
         cleared.append(f"&{name}, sizeof {name}")
-    lines += [
-        f"_cls_publish(_cls, {numbering.slots[o]}, {b});" for o, b in objects.items() if o in numbering.slots
-    ]
-    lines += ["_cls_publish_constants(_cls);"] if "constant" in numbering.ranges else []
+    lines += [f"{numbering.publishing(o, bounds)};" for o, bounds in objects.items() if o in numbering.slots]
+    lines += ["_cls_publish_shared(_cls);"] if numbering.shared else []
     if cleared and plan.clear_local:
         lines += [*(f"_cls_clear({memory});" for memory in cleared), "_cls_cleared();"]
     return lines

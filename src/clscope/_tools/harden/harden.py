@@ -14,7 +14,6 @@ from clscope._base.errors import BuildError
 from clscope._compiler.frontend import limits
 from clscope._compiler.frontend.binary import is_binary
 from clscope._compiler.frontend.build import build_source
-from clscope._compiler.frontend.clang import EXTENSIONS
 from clscope._compiler.frontend.options import (
     CompileOptions,
     parse_options,
@@ -26,14 +25,16 @@ from clscope._tools.harden import webcl as webcl_policy
 from clscope._tools.harden.audit import audit
 from clscope._tools.harden.describe import describe, header
 from clscope._tools.harden.plan import RewritePlan
-from clscope._tools.harden.preprocess import device_macros, name_types, preprocess, run_with_header
+from clscope._tools.harden.preprocess import name_types, preprocess, run_with_header
 from clscope._tools.harden.program import ParsedProgram
 from clscope._tools.harden.result import Hardened
 from clscope._tools.harden.rewrite import rewrite
 from clscope._tools.harden.syntax import SyntaxTree
+from clscope._tools.harden.target import Target, target_for
 from clscope._tools.harden.text import OriginalLine
+from clscope._tools.harden.tree_dump import DEEPEST, too_deep
 
-_STACK_DEPTH = 12_000
+_STACK_DEPTH = 10 * DEEPEST  # a level of the tree takes a few calls
 _DEEP = threading.RLock()
 
 
@@ -46,12 +47,14 @@ def harden(
     report: bool = False,
     webcl: bool = False,
     extensions: Iterable[str] | None = None,
+    offsets: bool = False,
 ) -> Hardened:
     """Rewrite OpenCL C, or the file at a `Path`, so that it cannot leave its memory, or raise `BuildError`.
 
     `options` are those of clBuildProgram, as one string or as words, and `headers` are found by their names.
     With `report`, each kernel takes a buffer in which it records bad accesses. `webcl` gives the WebCL
     Validator's arguments, header and restrictions. `extensions` are the target device's, for `#ifdef`s.
+    With `offsets`, a kernel is also told how far into its memory each global pointer is, as SVM needs.
     """
     if isinstance(source, os.PathLike):
         name = os.fspath(source)
@@ -65,31 +68,38 @@ def harden(
         raise BuildError(f"{name}: error: this is a compiled program, and only OpenCL C can be hardened")
     data = data.removeprefix(codecs.BOM_UTF8)
     parsed = parse_options(options if isinstance(options, str) else " ".join(map(quoted, options)))
-    offered = frozenset(default_extensions(webcl) if extensions is None else extensions)
+    target = target_for(parsed, extensions, name, webcl=webcl)
+    parsed = parsed._replace(dialect=target.dialect())
     if webcl:
         webcl_policy.refuse_includes(data, name)
-    text = preprocess(data, parsed, name, offered, headers or {})
+    text = preprocess(data, parsed, name, target.macros(), headers or {})
     if webcl:
-        policy.refuse(text, webcl_policy.text_objections(text, offered))
+        policy.refuse(text, webcl_policy.text_objections(text, target.offers))
     builtins = webcl_policy.declarations() if webcl else ""
     # The original is compiled too, so that errors and warnings are shown in the author's own text.
-    log = run_with_header(
-        data, device_macros(offered) + builtins, ["-fsyntax-only"], parsed, name, headers
-    ).log
+    log = run_with_header(data, target.macros() + builtins, ["-fsyntax-only"], parsed, name, headers).log
     text = name_types(policy.vetted(text))
     with _deep_stack(name):
-        program = ParsedProgram(SyntaxTree(text, parsed, name, builtins))
+        syntax = SyntaxTree(text, parsed, name, builtins)
+        if plainer := syntax.without_selections():
+            text, syntax = plainer, SyntaxTree(plainer, parsed, name, builtins)
+        program = ParsedProgram(syntax)
         policy.refuse(
             text, [*policy.objections(program), *(webcl_policy.objections(program) if webcl else ())]
         )
         defined = {word.partition("=")[0] for word in parsed.arguments}
         plan = RewritePlan(
-            program, report=report, webcl=webcl, clear_local="cl_khr_initialize_memory" not in defined
+            program,
+            target,
+            report=report,
+            webcl=webcl,
+            offsets=offsets,
+            clear_local="cl_khr_initialize_memory" not in defined,
         )
         lines = rewrite(plan)
         description = describe(plan)
     output = "".join(f"{line}\n" for line, _ in lines).encode("latin-1")
-    _check(output, parsed, [origin for _, origin in lines])
+    _check(output, parsed, target, [origin for _, origin in lines])
     return Hardened(
         header(description) + output.decode(errors="surrogateescape"),
         description,
@@ -106,14 +116,12 @@ def read_program(path: str | int) -> bytes:
         raise BuildError(f"{path}: {error.strerror}") from None
 
 
-def default_extensions(webcl: bool) -> tuple[str, ...]:
-    return webcl_policy.EXTENSIONS if webcl else EXTENSIONS
-
-
-def _check(output: bytes, options: CompileOptions, origins: list[OriginalLine]) -> None:
+def _check(output: bytes, options: CompileOptions, target: Target, origins: list[OriginalLine]) -> None:
     dialect = " ".join(word for word in options.arguments if word == "-cl-single-precision-constant")
     try:
-        module = build_source(output, f"-w {dialect}").module
+        module = build_source(
+            output, f"-w {dialect} {target.language_option}", dialect=options.dialect
+        ).module
     except BuildError as error:
         found = re.search(rf"^{UNNAMED}:(\d+):[\d:]* (?:fatal )?error: (.*)", str(error), re.MULTILINE)
         file, line = origins[min(int(found[1]), len(origins)) - 1] if found else origins[0]
@@ -131,6 +139,6 @@ def _deep_stack(name: str) -> Iterator[None]:
         try:
             yield
         except RecursionError:
-            raise BuildError(f"{name}: error: an expression is nested too deeply to be hardened\n") from None
+            raise too_deep(name) from None
         finally:
             sys.setrecursionlimit(usual)

@@ -14,6 +14,11 @@ from typing import Literal, NamedTuple
 from clscope._tools.harden.c_types import CType
 
 _SITE_PARAMETERS = ["_cls_context *context", "uint site", "uint line"]
+# For an argument that may point into the middle of its memory: the elements before it, and those after.
+_BEFORE = "((size_t)p - bounds.start) / sizeof p[0]"
+_AMONG_THE_ELEMENTS = (
+    f"(ulong)i + {_BEFORE} < {_BEFORE} + (bounds.start + bounds.size - (size_t)p) / sizeof p[0]"
+)
 
 
 class AccessStep(NamedTuple):
@@ -36,22 +41,25 @@ class AccessGuard(NamedTuple):
     address: str
     size: str
     bounds: str = "bounds"
-    alignment: str = ""  # what the address in `p` must be a multiple of
+    alignment: str = ""  # what the address in `pointer` must be a multiple of
+    pointer: str = "p"
 
     def misaligned(self) -> str:
-        return f"(size_t)p % ({self.alignment}) != 0" if self.alignment else "0"
+        return f"(size_t){self.pointer} % ({self.alignment}) != 0" if self.alignment else "0"
 
     def test(self) -> str:
         """Join the conditions without branches, which would keep a loop from being vectorised."""
-        terms = [*self.conditions, *([f"(size_t)p % ({self.alignment}) == 0"] if self.alignment else [])]
+        aligned = [f"(size_t){self.pointer} % ({self.alignment}) == 0"] if self.alignment else []
+        terms = [*self.conditions, *aligned]
         return " & ".join(t if len(terms) == 1 or t.startswith("_cls_") else f"({t})" for t in terms)
 
 
 class HelperFunctions:
     """The helpers of one program. Each is written once, ahead of the first function that needs it."""
 
-    def __init__(self, report: bool) -> None:
+    def __init__(self, report: bool, offsets: bool) -> None:
         self.report = report
+        self._offsets = offsets
         self._names: dict[str, str] = {}
         self._not_yet_emitted: list[str] = []
 
@@ -132,10 +140,14 @@ class HelperFunctions:
             conditions, start + offsets, f"sizeof {first}", alignment="" if at_start else root.alignment()
         )
         if at_start and first == "p[0]" and not steps[0].bound:
-            conditions[0] = "(ulong)i < bounds.size / sizeof p[0]"
+            conditions[0] = _AMONG_THE_ELEMENTS if self._offsets else "(ulong)i < bounds.size / sizeof p[0]"
         elif not (at_start and all(step.bound for step in steps if step.kind == "element")):
             conditions.insert(0, f"_cls_inside(bounds, {guard.address}, {guard.size})")
-        parameters = ["_cls_bounds bounds", root.spelled("*p"), *(f"long {index}" for index in indices)]
+        parameters = [
+            "_cls_bounds bounds",
+            root.pointer().spelled("p"),
+            *(f"long {index}" for index in indices),
+        ]
         members = " ".join(step.text for step in steps if step.kind in ("member", "swizzle"))
         hint = f"{root.space} {root.leaf.value().spelled().removeprefix('struct')} {members}"
         if not store:

@@ -6,6 +6,7 @@ from typing import Any
 
 from clscope._tools.harden.program import ParsedProgram, parameters
 from clscope._tools.harden.provenance import Provenance
+from clscope._tools.harden.runtime_bounds import SPACE_BITS
 from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.text import decoded
 
@@ -14,7 +15,7 @@ class Numbering:
     """The numbers, from 1, by which a report names objects and sites (accesses in the source).
 
     `objects` and `sites` are in the form that the JSON description gives them. `slots` has each object's
-    index in the lookup table, and `ranges` the indices of each address space.
+    index in the lookup table, and `shared` lists those of them that are at program scope.
     """
 
     def __init__(self, program: ParsedProgram, provenance: Provenance) -> None:
@@ -25,23 +26,31 @@ class Numbering:
         self._numbers: dict[AstNode, int] = {}
         self._site_numbers: dict[tuple[AstNode, str], int] = {}
         self.strings = {node: f"_cls_string_{number}" for number, node in enumerate(provenance.strings, 1)}
-        defined = [node for node in syntax.top if node.kind == "VarDecl" and node.initialiser]
-        self.constants = [*(node for node in defined if syntax.type(node).kind != "opaque"), *self.strings]
+        defined = {
+            node.name: node
+            for node in syntax.top
+            if node.kind == "VarDecl" and (node.initialiser or node.data.get("storageClass") != "extern")
+        }
+        everywhere = [*(n for n in defined.values() if syntax.type(n).kind != "opaque"), *self.strings]
 
         self.slots: dict[AstNode, int] = {}
-        self.ranges: dict[str, range] = {}
+        self._spaces: dict[AstNode, str] = {}
         self.table_size = 0
         for space in sorted(provenance.lookup_spaces):
-            shared = {"constant": self.constants, "private": provenance.published}.get(space, [])
+            common = [node for node in everywhere if syntax.type(node).space == space]
+            common = provenance.published if space == "private" else common
             first = self.table_size
             # Only one kernel runs at a time, so the objects of different kernels share slots.
             for kernel in program.kernels:
-                object_nodes = [*shared, *self._owned(kernel, space)]
-                self.slots.update(
-                    {object_node: first + place for place, object_node in enumerate(object_nodes)}
-                )
-                self.table_size = max(self.table_size, first + len(object_nodes))
-            self.ranges[space] = range(first, self.table_size)
+                for slot, object_node in enumerate([*common, *self._owned(kernel, space)], first):
+                    self.slots[object_node], self._spaces[object_node] = slot, space
+                    self.table_size = max(self.table_size, slot + 1)
+        self.shared = [node for node in everywhere if node in self.slots]
+
+    def publishing(self, object_node: AstNode, bounds: str) -> str:
+        """Return the call that puts an object's bounds in its slot."""
+        space = SPACE_BITS[self._spaces[object_node]]
+        return f"_cls_publish(_cls, {self.slots[object_node]}, {space}, {bounds})"
 
     def _owned(self, kernel: AstNode, space: str) -> list[AstNode]:
         """Return a kernel's pointer parameters and variables of one address space, other than private."""
@@ -51,7 +60,11 @@ class Numbering:
         pointers = [
             p for p in parameters(kernel) if type(p).kind == "pointer" and type(p).target.space == space
         ]
-        variables = [node for node in kernel.walk() if node.kind == "VarDecl" and type(node).kind != "opaque"]
+        variables = [
+            node
+            for node in kernel.walk()
+            if node.kind == "VarDecl" and type(node).kind != "opaque" and type(node).space != "global"
+        ]
         return [*pointers, *(variable for variable in variables if type(variable).space == space)]
 
     def bounds_of(self, object_node: AstNode, name: str) -> str:

@@ -8,6 +8,7 @@ from clscope._tools.harden.numbering import Numbering
 from clscope._tools.harden.program import ParsedProgram, is_kernel
 from clscope._tools.harden.provenance import Provenance
 from clscope._tools.harden.syntax import AstNode
+from clscope._tools.harden.target import Target
 
 
 class RewritePlan:
@@ -17,15 +18,26 @@ class RewritePlan:
     objects.
     """
 
-    def __init__(self, program: ParsedProgram, *, report: bool, webcl: bool, clear_local: bool) -> None:
+    def __init__(
+        self,
+        program: ParsedProgram,
+        target: Target,
+        *,
+        report: bool,
+        webcl: bool,
+        offsets: bool,
+        clear_local: bool,
+    ) -> None:
         self.program = program
         self.syntax = program.syntax
+        self.target = target
         self.report = report
+        self.offsets = offsets
         self.webcl = webcl
         self.clear_local = clear_local
         self.provenance = Provenance(program)
         self.numbering = Numbering(program, self.provenance)
-        self.helpers = HelperFunctions(report)
+        self.helpers = HelperFunctions(report, offsets)
         self.has_context = report or bool(self.provenance.lookup_spaces)
         self.renamed: dict[AstNode, str] = dict(self.numbering.strings)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from clscope._base.errors import BuildError
 from clscope._tools.harden.builtins import is_relied_on, wrapper_for
+from clscope._tools.harden.builtins_2 import SPACE_QUERIES
 from clscope._tools.harden.preprocess import is_drivers_number
 from clscope._tools.harden.program import ParsedProgram
 from clscope._tools.harden.syntax import AstNode, SyntaxTree
@@ -33,7 +34,8 @@ _NAMED = {
     "AsmLabelAttr": "an assembly label",
     "StmtExpr": "a statement expression",
     "BinaryConditionalOperator": "`?:` without its middle operand",
-    "GenericSelectionExpr": "`_Generic`",
+    "BlockExpr": "a block, as device-side enqueue takes,",
+    "BlockDecl": "a block, as device-side enqueue takes,",
     "IndirectGotoStmt": "a computed `goto`",
     "AddrLabelExpr": "the address of a label",
 }
@@ -52,6 +54,7 @@ _HARMLESS = (
     "__builtin_huge_valf",
     "__builtin_huge_val",
 )
+_PIPES_AND_ENQUEUE = re.compile(r"\w*_pipe(_\w+)?|enqueue_(kernel|marker)|get_kernel_\w+|get_default_queue")
 _CONVERSION = re.compile(r"%[-+ #0]*\d*(?:\.\d*)?(?:v(\d+))?(hh|hl|h|l)?(.?)", re.DOTALL)
 
 
@@ -79,7 +82,7 @@ def vetted(text: PreprocessedText) -> PreprocessedText:
         elif word == "_Noreturn":
             edits.append(TextEdit(token.start, token.end, ""))
         elif word == "[" and text.word(index + 1) == "[":
-            objections.append((token.start, "`[[attributes]]` are no part of OpenCL C 1.2"))
+            objections.append((token.start, "`[[attributes]]` are no part of OpenCL C"))
         elif word in ("__attribute__", "__attribute"):
             for attribute in text.outer_tokens(index + 3):
                 name = attribute.text.strip("_")
@@ -100,7 +103,7 @@ def objections(program: ParsedProgram) -> Iterator[Objection]:
         for node in top.walk():
             if node.kind in _NAMED or (node.kind not in _UNDERSTOOD and not node.kind.endswith("Attr")):
                 what = _NAMED.get(node.kind, f"this construct ({node.kind})")
-                yield max(node.start, top.start), f"{what} is no part of OpenCL C 1.2, and cannot be checked"
+                yield max(node.start, top.start), f"{what} cannot be checked"
             elif node.kind == "CallExpr":
                 yield from ((node.start, reason) for reason in _call_faults(program, node))
             elif node.kind == "DeclRefExpr" and not node.enclosing("EnumDecl", "AlignedAttr"):
@@ -128,6 +131,10 @@ def _call_faults(program: ParsedProgram, call: AstNode) -> Iterator[str]:
         yield from _printf_faults(syntax, arguments)
     elif named.name.startswith("__") and named.name not in _HARMLESS:
         yield f"`{named.name}` belongs to the compiler, not to OpenCL C, and cannot be checked"
+    elif _PIPES_AND_ENQUEUE.fullmatch(named.name):
+        yield f"`{named.name}` cannot be checked, nor can any use of pipes or device-side enqueue"
+    elif named.name in SPACE_QUERIES:
+        return
     elif not wrapper_for(named.name) and any(syntax.is_pointer(argument) for argument in arguments):
         yield f"`{named.name}` takes a pointer, and is not a builtin that can be checked"
 

@@ -7,13 +7,13 @@ tree has plain offsets all the same, `declarations` makes each of those a consta
 from __future__ import annotations
 
 import re
+import subprocess
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from clscope._compiler.frontend.clang import EMBEDDED, EXTENSIONS, PRELUDE, CompilerOutput, run_clang
-from clscope._compiler.frontend.dialect import Dialect
+from clscope._compiler.frontend.clang import EMBEDDED, PRELUDE, PRELUDE_2, CompilerOutput, run_clang
 from clscope._compiler.frontend.options import CompileOptions
 from clscope._tools.harden.c_types import SCALAR_SIZES
 from clscope._tools.harden.text import OriginalLine, PreprocessedText, TextEdit
@@ -26,8 +26,6 @@ Headers = Mapping[str, bytes]
 _KEPT = re.compile(
     r"as_\w+|CLK_\w+|M_\w+|FP_ILOGB\w+|(?:FLT|DBL)_(?:MAX|MIN|EPSILON)|MAXFLOAT|HUGE_VALF?|INFINITY|NAN"
 )
-_OURS_ALONE = ("__SPIR__", "__SPIR64__", "__SPIR", "__SPIR64", "cl_khr_spir", "cl_khr_il_program")
-_DIALECT = Dialect((1, 2), ("cl_khr_icd", *EXTENSIONS))  # hardened programs are for any OpenCL 1.2 device
 _MARKER = re.compile(r'# (\d+) "(.*)"[ \d]*')
 # A literal, or in UTF-8 one of the characters that clang takes for a space, such as a no-break space.
 _WIDE_SPACE = re.compile(
@@ -46,27 +44,19 @@ def run_with_header(
     options: CompileOptions,
     name: str,
     others: Headers | None = None,
+    output: int = subprocess.PIPE,
 ) -> CompilerOutput:
     forced = (f"{EMBEDDED}clscope-harden.h", *options.forced)  # the author's are part of the program
     headers = {**(others or {}), "clscope-harden.h": header.encode()}
-    return run_clang(source, action, options._replace(forced=forced, dialect=_DIALECT), name, headers)
-
-
-def device_macros(extensions: Collection[str]) -> str:
-    """Return a header that leaves defined just the extensions that the target device has."""
-    absent = [macro for macro in (*_OURS_ALONE, *EXTENSIONS) if macro not in extensions]
-    present = [macro for macro in sorted(extensions) if macro.isidentifier()]
-    return "".join(
-        [*(f"#undef {m}\n" for m in absent), *(f"#ifndef {m}\n#define {m} 1\n#endif\n" for m in present)]
-    )
+    return run_clang(source, action, options._replace(forced=forced), name, headers, output=output)
 
 
 def preprocess(
-    source: bytes, options: CompileOptions, name: str, extensions: Collection[str], headers: Headers
+    source: bytes, options: CompileOptions, name: str, device_macros: str, headers: Headers
 ) -> PreprocessedText:
-    """Expand a program as a device with these extensions would."""
-    lines = [f"#undef {macro}\n#define {macro} {macro}" for macro in kept_macros()]
-    header = device_macros(extensions) + "\n".join([*lines, BOUNDARY, ""])
+    """Expand a program as a device would whose extensions the header `device_macros` defines."""
+    lines = [f"#ifdef {macro}\n#undef {macro}\n#define {macro} {macro}\n#endif" for macro in kept_macros()]
+    header = device_macros + "\n".join([*lines, BOUNDARY, ""])
     output = run_with_header(source, header, ["-w", "-E"], options, name, headers).data.decode("latin-1")
     kept: list[str] = []
     origins: list[OriginalLine] = []
@@ -89,7 +79,8 @@ def preprocess(
 @cache
 def kept_macros() -> dict[str, str]:
     """Return the macros that stay as names, each with the value that clscope's own device gives it."""
-    defined = re.findall(r"^#define (\w+)(?:\(x\))? (.*)$", Path(PRELUDE).read_text("utf-8"), re.MULTILINE)
+    preludes = "".join(Path(path).read_text("utf-8") for path in (PRELUDE, PRELUDE_2))
+    defined = re.findall(r"^#define (\w+)(?:\(x\))? (.*)$", preludes, re.MULTILINE)
     return {name: value for name, value in defined if _KEPT.fullmatch(name) and not name.endswith("_H")}
 
 

@@ -1,7 +1,7 @@
 """Finds which objects each pointer may point into, and so how its bounds are known.
 
 A pointer in a variable, a parameter or a result carries its bounds in a second variable. One that has been
-through memory or an integer has none, so they are looked up by its address, in a table of the kernel's
+through memory or an integer has none, so its accesses are checked against a table of the kernel's
 objects. To *publish* an object is to put it in that table.
 
 A private object is *short-lived* if a pointer to it may outlive it. Each of those has one bit of a `ulong`.
@@ -17,6 +17,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
+from clscope._tools.harden.builtins_2 import SPACE_CASTS
 from clscope._tools.harden.program import (
     ParsedProgram,
     is_access,
@@ -25,6 +26,7 @@ from clscope._tools.harden.program import (
     parameters,
     takes_address,
 )
+from clscope._tools.harden.runtime_bounds import IN_GENERIC
 from clscope._tools.harden.syntax import AstNode
 
 MOST_SHORT_LIVED = 64  # the bits of a `ulong`
@@ -66,7 +68,9 @@ class Provenance:
             if node.kind.endswith("Operator") and node.op in ("=", "+=", "-=", "++", "--"):
                 self._changed.add(program.variable(node.children[0]))
             if self._needs_lookup(node):
-                self.lookup_spaces.add(self._syntax.type(node).target.space)
+                space = self._syntax.type(node).target.space
+                self.lookup_spaces.update(IN_GENERIC if space == "generic" else [space])
+        self._refuse_unlisted_objects()
         private = [
             object_node
             for object_node in self._addressed
@@ -90,6 +94,21 @@ class Provenance:
             raise self._syntax.refusal(short_lived[MOST_SHORT_LIVED], reason)
         self.liveness_bits = {object_node: 1 << number for number, object_node in enumerate(short_lived)}
 
+    def _refuse_unlisted_objects(self) -> None:
+        """Refuse a stored pointer to a lasting object that a kernel's first lines cannot name."""
+        for node in sorted(self._addressed, key=lambda node: node.at) if self.lookup_spaces else ():
+            in_function = node.enclosing("FunctionDecl") is not None
+            if _MEMORY not in reachable(self._flows_to, node):
+                continue
+            if node.kind == "CompoundLiteralExpr" and not in_function:
+                reason = "a compound literal at program scope cannot be pointed to; make it a variable"
+                raise self._syntax.refusal(node, reason)
+            if in_function and node.data.get("storageClass") == "static":
+                reason = (
+                    f"the address of the static variable `{node.name}` is stored; move it to program scope"
+                )
+                raise self._syntax.refusal(node, reason)
+
     def carries_bounds(self, variable: AstNode | None) -> bool:
         """Say whether a variable is a pointer with bounds beside it. One whose address is taken is not."""
         if variable is None or not variable.kind.endswith("VarDecl") or variable in self._addressed:
@@ -100,7 +119,10 @@ class Provenance:
     def _only_parameter(self, variable: AstNode) -> AstNode | None:
         found = reachable(self._assigned_from, variable) | {variable}
         starts = [node for node in found if node.kind != "VarDecl" or not self.carries_bounds(node)]
-        return starts[0] if len(starts) == 1 and self.carries_bounds(starts[0]) else None
+        if len(starts) != 1 or not self.carries_bounds(starts[0]):
+            return None
+        # Bounds are converted with their pointer, so pointers to different address spaces cannot share them.
+        return starts[0] if len({self._syntax.type(node).target.space for node in found}) == 1 else None
 
     def owner(self, variable: AstNode) -> AstNode:
         """Return the parameter that a pointer variable always points into, or else the variable."""
@@ -156,6 +178,8 @@ class Provenance:
             return node.children[1:]
         if node.kind in ("ParenExpr", "ConstantExpr") or node.op in _KEEPS_OBJECT:
             return node.children
+        if node.kind == "CallExpr" and not self._program.callee(node):
+            return node.children[1:] if node.children[0].as_written().name in SPACE_CASTS else []
         if node.kind == "BinaryOperator" and node.op in ("+", "-"):
             return [child for child in node.children if self._syntax.is_pointer(child)]
         return []

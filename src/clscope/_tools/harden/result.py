@@ -58,7 +58,7 @@ class BadAccess(NamedTuple):
 class Hardened(NamedTuple):
     """A hardened program.
 
-    `source` is OpenCL C 1.2 that needs no headers or macros. `description` is what its opening comment
+    `source` is OpenCL C that needs no headers or macros. `description` is what its opening comment
     holds: each kernel's arguments, as plain JSON data. `warnings` is the compiler's, for the original.
     """
 
@@ -84,7 +84,7 @@ class Hardened(NamedTuple):
         if kernel not in self.description["kernels"]:
             raise ValueError(f"there is no kernel `{kernel}`, only {', '.join(self.description['kernels'])}")
         listed = self.description["kernels"][kernel]["arguments"]
-        added = [entry for entry in listed if "size_of" in entry or "report" in entry]
+        added = [entry for entry in listed if is_added(entry)]
         if len(given) != len(listed) - len(added):
             raise TypeError(
                 f"`{kernel}` takes {counted(len(listed) - len(added), 'argument')}, not {len(given)}"
@@ -93,7 +93,8 @@ class Hardened(NamedTuple):
             self._report()
         values = list(given)
         for entry in added:
-            values.append(report if "report" in entry else np.uint64(_size_of(values[entry["size_of"]])))
+            size = _size_of(values[entry["size_of"]]) if "size_of" in entry else 0
+            values.append(report if "report" in entry else np.uint64(size))
         return values
 
     def bad_accesses(self, report: Any) -> list[BadAccess]:
@@ -122,6 +123,11 @@ class Hardened(NamedTuple):
         if "report" not in self.description:
             raise ValueError("this program makes no reports: harden it with `report=True`")
         return self.description["report"]
+
+
+def is_added(argument: dict[str, Any]) -> bool:
+    """Say whether an argument in a description is one that hardening has added."""
+    return not argument.keys().isdisjoint(("size_of", "offset_of", "report"))
 
 
 def _size_of(value: Any) -> int:

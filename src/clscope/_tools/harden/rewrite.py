@@ -30,10 +30,16 @@ def rewrite(plan: RewritePlan) -> list[tuple[str, OriginalLine]]:
         f"__constant char {name}[] = {syntax.source(node)};\n"
         for node, name in plan.numbering.strings.items()
     ]
-    body = generated("".join(strings)) + text.edited(0, len(text.characters), edits) + _constants(plan)
+    body = generated("".join(strings)) + text.edited(0, len(text.characters), edits) + _shared_objects(plan)
     if not plan.clear_local:
         body = generated(_LEFT_TO_THE_DRIVER) + body
-    whole = generated(runtime.pieces_for(body, plan.numbering.table_size) + "\n") + body
+    pieces = runtime.pieces_for(
+        body,
+        plan.numbering.table_size,
+        looks_up=bool(plan.provenance.lookup_spaces),
+        generic=plan.target.has_generic_pointers,
+    )
+    whole = generated(pieces + "\n") + body
     lines = []
     for number, line in enumerate(whole.split("\n")):
         origin = text.origins[min(number, len(text.origins) - 1)]
@@ -65,15 +71,13 @@ def _function(plan: RewritePlan, function: AstNode) -> list[TextEdit]:
     return [TextEdit(function.start, function.start, generated(f"{before}\n")), *edits]
 
 
-def _constants(plan: RewritePlan) -> str:
-    """Return the function that publishes constants. It comes last, when all have been declared."""
+def _shared_objects(plan: RewritePlan) -> str:
+    """Return the function that publishes the objects at program scope. It must come after them all."""
     numbering = plan.numbering
-    if "constant" not in numbering.ranges or not plan.program.kernels:
+    if not numbering.shared:
         return ""
     calls = [
-        f"  _cls_publish(_cls, {numbering.slots[each]}, {numbering.bounds_of(each, plan.name(each))});\n"
-        for each in numbering.constants
+        f"  {numbering.publishing(each, numbering.bounds_of(each, plan.name(each)))};\n"
+        for each in numbering.shared
     ]
-    return generated(
-        f"static inline void _cls_publish_constants(_cls_context *_cls) {{\n{''.join(calls)}}}\n"
-    )
+    return generated(f"static inline void _cls_publish_shared(_cls_context *_cls) {{\n{''.join(calls)}}}\n")

@@ -1,11 +1,13 @@
 """The fixed part of a hardened program. Only the pieces that a program names are put into it.
 
-A piece comes after those that it names. Pieces use nothing but OpenCL C 1.2.
+A piece comes after those that it names. Pieces are OpenCL C 1.2, but for the one that sub-groups need.
 """
 
 from __future__ import annotations
 
 import re
+
+from clscope._tools.harden.runtime_bounds import GENERIC_PIECES, LOOKUP_PIECES, OTHER_IF_GENERIC
 
 # The words of one record of a report, each a `uint`.
 RECORD = (
@@ -45,29 +47,13 @@ static inline int _cls_inside(_cls_bounds bounds, size_t address, size_t size) {
     "_cls_near": """\
 /* An index so large that its offset wraps around must not pass for a small one. */
 static inline int _cls_near(long index) { return (ulong)index + (1UL << 40) < (1UL << 41); }""",
-    "_cls_publish": """\
-static inline void _cls_publish(_cls_context *context, uint slot, _cls_bounds bounds) {
-  context->objects[slot] = bounds;
+    "_cls_reach": "static inline size_t _cls_reach(_cls_bounds bounds) { return bounds.size; }",
+    "_cls_lane": """\
+static inline uint _cls_lane(uint index, uint sub_groups) {
+  return index < sub_groups * get_max_sub_group_size() ? index : 0;
 }""",
-    "_cls_find": """\
-/* The bounds of a pointer that has been through memory or an integer: the living objects that it touches. */
-static inline _cls_bounds _cls_find(_cls_context *context, uint first, uint end, size_t address,
-                                    ulong living) {
-  _cls_bounds found = _cls_object(0, 0, 0, 0);
-  for (uint slot = first; slot < end; slot++) {
-    _cls_bounds next = context->objects[slot];
-    if (!next.size || next.needs & ~living || address - next.start > next.size) continue;
-    if (found.size) {
-      size_t stop = found.start + found.size, next_stop = next.start + next.size;
-      if (found.start < next.start) next.start = found.start;
-      if (address == next_stop) next.object = found.object;
-      next.size = (stop > next_stop ? stop : next_stop) - next.start;
-      next.needs |= found.needs;
-    }
-    found = next;
-  }
-  return found;
-}""",
+    "_cls_local_id": """\
+static inline size_t _cls_local_id(size_t id, uint axis) { return id < get_local_size(axis) ? id : 0; }""",
     "_cls_record": """\
 static inline void _cls_record(__global uint *record, uint site, uint line, uint object, ulong offset,
                                ulong size, uint bytes, uint misaligned) {
@@ -90,7 +76,7 @@ static inline void _cls_stray(_cls_context *context, uint site, uint line, _cls_
                 bytes, misaligned);
 }}""",
     "_cls_wipe": """\
-static inline void *_cls_wipe(const volatile void *variable, size_t size) {
+static inline __private void *_cls_wipe(const volatile void *variable, size_t size) {
   for (size_t i = 0; i < size; i++) ((char *)variable)[i] = 0;
   return 0;
 }""",
@@ -110,16 +96,28 @@ static inline void _cls_clear(const volatile __local void *memory, size_t size) 
     for (size_t i = _cls_item(); i < size; i += _cls_items()) ((__local uchar *)memory)[i] = 0;
 }""",
     "_cls_cleared": "static inline void _cls_cleared(void) { barrier(CLK_LOCAL_MEM_FENCE); }",
-    "_cls_publish_constants": "static inline void _cls_publish_constants(_cls_context *_cls);",
+    "_cls_publish_shared": "static inline void _cls_publish_shared(_cls_context *_cls);",
 }
 _NAME = re.compile(r"\b_(?:cls|CLS)_\w+")
 
 
-def pieces_for(program: str, objects: int) -> str:
-    """Return the pieces that a program needs. Its table has room for `objects`."""
-    needed = set(_NAME.findall(program))
-    for name, piece in reversed(_PIECES.items()):
-        if name in needed:
-            needed.update(_NAME.findall(piece))
-    chosen = "".join(f"{piece}\n" for name, piece in _PIECES.items() if name in needed)
-    return chosen.replace("@OBJECTS@", str(max(objects, 1)))
+def pieces_for(program: str, objects: int, *, looks_up: bool, generic: bool) -> str:
+    """Return the pieces that a program needs. Its table has room for `objects`, if it `looks_up` pointers."""
+    pieces = dict(_PIECES)
+    if looks_up:
+        pieces |= LOOKUP_PIECES
+    if generic:
+        pieces |= GENERIC_PIECES | OTHER_IF_GENERIC
+    named = {name: [each for each in _NAME.findall(piece) if each != name] for name, piece in pieces.items()}
+    chosen: dict[str, str] = {}
+
+    def choose(name: str) -> None:
+        if name in pieces and name not in chosen:
+            for needed in named[name]:
+                choose(needed)
+            chosen[name] = f"{pieces[name]}\n"
+
+    used = set(_NAME.findall(program))
+    for name in filter(used.__contains__, pieces):
+        choose(name)
+    return "".join(chosen.values()).replace("@OBJECTS@", str(max(objects, 1)))

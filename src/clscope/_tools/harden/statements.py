@@ -108,9 +108,10 @@ class StatementRewriter:
             raise self._syntax.refusal(variable, "a variable of type `sampler_t` must be initialised")
         tokens = self._text.outer_tokens(self._text.index_at(variable.at))
         end = next(token.start for token in tokens if token.text in (",", ";"))
-        holds_events = type.kind == "array" and type.leaf.kind == "opaque"  # an initialiser crashes clang
-        text = "" if holds_events else f" = {type.zero()}"
-        if type.leaf.kind == "record" or holds_events:
+        # An initialiser for an array of events crashes clang, and a private atomic may have none.
+        is_only_wiped = (type.kind == "array" and type.leaf.kind == "opaque") or type.leaf.kind == "atomic"
+        text = "" if is_only_wiped else f" = {type.zero()}"
+        if type.leaf.kind == "record" or is_only_wiped:
             # An initialiser leaves out padding and a union's other members. A second declarator is the one
             # way to run code before the next variable of the statement is initialised.
             text += f", *{self._temporaries.unique_name('wiped')} = {self._wiping(variable)}"
@@ -125,7 +126,7 @@ class StatementRewriter:
         if variable not in numbering.slots or self._syntax.type(variable).space != "constant":
             return ""
         bounds = numbering.bounds_of(variable, self._plan.name(variable))
-        return f" _cls_publish(_cls, {numbering.slots[variable]}, {bounds});"
+        return f" {numbering.publishing(variable, bounds)};"
 
     def _jumps(self, body: AstNode) -> list[TextEdit]:
         """Make each jump that passes a declaration land first on code that zeroes the variable."""

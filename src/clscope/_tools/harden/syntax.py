@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import operator
 import re
 from collections.abc import Callable, Iterator
@@ -12,8 +11,9 @@ from typing import Any
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend.options import CompileOptions
 from clscope._tools.harden.c_types import CType, UnknownType, read_type
-from clscope._tools.harden.preprocess import BOUNDARY, declarations, run_with_header
-from clscope._tools.harden.text import PreprocessedText
+from clscope._tools.harden.preprocess import BOUNDARY, declarations
+from clscope._tools.harden.text import PreprocessedText, TextEdit
+from clscope._tools.harden.tree_dump import dump_tree
 
 _FOLDED: dict[str, Callable[[int, int], int]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "&": operator.and_, "|": operator.or_,
@@ -99,23 +99,26 @@ class SyntaxTree:
 
     def __init__(self, text: PreprocessedText, options: CompileOptions, name: str, header: str = "") -> None:
         self.text = text
-        dialect = CompileOptions(tuple(word for word in options.arguments if word.startswith("-cl-")))
+        language = tuple(word for word in options.arguments if word.startswith("-cl-"))
         source = text.characters.encode("latin-1")
-        dump = run_with_header(
-            source, header + declarations(text), ["-w", "-ast-dump=json"], dialect, name
-        ).data
-        everything = json.loads(dump.decode(errors="replace"))["inner"]
+        everything = dump_tree(
+            source, header + declarations(text), CompileOptions(language, dialect=options.dialect), name
+        )
         first = next(place for place, data in enumerate(everything) if data.get("name") == BOUNDARY) + 1
         self._declared: dict[str, AstNode] = {}
         self._types: dict[AstNode, CType] = {}
         self._typedefs: dict[str, CType] = {}
         self.records: dict[str, AstNode] = {}
+        self._selections: list[AstNode] = []
         self.top = [self._build(data, None) for data in everything[first:] if not data.get("isImplicit")]
 
     def _build(self, data: dict[str, Any], parent: AstNode | None) -> AstNode:
         while data["kind"] in ("ExprWithCleanups", "MaterializeTemporaryExpr"):  # these have no text
             (data,) = data["inner"]
         node = AstNode(data, parent, self._typedefs)
+        if node.kind == "GenericSelectionExpr":
+            data["inner"] = next(choice["inner"] for choice in data["inner"] if choice.get("selected"))
+            self._selections.append(node)
         if node.kind.endswith("Decl"):
             self._declared[data["id"]] = node
         if any("expansionLoc" in side for side in data.get("range", {}).values()):
@@ -153,6 +156,18 @@ class SyntaxTree:
                 child.children = []
                 del child.data["castKind"]
         node.end = max([node.end, *(child.end for child in node.children if child.is_expression)])
+
+    def without_selections(self) -> PreprocessedText | None:
+        """Return the text with each `_Generic` replaced by its choice, if it has any.
+
+        The driver then cannot make another choice, which would not have been rewritten.
+        """
+        edits = []
+        for node in self._selections:
+            (chosen,) = node.children
+            edits += [TextEdit(node.start, chosen.start, "("), TextEdit(chosen.end, node.end, ")")]
+        text = self.text
+        return PreprocessedText(text.edited(0, len(text.characters), edits), text.origins) if edits else None
 
     def refusal(self, node: AstNode, reason: str) -> BuildError:
         return self.text.refusal(max(node.at, 0), reason)

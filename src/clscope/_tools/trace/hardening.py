@@ -7,6 +7,7 @@ from typing import Any
 
 from clscope._base.constants import AddressingMode, FilterMode, KernelInfo, SamplerInfo, Status
 from clscope._findings.reports.reporter import Reporter
+from clscope._tools.harden.result import is_added
 from clscope._tools.trace.calls import LAUNCHES, TracedCall
 from clscope._tools.trace.driver import DriverError, pack, unpack
 from clscope._tools.trace.hardening_programs import HardenedProgram, HardenedPrograms
@@ -27,6 +28,7 @@ class Hardening(Feature):
         super().__init__(process)
         self._twins, self._reports = HardenedPrograms(process, reporter), BadAccessReports(process, reporter)
         self._twin_of: dict[int, HardenedProgram] = {}  # by kernel
+        self._reporter = reporter
 
     def hooks(self) -> Iterator[Hook]:
         yield from (*self._twins.hooks(), *self._reports.hooks(), *super().hooks())
@@ -82,6 +84,12 @@ class Hardening(Feature):
         twin, kernel = self._twin_of.get(call["kernel"]), self.objects.find(call["kernel"], TracedKernel)
         if not twin or not kernel:
             return
+        if obstacle := next(self._unguardable(kernel, twin), None):
+            self._reporter.notice(
+                f"a launch of {kernel} cannot be hardened, so it is made to fail: {obstacle}"
+            )
+            call.answer(Status.INVALID_KERNEL_ARGS)
+            return
         driver, hosts_event = call.driver, call["event"]
         try:
             report = self._reports.clean_buffer(driver, kernel.context, twin.hardened.report_bytes)
@@ -126,7 +134,31 @@ class Hardening(Feature):
         return list(kernels[found.name]["arguments"]) if found else []
 
     def _own_count(self, kernel: int) -> int:
-        return sum("size_of" not in entry and "report" not in entry for entry in self._listed(kernel))
+        return sum(not is_added(entry) for entry in self._listed(kernel))
+
+    def _unguardable(self, kernel: TracedKernel, twin: HardenedProgram) -> Iterator[str]:
+        """Yield each reason why the checks would stop an access that a launch may make."""
+        listed = self._listed(kernel.handle)
+        with_offsets = {entry["offset_of"] for entry in listed if "offset_of" in entry}
+        for entry in listed:
+            if is_added(entry) or entry.get("address_space") not in ("global", "constant"):
+                continue
+            name, given = (
+                f"argument {entry['index']} (`{entry['name']}`)",
+                kernel.arguments.get(entry["index"]),
+            )
+            if given is None:
+                yield f"{name} was not set by clSetKernelArg or clSetKernelArgSVMPointer"
+            elif any(given.value or b"") and not isinstance(given.target, TracedMemory):
+                yield f"{name} is neither a buffer nor memory from clSVMAlloc, so its size is unknown"
+            elif given.offset and entry["index"] not in with_offsets:
+                yield f"{name} points into the middle of its memory, in a kernel with very many pointers"
+        if twin.hardened.description.get("follows_stored_pointers"):
+            passed = [memory for _, memory in kernel.memory()]
+            if kernel.reaches_system_memory:
+                yield "it may follow stored pointers to any memory, by CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM"
+            if any(self.objects.shared_memory_at(each) not in passed for each in kernel.declared_pointers):
+                yield "CL_KERNEL_EXEC_INFO_SVM_PTRS lets it follow stored pointers to memory that is no argument"
 
     def _added(self, kernel: TracedKernel, report: int, report_bytes: int) -> Iterator[tuple[int, int]]:
         """Yield the index and the value of each argument that hardening has added."""
@@ -134,6 +166,8 @@ class Hardening(Feature):
         for entry in listed:
             if "report" in entry:
                 yield entry["index"], report
+            elif "offset_of" in entry:
+                yield entry["index"], kernel.arguments[entry["offset_of"]].offset
             elif "size_of" in entry:
                 pointer = listed[entry["size_of"]]
                 given = kernel.arguments.get(pointer["index"])

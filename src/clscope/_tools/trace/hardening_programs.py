@@ -8,19 +8,20 @@ from __future__ import annotations
 
 import os
 import re
+import struct
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from clscope._base.constants import BuildInfo, BuildStatus, DeviceInfo, ProgramInfo, Status
 from clscope._base.errors import BuildError
-from clscope._compiler.frontend.clang import EXTENSIONS
-from clscope._compiler.frontend.options import Option, join_options, split_options
+from clscope._compiler.frontend.options import Option, join_options, parse_options, split_options
 from clscope._compiler.frontend.sources import presumed_sources
 from clscope._compiler.frontend.units import UNNAMED, hash_of
 from clscope._findings.reports.reporter import Reporter
 from clscope._tools.harden.harden import harden
 from clscope._tools.harden.result import Hardened
+from clscope._tools.harden.target import default_extensions
 from clscope._tools.trace.builds import devices_built_for
 from clscope._tools.trace.calls import TracedCall
 from clscope._tools.trace.driver import DriverError, RealDriver, pack
@@ -30,7 +31,8 @@ from clscope._tools.trace.objects import TracedProgram
 from clscope._tools.trace.process import TracedProcess
 from clscope._tools.trace.tracking import makers
 
-_CHANGE_THE_SOURCE = re.compile(r"-cl-(single-precision-constant|fast-relaxed-math|std=CL1\.\d)")
+_CHANGE_THE_SOURCE = re.compile(r"-cl-(single-precision-constant|fast-relaxed-math|std=.*)")
+_NAME_AND_VERSION = struct.Struct("=I64s")  # cl_name_version
 _NOT_FOR_THE_TWIN = re.compile(r"-cl-std=.*|-W.*")
 
 
@@ -134,9 +136,10 @@ def _twin(call: TracedCall, original: int, units: Sequence[TracedProgram]) -> Ha
         source = b"\n".join(b'#line 1 "<source %d>"\n%s' % (n, unit.code) for n, unit in enumerate(units, 1))
     headers = {decode(name): text for unit in units for name, text in unit.headers.items()}
     ours, drivers = _sorted_options(decode(units[0].options), driver.host.directory())
-    offered = [driver.text(DeviceInfo.DEVICE_EXTENSIONS, device).split() for device in devices]
-    extensions = set(EXTENSIONS).intersection(*offered)
-    hardened = harden(source, options=ours, headers=headers, report=True, extensions=extensions)
+    offers = set(default_extensions(parse_options(ours))).intersection(*(_offers(driver, d) for d in devices))
+    has_svm = any(any(_answer(driver, DeviceInfo.DEVICE_SVM_CAPABILITIES, device)) for device in devices)
+    hardened = harden(source, options=ours, headers=headers, report=True, extensions=offers, offsets=has_svm)
+    drivers += f" {hardened.description.get('build_options', '')}"
 
     text, context = encode(hardened.source), driver.number(ProgramInfo.PROGRAM_CONTEXT, original)
     handle = driver.call("clCreateProgramWithSource", context, 1, pack(driver.place(text + b"\0")), 0)
@@ -151,6 +154,21 @@ def _twin(call: TracedCall, original: int, units: Sequence[TracedProgram]) -> Ha
     return HardenedProgram(
         handle, original, hardened, hash_of(text), presumed_sources({UNNAMED: source, **headers})
     )
+
+
+def _offers(driver: RealDriver, device: int) -> list[str]:
+    """Return a device's extensions and, from OpenCL 3.0 on, its features of OpenCL C."""
+    listed = _NAME_AND_VERSION.iter_unpack(_answer(driver, DeviceInfo.DEVICE_OPENCL_C_FEATURES, device))
+    features = [decode(name.partition(b"\0")[0]) for _, name in listed]
+    return [*driver.text(DeviceInfo.DEVICE_EXTENSIONS, device).split(), *features]
+
+
+def _answer(driver: RealDriver, query: DeviceInfo, device: int) -> bytes:
+    """Return the answer to a query, or nothing from a device that is too old for it."""
+    try:
+        return driver.info(query, device)
+    except DriverError:
+        return b""
 
 
 def _sorted_options(options: str, directory: str) -> tuple[str, str]:
