@@ -27,6 +27,7 @@ def launch(source, *arguments, size=1, local=None, kernel=None, checks=CHECKS, *
         kernel=kernel,
         checks=checks,
         engine="interpreter",
+        build_options=hardened.description.get("build_options", ""),
     )
     assert not ran.findings, ran.text
     assert ran.failure is None

@@ -33,6 +33,7 @@ READS = {
     "*out = (v[0].at[i + 9] + v[1].at[i] + v[2].at[i]) / 3;",
     "stored generic, named again": f"{TILE} View v = {{tile}}; *out = ((local int *)v.at)[i];",
     "to_global": "int *p = in; *out = get_fence(p) ? to_global(p)[i] : -1;",
+    "to_local of a member": f"{TILE} View v = {{tile}}; local int *p = to_local(v.at) + 1; *out = p[i - 1];",
     "generic vload": "int *p = in; *out = vload2(0, p + i - 1).y;",
     "program-scope array": "counter++; *out = table[i];",
     "program-scope pointer": "*out = kept[i];",
@@ -40,7 +41,7 @@ READS = {
     "atomic load": f"*out = atomic_load_explicit({AS_ATOMIC}, memory_order_relaxed, memory_scope_device);",
     "atomic update": f"*out = atomic_fetch_add({AS_ATOMIC}, 0);",
     "atomic store": f"atomic_store({AS_ATOMIC}, 13); *out = in[i];",
-    "atomic in local memory": "local atomic_int a[4]; atomic_init(&a[i], 13); *out = atomic_exchange(a + i, 0);",
+    "atomic in local memory": "local atomic_int a[4]; atomic_init(&a[i], 13); *out = atomic_load(a + i);",
     "compare-exchange loop": f"int seen = 0; while (!atomic_compare_exchange_weak({AS_ATOMIC}, &seen, 1));"
     "*out = seen;",
     "expected value": "atomic_compare_exchange_strong((global atomic_int *)out, in + i, 1);"

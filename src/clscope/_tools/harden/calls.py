@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from clscope._tools.harden import builtins
 from clscope._tools.harden.builtins_2 import with_indices_limited
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.operands import OperandRewriter
 from clscope._tools.harden.overloads import BuiltinOverload
 from clscope._tools.harden.places import sequence
-from clscope._tools.harden.syntax import AstNode
 
 
 def call(rewriter: OperandRewriter, node: AstNode) -> tuple[str, str]:

@@ -7,9 +7,9 @@ from typing import Any
 
 from clscope._tools.harden import runtime
 from clscope._tools.harden.functions import REPORT_PARAMETERS, offset_parameters, size_parameter
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.program import parameters
-from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.text import decoded
 
 FORMAT = 1

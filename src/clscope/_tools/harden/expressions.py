@@ -12,12 +12,12 @@ from collections.abc import Iterable
 from clscope._tools.harden import calls, updates
 from clscope._tools.harden.c_types import CType
 from clscope._tools.harden.helpers import AccessStep
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.places import AccessPath, BoundedPointer, grouped, is_simple, sequence
 from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.program import is_access, is_kernel, is_printed, takes_address
 from clscope._tools.harden.runtime_bounds import IN_GENERIC, SPACE_BITS, converted
 from clscope._tools.harden.samplers import sampler_text
-from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.temporaries import Temporaries
 from clscope._tools.harden.text import TextEdit
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.program import is_kernel, parameters
 from clscope._tools.harden.statements import StatementRewriter, declaration_of
-from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.temporaries import Temporaries
 from clscope._tools.harden.text import TextEdit, generated
 

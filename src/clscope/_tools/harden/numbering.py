@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.program import ParsedProgram, parameters
 from clscope._tools.harden.provenance import Provenance
 from clscope._tools.harden.runtime_bounds import SPACE_BITS
-from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.text import decoded
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from typing import Protocol
 
 from clscope._tools.harden.c_types import CType
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.places import AccessPath, BoundedPointer
 from clscope._tools.harden.plan import RewritePlan
-from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.temporaries import Temporaries
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from clscope._tools.harden.c_types import CType
 from clscope._tools.harden.helpers import AccessStep
-from clscope._tools.harden.syntax import AstNode
+from clscope._tools.harden.nodes import AstNode
 
 
 class BoundedPointer(NamedTuple):

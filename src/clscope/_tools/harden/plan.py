@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from clscope._tools.harden.builtins import is_relied_on
 from clscope._tools.harden.helpers import HelperFunctions
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.numbering import Numbering
 from clscope._tools.harden.program import ParsedProgram, is_kernel
 from clscope._tools.harden.provenance import Provenance
-from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.target import Target
 
 

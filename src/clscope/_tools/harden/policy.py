@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator
 from clscope._base.errors import BuildError
 from clscope._tools.harden.builtins import is_relied_on, wrapper_for
 from clscope._tools.harden.builtins_2 import SPACE_QUERIES
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.preprocess import is_drivers_number
 from clscope._tools.harden.program import ParsedProgram
-from clscope._tools.harden.syntax import AstNode, SyntaxTree
+from clscope._tools.harden.syntax import SyntaxTree
 from clscope._tools.harden.text import PreprocessedText, TextEdit
 
 # A place in the text, and what is wrong there.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from graphlib import CycleError, TopologicalSorter
 
-from clscope._tools.harden.syntax import AstNode, SyntaxTree
+from clscope._tools.harden.nodes import AstNode
+from clscope._tools.harden.syntax import SyntaxTree
 
 _CONTROL = ("IfStmt", "WhileStmt", "DoStmt", "ForStmt", "SwitchStmt")
 _KERNEL = ("OpenCLKernelAttr", "DeviceKernelAttr")

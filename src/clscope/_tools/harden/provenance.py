@@ -18,6 +18,7 @@ from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 from clscope._tools.harden.builtins_2 import SPACE_CASTS
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.program import (
     ParsedProgram,
     is_access,
@@ -27,7 +28,6 @@ from clscope._tools.harden.program import (
     takes_address,
 )
 from clscope._tools.harden.runtime_bounds import IN_GENERIC
-from clscope._tools.harden.syntax import AstNode
 
 MOST_SHORT_LIVED = 64  # the bits of a `ulong`
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from clscope._tools.harden import runtime
 from clscope._tools.harden.expressions import ExpressionRewriter
 from clscope._tools.harden.functions import hoisted_types, rewritten
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.program import is_kernel
-from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.temporaries import Temporaries
 from clscope._tools.harden.text import BREAK, OriginalLine, TextEdit, generated
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from clscope._ir.details import SAMPLER_ADDRESSING, SAMPLER_FILTERS, SAMPLER_NORMALIZED
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.preprocess import is_drivers_number, kept_macros
-from clscope._tools.harden.syntax import AstNode, SyntaxTree
+from clscope._tools.harden.syntax import SyntaxTree
 
 # In clang's `CLK_` constants, bit 0 is normalised coordinates, bits 1-3 the addressing, and 4-5 the filter.
 ADDRESSING_BITS = 0xE

@@ -6,10 +6,10 @@ from collections import defaultdict
 
 from clscope._tools.harden.c_types import CType
 from clscope._tools.harden.expressions import ExpressionRewriter
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.places import sequence
 from clscope._tools.harden.plan import RewritePlan
 from clscope._tools.harden.program import lifetime
-from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.temporaries import Temporaries
 from clscope._tools.harden.text import TextEdit
 

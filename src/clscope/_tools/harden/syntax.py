@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend.options import CompileOptions
 from clscope._tools.harden.c_types import CType, UnknownType, read_type
+from clscope._tools.harden.nodes import AstNode, correct
 from clscope._tools.harden.preprocess import BOUNDARY, declarations
 from clscope._tools.harden.text import PreprocessedText, TextEdit
 from clscope._tools.harden.tree_dump import dump_tree
@@ -19,79 +20,6 @@ _FOLDED: dict[str, Callable[[int, int], int]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "&": operator.and_, "|": operator.or_,
     "/": lambda a, b: a // b if b else -1, "<<": lambda a, b: a << b if b < 31 else -1,
 }  # fmt: skip
-
-
-class AstNode:
-    """A declaration, statement, expression or attribute. It covers `start` to `end` of the text."""
-
-    __slots__ = ("children", "data", "end", "kind", "parent", "start", "typedefs")
-
-    def __init__(self, data: dict[str, Any], parent: AstNode | None, typedefs: dict[str, CType]) -> None:
-        self.kind: str = data["kind"]
-        self.data = data
-        self.parent = parent
-        self.typedefs = typedefs
-        self.children: list[AstNode] = []
-        begin, end = (data.get("range", {}).get(side, {}) for side in ("begin", "end"))
-        self.start: int = begin.get("offset", -1)
-        self.end: int = end.get("offset", -1) + end.get("tokLen", 0)
-
-    @property
-    def name(self) -> str:
-        return str(self.data.get("name") or self.data.get("referencedDecl", {}).get("name", ""))
-
-    @property
-    def op(self) -> str:
-        """An operator, or the kind of a cast."""
-        return str(self.data.get("opcode") or self.data.get("castKind", ""))
-
-    @property
-    def at(self) -> int:
-        """Where a declaration's name is; where anything else starts."""
-        return int(self.data.get("loc", {}).get("offset", self.start))
-
-    @property
-    def is_expression(self) -> bool:
-        return "valueCategory" in self.data
-
-    @property
-    def initialiser(self) -> AstNode | None:
-        return next((child for child in self.children if child.is_expression), None)
-
-    def of_kind(self, *kinds: str) -> list[AstNode]:
-        return [child for child in self.children if child.kind in kinds]
-
-    def walk(self, *, evaluated: bool = False) -> Iterator[AstNode]:
-        """Yield this node and those below it, in order. `evaluated` leaves out the operands of `sizeof`."""
-        waiting = [self]
-        while waiting:
-            node = waiting.pop()
-            yield node
-            if not evaluated or node.kind != "UnaryExprOrTypeTraitExpr":
-                waiting += reversed(node.children)
-
-    def ancestors(self) -> Iterator[AstNode]:
-        node = self.parent
-        while node:
-            yield node
-            node = node.parent
-
-    def enclosing(self, *kinds: str) -> AstNode | None:
-        return next((node for node in self.ancestors() if node.kind in kinds), None)
-
-    def without_parentheses(self) -> AstNode:
-        """Return the expression inside any parentheses."""
-        node = self
-        while node.kind == "ParenExpr":
-            node = node.children[0]
-        return node
-
-    def as_written(self) -> AstNode:
-        """Return the expression inside any parentheses and implicit conversions."""
-        node = self
-        while node.kind in ("ParenExpr", "ImplicitCastExpr", "ConstantExpr"):
-            node = node.children[0]
-        return node
 
 
 class SyntaxTree:
@@ -126,7 +54,7 @@ class SyntaxTree:
         for inner in (*data.pop("inner", ()), *data.pop("array_filler", ())):
             if inner and not inner["kind"].endswith(("Type", "Comment")):
                 node.children.append(self._build(inner, node))
-        self._correct_range(node)
+        correct(node, self.text)
         if node.kind in ("CompoundStmt", "ForStmt"):
             self._typedefs = node.typedefs
         elif node.kind == "TypedefDecl":
@@ -141,21 +69,6 @@ class SyntaxTree:
         elif node.kind == "RecordDecl" and data.get("completeDefinition"):
             self.records[f"{data['tagUsed']} {node.name}"] = node
         return node
-
-    def _correct_range(self, node: AstNode) -> None:
-        """clang ends `(int2)(0)` at the zero, and puts a constant sampler's value in place of its name."""
-        text = self.text
-        if node.kind == "CStyleCastExpr":
-            operand = text.closing(text.index_at(node.start)) + 1
-            if text.word(operand) == "(":
-                node.end = max(node.end, text.tokens[text.closing(operand)].end)
-        for place, child in enumerate(node.children):
-            if node.kind == "CallExpr" and child.op == "IntToOCLSampler" and child.start < node.start:
-                child.start, child.end = text.listed(text.index_at(node.children[0].end) + 1)[place - 1]
-                child.kind = "SamplerName"
-                child.children = []
-                del child.data["castKind"]
-        node.end = max([node.end, *(child.end for child in node.children if child.is_expression)])
 
     def without_selections(self) -> PreprocessedText | None:
         """Return the text with each `_Generic` replaced by its choice, if it has any.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 
 from clscope._tools.harden.c_types import CType
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.plan import RewritePlan
-from clscope._tools.harden.syntax import AstNode
 
 
 class Temporaries:

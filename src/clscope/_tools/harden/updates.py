@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from clscope._tools.harden.c_types import CType
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.operands import OperandRewriter
 from clscope._tools.harden.places import AccessPath, grouped, is_simple, sequence
-from clscope._tools.harden.syntax import AstNode
 
 INCREMENTS = ("++", "--")
 _INDEX = CType("scalar", "long")

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator
 from itertools import product
 
 from clscope._base.errors import BuildError
+from clscope._tools.harden.nodes import AstNode
 from clscope._tools.harden.policy import Objection
 from clscope._tools.harden.program import ParsedProgram, is_kernel
 from clscope._tools.harden.samplers import ADDRESSING_BITS, sampler_value
-from clscope._tools.harden.syntax import AstNode
 from clscope._tools.harden.text import PreprocessedText
 
 EXTENSIONS = (

@@ -156,9 +156,9 @@ class Hardening(Feature):
         if twin.hardened.description.get("follows_stored_pointers"):
             passed = [memory for _, memory in kernel.memory()]
             if kernel.reaches_system_memory:
-                yield "it may follow stored pointers to any memory, by CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM"
+                yield "CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM lets it follow stored pointers anywhere"
             if any(self.objects.shared_memory_at(each) not in passed for each in kernel.declared_pointers):
-                yield "CL_KERNEL_EXEC_INFO_SVM_PTRS lets it follow stored pointers to memory that is no argument"
+                yield "CL_KERNEL_EXEC_INFO_SVM_PTRS lets it follow stored pointers out of its arguments"
 
     def _added(self, kernel: TracedKernel, report: int, report_bytes: int) -> Iterator[tuple[int, int]]:
         """Yield the index and the value of each argument that hardening has added."""
