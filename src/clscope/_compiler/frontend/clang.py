@@ -10,10 +10,10 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from clscope._base.errors import BuildError, CompilerCrash
 from clscope._compiler.frontend import limits
@@ -43,6 +43,8 @@ _LANGUAGE = (
     "-Wno-unknown-warning-option", "-Wno-unsafe-buffer-usage", "-H", "-include", PRELUDE,
 )  # fmt: skip
 _INCLUDED = re.compile(r"^\.+ (.*)\n", re.MULTILINE)
+
+OutputReader = Callable[[IO[bytes]], bytes]
 
 
 class CompilerOutput(NamedTuple):
@@ -76,7 +78,7 @@ def run_clang(
     headers: Mapping[str, bytes] | None = None,
     command: Sequence[str] | None = None,
     triple: str = SPIR,
-    output: int = subprocess.PIPE,
+    read_output: OutputReader | None = None,
 ) -> CompilerOutput:
     """Run `clang -cc1` on OpenCL C in the device's dialect. The source is its standard input, as it is."""
     if len(source) > limits.SOURCE_BYTES:
@@ -90,7 +92,7 @@ def run_clang(
     with _embedded_header_arguments(headers or {}) as embedded:
         arguments = ["-cc1", "-triple", triple, *_LANGUAGE, *later, *embedded, *folders, *dialect, *action]
         status, data, errors = run_tool(
-            [*(command or bundled()), *arguments, "-o", "-", "-"], source, output=output
+            [*(command or bundled()), *arguments, "-o", "-", "-"], source, read_output=read_output
         )
     log = _INCLUDED.sub("", errors).replace(EMBEDDED, "").replace("<stdin>", name)
     if len(log) > limits.LOG_CHARACTERS:
@@ -114,34 +116,52 @@ def bitcode_as_text(bitcode: bytes) -> bytes:
 
 
 def run_tool(
-    command: Sequence[str], given: bytes, tool: str = "the compiler", output: int = subprocess.PIPE
+    command: Sequence[str], given: bytes, tool: str = "the compiler", read_output: OutputReader | None = None
 ) -> tuple[int, bytes, str]:
     """Return a tool's exit status, output and error output, unless it breaks down or passes a limit.
 
-    If `output` is a file descriptor, the output goes there instead.
+    `read_output` takes the output as it comes, and returns what to keep of it. If it raises, the tool is ended.
     """
     pipe = subprocess.PIPE
     try:
         # None of the host's environment reaches the tool: not LD_PRELOAD, and not CPATH.
-        child = subprocess.Popen(command, stdin=pipe, stdout=output, stderr=pipe, env={"LC_ALL": "C"})
+        child = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env={"LC_ALL": "C"})
     except (OSError, ValueError) as error:
         raise BuildError(f"error: {tool} cannot be started: {error}") from None
     with child:
         try:
             _limit_resources(child.pid)
-            data, raw_errors = child.communicate(given, limits.COMPILER_SECONDS)
+            data, raw_errors = _communicate(child, given, read_output)
         except subprocess.TimeoutExpired:
             raise CompilerCrash(
                 f"error: {tool} passed its limit of {limits.COMPILER_SECONDS} seconds"
             ) from None
         finally:
             child.kill()
-    data, errors = data or b"", raw_errors.decode(errors="replace")
+    errors = raw_errors.decode(errors="replace")
     if child.returncode < 0 or child.returncode == os.EX_SOFTWARE:
         raise CompilerCrash(_describe_crash(tool, child.returncode, errors))
     if len(data) > limits.BINARY_BYTES:
         raise BuildError(f"error: the compiled program passes the limit of {limits.BINARY_BYTES >> 20} MiB")
     return child.returncode, data, errors
+
+
+def _communicate(
+    child: subprocess.Popen[bytes], given: bytes, read_output: OutputReader | None
+) -> tuple[bytes, bytes]:
+    if read_output is None or child.stdout is None:
+        return child.communicate(given, limits.COMPILER_SECONDS)
+    from concurrent.futures import ThreadPoolExecutor
+
+    with child.stdout as output, ThreadPoolExecutor(1) as pool:
+        child.stdout = None  # so that `communicate` leaves it to the reader
+        reading = pool.submit(read_output, output)
+        reading.add_done_callback(lambda done: child.kill() if done.exception() else None)
+        try:
+            _, errors = child.communicate(given, limits.COMPILER_SECONDS)
+        finally:
+            child.kill()
+        return reading.result(), errors
 
 
 def _limit_resources(child: int) -> None:

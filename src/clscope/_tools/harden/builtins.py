@@ -103,7 +103,7 @@ def _prefetch(helpers: HelperFunctions, call: BuiltinOverload) -> str:
 
 
 def _pixel_access(helpers: HelperFunctions, call: BuiltinOverload) -> str:
-    limits = _IMAGE_LIMITS[call.types[0].name.replace("_depth", "")]
+    limits = _IMAGE_LIMITS[call.types[0].name]
     lanes = ["at"] if len(limits) == 1 else ["at.x", "at.y", "at.z"]
     conditions = [f"(uint){c} < get_image_{limit}(image)" for c, limit in zip(lanes, limits, strict=False)]
     names = ["image", "at", "colour"][: len(call.types)]

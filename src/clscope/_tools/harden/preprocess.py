@@ -7,13 +7,19 @@ tree has plain offsets all the same, `declarations` makes each of those a consta
 from __future__ import annotations
 
 import re
-import subprocess
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
-from clscope._compiler.frontend.clang import EMBEDDED, PRELUDE, PRELUDE_2, CompilerOutput, run_clang
+from clscope._compiler.frontend.clang import (
+    EMBEDDED,
+    PRELUDE,
+    PRELUDE_2,
+    CompilerOutput,
+    OutputReader,
+    run_clang,
+)
 from clscope._compiler.frontend.options import CompileOptions
 from clscope._tools.harden.c_types import SCALAR_SIZES
 from clscope._tools.harden.text import OriginalLine, PreprocessedText, TextEdit
@@ -44,11 +50,11 @@ def run_with_header(
     options: CompileOptions,
     name: str,
     others: Headers | None = None,
-    output: int = subprocess.PIPE,
+    read_output: OutputReader | None = None,
 ) -> CompilerOutput:
     forced = (f"{EMBEDDED}clscope-harden.h", *options.forced)  # the author's are part of the program
     headers = {**(others or {}), "clscope-harden.h": header.encode()}
-    return run_clang(source, action, options._replace(forced=forced), name, headers, output=output)
+    return run_clang(source, action, options._replace(forced=forced), name, headers, read_output=read_output)
 
 
 def preprocess(

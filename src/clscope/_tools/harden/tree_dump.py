@@ -8,9 +8,8 @@ from __future__ import annotations
 
 import json
 import json.scanner
-import os
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from functools import partial
+from typing import IO, Any
 
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend import limits
@@ -24,14 +23,9 @@ _BATCH_BYTES = 1 << 20
 
 def dump_tree(source: bytes, header: str, options: CompileOptions, name: str) -> list[dict[str, Any]]:
     """Return the declarations at file scope."""
-    reading, writing = os.pipe()
-    with ThreadPoolExecutor(1) as pool:
-        condensed = pool.submit(_without_indentation, reading, name)
-        try:
-            run_with_header(source, header, ["-w", "-ast-dump=json"], options, name, output=writing)
-        finally:
-            os.close(writing)
-            text = condensed.result()  # its refusal is why the compiler then failed to write
+    condense = partial(_without_indentation, name)
+    dump = run_with_header(source, header, ["-w", "-ast-dump=json"], options, name, read_output=condense)
+    text = dump.data.decode(errors="replace")
     decoder = json.JSONDecoder()
     try:
         return list(decoder.decode(text)["inner"])
@@ -47,14 +41,13 @@ def too_deep(name: str) -> BuildError:
     )
 
 
-def _without_indentation(descriptor: int, name: str) -> str:
+def _without_indentation(name: str, dump: IO[bytes]) -> bytes:
     kept = bytearray()
-    with open(descriptor, "rb", _BATCH_BYTES) as pipe:
-        while lines := pipe.readlines(_BATCH_BYTES):
-            if len(lines[-1]) - len(lines[-1].lstrip()) > DEEPEST * _SPACES_PER_LEVEL:
-                raise too_deep(name)
-            kept += b"".join(map(bytes.lstrip, lines))
-            if len(kept) > limits.BINARY_BYTES:
-                limit = f"{limits.BINARY_BYTES >> 20} MiB"
-                raise BuildError(f"{name}: error: the program's syntax tree passes the limit of {limit}\n")
-    return kept.decode(errors="replace")
+    while lines := dump.readlines(_BATCH_BYTES):
+        if len(lines[-1]) - len(lines[-1].lstrip()) > DEEPEST * _SPACES_PER_LEVEL:
+            raise too_deep(name)
+        kept += b"".join(map(bytes.lstrip, lines))
+        if len(kept) > limits.BINARY_BYTES:
+            limit = f"{limits.BINARY_BYTES >> 20} MiB"
+            raise BuildError(f"{name}: error: the program's syntax tree passes the limit of {limit}\n")
+    return bytes(kept)

@@ -154,10 +154,9 @@ class Hardening(Feature):
             elif given.offset and entry["index"] not in with_offsets:
                 yield f"{name} points into the middle of its memory, in a kernel with very many pointers"
         if twin.hardened.description.get("follows_stored_pointers"):
-            passed = [memory for _, memory in kernel.memory()]
             if kernel.reaches_system_memory:
                 yield "CL_KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM lets it follow stored pointers anywhere"
-            if any(self.objects.shared_memory_at(each) not in passed for each in kernel.declared_pointers):
+            if kernel.other_svm():
                 yield "CL_KERNEL_EXEC_INFO_SVM_PTRS lets it follow stored pointers out of its arguments"
 
     def _added(self, kernel: TracedKernel, report: int, report_bytes: int) -> Iterator[tuple[int, int]]:

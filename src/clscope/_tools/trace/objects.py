@@ -106,6 +106,7 @@ class TracedKernel(TracedObject):
     program: TracedProgram | None = None
     arguments: dict[int, TracedArgument] = field(default_factory=dict)
     indirect_svm: tuple[TracedMemory, ...] = ()  # what clSetKernelExecInfo has declared
+    reaches_system_memory: bool = False  # whether that is all of the host's memory
 
     def other_svm(self) -> list[TracedMemory]:
         """Return the living SVM that is declared to the kernel, and is not an argument."""

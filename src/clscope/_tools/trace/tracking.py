@@ -168,6 +168,8 @@ class Tracking(Feature):
         if kernel and call["param_name"] == KernelExecInfo.KERNEL_EXEC_INFO_SVM_PTRS:
             addresses = call.driver.host.words(call["param_value"], call["param_value_size"] // 8)
             kernel.indirect_svm = tuple(filter(None, map(self.objects.svm_at, addresses)))
+        elif kernel and call["param_name"] == KernelExecInfo.KERNEL_EXEC_INFO_SVM_FINE_GRAIN_SYSTEM:
+            kernel.reaches_system_memory = any(call.array("param_value"))
 
     @after(*ENQUEUES, passive=True)
     def command(self, call: TracedCall) -> None:
