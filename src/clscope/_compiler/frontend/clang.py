@@ -120,7 +120,7 @@ def run_tool(
 ) -> tuple[int, bytes, str]:
     """Return a tool's exit status, output and error output, unless it breaks down or passes a limit.
 
-    `read_output` takes the output as it comes, and returns what to keep of it. If it raises, the tool is ended.
+    `read_output` takes the output as it comes, and returns what to keep. If it raises, the tool is ended.
     """
     pipe = subprocess.PIPE
     try:
