@@ -11,7 +11,7 @@ from clscope._device.profiles import DeviceProfile, profile_of
 from clscope._device.profiles.choosing import find_profile
 from clscope._device.profiles.files import parse_profile, profile_text, read_profile
 
-SMALL = '{\n"format": 1,\n"name": "Grafikprozessor Ü",\n"local_mem_size": 1024\n}\n'
+SMALL = '{\n"format": 1,\n"name": "Grafik\u00a0Ü",\n"local_mem_size": 1024\n}\n'
 
 
 @pytest.mark.parametrize("preset", DEVICE_PRESETS)
@@ -28,12 +28,13 @@ def test_a_preset_names_its_source_and_survives_being_saved(preset):
         SMALL.replace("\n", "\r\n").encode(),
         codecs.BOM_UTF8 + SMALL.encode(),
         SMALL.encode("utf-16"),
+        SMALL.replace("1024", '1024.0, "type": "GPU"').encode(),
         SMALL.replace("\n", "\n\t").rstrip().encode(),
     ],
 )
 def test_a_file_changes_only_the_fields_that_it_gives_however_it_is_saved(tmp_path, content):
     (tmp_path / "d.json").write_bytes(content)
-    expected = DeviceProfile(name="Grafikprozessor Ü", local_mem_size=1024)
+    expected = DeviceProfile(name="Grafik\u00a0Ü", local_mem_size=1024)
     assert read_profile(str(tmp_path / "d.json")) == expected
 
 
@@ -57,7 +58,7 @@ def test_a_file_changes_only_the_fields_that_it_gives_however_it_is_saved(tmp_pa
         ({"image_formats": ["RGBA"]}, "a channel order and its data types"),
         ({"image_formats": ["RGBA FLOAT32"]}, "a channel order and its data types"),
         ({"image_support": 1}, "true or false"),
-        ({"name": "a\0b"}, "one line of text"),
+        ({"name": "a\0b"}, "one line of plain text"),
         ({"vendor_queries": {"warp": 32}}, "no query that clscope knows"),
         ({"vendor_queries": {"warp_size_nv": 1 << 32}}, "from 0 to 4,294,967,295"),
     ],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 
 from clscope._base.capabilities import OPENCL_VERSIONS
@@ -32,7 +33,7 @@ def parse_profile(content: bytes | str, origin: str) -> DeviceProfile:
     try:
         if len(content) > _MOST_BYTES:
             raise ValueError(f"it is larger than the limit of {_MOST_BYTES >> 20} MiB")
-        return _from_document(json.loads(content, parse_int=_integer, object_pairs_hook=_object))
+        return _from_document(json.loads(content, parse_int=_integer, parse_float=_real, object_pairs_hook=_object))
     except json.JSONDecodeError as error:
         raise UserError(f"{origin}:{error.lineno}: the device profile is not JSON: {error.msg}") from None
     except UnicodeDecodeError:
@@ -56,6 +57,11 @@ def _integer(digits: str) -> int:
     if len(digits) > 30:
         raise ValueError(f"a number has {len(digits):,} digits, which no field takes")
     return int(digits)
+
+
+def _real(text: str) -> float:
+    """Return a number that has a point or an exponent, as an `int` if it is whole."""
+    return int(number) if (number := float(text)).is_integer() else number
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -87,6 +93,8 @@ def _field(name: str, value: Any) -> Any:
         return tuple((query, _vendor_answer(query, answer)) for query, answer in value.items())
     if name == "image_formats" and isinstance(value, list):
         return tuple(map(_format_line, value))
+    if name == "type" and isinstance(value, str):
+        value = value.lower()
     is_valid, wanted = _judge(name, value)
     if not is_valid:
         raise ValueError(f'"{name}" is {_shown(value)}, and must be {wanted}')
@@ -100,7 +108,7 @@ def _vendor_answer(name: str, answer: Any) -> Any:
         raise ValueError(f'"vendor_queries" has {_shown(name)}, which is no query that clscope knows')
     most = (1 << 8 * VENDOR_QUERIES[name].size) - 1
     if not (_is_number(answer, 0, most) if most else _is_text(answer)):
-        wanted = f"a whole number from 0 to {most:,}" if most else "one line of text"
+        wanted = f"a whole number from 0 to {most:,}" if most else "one line of plain text"
         raise ValueError(f'"{name}" is {_shown(answer)}, and must be {wanted}')
     return answer
 
@@ -141,7 +149,7 @@ def _judge(name: str, value: Any) -> tuple[bool, str]:
     if name in ("type", "opencl_version"):
         choices = DEVICE_TYPES if name == "type" else tuple(_VERSIONS)
         return value in choices, "one of " + ", ".join(map(_shown, choices))
-    return _is_text(value), "one line of text"
+    return _is_text(value), "one line of plain text"
 
 
 def _is_number(value: Any, least: int, most: int) -> bool:
@@ -153,7 +161,8 @@ def _is_sub_group_size(value: Any) -> bool:
 
 
 def _is_text(value: Any) -> bool:
-    return isinstance(value, str) and value.isprintable()
+    """Say whether a value is text with no control character and no half of a surrogate pair."""
+    return isinstance(value, str) and not re.search(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", value)
 
 
 def _shown(value: Any) -> str:
