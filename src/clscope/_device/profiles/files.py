@@ -33,7 +33,9 @@ def parse_profile(content: bytes | str, origin: str) -> DeviceProfile:
     try:
         if len(content) > _MOST_BYTES:
             raise ValueError(f"it is larger than the limit of {_MOST_BYTES >> 20} MiB")
-        return _from_document(json.loads(content, parse_int=_integer, parse_float=_real, object_pairs_hook=_object))
+        return _from_document(
+            json.loads(content, parse_int=_integer, parse_float=_real, object_pairs_hook=_object)
+        )
     except json.JSONDecodeError as error:
         raise UserError(f"{origin}:{error.lineno}: the device profile is not JSON: {error.msg}") from None
     except UnicodeDecodeError:

@@ -3,7 +3,8 @@
 A rule speaks only if it finds its cause. None hands the driver a handle that the driver has just refused.
 """
 
-from clscope._tools.trace.reasons import general, kernels, memory, missing  # noqa: F401 (they add their rules)
+# Importing these adds their rules.
+from clscope._tools.trace.reasons import general, kernels, memory, missing, optional  # noqa: F401
 from clscope._tools.trace.reasons.rules import reason_for, wait_list
 
 __all__ = ["reason_for", "wait_list"]
