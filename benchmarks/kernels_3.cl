@@ -24,24 +24,31 @@ kernel void generic_helpers(global float* out, global const float* rows, global 
 enum { NOTHING, TOTAL, PREFIX };  // what a tile has published
 
 // An inclusive scan in one pass, after Merrill and Garland. Each group takes a tile by ticket, publishes its total,
-// and adds up what earlier tiles have published, as far back as one that knows its prefix.
+// and adds up what earlier tiles have published, as far back as one that knows its prefix. As in GPU libraries, a
+// work-item scans 16 values in registers, and a few work-items each scan a row of the work-items' sums.
 kernel void look_back_scan(global uint4* out, global const uint4* values, global uint* totals, global uint* prefixes,
                            global atomic_uint* states, global atomic_uint* ticket) {
-  local uint sums[256], tile, before;
-  uint me = get_local_id(0);
+  local uint sums[16][16], rows[16], tile, before;
+  uint me = get_local_id(0), row = me / 16, column = me % 16, carried = 0;
   if (me == 0) tile = atomic_fetch_add_explicit(ticket, 1, memory_order_relaxed, memory_scope_device);
   work_group_barrier(CLK_LOCAL_MEM_FENCE);
-  uint4 own = values[tile * 256 + me];
-  own.y += own.x, own.z += own.y, own.w += own.z;
-  sums[me] = own.w;
-  for (uint gap = 1; gap < 256; gap *= 2) {
-    work_group_barrier(CLK_LOCAL_MEM_FENCE);
-    uint earlier = me >= gap ? sums[me - gap] : 0;
-    work_group_barrier(CLK_LOCAL_MEM_FENCE);
-    sums[me] += earlier;
+  uint first = (tile * 256 + me) * 4;
+  uint4 own[4];
+  for (int k = 0; k < 4; k++) {
+    uint4 four = values[first + k];
+    four.x += carried, four.y += four.x, four.z += four.y, four.w += four.z;
+    own[k] = four, carried = four.w;
   }
-  if (me == 255) {
-    totals[tile] = sums[me];
+  sums[row][column] = carried;
+  work_group_barrier(CLK_LOCAL_MEM_FENCE);
+  if (me < 16) {
+    for (int k = 1; k < 16; k++) sums[me][k] += sums[me][k - 1];
+  }
+  work_group_barrier(CLK_LOCAL_MEM_FENCE);
+  if (me == 0) {
+    uint total = 0;
+    for (int k = 0; k < 16; k++) rows[k] = total, total += sums[k][15];
+    totals[tile] = total;
     atomic_store_explicit(&states[tile], TOTAL, memory_order_release, memory_scope_device);
     uint sum = 0, state = TOTAL;
     for (int other = tile - 1; other >= 0 && state != PREFIX; other--) {
@@ -49,10 +56,11 @@ kernel void look_back_scan(global uint4* out, global const uint4* values, global
       while (state == NOTHING);
       sum += state == PREFIX ? prefixes[other] : totals[other];
     }
-    prefixes[tile] = sum + sums[me];
+    prefixes[tile] = sum + total;
     atomic_store_explicit(&states[tile], PREFIX, memory_order_release, memory_scope_device);
     before = sum;
   }
   work_group_barrier(CLK_LOCAL_MEM_FENCE);
-  out[tile * 256 + me] = own + (before + sums[me] - own.w);
+  uint base = before + rows[row] + sums[row][column] - carried;
+  for (int k = 0; k < 4; k++) out[first + k] = own[k] + base;
 }

@@ -12,8 +12,6 @@
 
 #include "runtime.h"
 
-#include <sched.h>
-
 #define LOCKED ((u64)1 << 63) /* put in a granule's first cell, to guard all of its cells */
 
 /* The bits of a cell that hold the time. */
@@ -54,14 +52,13 @@ INLINE bool is_outdated(const WorkerState *worker, u64 fenced, u64 cell) {
   return cell < (fenced == FENCED_LOCAL && !worker->plan->has_copies ? worker->epoch[fenced] : worker->floor[fenced]);
 }
 
+u64 wait_for_lock(u64 *cell);
+
 /* Takes a granule's lock and returns its first cell. Memory that only one thread can reach needs no lock. */
 INLINE u64 lock(const WorkerState *worker, u64 fenced, u64 *cell) {
   if (fenced == FENCED_LOCAL || !worker->plan->threaded) return *cell;
-  for (u64 tries = 1;; tries++) {
-    u64 before = __atomic_exchange_n(cell, LOCKED, __ATOMIC_ACQUIRE);
-    if (LIKELY(before != LOCKED)) return before;
-    if (tries % 256 == 0) sched_yield();
-  }
+  u64 before = __atomic_exchange_n(cell, LOCKED, __ATOMIC_ACQUIRE);
+  return LIKELY(before != LOCKED) ? before : wait_for_lock(cell);
 }
 
 /* Releases the lock by storing the first cell's new value. */

@@ -4,6 +4,22 @@
  * for a race. races.c checks the rest. */
 #include "race_cells.h"
 
+#include <sched.h>
+
+enum { FIRST_DELAY = 1 << 13, LONGEST_DELAY = 1 << 16 }; /* turns of an empty loop */
+
+/* Takes a lock that another thread was found to hold. Two threads that keep taking one lock spend their time passing
+ * its cache line to and fro, so this one stays away while the other takes it many times. */
+__attribute__((noinline)) u64 wait_for_lock(u64 *cell) {
+  for (u64 delay = FIRST_DELAY;;) {
+    for (u64 turn = 0; turn < delay; turn++) __asm__ volatile("");
+    u64 before = __atomic_exchange_n(cell, LOCKED, __ATOMIC_ACQUIRE);
+    if (before != LOCKED) return before;
+    if (delay < LONGEST_DELAY) delay *= 2;
+    else sched_yield(); /* the holder may have no core */
+  }
+}
+
 /* Says whether a cell stands for at most one access that still matters, and that one is ordered before this. */
 INLINE bool is_alone(const WorkerState *worker, u64 fenced, u64 stamp, u64 cell) {
   return is_outdated(worker, fenced, cell) || (!(cell & HAS_SECOND) && plainly_ordered(worker, fenced, stamp, cell));
