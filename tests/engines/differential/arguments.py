@@ -7,6 +7,7 @@ import numpy as np
 
 from clscope._device.launch import BufferArgument, Image
 from clscope._device.memory import Allocation
+from tests.engines.differential.generator.c11_atomics import LOCKED_WORDS
 from tests.engines.differential.generator.declarations import RESULTS
 from tests.engines.differential.generator.expressions import NUMBERS
 from tests.engines.differential.generator.images import EXTENTS
@@ -47,6 +48,7 @@ def _memory(case):
         "all": range(100, 100 + shape.items),
         "in": [number for pair in pairs for number in pair],
         "counter": [9] * COUNTERS,
+        "locked": [0] * LOCKED_WORDS,
         "fresh": [0] * shape.items,
         "out": [0] * shape.items * RESULTS,
         "global_plots": [0] * 2 * _PLOT_WORDS,

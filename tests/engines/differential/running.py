@@ -34,6 +34,7 @@ class Verdict(NamedTuple):
     faults: dict[tuple[str, int, int], int]
     counts: dict[int, int]
     footprints: dict[int, tuple]
+    raced_offsets: set[tuple[int, int]]  # of the first occurrences of races, each with its object
 
 
 class Trial:
@@ -46,10 +47,12 @@ class Trial:
         self.lines = [instruction.at.line for instruction in self.program.kernel("run").instructions()]
         self.races_by_byte = defaultdict(set)
         self.kinds = set()
+        self.seed, self.sub_group_size = 0, 2
 
     def interpreted(self):
         """Also note each raced byte's races, and the kinds of fault that excuse a race's being missed."""
         kind_of, overlaps = races._race_kind, {}
+        self.races_by_byte.clear()
 
         def noting(kind, access, other_kind, other):
             # This runs for each pair of work-items that race, so it only files the pair.
@@ -121,20 +124,21 @@ class Trial:
         variables = variable_arguments(allocate_variables(self.program.module.variables))
         arguments = (*in_order(self.case, memory, delay), *variables)
         launch = Launch(self.program, "run", sizes, arguments, footprints=self.options.count_instructions)
-        run = engine.run(launch, Control())
+        run = engine.run(launch._replace(seed=self.seed, sub_group_size=self.sub_group_size), Control())
         assert not run.unchecked
 
         contents = {
             name: each.allocation.read(0, each.size).cast("I").tolist() for name, each in memory.items()
         }
         touched = {index: footprint for index, footprint in run.footprints.items() if any(footprint)}
-        verdict = Verdict(contents, set(), {}, dict(run.counts), touched)
-        for kind, party, other, _, happened, *_ in run.faults:
+        verdict = Verdict(contents, set(), {}, dict(run.counts), touched, set())
+        for kind, party, other, _, happened, samples, *_ in run.faults:
             self.kinds.add(kind)
             if CHECK_OF_KIND[kind] not in self.options.checks:
                 continue
             if CHECK_OF_KIND[kind] in RACE_CHECKS:
                 verdict.races.add(self._race(kind, party, other))
+                verdict.raced_offsets.update((party.object, each.offset) for each in samples)
             else:
                 key = kind, self.lines[party.site], party.site
                 verdict.faults[key] = verdict.faults.get(key, 0) + happened

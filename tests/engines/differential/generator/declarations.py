@@ -24,6 +24,7 @@ _PARAMETERS = {
     "all": "global uint *",
     "in": "global const uint *",
     "counter": "global uint *",
+    "locked": "global uint *",
     "fresh": "global uint *",
     "out": "global uint *",
     "picture": "read_only image2d_t ",

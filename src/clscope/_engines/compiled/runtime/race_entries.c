@@ -6,6 +6,7 @@
 
 #include <sched.h>
 
+enum { PREFETCH_BYTES = 512 };
 enum { FIRST_DELAY = 1 << 13, LONGEST_DELAY = 1 << 16 }; /* turns of an empty loop */
 
 /* Takes a lock that another thread was found to hold. Two threads that keep taking one lock spend their time passing
@@ -73,7 +74,8 @@ EXPORT void watch_read(WorkerState *worker, SiteAndItem at, u64 number, u64 offs
   if (UNLIKELY(done < size)) watch_rest(worker, at, number, offset, size, done, NULL, NULL);
 }
 
-EXPORT void watch_write(WorkerState *worker, SiteAndItem at, u64 number, u8 *address, u64 size, const u8 *value) {
+static __attribute__((noinline)) void watch_any_write(WorkerState *worker, SiteAndItem at, u64 number, u8 *address,
+                                                      u64 size, const u8 *value) {
   const ObjectRow *object = &worker->plan->objects[number];
   if (!object->classes) return;
   note_access_for_hand_offs(worker, at, object);
@@ -94,6 +96,26 @@ EXPORT void watch_write(WorkerState *worker, SiteAndItem at, u64 number, u8 *add
     else SETTLE_ALL(granule);
   }
   if (UNLIKELY(done < size)) watch_rest(worker, at, number, offset, size, done, address, value);
+}
+
+/* The commonest watched write is the launch's first to one granule of an output, so that case comes first, where it
+ * needs few registers. The lock waits for earlier stores, so the memory of later ones is fetched ahead. */
+EXPORT void watch_write(WorkerState *worker, SiteAndItem at, u64 number, u8 *address, u64 size, const u8 *value) {
+  const ObjectRow *object = &worker->plan->objects[number];
+  if (object->classes != 1 << WRITE || object->space == LOCAL || object->is_handed_off ||
+      size != (u64)1 << object->granule_shift || (size != 4 && size != 16))
+    return watch_any_write(worker, at, number, address, size, value);
+  u64 *cell = (u64 *)object->cells + (((uintptr_t)address - object->data) >> object->granule_shift);
+  __builtin_prefetch(address + PREFETCH_BYTES, 1);
+  __builtin_prefetch((u8 *)cell + PREFETCH_BYTES, 1);
+  u64 written = worker->plan->threaded ? __atomic_exchange_n(cell, LOCKED, __ATOMIC_ACQUIRE) : *cell;
+  if (UNLIKELY(written >= worker->floor[FENCED_GLOBAL])) {
+    if (written != LOCKED) unlock(cell, written);
+    return watch_any_write(worker, at, number, address, size, value);
+  }
+  if (size == 4) memcpy(address, value, 4);
+  else memcpy(address, value, 16);
+  unlock(cell, stamp_at(worker, at));
 }
 
 /* Says whether an atomic only repeats its work-item's previous access. A spin would fill the lists with those. */
