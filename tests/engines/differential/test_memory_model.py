@@ -1,4 +1,4 @@
-"""Holds the compiled engine's hand-offs to the interpreter's clocks, on generated protocols in many orders."""
+"""Holds the compiled engine's hand-offs to the interpreter's clocks, on generated protocols."""
 
 from random import Random
 

@@ -52,9 +52,10 @@ def exchange_loop(writer, depth):
     """`x + y + x * y` is associative and commutative, and 0 is its identity."""
     strength, order, word = writer.choose(["weak", "strong"]), writer.choose(ORDERS), _word(_PRODUCT)
     orders = f"memory_order_{order}, memory_order_relaxed, {_scope(writer)}"
+    combined = "found + term + found * term"
     lines = [
         f"uint found = atomic_load({word}), term = 2 * {writer.value(1)};",
-        f"while (!atomic_compare_exchange_{strength}_explicit({word}, &found, found + term + found * term, {orders})) {{}}",
+        f"while (!atomic_compare_exchange_{strength}_explicit({word}, &found, {combined}, {orders})) {{}}",
     ]
     return braced("", lines)
 

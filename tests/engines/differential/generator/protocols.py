@@ -9,7 +9,7 @@ from tests.engines.differential.generator.kernels import Case, Recipe
 from tests.engines.differential.generator.shapes import Shape
 
 _SHAPES = [(1, 6), (2, 3), (4, 2), (3, 3), (6, 1)]  # the size of a group, and how many there are
-_FLAGS = ["GLOBAL", "GLOBAL", "LOCAL", "LOCAL | GLOBAL", "LOCAL | GLOBAL"]
+_FLAGS = ["GLOBAL", "GLOBAL", "LOCAL", *["LOCAL | GLOBAL"] * 4]
 _START = """#define LOCAL CLK_LOCAL_MEM_FENCE
 #define GLOBAL CLK_GLOBAL_MEM_FENCE
 kernel void run(global uint *counter, global uint *out) {
@@ -40,12 +40,12 @@ class _Protocol:
 
     def someone(self):
         return self.pick(
-            ["", "", "if (me == 0) ", f"if (id % 3 != {self.pick(range(3))}) ", "if (seen & 1) "]
+            [*[""] * 9, "if (me == 0) ", f"if (id % 3 != {self.pick(range(3))}) ", "if (seen & 1) "]
         )
 
     def atomic(self):
         array = self.pick(self.words)
-        word, use = f"&{array}[{self.pick([0, 0, 0, 1])}]", self.pick(["seen += ", "seen += ", ""])
+        word, use = f"&{array}[{self.pick([0] * 7 + [1])}]", self.pick(["seen += "] * 5 + [""])
         if self.is_legacy():
             return use + self.pick([f"atomic_inc({word});", f"atomic_cmpxchg({word}, 10, 9);"])
         word = f"({'local' if array == 'gate' else 'global'} atomic_uint *){word}"
@@ -68,9 +68,9 @@ class _Protocol:
         return f"work_group_barrier({self.pick(_FLAGS)}{self.pick(['', '', ', memory_scope_device'])});"
 
     def synchronise(self):
-        for write in self.pick([[self.fence], [self.barrier], []]) + [self.atomic] * self.pick([1, 1, 2]):
+        for write in self.pick([[self.fence]] * 3 + [[self.barrier], []]) + [self.atomic] * self.pick([1, 1, 2]):
             yield ("" if write == self.barrier else self.someone()) + write()
-        for write in self.pick([[self.fence], [self.barrier], [self.barrier, self.fence], []]):
+        for write in self.pick([[self.fence]] * 3 + [[self.barrier], [self.barrier, self.fence], []]):
             yield ("" if write == self.barrier else self.someone()) + write()
 
     def round(self, number):
@@ -84,7 +84,7 @@ class _Protocol:
                 : 3 + self.is_legacy()
             ]
         )
-        for _ in range(self.pick([1, 1, 2])):
+        for _ in range(self.pick([1, 2, 3])):
             yield from self.synchronise()
         access = self.pick([f"seen ^= {theirs} << 8;", f"seen ^= {theirs} << 8;", f"{theirs} = 77;"])
         yield self.pick(["", "", "if (seen > 10) "]) + access
