@@ -107,6 +107,6 @@ class LocatedFinding:
 
 
 def _trap_for(stepper: Stepper, party: Party, item: int) -> Trap:
-    touch = Touch.WRITE if party.action == "write" else Touch.READ
+    touch = {"write": Touch.WRITE, "atomic": Touch.READ | Touch.WRITE}.get(party.action or "", Touch.READ)
     end = party.offset + max(party.size, 1)
     return Trap(stepper.object_like(party.object), party.offset, end, touch, item=item)

@@ -110,9 +110,17 @@ class AtomicUpdate(NamedTuple):
     carries: int = BOTH_FENCES
 
     @property
+    def may_read(self) -> bool:
+        return self.operation != "store"
+
+    @property
+    def may_write(self) -> bool:
+        return self.operation != "load"
+
+    @property
     def released_spaces(self) -> int:
         """The fence flags of the spaces that it releases if it writes."""
-        return self._ordered_by(self.order) if self.order.releases and self.operation != "load" else 0
+        return self._ordered_by(self.order) if self.order.releases and self.may_write else 0
 
     def acquired_spaces(self, *, wrote: bool) -> int:
         """Return the fence flags of the spaces that it acquires."""

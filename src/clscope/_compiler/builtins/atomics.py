@@ -4,7 +4,7 @@ An instruction's order and scope are fixed. Where a program computes one, the ex
 instruction for each value.
 
 The SPIR-V reader calls `atomic.OPERATION`, which no program can name. It takes the operands of the
-instruction, and then either nothing, for a 1.x atomic, or the order, the order on failure and the scope.
+instruction, and then the order, the order on failure and the scope. Without those it may be of 1.x.
 """
 
 from __future__ import annotations
@@ -117,8 +117,10 @@ def _c11(operations: Sequence[AtomicOperation], call: BuiltinCall) -> Sequence[L
 
 
 def _instruction(operation: AtomicOperation, call: BuiltinCall) -> Sequence[Lane]:
-    has_order = len(call.args) > 1 + operand_count(operation)
-    return (_c11 if has_order else _legacy)([operation] * 3, call)
+    if len(call.args) > 1 + operand_count(operation):
+        return _c11([operation] * 3, call)
+    update = AtomicUpdate(call.space(0), operation, scope=MemoryScope.WORK_GROUP, is_legacy=True)
+    return _emit(call, call.scalars()[1:], update)
 
 
 def _compare_exchange(call: BuiltinCall) -> Sequence[Lane]:

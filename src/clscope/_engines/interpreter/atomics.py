@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from clscope._engines.interpreter.arithmetic import on_bits, signed, to_float
+from clscope._engines.interpreter.arithmetic import from_float, on_bits, signed, to_float
 from clscope._ir.details import AtomicOperation
 from clscope._ir.types import FLOATS, Type
 
@@ -25,7 +25,8 @@ def value_after(operation: AtomicOperation, type: Type, old: int, operands: Sequ
         case "smin" | "smax":
             return (min if operation == "smin" else max)(old, value, key=lambda bits: signed(type, bits))
         case "fadd" | "fsub":
-            return on_bits(operation, FLOATS[type.bits], old, value)
+            x, y = (to_float(FLOATS[type.bits], bits) for bits in (old, value))
+            return from_float(FLOATS[type.bits], x + y if operation == "fadd" else x - y)
         case "fmin" | "fmax":
             numbers = {bits: to_float(FLOATS[type.bits], bits) for bits in (old, value)}
             ranks = {bits: (x, math.copysign(1, x)) for bits, x in numbers.items() if not math.isnan(x)}

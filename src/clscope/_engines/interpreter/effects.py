@@ -212,7 +212,8 @@ class Effects:
         transfer = self._locate(step, "atomic", step.args[0], Access(update.space, type.size), type.size)
         if transfer.misaligned_for:
             transfer.region = None
-        old = int.from_bytes(transfer.load(), "little")
+        transfer.is_read_only, transfer.is_write_only = not update.may_write, not update.may_read
+        old = int.from_bytes(transfer.load(), "little") if update.may_read else 0
         if (new := value_after(update.operation, type, old, step.args[1:])) is not None:
             transfer.store(pack([type], [new]))
         step.results, step.transfers = [old], [transfer]

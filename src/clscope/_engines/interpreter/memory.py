@@ -54,6 +54,8 @@ class Transfer:
     texel: tuple[int, ...] = ()  # the coordinates, if they lie outside an image
     read: bytes | None = None
     written: bytes | None = None
+    is_read_only: bool = False  # an atomic load
+    is_write_only: bool = False  # an atomic store
     undefined_address: bool = False  # set by the `uninit` check, which has then reported the access
 
     @property

@@ -89,4 +89,5 @@ def _accesses(context: FaultContext, index: int) -> Iterator[Party]:
     for site, instruction in enumerate(context.instructions):
         for action, (pointer, *_) in OPERATIONS[instruction.op].accesses:
             if variable in context.dependence.variables_behind(instruction.args[pointer]):
-                yield Party(site, None, action)
+                is_load = instruction.op == "atomic" and not instruction.detail.may_write
+                yield Party(site, None, "read" if is_load else action)

@@ -26,8 +26,9 @@ def word_access(context: FaultContext, fault: Fault) -> Wording:
     name = target.part(party.offset, party.size)
     if target.image and fault.kind == "out-of-bounds" and fault.values:
         name = target.pixel(*fault.values)
-    why, *notes = _REASONS[fault.kind](target, fault)
     done = context.done(party)
+    as_read = fault._replace(party=party._replace(action="read"))  # an atomic load fails as a read does
+    why, *notes = _REASONS[fault.kind](target, as_read if done.startswith("read") else fault)
     return Wording(
         f"{name} is {done} by {context.describe_actor(party)}, {why}",
         [context.location(party, f"{done} by {context.describe_local_id(party)}")],

@@ -68,7 +68,9 @@ class _Protocol:
         return f"work_group_barrier({self.pick(_FLAGS)}{self.pick(['', '', ', memory_scope_device'])});"
 
     def synchronise(self):
-        for write in self.pick([[self.fence]] * 3 + [[self.barrier], []]) + [self.atomic] * self.pick([1, 1, 2]):
+        for write in self.pick([[self.fence]] * 3 + [[self.barrier], []]) + [self.atomic] * self.pick(
+            [1, 1, 2]
+        ):
             yield ("" if write == self.barrier else self.someone()) + write()
         for write in self.pick([[self.fence]] * 3 + [[self.barrier], [self.barrier, self.fence], []]):
             yield ("" if write == self.barrier else self.someone()) + write()

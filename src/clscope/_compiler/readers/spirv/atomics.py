@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 
 from clscope._compiler.builtins.atomics import SCOPES
@@ -46,7 +45,6 @@ _LEGACY_FENCES = {
     MemoryOrder.ACQUIRE: "read_mem_fence",
     MemoryOrder.RELEASE: "write_mem_fence",
 }
-_C11_TYPE = re.compile(r"\batomic_(u?int|u?long|u?intptr_t|size_t|ptrdiff_t|float|double|half|flag)\b")
 _INT = Shape("int")
 
 
@@ -87,11 +85,6 @@ def _is_group(scope: Operand) -> bool:
     return scope == Constant(I32, _C_SCOPES[MemoryScope.WORK_GROUP])
 
 
-def _names_c11_types(reader: SpirvOperands) -> bool:
-    """Say whether the names of types, which come with debug information, include an atomic one."""
-    return any(_C11_TYPE.search(text) for text in reader.declared.strings.values() if "\n" not in text)
-
-
 def _call(reader: SpirvOperands, step: BodyStatement, name: str, *args: Operand) -> Lanes:
     return reader.body.builtin(name, [_INT] * len(args), step.type, args)
 
@@ -110,9 +103,7 @@ def _fence(reader: SpirvOperands, step: BodyStatement) -> Lanes:
         _flags(reader, step.words[1]),
         _order(reader, step.words[1]),
     )
-    # Older translators give `mem_fence` no order.
-    is_idle = order == Constant(I32, MemoryOrder.RELAXED) and _names_c11_types(reader)
-    if _is_group(scope) and isinstance(order, Constant) and not is_idle:
+    if _is_group(scope) and isinstance(order, Constant):  # older translators give `mem_fence` no order
         return _call(reader, step, _LEGACY_FENCES.get(MemoryOrder(order.bits), "mem_fence"), flags)
     return _call(reader, step, "atomic_work_item_fence", flags, order, scope)
 
@@ -120,7 +111,7 @@ def _fence(reader: SpirvOperands, step: BodyStatement) -> Lanes:
 def _atomic(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     """Translators write a 1.x atomic as a relaxed one with a group's scope, although it works between groups.
 
-    So that form is taken to be of 1.x, unless the module shows that it was written with C11's types.
+    So that form may be either, and the pass `synchronisation` decides.
     """
     operation, implied = _ATOMICS[step.op]
     (pointer, (address,)), scope = reader.typed(step.words[0]), _scope(reader, step.words[1])
@@ -131,14 +122,13 @@ def _atomic(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     type, space = values[0].type if values else step.type.scalar, space_of(pointer)
     if type not in _SCALAR_NAMES:
         raise Unreadable(f"atomic operations on {type.bits} bits are not supported")
-    is_legacy = (
+    may_be_legacy = (
         _is_group(scope)
         and orders[0] == Constant(I32, MemoryOrder.RELAXED)
         and operation not in _ONLY_IN_C11
         and space in (Space.GLOBAL, Space.LOCAL)
-        and (bool(implied) or not _names_c11_types(reader))
     )
-    ordering = [] if is_legacy else [*orders, scope]
+    ordering = [] if may_be_legacy else [*orders, scope]
     scalar = Shape(_SCALAR_NAMES[type])
     shapes = [scalar._replace(space=space), *[scalar] * len(values), *[_INT] * len(ordering)]
     return reader.body.builtin(f"atomic.{operation}", shapes, step.type, (address, *values, *ordering))

@@ -8,7 +8,7 @@ from clscope._engines.compiled.analysis.flow import Segment
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
 from clscope._engines.compiled.codegen.text import RUNTIME_STATE_ONLY, TAG, LlvmValue
-from clscope._ir.code import Instruction
+from clscope._ir.code import Atomic
 from clscope._ir.types import Space
 
 
@@ -39,12 +39,13 @@ class Footprints(Probe):
     def updated(
         self,
         place: AccessedBytes,
-        instruction: Instruction,
+        instruction: Atomic,
         args: Sequence[LlvmValue],
         old: LlvmValue,
         wrote: str,
     ) -> LlvmValue:
-        self._touch(place, "0")
+        if instruction.detail.may_read:
+            self._touch(place, "0")
         self._touch(place, self.write.select(wrote, "i64", "1", "0"))
         return old
 

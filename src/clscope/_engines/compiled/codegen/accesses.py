@@ -78,23 +78,19 @@ class Accesses:
         )
 
     def atomic(self, instruction: Atomic, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
-        space, operation, type = (
-            instruction.detail.space,
-            instruction.detail.operation,
-            instruction.results[0].type,
-        )
+        update, type = instruction.detail, instruction.results[0].type
 
         def perform(place: AccessedBytes) -> Sequence[LlvmValue]:
             for probe in self._probes:
                 probe.updating(place)
-            old, wrote = make_atomic(self.write, place, operation, type, args[1:])
+            old, wrote = make_atomic(self.write, place, update.operation, type, args[1:])
             for probe in self._probes:
                 old = probe.updated(place, instruction, args, old, wrote)
             return [old]
 
-        return self._guarded(
-            instruction.args[0], args[0], Access(space, type.size), "atomic", [type], perform
-        )
+        only: Action | None = "read" if not update.may_write else None if update.may_read else "write"
+        access = Access(update.space, type.size)
+        return self._guarded(instruction.args[0], args[0], access, "atomic", [type], perform, only)
 
     def _guarded(
         self,
@@ -104,15 +100,20 @@ class Accesses:
         action: Action,
         types: Sequence[Type],
         perform: Callable[[AccessedBytes], Sequence[LlvmValue]],
+        only: Action | None = None,
     ) -> Sequence[LlvmValue]:
-        """Write an access's test, and `perform` where it passes. An access that is not made gives zeros."""
+        """Write an access's test, and `perform` where it passes. An access that is not made gives zeros.
+
+        An atomic both reads and writes, unless it does `only` one of those.
+        """
         write, space, lead = self.write, access.space, access.offsets[0]
         lanes = [(offset - lead, type.size) for offset, type in zip(access.offsets, types, strict=True)]
         offset, size = write.add(pointer.bits, lead), sum(lanes[-1])
         is_judged = "mem" in self.context.variant.checks
         dead = is_dead(self.context, pointer, space)
+        sides: list[Action] = ["read", "write"] if action == "atomic" and not only else [only or action]
         is_fine = write.all(
-            is_inside(self.context, pointer, space, action, offset, size),
+            *(is_inside(self.context, pointer, space, side, offset, size) for side in sides),
             is_aligned(write, pointer, access.align) if is_judged or action == "atomic" else "true",
             "true" if dead == "false" else write(f"xor i1 {dead}, true"),
         )
@@ -129,7 +130,9 @@ class Accesses:
         write.begin(doubtful)
         if is_judged:
             mode = with_dead_flag(
-                self.write, access_mode(self.write, space, action, access.align, pointer, lead=lead), dead
+                self.write,
+                access_mode(self.write, space, action, access.align, pointer, lead=lead, only=only),
+                dead,
             )
             verdict = write(
                 self.context.calling("i64", "judge", COLD_REPORT, pointer.object, offset, str(size), mode)

@@ -35,13 +35,20 @@ def space_of(context: KernelContext, pointer: LlvmValue) -> LlvmValue:
 
 
 def access_mode(
-    write: Writer, space: Space, action: Action, align: int, *decisive: LlvmValue, lead: int = 0
+    write: Writer,
+    space: Space,
+    action: Action,
+    align: int,
+    *decisive: LlvmValue,
+    lead: int = 0,
+    only: Action | None = None,
 ) -> str:
     """Return the runtime's `AccessMode`. It is quiet if any of the `decisive` values is undefined."""
     fixed = (
         SPACES[space] << _MODE_SHIFT["space"]
         | ACTIONS.index(action) << _MODE_SHIFT["action"]
         | (align.bit_length() - 1) << _MODE_SHIFT["align_shift"]
+        | ACTIONS.index(only) << _MODE_SHIFT["only"]
         | lead << _MODE_SHIFT["lead"]
     )
     return write.select(

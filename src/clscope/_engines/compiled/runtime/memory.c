@@ -39,8 +39,9 @@ static bool is_mapped(const ObjectRow *object, u64 offset, u64 size, bool writes
 EXPORT u64 judge(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size, AccessMode mode) {
   const ObjectRow *object = object_numbered(worker, number);
   u64 align = (u64)1 << mode.align_shift, problem = find_problem(object, number, offset, size, mode);
-  bool misaligned = (offset - mode.lead) & (align - 1), reads = mode.action != ACTION_WRITE,
-       writes = mode.action != ACTION_READ;
+  bool misaligned = (offset - mode.lead) & (align - 1);
+  u64 action = mode.only ? mode.only : mode.action;
+  bool reads = action != ACTION_WRITE, writes = action != ACTION_READ;
   if (!mode.quiet) {
     RawParty party = party_accessing(worker, at, mode.action, number, offset, size);
     if (problem != KIND_COUNT) {

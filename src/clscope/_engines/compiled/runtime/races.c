@@ -143,6 +143,17 @@ static void check_atomics(Access *access, const u64 *cells, const ObjectRow *obj
   }
 }
 
+/* Says whether hand-offs order a cell's access before this one, and whatever races with it also races with this one.
+ * An atomic with a narrow scope may race with the earlier atomic alone, unless the two share that scope. */
+static bool can_forget(const Access *access, u64 cell) {
+  u64 item = item_of(access->at), is_atomic = access->class >= ATOMIC_WRITE;
+  u64 narrowest_class = 63 - __builtin_clzll(access->worker->plan->objects[access->number].classes);
+  if (is_atomic && narrowest_class >= GROUP_ATOMIC_WRITE &&
+      !is_in_scope(access->worker, item, common_scope(access->class, narrowest_class), cell))
+    return false;
+  return ask_hand_offs(access->worker, item, access->fenced, cell, is_atomic, FORGETTING_BUDGET) == ORDERED;
+}
+
 /* Returns the cell that takes the place of `latest`, and keeps `latest` as the second if it must. */
 static u64 record_access(Access *access, u64 latest, u64 *second) {
   WorkerState *worker = access->worker;
@@ -153,8 +164,7 @@ static u64 record_access(Access *access, u64 latest, u64 *second) {
   bool is_atomic = access->class >= ATOMIC_WRITE;
   if (access->is_handed_off) {
     u64 spans = same_group(worker, latest) ? flags & SPANS_GROUPS : SPANS_GROUPS;
-    if (ordered ||
-        ask_hand_offs(worker, item_of(access->at), access->fenced, latest, is_atomic, FORGETTING_BUDGET) == ORDERED)
+    if (ordered || can_forget(access, latest))
       return access->stamp | (flags ? HAS_SECOND | spans : 0);
     *second = push_link(plan, latest, flags ? *second : 0);
     return access->stamp | HAS_SECOND | spans;

@@ -123,7 +123,7 @@ class AccessMode(SharedStruct):
         "u8 align_shift",  # the pointer must be a multiple of 1 << align_shift
         "u8 dead",  # the private variable's life has ended
         "u8 quiet",  # the address is undefined, so only that is reported
-        "u8 unused",
+        "u8 only",  # the action of an atomic that only reads or only writes
         "u16 lead",  # the distance from the pointer to the first byte
     )
 

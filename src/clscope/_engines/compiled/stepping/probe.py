@@ -66,7 +66,8 @@ class _SteppingProbe(Probe):
                     self._note("note_access", access.space, start, str(size), touch)
             case Atomic():
                 width = str(instruction.results[0].type.size)
-                self._note("note_access", instruction.detail.space, args[0], width, Touch.READ | Touch.ATOMIC)
+                touch = Touch.READ if instruction.detail.may_read else Touch.WRITE
+                self._note("note_access", instruction.detail.space, args[0], width, touch | Touch.ATOMIC)
             case Fill():
                 self._note("note_access", instruction.detail.space, args[0], args[2].bits, Touch.WRITE)
             case Copy():
@@ -96,7 +97,7 @@ class _SteppingProbe(Probe):
         old: LlvmValue,
         wrote: str,
     ) -> LlvmValue:
-        with self.write.when(wrote, weight=""):
+        with self.write.when(wrote if instruction.detail.may_read else "false", weight=""):
             self._note("note_access", place.space, place.pointer, str(place.size), Touch.WRITE | Touch.ATOMIC)
         return old
 

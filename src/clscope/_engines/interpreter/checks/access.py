@@ -48,7 +48,8 @@ class AccessCheck(Observer):
             return
         if transfer.misaligned_for:
             self._log.add("misaligned", transfer.party, values=(transfer.misaligned_for,))
-        reads, writes = transfer.action != "write", transfer.action != "read"
+        reads = transfer.action != "write" and not transfer.is_write_only
+        writes = transfer.action != "read" and not transfer.is_read_only
         buffer = transfer.region and transfer.region.buffer
         if writes and (transfer.space is Space.CONSTANT or (buffer and not buffer.writable)):
             self._log.add("read-only", transfer.party)
