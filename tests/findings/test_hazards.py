@@ -95,3 +95,9 @@ def test_a_buffer_that_is_used_must_hold_whole_structs_or_vectors(element, size,
     assert (
         run(f"kernel void k(global {element} *v) {{ {body} }}", np.zeros(size, np.uint8)).hazards == hazards
     )
+
+
+@pytest.mark.parametrize(("items", "hazards"), [(5, ["buffer-size"]), (3, [])])
+def test_floats_after_the_last_vector_matter_only_to_a_launch_over_all_the_vectors(items, hazards):
+    source = "kernel void k(global float4 *v) { v[get_global_id(0)] = 1; }"
+    assert run(source, np.zeros(22, np.float32), size=items).hazards == hazards

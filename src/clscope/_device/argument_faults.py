@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from itertools import combinations
+from math import prod
 
 from clscope._device.launch import BufferArgument, Launch
-
-_COMPOSITE = ("struct", "union", "vector")
+from clscope._ir.types import SourceType
 
 
 def ill_fitting_buffers(launch: Launch) -> list[int]:
@@ -17,9 +17,20 @@ def ill_fitting_buffers(launch: Launch) -> list[int]:
         for index, (parameter, argument) in enumerate(zip(parameters, launch.arguments, strict=False))
         if isinstance(argument, BufferArgument)
         and (element := parameter.source_type)
-        and element.kind in _COMPOSITE
         and argument.size % element.size
+        and _rest_matters(element, argument.size, launch)
     ]
+
+
+def _rest_matters(element: SourceType, size: int, launch: Launch) -> bool:
+    """Say whether the bytes past a buffer's last whole element suggest a mistake.
+
+    Libraries view part of an array of scalars as vectors. There the rest matters only if the launch shares
+    out all the whole vectors, and so seems meant to cover the buffer.
+    """
+    if element.kind == "vector" and element.element and element.count != 3:
+        return bool(size % element.element.size) or size // element.size % prod(launch.range.global_size) == 0
+    return element.kind in ("struct", "union", "vector")
 
 
 def aliased_images(launch: Launch) -> list[tuple[int, int]]:

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from clscope._device.launch import BufferArgument, Footprint
-from clscope._engines.compiled import code, engine, jit
+from clscope._device.launch import BufferArgument, Control, Footprint, Launch, Range
+from clscope._engines.compiled import code, jit, residents
 from tests.engines.compiled.launching import buffer_of, contents, engine_with, launch
 from tests.support import build
 
@@ -56,11 +56,25 @@ def test_damaged_code_in_the_cache_is_compiled_again(compilations, tmp_path):
 
 
 def test_optimised_code_takes_over_in_the_middle_of_a_group(compilations, monkeypatch):
-    monkeypatch.setattr(engine, "_FIRST_SLICE", 0)
-    monkeypatch.setattr(code.CompiledKernel, "prepare_to_run_again", lambda self: None)
+    monkeypatch.setattr(residents, "_FIRST_SLICE", 0)
+    monkeypatch.setattr(code.CompiledKernel, "prepare_to_run_again", lambda *_: None)
     monkeypatch.setattr(code, "_OPTIMISING_SECONDS", -1e9)
     assert sums(1000) == [500] * 4
     assert compilations == [False, True]
+
+
+def test_a_launch_outside_the_ranges_of_optimised_code_is_still_checked(compilations, monkeypatch):
+    monkeypatch.setattr(code, "_OPTIMISING_SECONDS", -1e9)
+    program = build("kernel void k(global int *v, int n) { v[((int)get_global_id(0) + n) * n & 1] = 1; }")
+
+    def kinds(n, offset=0):
+        made = Launch(program, "k", Range(1, (1, 1, 1), (1, 1, 1), (offset, 0, 0)), (buffer_of([0, 0]), n))
+        return [fault.kind for fault in engine_with().run(made, Control()).faults]
+
+    small, large = np.int32(300).tobytes(), np.int32(70000).tobytes()
+    assert (kinds(small), kinds(small, 99), compilations) == ([], [], [False, True])
+    assert kinds(small, 1 << 24) == kinds(large) == ["deciding-overflow"]
+    assert (kinds(small), compilations) == ([], [False, True, False, True])
 
 
 def test_footprints_are_exact_and_count_from_the_allocation():

@@ -43,7 +43,7 @@ _OPTIONAL = {
     **dict.fromkeys(("SubgroupShuffleINTEL", "SubgroupBufferBlockIOINTEL", "SubgroupImageBlockIOINTEL"),
                     _Optional("cl_intel_subgroups", "SPV_INTEL_subgroups")),
     "BitInstructions": _Optional("cl_khr_extended_bit_ops", "SPV_KHR_bit_instructions"),
-    **dict.fromkeys(("DotProduct", "DotProductInput4x8Bit", "DotProductInput4x8BitPacked"),
+    **dict.fromkeys(("DotProduct", "DotProductInputAll", "DotProductInput4x8Bit", "DotProductInput4x8BitPacked"),
                     _Optional("cl_khr_integer_dot_product", "SPV_KHR_integer_dot_product")),
     **dict.fromkeys(("AtomicFloat32AddEXT", "AtomicFloat64AddEXT"),
                     _Optional("cl_ext_float_atomics", "SPV_EXT_shader_atomic_float_add")),

@@ -2,7 +2,7 @@
 
 Code is first compiled without optimisation, which takes a fifth of the time and runs a few times slower. It
 is compiled again, optimised, once it has shown that it will repay that. The two have one layout, so the
-second can take over in the middle of a launch.
+second can take over in the middle of a launch. The second also takes some ranges for granted (`ranges.py`).
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from clscope._device.launch import Launch
 from clscope._engines.compiled import jit
 from clscope._engines.compiled.layout import KernelLayout
 from clscope._engines.compiled.objects import blank_rows
+from clscope._engines.compiled.ranges import NOTHING_KNOWN, Ranges, ranges_around
 from clscope._engines.compiled.variant import Variant
 
 _KEPT_IN_MEMORY = 512
@@ -34,13 +35,14 @@ class CompiledKernel:
     def __init__(self, launch: Launch, variant: Variant) -> None:
         self._program, self._name, self.variant = launch.program, launch.kernel, variant
         self._key = repr((launch.program.digest, launch.kernel, variant, _toolchain()))
-        self._text: str | None = None
         self._versions: list[jit.LoadedCode] = []  # another thread may still be running an earlier one
         self._seconds = 0.0
         self.seconds_per_item: float | None = None
         self.layout: KernelLayout
+        # What the latest version takes for granted. It is None once a launch has fallen outside that.
+        self._ranges: Ranges | None = NOTHING_KNOWN
         if stored := disk_cache.load("code", self._key):
-            self.is_optimised, self._lines, self.layout, compiled = pickle.loads(stored)
+            self.is_optimised, self._ranges, self._lines, self.layout, compiled = pickle.loads(stored)
             self._versions.append(jit.load(compiled))
         else:
             self._compile(optimise=False)
@@ -55,28 +57,34 @@ class CompiledKernel:
         self._seconds += seconds
         self.seconds_per_item = seconds / max(items, 1)
 
-    def prepare_to_run_again(self) -> None:
-        self.prepare_to_run_for(
-            self._seconds + min(self._seconds * _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS)
-        )
+    def admit(self, launch: Launch) -> None:
+        """Give up the optimised code if a launch is outside its ranges. The next version will have none."""
+        if self._ranges is not None and not self._ranges.hold_for(launch):
+            self._ranges = None
+            self._compile(optimise=False)
 
-    def prepare_to_run_for(self, seconds: float) -> None:
+    def prepare_to_run_again(self, launch: Launch) -> None:
+        guess = min(self._seconds * _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS)
+        self.prepare_to_run_for(self._seconds + guess, launch)
+
+    def prepare_to_run_for(self, seconds: float, launch: Launch) -> None:
         """Optimise the code if that takes less time than it would otherwise still run."""
         with _compiling:
             if not self.is_optimised and seconds > _seconds_to_optimise(self._lines):
+                if self._ranges is not None and "hazards" in self.variant.checks:
+                    self._ranges = ranges_around(launch)
                 self._compile(optimise=True)
 
     def _compile(self, *, optimise: bool) -> None:
-        if self._text is None:
-            from clscope._engines.compiled.emit import emit  # a launch whose code is cached never needs this
+        from clscope._engines.compiled.emit import emit  # a launch whose code is cached never needs this
 
-            self._text, self.layout = emit(self._program.kernel(self._name), self.variant)
-        compiled = jit.compile_text(self._text, optimise=optimise)
+        variant = self.variant._replace(ranges=self._ranges or NOTHING_KNOWN)
+        text, self.layout = emit(self._program.kernel(self._name), variant)
+        compiled = jit.compile_text(text, optimise=optimise)
         self._versions.append(jit.load(compiled))
-        self.is_optimised, self._lines = optimise, self._text.count("\n")
-        disk_cache.store("code", self._key, pickle.dumps((optimise, self._lines, self.layout, compiled)))
-        if optimise:
-            self._text = None
+        self.is_optimised, self._lines = optimise, text.count("\n")
+        stored = optimise, self._ranges, self._lines, self.layout, compiled
+        disk_cache.store("code", self._key, pickle.dumps(stored))
 
 
 class KernelCache:
@@ -92,7 +100,8 @@ class KernelCache:
             self._codes[key] = code
             if len(self._codes) > _KEPT_IN_MEMORY:
                 del self._codes[next(iter(self._codes))]
-        code.prepare_to_run_again()
+            code.admit(launch)
+        code.prepare_to_run_again(launch)
         return code
 
 

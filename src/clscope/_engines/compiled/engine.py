@@ -73,7 +73,9 @@ class CompiledEngine:
             start_threads()
             if not code.is_optimised:
                 spent, started = perf_counter() - began, execution.control.groups_started.value
-                code.prepare_to_run_for(max(spent, spent * (plan.turns - started) / started))
+                code.prepare_to_run_for(
+                    max(spent, spent * (plan.turns - started) / started), execution.launch
+                )
                 plan.body = code.address
 
         if (code.seconds_per_item or 0) * items > _WORTH_THREADS:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from clscope._device.launch import BufferArgument, EngineOptions, Launch
+from clscope._engines.compiled.ranges import NOTHING_KNOWN, Ranges
 
 
 class Variant(NamedTuple):
@@ -20,6 +21,7 @@ class Variant(NamedTuple):
     has_addresses: bool = False  # whether some object has an address, so that stored pointers are translated
     leading: tuple[int, ...] = ()  # the arguments that point into their buffer, and not to its start
     svm_slots: int = 0  # the last arguments, of which `objects` and `aliases` say nothing
+    ranges: Ranges = NOTHING_KNOWN  # only optimised code has any; they do not change its layout
 
 
 def variant_for(launch: Launch, options: EngineOptions) -> Variant:

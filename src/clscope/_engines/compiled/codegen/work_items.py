@@ -6,12 +6,13 @@ from collections.abc import Callable, Sequence
 
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.pointers import object_field
-from clscope._engines.compiled.codegen.text import LLVM_TYPE, LlvmValue, literal
+from clscope._engines.compiled.codegen.text import LLVM_TYPE, LlvmValue, Section, literal
 from clscope._ir.code import Instruction
 from clscope._ir.types import I64
 
 _LOCAL_IDS = ("%x", "%y", "%z")
 _SIZES = ("global_size", "local_size", "enqueued_local_size", "num_groups")
+_BELOW_ID_LIMIT = (*_SIZES, "global_id", "local_id", "group_id", "global_offset")
 
 
 class WorkItems:
@@ -60,21 +61,34 @@ class WorkItems:
         """Return the results of an instruction that gives a work-item the same ones wherever it stands."""
         op, results = instruction.op, instruction.results
         entry, per_item = self.context.write.entry, self.context.per_item
+        ranges = self.context.variant.ranges
         if instruction.op == "load":
             start = object_field(self.context, args[0], "data", "ptr")
             places = [
                 entry(f"getelementptr i8, ptr {start}, i64 {offset}") for offset in instruction.detail.offsets
             ]
-            return [
+            lanes = [
                 LlvmValue(lane.type, entry(f"load {LLVM_TYPE[lane.type]}, ptr {place}, align 1"))
                 for lane, place in zip(results, places, strict=True)
             ]
+            for index, allowed in ranges.arguments:
+                if instruction.args[0] is self.context.kernel.objects[index]:
+                    self._assume(entry, lanes[0], allowed)
+            return lanes
         if instruction.op == "work_item":
-            return [self.query(instruction.detail, args[0], per_item)]
+            answer = self.query(instruction.detail, args[0], per_item)
+            if ranges.id_limit and instruction.detail in _BELOW_ID_LIMIT:
+                self._assume(per_item, answer, range(ranges.id_limit))
+            return [answer]
         type = results[0].type
         return (
             args if args[0].type is type else [LlvmValue(type, per_item(f"{op} {args[0].typed} to {type}"))]
         )
+
+    def _assume(self, section: Section, value: LlvmValue, allowed: range) -> None:
+        """Tell LLVM that an integer lies in a range."""
+        for test in (f"icmp sge {value.typed}, {allowed.start}", f"icmp slt {value.typed}, {allowed.stop}"):
+            section.lines.append(self.context.write.calling("void", "llvm.assume", "", f"i1 {section(test)}"))
 
     def query(self, name: str, dimension: LlvmValue, write: Callable[[str], str]) -> LlvmValue:
         if name == "work_dim":
