@@ -34,6 +34,8 @@ LINES = {
     "v[((uint)big + one) & 1] = 1;": None,
     "v[0] = clamp(1, one, 0);": "builtin-domain",
     "v[0] = clamp(1u, 0u, (uint)-one) + clamp(1, one, one);": None,
+    "f[0] = max(nan, 0.0f);": "builtin-domain",
+    "f[0] = fmax(nan, 0.0f) + min(INFINITY, (float)one);": None,
     "f[0] = smoothstep(1.0f, one, 0.5f);": "builtin-domain",
     "{ float x = one; v[0] = *(int *)&x; }": "type-punning",
     "{ uint w[2] = {0}; for (int n = 0; n < 4; n++) ((ushort *)w)[n] = n; v[0] = w[0]; }": "type-punning",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 from clscope._compiler.builtins.call import Expansion, lanewise
 from clscope._compiler.builtins.domains import outside_domain
@@ -29,6 +30,13 @@ def _clamped(x: Lane, lowest: Lane, highest: Lane) -> Lane:
     return fmin(highest, fmax(lowest, x)) if x.type.is_float else clamp(x, lowest, highest)
 
 
+def _extreme(name: str, choose_one: Callable[[Lane, Lane], Lane], x: Lane, y: Lane) -> Lane:
+    """The specification also leaves infinities undefined, but every device orders them."""
+    if x.type.is_float:
+        outside_domain(name, x.is_nan() | y.is_nan())
+    return choose_one(x, y)
+
+
 def _smoothstep(start: Lane, end: Lane, x: Lane) -> Lane:
     outside_domain("smoothstep", start >= end, start, end)
     t = _clamped((x - start) / (end - start), x.like(0), x.like(1))
@@ -43,8 +51,8 @@ _DEFINITIONS: dict[str, Callable[..., Lane]] = {
     "clamp": _clamp,
     "degrees": _half_in_float(lambda x: x * (180 / math.pi)),
     "radians": _half_in_float(lambda x: x * (math.pi / 180)),
-    "max": maximum,
-    "min": minimum,
+    "max": partial(_extreme, "max", maximum),
+    "min": partial(_extreme, "min", minimum),
     "mix": _half_in_float(lambda x, y, a: x + (y - x) * a),
     "step": lambda edge, x: choose(x < edge, 0, x.like(1)),
     "smoothstep": _half_in_float(_smoothstep),

@@ -50,10 +50,6 @@ class Lane:
         self.code, self.operand, self.signed = code, operand, signed
         self.type: Type = operand.type
 
-    @property
-    def is_constant(self) -> bool:
-        return isinstance(self.operand, Constant)
-
     def like(self, value: Lane | float) -> Lane:
         """Return a Python number as a constant of this lane's type, and a lane as it is."""
         return value if isinstance(value, Lane) else self.code.constant(self.type, value, self.signed)

@@ -19,6 +19,10 @@ _DOMAINS = {
         "is given the least value {0} and the greatest {1}",
         "the order is `clamp(x, least, greatest)`; test for an empty range first",
     ),
+    **{
+        name: ("is given a NaN", f"use `f{name}`, which returns the other argument")
+        for name in ("min", "max")
+    },
     "smoothstep": (
         "is given the edges {0} and {1}",
         "the first edge must be the lower; for a falling step, write `1 - smoothstep(low, high, x)`",
