@@ -90,6 +90,7 @@ def test_the_tests_for_hazards_are_not_counted_as_the_kernels_instructions(engin
         ("float4", 40, "v[0].x = 1;", ["buffer-size"]),
         ("float4", 48, "v[0].x = 1;", []),
         ("float4", 4, "", []),
+        ("struct Header { int count; char text[]; }", 7, "v->text[2] = 1;", []),
         ("float", 6, "v[0] = 1;", []),
     ],
 )

@@ -18,6 +18,7 @@ def ill_fitting_buffers(launch: Launch) -> list[int]:
         if isinstance(argument, BufferArgument)
         and (element := parameter.source_type)
         and argument.size % element.size
+        and not argument.lead  # a pointer into the middle of shared virtual memory says nothing of the whole
         and _rest_matters(element, argument.size, launch)
     ]
 
@@ -30,6 +31,9 @@ def _rest_matters(element: SourceType, size: int, launch: Launch) -> bool:
     """
     if element.kind == "vector" and element.element and element.count != 3:
         return bool(size % element.element.size) or size // element.size % prod(launch.range.global_size) == 0
+    last = element.members[-1].type if element.members else None
+    if last and last.kind == "array" and last.count <= 1:  # a header, with an array that goes on after it
+        return False
     return element.kind in ("struct", "union", "vector")
 
 
