@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from clscope._base.errors import BuildError
     from clscope._entry.python_api.arguments import Local, Uninitialized
     from clscope._entry.python_api.images import Image, Sampler
+    from clscope._entry.python_api.pools import CheckedPool
     from clscope._entry.python_api.program import Program, build
     from clscope._entry.python_api.results import Finding, Location, Result
     from clscope._tools.harden.harden import harden
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BuildError",
+    "CheckedPool",
     "Finding",
     "Hardened",
     "Image",
@@ -39,6 +41,7 @@ __all__ = [
 
 _HOMES = {
     "BuildError": "_base.errors",
+    "CheckedPool": "_entry.python_api.pools",
     "Finding": "_entry.python_api.results",
     "Hardened": "_tools.harden.result",
     "Image": "_entry.python_api.images",

@@ -67,16 +67,23 @@ class Allocation:
         elif self.known is not None:
             ctypes.memset(self.known.address + offset, 0xFF, size)
 
+    def undefine(self, offset: int, size: int) -> None:
+        """Record that these bytes no longer have values."""
+        if not self._tracks:
+            return
+        if size == self.size:
+            self.known = Pages(self.size)
+        else:
+            ctypes.memset(self._known_plane().address + offset, 0, size)
+        self._known_up_to = min(self._known_up_to, offset)
+
     def copy_from(self, offset: int, source: Allocation, source_offset: int, size: int) -> None:
         """Copy bytes from an allocation, undefined bits included."""
         ctypes.memmove(self.data.address + offset, source.data.address + source_offset, size)
         if source.known is None or source.is_defined(source_offset, size):
             self.define(offset, size)
         elif self._tracks:
-            if self.known is None:
-                self.known = Pages(self.size)
-                ctypes.memset(self.known.address, 0xFF, self.size)
-            ctypes.memmove(self.known.address + offset, source.known.address + source_offset, size)
+            ctypes.memmove(self._known_plane().address + offset, source.known.address + source_offset, size)
             self._known_up_to = min(self._known_up_to, offset)
 
     def copy(self) -> Allocation:
@@ -98,6 +105,12 @@ class Allocation:
         self._known_up_to = next(self._undefined_chunks(self._known_up_to, self.size), self.size)
         if self._known_up_to == self.size:
             self.known = None
+
+    def _known_plane(self) -> Pages:
+        if self.known is None:
+            self.known = Pages(self.size)
+            ctypes.memset(self.known.address, 0xFF, self.size)
+        return self.known
 
     def _undefined_chunks(self, start: int, end: int) -> Iterator[int]:
         if self.known is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, TextIO
 
+from clscope._base.exit_status import crashed
 from clscope._base.settings import Settings
 from clscope._host.shim.server import ShimServer
 from clscope._session.session import Session
@@ -41,6 +42,8 @@ class DeviceServer:
         self.server.close()
         if report_leaks and self._driver:
             self._driver.report_leaks()
+        if self._driver and crashed(status):
+            self._driver.explain_crash()
         if self._driver and self.session.reporter.summary().why_unchecked:
             self._driver.report_last_probe()
         return self.session.close(status, used=self.used)

@@ -31,6 +31,8 @@ from clscope._session.reach import reach_of
 if TYPE_CHECKING:
     from clscope._session.search.search import Search
 
+_REPEAT_ALLOWANCE = 20  # how many times longer a launch may take when it records its footprints
+
 
 class ReportSink(Protocol):
     """Where a device sends its findings, warnings and progress. Any thread may call."""
@@ -134,6 +136,26 @@ class Device:
                 if isinstance(error, MemoryError):
                     error = UserError(f"there is not enough memory to check kernel `{launch.kernel}`")
                 return Outcome(self._launches, self.fail(error, f"running kernel `{launch.kernel}`"))
+
+    def footprints_of(self, launch: Launch, seconds: float) -> Mapping[int, Footprint] | None:
+        """Run a launch that took `seconds` again, unchecked and on copies, to learn which bytes it touches.
+
+        Return None if that takes much too long, or too much memory.
+        """
+        from clscope._device.copies import with_copied_buffers
+
+        control = Control()
+        limit = _REPEAT_ALLOWANCE * (seconds + 1)
+        (timer := threading.Timer(limit, setattr, (control.stop, "value", 1))).daemon = True
+        with self._running:
+            timer.start()
+            try:
+                run = self._engine(False).run(with_copied_buffers(launch)._replace(footprints=True), control)
+            except (MemoryError, OSError, UserError):
+                return None
+            finally:
+                timer.cancel()
+        return run.footprints if run.stopped is None else None
 
     def _run(self, launch: Launch, number: int) -> Outcome:
         settings, control = self.settings, Control(number)

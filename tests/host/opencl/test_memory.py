@@ -151,7 +151,7 @@ def test_the_host_defines_exactly_the_bytes_that_it_writes(way):
             ctypes.memset(pointer, 0, 28)
             cl.EnqueueUnmapMemObject(s.queue, partial, pointer, *NO_EVENTS)
         s.launch("copy", out, partial, size=8)
-        assert s.read(out, 8) == [0] * 8
+        assert s.read(out, 7) == [0] * 7
 
     (finding,) = hosted(host, way).findings
     assert (finding["check"], finding["count"]) == ("uninit", 1)

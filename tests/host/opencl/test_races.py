@@ -97,10 +97,26 @@ def test_commands_that_nothing_orders_race(case, message):
     assert case != "sub-buffer" or "both touch bytes 156 to 159" in finding["notes"]
 
 
-def test_a_launch_from_before_the_second_queue_is_said_to_be_unchecked():
+def test_a_launch_races_with_a_later_queue_only_on_the_bytes_that_it_touched():
+    def host(offset):
+        s = Scene()
+        s.launch("fill", buffer := s.buffer(ints(*range(16))), ints(3), offset=offset)
+        s.launch("copy", temporary := s.buffer(), buffer)
+        cl.ReleaseMemObject(temporary)
+        s.read(buffer, 4, s.new_queue())
+
+    assert hosted(host, 4).text.startswith("clscope: 2 launches checked: no findings")
+    (finding,) = hosted(host, 3).findings
+    assert (finding["kind"], finding["notes"][0]) == ("between-commands", "both touch bytes 12 to 15")
+
+
+def test_a_launch_long_before_the_second_queue_is_said_to_be_unchecked():
     def host():
         s = Scene()
         s.launch("fill", buffer := s.buffer(), ints(3))
+        kernel = s.kernel("fill", s.buffer(), ints(3))
+        for _ in range(300):
+            cl.EnqueueTask(s.queue, kernel, *NO_EVENTS)
         s.read(buffer, 4, s.new_queue())
 
     assert "They were not checked for a race" in hosted(host).text

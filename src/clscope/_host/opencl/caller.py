@@ -36,6 +36,10 @@ class Caller:
         self.messages: list[tuple[ContextCallback, str]] = []
 
     @property
+    def checks_memory(self) -> bool:
+        return "mem" in self.settings.checks
+
+    @property
     def checks_races(self) -> bool:
         return "races" in self.settings.checks
 

@@ -100,6 +100,10 @@ class Dispatcher:
                 host.write([(args[-1], uint(status))])
         return status if signature.result == "status" else 0
 
+    def trapped(self, host: HostThread, address: int) -> None:
+        call = ApiCall(self._process, host, "")
+        self._process.host_memory.mapped_pages.trapped(call, address)
+
     def attend(self, host: HostThread) -> None:
         self._process.service_threads.attend(ApiCall(self._process, host, "a callback"))
 

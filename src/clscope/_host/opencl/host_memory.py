@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
+from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.checks.command_races import check_transfer
-from clscope._host.opencl.checks.pending_writes import PendingWrites
+from clscope._host.opencl.checks.lent_memory import LentMemory
+from clscope._host.opencl.checks.mapped_pages import MappedPages, PendingMap
+from clscope._host.opencl.checks.mapped_window import MappedWindow
+from clscope._host.opencl.checks.pending import PendingCommands
+from clscope._host.opencl.checks.pending_transfers import PendingRead, PendingWrite
+from clscope._host.opencl.checks.watches import Watches
+from clscope._host.opencl.delivery import Delivery
 from clscope._host.opencl.objects.history import AccessHistory
-from clscope._host.opencl.objects.memory import Storage
+from clscope._host.opencl.objects.memory import USE_HOST_PTR, MappedRegion, MemoryObject, Storage
 from clscope._host.opencl.objects.queues import Event
 from clscope._host.opencl.regions import ByteRegion, matching_stretches
+from clscope._host.shim.protocol import BadPointer
+from clscope._host.shim.wire import MemoryState
 
 
 class HostMemory:
@@ -18,8 +27,29 @@ class HostMemory:
     """
 
     def __init__(self) -> None:
-        self.pending_writes = PendingWrites()
+        self.watches = Watches()
+        self.pending = PendingCommands()
+        self.mapped_pages = MappedPages(self.watches)
+        self.lent = LentMemory(self.pending)
         self._history = AccessHistory("host memory")
+
+    def initialise(self, caller: Caller, memory: MemoryObject, outside: ByteRegion) -> None:
+        """Fill a new memory object from its `host_ptr`."""
+        is_lent = memory.storage.is_lent = bool(memory.flags & USE_HOST_PTR)
+        self.mapped_pages.check_pointer(caller, outside, writes=is_lent)
+        self.copy_to_device(caller, memory.storage, outside.packed_at(0), outside)
+        if is_lent:
+            memory.storage.host_address = outside.start
+            if caller.checks_memory:
+                self.lent.lend(caller, memory, outside)
+
+    def released(self, caller: Caller, memory: MemoryObject) -> None:
+        """Give up what a memory object has in the host, now that its storage is going."""
+        self.lent.take_back(memory.storage)
+        for window in self.mapped_pages.released(memory.storage):
+            self.close_window(caller, window, CallSite("clReleaseMemObject"))
+        if memory.storage.host_address and not memory.storage.is_lent:
+            self.free(caller, memory.storage.host_address, memory.size)
 
     def copy_to_device(
         self,
@@ -32,6 +62,7 @@ class HostMemory:
     ) -> None:
         """Copy from the host. Unless it `defines` them, the bytes stay as initialised as they were."""
         allocation, stretches = storage.allocation, matching_stretches(inside, outside)
+        self.pending.end_overlapping(caller, outside, writes=False)
         if len(stretches) == 1:
             allocation.data.expect_dense_use(inside.start, inside.size)
         caller.host.gather([(address, allocation.data.view(at, size)) for at, address, size in stretches])
@@ -40,19 +71,81 @@ class HostMemory:
                 allocation.define(at, size)
             caller.device.events.host_wrote(allocation, at, size)
 
+    def watch_source(self, event: Event, storage: Storage, inside: ByteRegion, outside: ByteRegion) -> None:
+        """See that the source of a non-blocking write, which has just been copied, stays as it is."""
+        content = (storage.allocation.read(start, end - start) for start, end in inside.spans())
+        self.pending.add(PendingWrite(event, outside, content))
+
     def copy_to_host(self, caller: Caller, storage: Storage, inside: ByteRegion, outside: ByteRegion) -> None:
-        allocation, stretches = storage.allocation, matching_stretches(inside, outside)
-        self.pending_writes.check_within(caller, outside.start, outside.end)
-        caller.host.write((address, allocation.read(at, size)) for at, address, size in stretches)
-        for at, _, size in stretches:
-            caller.device.events.host_read(allocation, at, size)
+        delivery = self._begin_delivery(caller, storage, inside, outside)
+        try:
+            caller.host.write(delivery.pieces())
+        except BadPointer:
+            # A constant table may be lent to a buffer, and then it needs no writing.
+            if not storage.is_lent or any(
+                caller.host.read(at, len(new)) != new for at, new in delivery.pieces()
+            ):
+                raise
+        caller.host.mark(delivery.undefined, MemoryState.UNDEFINED)
+
+    def copy_to_host_later(
+        self, caller: Caller, event: Event, storage: Storage, inside: ByteRegion, outside: ByteRegion
+    ) -> None:
+        """Poison the target of a non-blocking read, and fill it when the host learns that that has ended."""
+        delivery = self._begin_delivery(caller, storage, inside, outside)
+        self.pending.add(PendingRead(caller, event, delivery, self.watches))
+
+    def fill_window(
+        self,
+        caller: Caller,
+        event: Event,
+        window: MappedWindow,
+        storage: Storage,
+        mapping: MappedRegion,
+        *,
+        is_ready: bool,
+    ) -> None:
+        """Copy a mapped region to its pages. Unless it `is_ready`, they stay closed until the host waits."""
+        window.begin_filling(caller, self.watches)
+        self.copy_to_host(caller, storage, mapping.inside, mapping.outside)
+        window.end_filling(caller, is_ready=is_ready)
+        if not is_ready:
+            self.pending.add(PendingMap(event, mapping.outside, window))
+
+    def check_written(self, caller: Caller, event: Event, memory: MemoryObject, inside: ByteRegion) -> None:
+        """Report the elements that nothing has written, in a region that goes to the host."""
+        storage = memory.storage
+        if storage.allocation.known is None or storage.had_faults or caller.settings.quick:
+            return
+        if caller.checks_hazards and not all(
+            storage.allocation.is_defined(start, end - start) for start, end in inside.spans()
+        ):
+            from clscope._host.opencl.checks.unwritten import UnwrittenElements
+
+            if (unwritten := UnwrittenElements(memory, inside)).count:
+                event.report(caller, unwritten.hazard)
 
     def free(self, caller: Caller, address: int, size: int) -> None:
         """Give back pages that the driver made in the host."""
-        self.pending_writes.check_within(caller, address, address + size)
+        self.pending.end_within(caller, address, address + size)
         caller.host.free(address, size)
+
+    def close_window(self, caller: Caller, window: MappedWindow, origin: CallSite) -> None:
+        self.pending.end_within(caller, window.start, window.end)
+        self.mapped_pages.close(caller, window, origin)
 
     def check_transfer(self, caller: Caller, event: Event, region: ByteRegion, *, writes: bool) -> None:
         """Check a command's use of host memory for races with other commands."""
         if event.context.concurrent:
             check_transfer(caller, self._history, event, region, writes=writes)
+
+    def _begin_delivery(
+        self, caller: Caller, storage: Storage, inside: ByteRegion, outside: ByteRegion
+    ) -> Delivery:
+        self.pending.end_overlapping(caller, outside)
+        # Under --quick most groups never run, so what they would have written is undefined by design.
+        marks, is_sanitized = not caller.settings.quick, caller.host.has_sanitizer
+        delivery = Delivery(storage, inside, outside, marks=marks, lists_undefined=is_sanitized)
+        for at, _, size in delivery.stretches:
+            caller.device.events.host_read(storage.allocation, at, size)
+        return delivery

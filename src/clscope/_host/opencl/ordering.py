@@ -49,8 +49,14 @@ class VectorClock:
     def host_knows_ended(self) -> bool:
         return self.place <= self.chain.known
 
-    def make_known(self) -> None:
-        """Note that the host has learnt of the command's end, and so of the end of all before it."""
+    def make_known(self, *, only_start: bool = False) -> list[CommandChain]:
+        """Note that the host has learnt of the command's end, or start, and so of the end of all before it.
+
+        Return the chains of which that is news.
+        """
+        advanced = []
         for chain, place in self.counts.items():
-            if place > chain.known:
-                chain.known = place
+            if (ended := place - 1 if only_start and chain is self.chain else place) > chain.known:
+                chain.known = ended
+                advanced.append(chain)
+        return advanced

@@ -7,13 +7,14 @@ import threading
 from clscope._host.opencl.callback_thread import CallbackThread
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.checks.failed_calls import FailedCalls
+from clscope._host.opencl.checks.launch_memory import LaunchMemory
 from clscope._host.opencl.checks.shared_kernels import SharedKernels
 from clscope._host.opencl.host_memory import HostMemory
 from clscope._host.opencl.launcher import Launcher
 from clscope._host.opencl.objects.base import ApiObject, Context
-from clscope._host.opencl.objects.memory import USE_HOST_PTR, MemoryObject
+from clscope._host.opencl.objects.memory import MemoryObject
 from clscope._host.opencl.objects.programs import KernelObject
-from clscope._host.opencl.objects.queues import CommandQueue
+from clscope._host.opencl.objects.queues import COMPLETE, CommandQueue
 from clscope._host.opencl.objects.table import HandleTable
 from clscope._host.opencl.scheduler import Scheduler
 from clscope._host.opencl.service_threads import ServiceThreads
@@ -30,12 +31,13 @@ class HostProcess:
         self.objects = HandleTable(self._destroy, track_origins="api" in device.settings.checks)
         self.queues: list[CommandQueue] = []  # those that may still run a command
         self.host_memory = HostMemory()
+        self.launch_memory = LaunchMemory(self.host_memory.lent)
         self.failed_calls = FailedCalls()
         self.shared_kernels = SharedKernels()
         self.service_threads = ServiceThreads()
         self.callbacks = CallbackThread(self.service_threads)
         self.scheduler = Scheduler(
-            self.objects, self.service_threads, self.callbacks, self.host_memory.pending_writes
+            self.objects, self.service_threads, self.callbacks, self.host_memory.pending
         )
         self.lasting_texts: dict[str, int] = {}  # the addresses of strings to which answers point
         self.ended = threading.Event()
@@ -45,6 +47,7 @@ class HostProcess:
         self.ended.set()
         self.scheduler.close()
         self.callbacks.close()
+        self.host_memory.watches.close()
         self.launcher.stop(self.ended)
 
     def _destroy(self, caller: Caller, dying: ApiObject) -> None:
@@ -57,9 +60,13 @@ class HostProcess:
             return
         storage = dying.storage
         if dying.destructors:  # which tell the host that every command that used the object has ended
-            self.scheduler.make_known(caller, [] if dying.parent else storage.history.events())
+            # A sub-buffer's history is its buffer's, so it says too much, unless a read's data depends on it.
+            is_news = not dying.parent or self.host_memory.pending.undelivered()
+            ended = [each for each in storage.history.events() if is_news and each.status <= COMPLETE]
+            self.scheduler.make_known(caller, ended)
+        if not dying.parent:
+            self.host_memory.released(caller, dying)
+            self.launch_memory.released(dying.size)
         for function, user_data in reversed(dying.destructors):
             caller.host.invoke(function, dying.handle, user_data)
-        if storage.host_address and not (dying.parent or dying.flags & USE_HOST_PTR):
-            self.host_memory.free(caller, storage.host_address, dying.size)
         del dying.storage  # a kernel may name this object as its argument for a long time yet

@@ -21,12 +21,13 @@ from clscope._base.constants import CommandType, Status
 from clscope._host.opencl.callback_thread import CallbackThread
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.checks.bad_pointers import report_bad_pointer
-from clscope._host.opencl.checks.pending_writes import PendingWrites
+from clscope._host.opencl.checks.pending import PendingCommands
 from clscope._host.opencl.checks.unflushed import check_flushed
 from clscope._host.opencl.errors import ApiError
+from clscope._host.opencl.objects.memory import Storage
 from clscope._host.opencl.objects.queues import COMPLETE, RUNNING, Event, EventCallback
 from clscope._host.opencl.objects.table import HandleTable
-from clscope._host.opencl.ordering import VectorClock
+from clscope._host.opencl.ordering import CommandChain, VectorClock
 from clscope._host.opencl.service_threads import ServiceThreads
 from clscope._host.shim.protocol import BadPointer, Disconnected
 
@@ -41,15 +42,16 @@ class Scheduler:
         objects: HandleTable,
         threads: ServiceThreads,
         callbacks: CallbackThread,
-        pending_writes: PendingWrites,
+        pending: PendingCommands,
     ) -> None:
-        self._objects, self._callbacks, self._pending_writes = objects, callbacks, pending_writes
+        self._objects, self._callbacks, self._pending = objects, callbacks, pending
         self._threads = threads
         self.lock = threading.Lock()
         self._changed = threading.Condition(self.lock)
         self._waiters = 0
         self._running = threading.RLock()
         self._closed = False
+        self._blocked: set[Event] = set()
 
     def link(self, event: Event) -> bool:
         """Make a new command wait for its `after`, and return whether it can run now. Hold `lock`."""
@@ -57,7 +59,15 @@ class Scheduler:
             if earlier.status > COMPLETE:
                 event.blockers += 1
                 earlier.dependents.append(event)
+        if event.blockers:
+            self._blocked.add(event)
         return not event.blockers
+
+    def is_in_use(self, storage: Storage) -> bool:
+        """Say whether a command that is still waiting will use a storage."""
+        with self.lock:
+            used = [each for event in self._blocked for each in event.uses]
+        return any(getattr(each, "storage", None) is storage for each in used)
 
     def run(self, caller: Caller, event: Event) -> None:
         """Run a command that `caller` has just enqueued. If its host pointer is bad, the call fails too."""
@@ -86,7 +96,7 @@ class Scheduler:
         """Let other commands run while a native kernel does. Its start shows what has ended before it."""
         self._running.release()
         try:
-            self.make_known(caller, event.after)
+            self.make_known(caller, (event,), only_start=True)
             yield
         finally:
             self._running.acquire()
@@ -100,12 +110,14 @@ class Scheduler:
         self.make_known(caller, events)
         self._callbacks.catch_up()
 
-    def make_known(self, caller: Caller, events: Sequence[Event]) -> None:
-        """Note that the host has learnt that these events have ended."""
-        with self.lock:
-            for event in events:
-                event.clock.make_known()
-        self._pending_writes.check_ended(caller)
+    def make_known(self, caller: Caller, events: Sequence[Event], *, only_start: bool = False) -> None:
+        """Note that the host has learnt that these events have ended, or that they have started."""
+
+        def learn() -> list[CommandChain]:
+            with self.lock:
+                return [chain for event in events for chain in event.clock.make_known(only_start=only_start)]
+
+        self._pending.end_known(caller, learn)
 
     def add_callback(self, caller: Caller, event: Event, callback: EventCallback) -> None:
         self._callbacks.start(caller)
@@ -158,6 +170,7 @@ class Scheduler:
         ready, uses = [], event.uses
         with self.lock:
             event.status, event.ended = status, monotonic_ns()
+            self._blocked.discard(event)
             for later in event.dependents:
                 later.blockers -= 1
                 if not later.blockers:
@@ -179,8 +192,8 @@ class Scheduler:
 
     def _call_back(self, event: Event, callback: EventCallback, caller: Caller) -> None:
         status = event.status if event.status < COMPLETE else callback.status
-        if status <= COMPLETE:
-            self.make_known(caller, (event,))
+        if status <= RUNNING:
+            self.make_known(caller, (event,), only_start=status == RUNNING)
         caller.host.invoke(callback.function, event.handle, status, callback.user_data)
         self._objects.drop(caller, (event,))
 

@@ -10,6 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Thread_local void *faulting_instruction;
+
 enum { FRAMES = 24, ELF_TYPE = 16, FIXED_EXECUTABLE = 2 };
 
 /* The functions of CPython's stable interface that are used, if the host is a Python program. */
@@ -67,20 +69,29 @@ static int describe_script(char *text, size_t capacity) {
     return text[0];
 }
 
-/* Writes "ADDRESS LINE FILE". For native code that is the first frame outside the shim and the ICD loader, by
- * the address that the file's own debug information uses. */
+/* Says whether a file is one whose lines the host's author does not want to see. */
+static int is_plumbing(const char *file) {
+    static const char *const names[] = {"libOpenCL", "libclscope", "/libc.so", "/libc-", "/libasan", "linux-vdso"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strstr(file, names[i])) return 1;
+    return 0;
+}
+
+/* Writes "ADDRESS LINE FILE". For native code that is the first frame outside the shim, the ICD loader and the C
+ * library, by the address that the file's own debug information uses. */
 void describe_caller(char *text, size_t capacity) {
     void *frames[FRAMES];
     char path[PATH_MAX];
     Dl_info shim, frame;
     if (describe_script(text, capacity) || !dladdr((void *)describe_caller, &shim)) return;
-    for (int i = 0, count = backtrace(frames, FRAMES); i < count; i++) {
-        if (!dladdr(frames[i], &frame) || frame.dli_fbase == shim.dli_fbase) continue;
-        if (strstr(frame.dli_fname, "libOpenCL") || strstr(frame.dli_fname, "libclscope")) continue;
+    for (int i = 0, count = backtrace(frames, FRAMES), is_past_shim = 0; i < count; i++) {
+        if (!dladdr(frames[i], &frame)) continue;
+        is_past_shim |= frame.dli_fbase == shim.dli_fbase; /* a sanitizer's own `backtrace` comes before it */
+        if (!is_past_shim || frame.dli_fbase == shim.dli_fbase || is_plumbing(frame.dli_fname)) continue;
         const unsigned char *base = frame.dli_fbase;
         int fixed = memcmp(base, "\177ELF", 4) == 0 && base[ELF_TYPE] == FIXED_EXECUTABLE;
-        /* A return address is just past its call, and may be on the next line. */
-        size_t address = (size_t)frames[i] - 1 - (fixed ? 0 : (size_t)base);
+        /* A return address is just past its call, and may be on the next line. A fault's is exact. */
+        size_t address = (size_t)frames[i] - (frames[i] != faulting_instruction) - (fixed ? 0 : (size_t)base);
         /* The executable goes by the name that it was started with. */
         const char *file = frame.dli_fname;
         if (file[0] != '/' && realpath(strstr(file, ".so") ? file : "/proc/self/exe", path)) file = path;

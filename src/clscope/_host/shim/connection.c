@@ -125,8 +125,10 @@ void lose_server(void) {
 
 static void *serve(void *unused) {
     word ignored;
+    enter_driver();
     int socket = open_connection(ROLE_SERVICE);
     if (socket >= 0) obey(socket, &ignored);
+    leave_driver();
     return unused;
 }
 

@@ -22,6 +22,7 @@ static word extension_function(const char *name) {
         {"clCreateCommandQueueWithPropertiesKHR", SLOT_clCreateCommandQueueWithProperties},
         {"clGetKernelSubGroupInfoKHR", SLOT_clGetKernelSubGroupInfoKHR},
         {"clGetKernelSuggestedLocalWorkSizeKHR", SLOT_clGetKernelSuggestedLocalWorkSize},
+        {"clMarkBufferFreshCLSCOPE", SLOT_clMarkBufferFreshCLSCOPE},
     };
     for (size_t i = 0; name && i < sizeof known / sizeof *known; i++)
         if (strcmp(name, known[i].name) == 0) return (word)dispatch_table[known[i].slot];

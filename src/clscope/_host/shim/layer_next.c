@@ -24,7 +24,7 @@ EXPORTED int32_t clGetLayerInfo(uint32_t name, size_t capacity, void *value, siz
 
 EXPORTED int32_t clInitLayer(uint32_t count, void *const *target, uint32_t *count_ret, void *const **table_ret) {
     if (found == FROM_SYMBOLS) return CL_INVALID_OPERATION; /* or each call would come by twice */
-    if (count > SLOT_COUNT) count = SLOT_COUNT;
+    if (count > ICD_SLOT_COUNT) count = ICD_SLOT_COUNT;
     if (!found) memcpy(next_table, target, count * sizeof *target);
     found = FROM_LOADER;
     *count_ret = count;

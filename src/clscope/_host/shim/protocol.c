@@ -9,24 +9,37 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 enum { MAX_ATTACHED = 512, SCRATCH = 4096 };
+enum direction { RECEIVE, SEND, SEND_UNSEEN };
 
 /* The platform and the device: the same in a forked child. A handle points to its dispatch table. */
 static const void *const fixed_handles[2] = {dispatch_table, dispatch_table};
 
+/* A sanitizer checks what `send` is given, but not this. The server reads past a string's end to find it. */
+static ssize_t send_unseen(int socket, const void *memory, size_t size, int flags) {
+#ifdef __linux__
+    return syscall(SYS_sendto, socket, memory, size, flags, NULL, 0);
+#else
+    return send(socket, memory, size, flags);
+#endif
+}
+
 /* Sends or receives `size` bytes, and returns 0 if the connection is broken. After a bad address it sets *fault
  * and goes on with dummy bytes, so that the two sides stay in step. */
-static int move_bytes(int socket, int sending, char *memory, size_t size, word *fault) {
+static int move_bytes(int socket, enum direction direction, char *memory, size_t size, word *fault) {
     static const char zeros[SCRATCH];
     char discarded[SCRATCH];
     int faulted = 0;
     for (size_t done = 0; done < size;) {
         size_t limit = faulted ? SCRATCH : 1u << 30, part = size - done < limit ? size - done : limit;
-        ssize_t moved = sending ? send(socket, faulted ? zeros : memory + done, part, MSG_NOSIGNAL)
-                                : recv(socket, faulted ? discarded : memory + done, part, 0);
+        ssize_t moved = direction == RECEIVE
+                            ? recv(socket, faulted ? discarded : memory + done, part, 0)
+                            : (direction == SEND ? send : send_unseen)(socket, faulted ? zeros : memory + done, part,
+                                                                       MSG_NOSIGNAL);
         if (moved > 0) {
             done += (size_t)moved;
         } else if (moved < 0 && errno == EFAULT && fault && !faulted) {
@@ -40,11 +53,11 @@ static int move_bytes(int socket, int sending, char *memory, size_t size, word *
 }
 
 static int send_bytes(int socket, const void *memory, size_t size) {
-    return move_bytes(socket, 1, (char *)memory, size, NULL);
+    return move_bytes(socket, SEND, (char *)memory, size, NULL);
 }
 
 static int receive_bytes(int socket, void *memory, size_t size) {
-    return move_bytes(socket, 0, memory, size, NULL);
+    return move_bytes(socket, RECEIVE, memory, size, NULL);
 }
 
 static int send_word(int socket, uint16_t message, word value) {
@@ -63,13 +76,27 @@ int send_hello(int socket, uint16_t role, word process_key) {
                {.process_key = process_key,
                 .pid = (word)getpid(),
                 .platform = (word)&fixed_handles[0],
-                .device = (word)&fixed_handles[1]}};
+                .device = (word)&fixed_handles[1],
+                .has_sanitizer = (word)has_sanitizer()}};
+#ifdef __linux__
+    whole.greeting.thread_id = (word)syscall(SYS_gettid);
+#endif
     return send_bytes(socket, &whole, sizeof whole);
 }
 
 void send_goodbye(int socket) {
     word ignored;
+    enter_driver();
     if (send_word(socket, MESSAGE_GOODBYE, 0)) obey(socket, &ignored);
+    leave_driver();
+}
+
+void report_trap(word address) {
+    word ignored;
+    enter_driver();
+    int socket = thread_connection();
+    if (socket >= 0 && send_word(socket, MESSAGE_TRAP, address)) obey(socket, &ignored);
+    leave_driver();
 }
 
 static word allocate(size_t size) {
@@ -88,8 +115,10 @@ static int invoke(int socket, word function, size_t count) {
     typedef word (*callee)(word, word, word, word, word, word, word, word, word, word, word, word, word, word);
     word a[MAX_ARGS] = {0};
     if (count > MAX_ARGS || !receive_bytes(socket, a, count * sizeof *a)) return 0;
+    leave_driver();
     word result = ((callee)function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
                                      a[12], a[13]);
+    enter_driver();
     return send_word(socket, MESSAGE_REPLY, result);
 }
 
@@ -118,7 +147,7 @@ int obey(int socket, word *result) {
     word unwritable = 0;
     for (int alive = 1; alive;) {
         RequestHeader next;
-        word unreadable = 0;
+        word unreadable = 0, detail = 0;
         if (!receive_bytes(socket, &next, sizeof next)) return 0;
         switch (next.kind) {
         case REQUEST_RETURN:
@@ -128,16 +157,30 @@ int obey(int socket, word *result) {
             unwritable = 0;
             break;
         case REQUEST_READ:
-            alive = move_bytes(socket, 1, (char *)next.address, next.size, &unreadable) &&
+        case REQUEST_PEEK:
+            if (next.kind == REQUEST_READ) check_addressable(next.address, next.size);
+            alive = move_bytes(socket, next.kind == REQUEST_READ ? SEND : SEND_UNSEEN, (char *)next.address, next.size,
+                               &unreadable) &&
                     send_bytes(socket, &unreadable, sizeof unreadable);
             break;
-        case REQUEST_WRITE: alive = move_bytes(socket, 0, (char *)next.address, next.size, &unwritable); break;
+        case REQUEST_WRITE:
+            check_addressable(next.address, next.size);
+            alive = move_bytes(socket, RECEIVE, (char *)next.address, next.size, &unwritable);
+            break;
         case REQUEST_CONFIRM:
             alive = send_word(socket, MESSAGE_REPLY, unwritable);
             unwritable = 0;
             break;
         case REQUEST_ALLOCATE: alive = send_word(socket, MESSAGE_REPLY, allocate(next.size)); break;
-        case REQUEST_FREE: munmap((void *)next.address, next.size); break;
+        case REQUEST_FREE: free_pages(next.address, next.size); break;
+        case REQUEST_GUARD: alive = send_word(socket, MESSAGE_REPLY, reserve_guarded(next.size)); break;
+        case REQUEST_PROTECT:
+            alive = receive_bytes(socket, &detail, sizeof detail) &&
+                    send_word(socket, MESSAGE_REPLY, protect(next.address, next.size, detail));
+            break;
+        case REQUEST_MARK:
+            if ((alive = receive_bytes(socket, &detail, sizeof detail))) mark_memory(next.address, next.size, detail);
+            break;
         case REQUEST_HANDLES: alive = send_word(socket, MESSAGE_REPLY, make_handles(next.size)); break;
         case REQUEST_INVOKE: alive = invoke(socket, next.address, next.size); break;
         case REQUEST_PRINT: alive = print(socket, next.size); break;
@@ -175,9 +218,12 @@ static int send_call(int socket, int slot, const word *args, int attach) {
 }
 
 int forward(int slot, const word *args, word *result) {
-    int saved_errno = errno, socket = thread_connection();
+    int saved_errno = errno;
+    enter_driver();
+    int socket = thread_connection();
     int answered = socket >= 0 && send_call(socket, slot, args, 1) && obey(socket, result);
     if (!answered) lose_server();
+    leave_driver();
     errno = saved_errno;
     return answered;
 }

@@ -27,7 +27,9 @@ from clscope._host.shim.signatures import SIGNATURES, ApiSignature
 from clscope._host.shim.wire import (
     TEXT_REPLY_BYTES,
     Greeting,
+    MemoryState,
     MessageHeader,
+    PageAccess,
     RequestHeader,
     ShimMessage,
     ShimRequest,
@@ -73,6 +75,9 @@ class ShimClient(Protocol):
     ) -> int:
         """Return a call's result anew, now that something that it posted could not be written."""
 
+    def trapped(self, host: HostThread, address: int) -> None:
+        """Note that the host has touched pages from `HostThread.reserve_guarded`. They are then opened."""
+
     def attend(self, host: HostThread) -> None:
         """Use the thread that `HostThread.start_service_thread` asked for. It ends when this returns."""
 
@@ -84,15 +89,20 @@ class HostThread:
     """A host thread that is waiting for requests."""
 
     client: ShimClient
+    thread_id = 0
+    has_sanitizer = False  # whether the host runs under AddressSanitizer, MemorySanitizer or Valgrind
 
     def __init__(self, connection: socket.socket) -> None:
         self._socket, self._pid = connection, 0
         self._outgoing = bytearray()
         self._attached: dict[int, bytes] = {}
 
-    def copy_directly_with(self, pid: int) -> None:
-        """Let bulk data bypass the socket, given the id that the host's process is known to have here."""
-        self._pid = pid
+    def introduce(self, greeting: Greeting, *, ids_are_ours: bool) -> None:
+        """Learn which thread this is. Its ids are of use only if they mean the same in this process."""
+        self.has_sanitizer = bool(greeting.has_sanitizer)
+        if ids_are_ours:
+            self.thread_id = greeting.thread_id
+            self._pid = 0 if self.has_sanitizer else greeting.pid  # it must see each copy
 
     def read(self, address: int, size: int) -> bytes:
         """Return what an argument points to, as it was when the call was made."""
@@ -132,7 +142,12 @@ class HostThread:
         """Return the bytes up to the next zero."""
         result = bytearray()
         while True:
-            text, end, _ = self.read(address, _PAGE - address % _PAGE).partition(b"\0")
+            self._queue(ShimRequest.PEEK, address, size := _PAGE - address % _PAGE)
+            self._flush()
+            page = self._take(size + _WORD.size)
+            if any(page[size:]):
+                raise BadPointer(address, "read")
+            text, end, _ = page[:size].partition(b"\0")
             result += text
             address += len(text)
             if end:
@@ -164,6 +179,20 @@ class HostThread:
     def allocate(self, size: int) -> int:
         """Return the address of new pages in the host, or 0."""
         return self._ask(ShimRequest.ALLOCATE, 0, size)
+
+    def reserve_guarded(self, size: int) -> int:
+        """Return the address of new, closed pages, or 0. A fault in them goes to `ShimClient.trapped`."""
+        return self._ask(ShimRequest.GUARD, 0, size)
+
+    def protect(self, address: int, size: int, access: PageAccess) -> None:
+        self._ask(ShimRequest.PROTECT, address, size, _WORD.pack(access))
+
+    def mark(self, spans: Sequence[tuple[int, int]], state: MemoryState) -> None:
+        """Tell the host's sanitizer, if it has one, about spans of its memory."""
+        if self.has_sanitizer and spans:
+            for start, end in spans:
+                self._queue(ShimRequest.MARK, start, end - start, _WORD.pack(state))
+            self.write(())
 
     def free(self, address: int, size: int) -> None:
         self._queue(ShimRequest.FREE, address, size)
@@ -228,9 +257,13 @@ class HostThread:
                 self.finish(self.client.handle(self, signature, args))
                 continue
             word: int = _WORD.unpack_from(message, _HEADER.size)[0]
-            if kind != ShimMessage.FAULT:
+            if kind == ShimMessage.TRAP:
+                self.client.trapped(self, word)
+                self.finish(0)
+            elif kind == ShimMessage.FAULT:
+                self.finish(self.client.unwritable(self, signature, args, BadPointer(word, "written")))
+            else:
                 return word
-            self.finish(self.client.unwritable(self, signature, args, BadPointer(word, "written")))
 
     def finish(self, result: int) -> None:
         """Let the host return from its call."""

@@ -101,8 +101,7 @@ class ShimServer:
                 connection.close()
                 continue
             # gVisor gives this process's own id for the peer's, and then a direct copy would go astray.
-            if pid == greeting.pid != os.getpid():
-                host.copy_directly_with(pid)
+            host.introduce(greeting, ids_are_ours=pid == greeting.pid != os.getpid())
             # A process makes its own connection before its threads make theirs, so that is accepted first.
             process_key = greeting.process_key
             with self._changed:

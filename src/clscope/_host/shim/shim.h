@@ -23,6 +23,8 @@ typedef int64_t i64;
 #include "slots.h" /* generated from signatures.txt */
 #include "wire.h"  /* generated from wire.py */
 
+enum { ICD_SLOT_COUNT = SLOT_clMarkBufferFreshCLSCOPE }; /* those that a loader knows */
+
 _Static_assert(SLOT_COUNT <= JOURNAL_SLOTS, "the journal has room for every entry point");
 
 /* An array that a call reads. It has `size` bytes, times the argument `count` unless that is -1. */
@@ -57,9 +59,23 @@ void send_goodbye(int socket);
 int obey(int socket, word *result);
 /* Hands a call to the server. Returns 0 if there is none; otherwise sets *result. */
 int forward(int slot, const word *args, word *result);
+void report_trap(word address);
+
+/* guard.c */
+word reserve_guarded(size_t size); /* returns pages that cannot be touched yet, or 0 */
+word protect(word start, size_t size, word access);
+void free_pages(word start, size_t size);
+
+/* sanitizers.c */
+int has_sanitizer(void);
+void mark_memory(word start, size_t size, word state);
+void check_addressable(word start, size_t size);
+void enter_driver(void); /* until `leave_driver`, no use of undefined bytes is reported */
+void leave_driver(void);
 
 /* spawn.c */
 int spawn_server(char *address, size_t capacity); /* returns the socket that keeps it alive, or -1 */
 
 /* caller.c */
+extern _Thread_local void *faulting_instruction; /* while a trap is being reported */
 void describe_caller(char *text, size_t capacity);

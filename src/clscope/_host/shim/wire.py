@@ -19,6 +19,7 @@ JOURNAL_RECORDS = 4096
 JOURNAL_SLOTS = 256  # room for every entry point
 ATTACHED_BYTES = 312  # what is left of a record of 512 bytes
 SCRATCH_BYTES = 2048
+MOST_GUARDED = 8192  # stretches of protected pages; each takes three of the 65,530 mappings that Linux allows
 
 # The tracing layer forwards no call as such. It sends two messages of one word, in the slots of these calls.
 INTRODUCTION_CALL = "clFlush"
@@ -41,6 +42,7 @@ class ShimMessage(IntEnum):
     REPLY = 2
     FAULT = 3  # something that was posted could not be written
     GOODBYE = 4
+    TRAP = 5  # the host has touched protected pages
 
 
 class ShimRequest(IntEnum):
@@ -58,6 +60,27 @@ class ShimRequest(IntEnum):
     SERVICE = 9
     CALLER = 10
     DIRECTORY = 11
+    PEEK = 12
+    GUARD = 13
+    PROTECT = 14
+    MARK = 15
+
+
+class PageAccess(IntEnum):
+    """What the host may do with protected pages."""
+
+    NONE = 0
+    READ = 1
+    WRITE = 2  # and read
+    DISCARD = 3  # nothing, and their contents are dropped
+
+
+class MemoryState(IntEnum):
+    """What a sanitizer in the host is told of some bytes."""
+
+    OFF_LIMITS = 0
+    DEFINED = 1
+    UNDEFINED = 2
 
 
 class RecordKind(IntEnum):
@@ -99,7 +122,7 @@ class Greeting(SharedStruct):
     Unlike the process's id, its key changes at exec and is never used again.
     """
 
-    _fields_ = CFields("u64 process_key, pid, platform, device")
+    _fields_ = CFields("u64 process_key, pid, platform, device", "u64 thread_id, has_sanitizer")
 
 
 class RequestHeader(SharedStruct):
@@ -156,6 +179,7 @@ DEFINITIONS = SharedDefinitions(
     "wire",
     constants={
         "MAX_ARGS": MAX_ARGS,
+        "MOST_GUARDED": MOST_GUARDED,
         "SEND_BUFFER_BYTES": SEND_BUFFER_BYTES,
         "TEXT_REPLY_BYTES": TEXT_REPLY_BYTES,
         "ATTACHED_BYTES": ATTACHED_BYTES,
@@ -168,6 +192,8 @@ DEFINITIONS = SharedDefinitions(
         ConnectionRole: "ROLE_",
         ShimMessage: "MESSAGE_",
         ShimRequest: "REQUEST_",
+        PageAccess: "ACCESS_",
+        MemoryState: "MEMORY_",
         RecordKind: "RECORD_",
         LayerMode: "MODE_",
         LayerOrder: "ORDER_",

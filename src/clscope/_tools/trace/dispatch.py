@@ -71,6 +71,9 @@ class TraceDispatcher:
     ) -> int:
         return 0
 
+    def trapped(self, host: HostThread, address: int) -> None:
+        """The tracer protects no pages."""
+
     def attend(self, host: HostThread) -> None: ...
 
     def close(self) -> None:

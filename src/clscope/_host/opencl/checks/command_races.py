@@ -7,7 +7,9 @@ plays no part, so a race is found although commands run one at a time.
 
 from __future__ import annotations
 
-from clscope._device.launch import Span
+from collections.abc import Mapping
+
+from clscope._device.launch import Footprint, Launch, Span
 from clscope._findings.record import FindingRecord
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.objects.history import MOST_CHAINS, AccessHistory, CommandAccess
@@ -17,12 +19,8 @@ from clscope._host.opencl.regions import ByteRegion, overlap
 
 def check_access(caller: Caller, history: AccessHistory, new: CommandAccess) -> None:
     """Report the races of a command's access with earlier ones, and add it to the history."""
-    unrecorded = history.unrecorded
-    if unrecorded and not new.event.clock.follows(unrecorded.event.clock):
-        caller.device.notice(
-            f"{unrecorded.who} and {new.who} use one {history.noun}, and nothing orders them."
-            " They were not checked for a race, as the second queue was made after the launch."
-        )
+    if history.unrecorded:
+        _check_unrecorded(caller, history, new)
     for earlier in history.unordered_with(new):
         if finding := _race(history.noun, earlier, new):
             caller.report(new.event.context.callback, finding)
@@ -36,6 +34,35 @@ def check_transfer(
     """Check a command that reads or writes the whole of a region, if races are being checked."""
     if caller.checks_races:
         check_access(caller, history, CommandAccess.to(region, event, writes=writes))
+
+
+def _check_unrecorded(caller: Caller, history: AccessHistory, new: CommandAccess) -> None:
+    """Compare an access with the launches from before the second queue, by running those again on copies.
+
+    A kernel that chooses its addresses by data that has since changed may not repeat itself exactly.
+    """
+    repeated: dict[Launch, Mapping[int, Footprint] | None] = {}
+    for old, index in reversed(history.unrecorded):
+        if new.event.clock.follows(old.event.clock):
+            return
+        if old.footprints is None and (launch := old.launch):
+            if launch not in repeated:
+                repeated[launch] = caller.device.footprints_of(
+                    launch, (old.event.ended - old.event.began) / 1e9
+                )
+            old.footprints = repeated[launch]
+        if not old.footprints:
+            caller.device.notice(
+                f"kernel `{old.kernel}` and {new.who} use one {history.noun}, and nothing orders them."
+                " They were not checked for a race, as the second queue was made after the launch,"
+                " and that cannot be repeated."
+            )
+            return
+        if footprint := old.footprints.get(index):
+            earlier = CommandAccess(old.event, *footprint, old.kernel, old.parameters[index].name)
+            if finding := _race(history.noun, earlier, new):
+                caller.report(new.event.context.callback, finding)
+                return
 
 
 def _race(noun: str, earlier: CommandAccess, new: CommandAccess) -> FindingRecord | None:

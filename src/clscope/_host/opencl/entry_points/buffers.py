@@ -15,7 +15,6 @@ from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
 from clscope._host.opencl.objects.base import Context
 from clscope._host.opencl.objects.memory import (
-    USE_HOST_PTR,
     MemoryObject,
     Storage,
     check_flags,
@@ -37,12 +36,10 @@ def clCreateBuffer(call: ApiCall, context: Context, flags: int, size: int, point
         advice = " (--global-mem-size changes the limit)" if size else ""
         raise ApiError(Status.INVALID_BUFFER_SIZE, f"`size` is {size:,}, not from 1 to {limit:,}{advice}")
     check_host_pointer(flags, pointer)
-    storage = Storage(call.device, size, "buffer")
+    buffer = MemoryObject(context, flags, size, Storage(call.device, size, "buffer"))
     if pointer:
-        call.process.host_memory.copy_to_device(call, storage, ByteRegion(0, size), ByteRegion(pointer, size))
-    if flags & USE_HOST_PTR:
-        storage.host_address = pointer
-    return call.add(MemoryObject(context, flags, size, storage))
+        call.process.host_memory.initialise(call, buffer, ByteRegion(pointer, size))
+    return call.add(buffer)
 
 
 @entry_point
@@ -75,6 +72,21 @@ def clCreateSubBuffer(
         reason = f"the origin {start:,} is no multiple of {alignment} (CL_DEVICE_MEM_BASE_ADDR_ALIGN)"
         raise ApiError(Status.MISALIGNED_SUB_BUFFER_OFFSET, reason)
     return call.add(view)
+
+
+@entry_point
+def clMarkBufferFreshCLSCOPE(call: ApiCall, buffer: MemoryObject, size: int) -> None:
+    """Take a pool's word that a buffer holds nothing yet, and that only `size` bytes of it are in use."""
+    if buffer.layout:
+        raise ApiError(Status.INVALID_MEM_OBJECT, "`buffer` is an image, not a buffer")
+    _check_inside(buffer, "buffer", stretch(0, size))
+    if call.checks_memory:
+        buffer.in_use = size
+    storage = buffer.storage
+    # A command that has not run yet is the buffer's last user's, and must find it as that user left it.
+    if not call.process.scheduler.is_in_use(storage):
+        storage.allocation.undefine(buffer.offset, buffer.size)
+        storage.last_use, storage.had_faults = None, False
 
 
 def in_buffer(queue: CommandQueue, buffer: MemoryObject, name: str, region: ByteRegion) -> ByteRegion:

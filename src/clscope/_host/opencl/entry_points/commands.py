@@ -10,7 +10,7 @@ from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.checks.unflushed import note_waits
 from clscope._host.opencl.objects.base import ApiObject, Context
-from clscope._host.opencl.objects.queues import CommandQueue, Event, Work
+from clscope._host.opencl.objects.queues import CommandQueue, Event, Wording, Work
 from clscope._host.opencl.scheduler import check_succeeded
 
 
@@ -51,12 +51,26 @@ class NewCommand:
                 note_waits(call, event)
             ready = scheduler.link(event)
         if ready:
-            scheduler.run(call, event)
+            self._run()
+        elif call.settings.checks:
+            self.locate()
         if blocking:
             scheduler.wait(call, (event,))
             check_succeeded((event,))
         if self._handle_address:
             call.host.post(self._handle_address, words(call.add(event).handle))
+
+    def _run(self) -> None:
+        event = self.event
+        unplaced: list[Wording] = []
+        event.unplaced = unplaced
+        try:
+            self.call.process.scheduler.run(self.call, event)
+        finally:
+            event.unplaced = None
+        for wording in unplaced:
+            self.locate()
+            event.report(self.call, wording)
 
 
 def find_events(

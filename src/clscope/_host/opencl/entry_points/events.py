@@ -56,8 +56,8 @@ def clWaitForEvents(call: ApiCall, count: int, address: int) -> None:
 @entry_point
 def clGetEventInfo(call: ApiCall, event: Event, name: int, *answer: int) -> None:
     status = event.status
-    if name == EventInfo.EVENT_COMMAND_EXECUTION_STATUS and status <= COMPLETE:
-        call.process.scheduler.make_known(call, (event,))
+    if name == EventInfo.EVENT_COMMAND_EXECUTION_STATUS and status <= RUNNING:
+        call.process.scheduler.make_known(call, (event,), only_start=status == RUNNING)
     answers: dict[int, bytes] = {
         EventInfo.EVENT_COMMAND_QUEUE: words(event.queue.handle if event.queue else 0),
         EventInfo.EVENT_CONTEXT: words(event.context.handle),

@@ -87,10 +87,8 @@ def _with_own_storage(
         raise ApiError(Status.MEM_OBJECT_ALLOCATION_FAILURE, reason)
     image = MemoryObject(context, flags, outside.size, Storage(call.device, outside.size, "image"))
     if outside.start:
-        call.process.host_memory.copy_to_device(call, image.storage, outside.packed_at(0), outside)
-    if flags & USE_HOST_PTR:
-        image.storage.host_address = outside.start
-    else:
+        call.process.host_memory.initialise(call, image, outside)
+    if not flags & USE_HOST_PTR:
         outside = outside.packed_at(0)
     image.layout, image.host_pitches = layout, (outside.row_pitch, outside.slice_pitch)
     return image

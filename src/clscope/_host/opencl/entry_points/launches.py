@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from clscope._base.constants import CommandType, Status
-from clscope._device.launch import Argument, BufferArgument, Footprint
+from clscope._device.launch import Argument, BufferArgument, Launch
 from clscope._device.launch_builder import LaunchBuilder, LaunchRefused
 from clscope._device.limits import limits_of
 from clscope._device.profiles import profile_of
 from clscope._host.opencl.answers import words
 from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.caller import Caller
-from clscope._host.opencl.checks.command_races import check_access
+from clscope._host.opencl.checks.launch_memory import Arguments
 from clscope._host.opencl.checks.zero_sizes import check_zero_size
 from clscope._host.opencl.entry_points.commands import NewCommand
 from clscope._host.opencl.entry_points.memory import find_memories
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
-from clscope._host.opencl.objects.history import CommandAccess
 from clscope._host.opencl.objects.memory import READ_ONLY, WRITE_ONLY, MemoryObject
 from clscope._host.opencl.objects.programs import ArgumentValue, KernelObject
 from clscope._host.opencl.objects.queues import CommandQueue, Event
@@ -46,7 +45,7 @@ def _as_argument(value: ArgumentValue) -> Argument:
     storage, flags = value.storage, value.flags
     access = not flags & WRITE_ONLY, not flags & READ_ONLY
     return BufferArgument(
-        storage.allocation, value.offset, value.size, *access, tuple(storage.mapped), value.layout
+        storage.allocation, value.offset, value.in_use, *access, tuple(storage.mapped), value.layout
     )
 
 
@@ -73,42 +72,32 @@ def _launch(
     process = call.process
     process.shared_kernels.launching(call, kernel)
 
+    memories = [(index, value) for index, value in enumerate(values) if isinstance(value, MemoryObject)]
+
     def work(caller: Caller, event: Event) -> Status | None:
-        footprints = caller.checks_races and event.context.concurrent
-        # What the host has mapped may have changed since the launch was enqueued.
-        arguments = (*map(_as_argument, values), *enqueued.arguments[len(values) :])
-        launch = enqueued._replace(arguments=arguments, footprints=footprints)
+        footprints = process.launch_memory.before(caller, event, memories)
+        launch = _with_present_maps(enqueued, memories)
+        if footprints:
+            launch = launch._replace(footprints=True)
         outcome = process.launcher.run(launch, process.ended)
         if outcome.output:
             caller.host.print(outcome.output)
         for finding in outcome.findings:
             caller.tell(event.context.callback, finding)
-        if caller.checks_races:
-            _note_accesses(caller, event, kernel, values, outcome.footprints if footprints else None)
+        process.launch_memory.after(caller, event, memories, launch, outcome)
         return None if outcome.failure is None else Status.OUT_OF_RESOURCES
 
-    NewCommand(call, queue, kind, events).submit(
-        work, [value for value in values if isinstance(value, MemoryObject)]
-    )
+    NewCommand(call, queue, kind, events).submit(work, [memory for _, memory in memories])
 
 
-def _note_accesses(
-    caller: Caller,
-    event: Event,
-    kernel: KernelObject,
-    values: list[ArgumentValue],
-    footprints: Mapping[int, Footprint] | None,
-) -> None:
-    name, parameters = kernel.signature.name, kernel.signature.parameters
-    for index, value in enumerate(values):
-        if not isinstance(value, MemoryObject):
-            continue
-        if footprints is None:
-            value.storage.history.unrecorded = CommandAccess(event, (), (), name)
-        elif (footprint := footprints.get(index)) and any(footprint):
-            check_access(
-                caller, value.storage.history, CommandAccess(event, *footprint, name, parameters[index].name)
-            )
+def _with_present_maps(launch: Launch, memories: Arguments) -> Launch:
+    """Return a launch with what the host has mapped now, which may have changed since its enqueue."""
+    for index, memory in memories:
+        argument, mapped = launch.arguments[index], tuple(memory.storage.mapped)
+        if isinstance(argument, BufferArgument) and argument.mapped != mapped:
+            before, after = launch.arguments[:index], launch.arguments[index + 1 :]
+            launch = launch._replace(arguments=(*before, argument._replace(mapped=mapped), *after))
+    return launch
 
 
 @entry_point

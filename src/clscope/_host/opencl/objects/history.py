@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import OrderedDict, deque
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from clscope._device.launch import Span
+from clscope._device.launch import Footprint, Launch, Span
 from clscope._host.opencl.objects.queues import Event
 from clscope._host.opencl.ordering import CommandChain
 from clscope._host.opencl.regions import ByteRegion
 
 MOST_CHAINS = 1024
+MOST_UNRECORDED = 256
 
 
 class CommandAccess(NamedTuple):
@@ -31,21 +33,37 @@ class CommandAccess(NamedTuple):
         return f"kernel `{self.kernel}`" if self.kernel else self.event.origin.function
 
 
+class UnrecordedLaunch:
+    """A launch that has not recorded which bytes it touched, as nothing could race with it at the time.
+
+    `launch` is None once it has been let go, to free its buffers. `footprints` come from running it again.
+    """
+
+    __slots__ = ("event", "footprints", "kernel", "launch", "parameters")
+
+    def __init__(self, event: Event, launch: Launch) -> None:
+        self.event, self.kernel = event, launch.kernel
+        self.parameters = launch.program.module.kernels[launch.kernel].parameters
+        self.launch: Launch | None = launch
+        self.footprints: Mapping[int, Footprint] | None = None
+
+
 class AccessHistory:
     """The accesses to one piece of memory by commands that the host does not yet know to have ended.
 
-    `unrecorded` is the last launch from before the context could run commands side by side. Such a launch
-    does not record which bytes it touches.
+    `unrecorded` has the last launches from before the context could run commands side by side, each with the
+    index of the argument that the memory was. There is one more than is kept whole, so that a loss shows.
     """
 
     def __init__(self, noun: str) -> None:
         self.noun = noun
-        self._chains: dict[CommandChain, dict[object, CommandAccess]] = {}
-        self.unrecorded: CommandAccess | None = None
+        self._chains: dict[CommandChain, OrderedDict[object, CommandAccess]] = {}
+        self.unrecorded = deque[tuple[UnrecordedLaunch, int]](maxlen=MOST_UNRECORDED + 1)
 
     def add(self, new: CommandAccess) -> bool:
         """Remember an access. Return False if the oldest chain of commands was forgotten to make room."""
-        accesses = self._chains.setdefault(new.event.clock.chain, {})
+        if (accesses := self._chains.get(chain := new.event.clock.chain)) is None:
+            accesses = self._chains[chain] = OrderedDict()
         # Whatever races with the same access earlier on the chain races with this one too, so keep the later.
         same_access = (new.read, new.written, new.kernel, new.argument)
         accesses.pop(same_access, None)
@@ -57,8 +75,8 @@ class AccessHistory:
 
     def events(self) -> list[Event]:
         """Return the last command of each chain that has touched the memory."""
-        latest = [self.unrecorded, *(next(reversed(each.values())) for each in self._chains.values())]
-        return [access.event for access in latest if access]
+        latest = [next(reversed(each.values())).event for each in self._chains.values()]
+        return [*latest, self.unrecorded[-1][0].event] if self.unrecorded else latest
 
     def unordered_with(self, new: CommandAccess) -> Iterator[CommandAccess]:
         """Yield the accesses that are not certain to end before `new`, and forget those known to be over."""

@@ -10,6 +10,7 @@ from clscope._host.opencl.errors import ApiError, InvalidOperation, InvalidValue
 from clscope._host.opencl.objects.base import ApiObject, Context
 from clscope._host.opencl.objects.history import AccessHistory
 from clscope._host.opencl.regions import ByteRegion
+from clscope._ir.module import Parameter
 from clscope._session.device import Device
 
 # Plain integers, as every transfer and launch tests them.
@@ -28,12 +29,23 @@ _HOST_POINTER = USE_HOST_PTR | ALLOC_HOST_PTR | COPY_HOST_PTR
 _HOST_ACCESS = HOST_WRITE_ONLY | HOST_READ_ONLY | HOST_NO_ACCESS
 
 
+class KernelUse(NamedTuple):
+    """A kernel, and the parameter as which it was given some memory."""
+
+    kernel: str
+    parameter: Parameter
+
+
 class Storage:
     """The bytes of a memory object, which its sub-buffers share.
 
-    `host_address` is where the host sees them when they are mapped: in its own memory under
-    CL_MEM_USE_HOST_PTR, and otherwise in pages that are made at the first map.
+    `host_address` is where the host sees them when they are mapped: in its own memory if that `is_lent` with
+    CL_MEM_USE_HOST_PTR, and otherwise in pages that are made at the first map that gets none of its own.
+    `last_use` is kept while some bytes are undefined. If a launch with them `had_faults`, those explain why.
     """
+
+    is_lent = had_faults = False
+    last_use: KernelUse | None = None
 
     def __init__(self, device: Device, size: int, noun: str) -> None:
         try:
@@ -71,6 +83,7 @@ class MemoryObject(ApiObject):
 
     def __init__(self, context: Context, flags: int, size: int, storage: Storage) -> None:
         self.context, self.flags, self.size, self.storage = context, flags, size, storage
+        self.in_use = size  # a pool may have handed out fewer bytes than there are
         self.mappings: list[MappedRegion] = []
         self.destructors: list[tuple[int, int]] = []  # each a function and its `user_data`
 

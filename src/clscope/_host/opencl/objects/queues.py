@@ -7,6 +7,7 @@ from time import monotonic_ns
 from typing import NamedTuple
 
 from clscope._base.constants import CommandType, ExecutionStatus, QueueFlag, Status
+from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.objects.base import ApiObject, Context
@@ -28,6 +29,7 @@ _LEAST_TO_PRUNE = 64
 # What a command does. It returns an error code if it fails. It must reach the host through the caller that it
 # is given, since the call that enqueued the command may have returned long ago.
 Work = Callable[[Caller, "Event"], Status | None]
+Wording = Callable[[CallSite], FindingRecord]  # makes a finding, given where its command was enqueued
 
 
 class EventCallback(NamedTuple):
@@ -68,6 +70,7 @@ class Event(ApiObject):
     began = ended = 0
     number = 0  # its place among the commands of its queue, from 1
     needs_flush: tuple[CrossQueueWait, ...] = ()
+    unplaced: list[Wording] | None = None  # findings that await `origin`, while the enqueue runs the command
 
     def __init__(self, context: Context, queue: CommandQueue | None, command: CommandType) -> None:
         self.context, self.queue, self.command = context, queue, command
@@ -76,6 +79,17 @@ class Event(ApiObject):
 
     def parents(self) -> tuple[ApiObject, ...]:
         return (self.queue or self.context,)
+
+    def report(self, caller: Caller, wording: Wording) -> None:
+        """Report a finding about a running command.
+
+        Finding a Python host's line takes its interpreter's lock, which another thread may hold while it
+        waits for this command. So if the enqueue has not found the line yet, it does so afterwards.
+        """
+        if self.unplaced is None:
+            caller.report(self.context.callback, wording(self.origin))
+        else:
+            self.unplaced.append(wording)
 
     def host_knows_ended(self) -> bool:
         """Say whether the host has learnt that the event has ended."""

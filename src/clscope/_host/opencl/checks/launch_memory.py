@@ -1,0 +1,82 @@
+"""What the checks on the host do with the memory of each launch, before and after it runs."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
+
+from clscope._device.launch import Launch
+from clscope._host.opencl.caller import Caller
+from clscope._host.opencl.checks.command_races import check_access
+from clscope._host.opencl.checks.lent_memory import LentMemory
+from clscope._host.opencl.objects.history import MOST_UNRECORDED, CommandAccess, UnrecordedLaunch
+from clscope._host.opencl.objects.memory import KernelUse, MemoryObject
+from clscope._host.opencl.objects.queues import Event
+from clscope._host.opencl.regions import ByteRegion
+from clscope._session.device import Outcome
+
+_MOST_RELEASED_BYTES = 128 << 20
+
+Arguments = Sequence[tuple[int, MemoryObject]]  # a launch's memory objects, each with its index
+
+
+class LaunchMemory:
+    """The checks on the launches of one host process.
+
+    Recording the bytes that a launch touches slows it, so that is done only where two commands could race.
+    Other launches are kept until the host knows of their end, in case a second queue comes to need them.
+    """
+
+    def __init__(self, lent: LentMemory) -> None:
+        self._lent = lent
+        self._kept = deque[UnrecordedLaunch]()
+        self._released_bytes = 0
+
+    def before(self, caller: Caller, event: Event, arguments: Arguments) -> bool:
+        """Check the host memory behind the arguments, and return whether the launch needs footprints."""
+        needs_footprints = caller.checks_races and event.context.concurrent
+        for _, memory in arguments if self._lent.loans else ():
+            inside = ByteRegion(memory.offset, memory.size)
+            self._lent.check_unchanged(caller, event, memory, inside, launch=True)
+            needs_footprints |= self._lent.is_shared(memory.storage)
+        return needs_footprints
+
+    def after(
+        self, caller: Caller, event: Event, arguments: Arguments, launch: Launch, outcome: Outcome
+    ) -> None:
+        parameters = launch.program.module.kernels[launch.kernel].parameters
+        for index, memory in arguments:
+            if memory.storage.allocation.known is not None:
+                memory.storage.last_use = KernelUse(launch.kernel, parameters[index])
+                memory.storage.had_faults |= bool(outcome.findings or outcome.failure)
+        if not launch.footprints:
+            if caller.checks_races:
+                self._keep(UnrecordedLaunch(event, launch), arguments)
+            return
+        touched = [(index, memory, outcome.footprints.get(index)) for index, memory in arguments]
+        # Reads come first, since a launch reads what was there before its own writes.
+        for index, memory, footprint in sorted(touched, key=lambda each: bool(each[2] and each[2].written)):
+            if footprint and any(footprint):
+                self._lent.check_unshared(caller, event, memory.storage, writes=bool(footprint.written))
+                if caller.checks_races:
+                    access = CommandAccess(event, *footprint, launch.kernel, parameters[index].name)
+                    check_access(caller, memory.storage.history, access)
+
+    def released(self, size: int) -> None:
+        """Note that a memory object has gone, whose bytes the launches that are kept may be holding."""
+        self._released_bytes += size
+        self._forget(keep=0 if self._released_bytes > _MOST_RELEASED_BYTES else MOST_UNRECORDED)
+
+    def _keep(self, unrecorded: UnrecordedLaunch, arguments: Arguments) -> None:
+        for index, memory in arguments:
+            memory.storage.history.unrecorded.append((unrecorded, index))
+        self._forget(keep=MOST_UNRECORDED - 1)
+        self._kept.append(unrecorded)
+
+    def _forget(self, *, keep: int) -> None:
+        with suppress(IndexError):  # which ends it, even if another thread has taken the last
+            while self._kept[0].event.host_knows_ended() or len(self._kept) > keep:
+                self._kept.popleft().launch = None
+        if not self._kept:
+            self._released_bytes = 0

@@ -1,0 +1,51 @@
+"""The bytes that a read or a map gives to the host."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from clscope._device.launch import Span
+from clscope._host.opencl.objects.memory import Storage
+from clscope._host.opencl.regions import ByteRegion, matching_stretches
+from clscope._host.shim.protocol import Bytes
+
+_CHUNK = 4 << 20
+_MOST_UNDEFINED_SPANS = 1 << 16
+
+
+class Delivery:
+    """A copy from `inside` a storage to `outside`, in the host.
+
+    With `marks`, undefined bytes are given as a pattern, and not as the zeros that they happen to hold. With
+    `lists_undefined` too, `undefined` has their addresses once `pieces` has been gone through.
+    """
+
+    def __init__(
+        self,
+        storage: Storage,
+        inside: ByteRegion,
+        outside: ByteRegion,
+        *,
+        marks: bool,
+        lists_undefined: bool = False,
+    ) -> None:
+        self.allocation, self.outside = storage.allocation, outside
+        self.stretches = matching_stretches(inside, outside)
+        self.undefined: list[Span] = []
+        self._marks, self._lists_undefined = marks, lists_undefined
+
+    def pieces(self) -> Iterator[tuple[int, Bytes]]:
+        """Yield addresses in the host, each with the bytes that belong there."""
+        allocation = self.allocation
+        for at, address, size in self.stretches:
+            if not self._marks or allocation.is_defined(at, size):
+                yield address, allocation.read(at, size)
+                continue
+            from clscope._host.opencl.checks import unwritten
+
+            for done in range(0, size, _CHUNK):
+                part = at + done, min(size - done, _CHUNK)
+                yield address + done, unwritten.marked(allocation, *part)
+                if self._lists_undefined and (room := _MOST_UNDEFINED_SPANS - len(self.undefined)):
+                    spans = unwritten.undefined_spans(allocation, *part, room)
+                    self.undefined += [(start - at + address, end - at + address) for start, end in spans]
