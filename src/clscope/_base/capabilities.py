@@ -49,7 +49,6 @@ EXTENSIONS = {
     "cl_khr_spirv_no_integer_wrap_decoration": Extension(has_macro=False),
     "cl_khr_priority_hints": Extension(has_macro=False, is_default=False),
     "cl_khr_throttle_hints": Extension(has_macro=False, is_default=False),
-    "cl_nv_pragma_unroll": Extension(is_default=False),
     "cl_nv_compiler_options": Extension(has_macro=False, is_default=False),
     "cl_nv_device_attribute_query": Extension(has_macro=False, is_default=False),
     "cl_amd_device_attribute_query": Extension(has_macro=False, is_default=False),

@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable
 from typing import TypedDict
 
+from clscope._base.errors import BuildError
 from clscope._base.settings import Settings
 from clscope._compiler.frontend import build
 from clscope._compiler.frontend.build import UNNAMED, BuiltProgram, Translator
 from clscope._compiler.frontend.dialect import Dialect
-from clscope._device.profiles import dialect_of, profile_of
+from clscope._device.profiles import DeviceProfile, dialect_of, profile_of
 from clscope._device.profiles.support import lacking
 from clscope._device.program import LinkedProgram
 
@@ -47,19 +48,7 @@ def load(built: BuiltProgram, settings: Settings, notice: Callable[[str], None])
 
         if not find_tools(wanted):
             notice(NO_LINES)
-    profile = profile_of(settings)
-    for unit in built.units if profile.extensions is not None else ():
-        if (
-            unit.language == "spirv" and not unit.sources
-        ):  # what is built from source has been held to it already
-            from clscope._device.profiles.spirv import check_module
-
-            check_module(unit.code, profile)
-    for name in lacking(profile):
-        if any(re.search(rf"\b{re.escape(name)}\b", text) for text in built.module.sources.values()):
-            notice(
-                f"a program that mentions `{name}` is built without it: clscope lacks it, unlike the device"
-            )
+    _hold_to_profile(built, profile_of(settings), notice)
     for unit in built.units if settings.dump_spir else ():
         import tempfile
 
@@ -68,3 +57,21 @@ def load(built: BuiltProgram, settings: Settings, notice: Callable[[str], None])
             file.write(unit.code)
         notice(f"--dump-spir wrote {path}")
     return LinkedProgram(built.module, built.digest)
+
+
+def _hold_to_profile(built: BuiltProgram, profile: DeviceProfile, notice: Callable[[str], None]) -> None:
+    """Refuse what the device lacks and its compiler has not seen, and say what only the real device has."""
+    for unit in built.units if profile.extensions is not None else ():
+        if unit.language == "spirv" and not unit.sources:
+            from clscope._device.profiles.spirv import check_module
+
+            check_module(unit.code, profile)
+    most = profile.max_global_variable_size  # 0 on a device that accepts them without listing the feature
+    for variable in built.module.variables:
+        if 0 < most < variable.size:
+            raise BuildError(
+                f"error: `{variable.name}` has {variable.size:,} bytes, and the limit is {most:,}"
+            )
+    for name in lacking(profile):
+        if any(re.search(rf"\b{re.escape(name)}\b", text) for text in built.module.sources.values()):
+            notice(f"the real device has `{name}` and clscope does not, so a program is built without it")

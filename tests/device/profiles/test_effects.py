@@ -83,6 +83,13 @@ def test_a_program_that_asks_for_what_clscope_lacks_is_told():
     assert len(notices) == 1 and "`cl_amd_media_ops`" in notices[0]
 
 
+def test_a_programs_variable_is_held_to_the_devices_limit():
+    settings = Settings(device="intel", build_options="-cl-std=CL3.0")
+    built = building.build_source("global char table[65537]; kernel void k() { table[0]++; }", settings)
+    with pytest.raises(BuildError, match="`table` has 65,537 bytes, and the limit is 65,536"):
+        building.load(built, settings, print)
+
+
 @needs("spirv-as")
 def test_spirv_cannot_use_a_capability_that_the_device_lacks(tmp_path):
     (tmp_path / "k.spv").write_bytes(assemble("OpStore %out %n1", imports="OpCapability Float64"))

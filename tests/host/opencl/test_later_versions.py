@@ -90,6 +90,15 @@ def test_versioned_queries_agree_with_the_plain_ones():
 
 
 @passes
+def test_a_build_tells_the_size_of_its_programs_variables():
+    s = Scene()
+    program = s.source("global int a[10]; global char b; kernel void k() { a[0] = b++; }")
+    cl.BuildProgram(program, 0, None, b"-cl-std=CL3.0", None, None)
+    query = s.device, cl.PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE
+    assert info(cl.GetProgramBuildInfo, program, *query) == struct.pack("Q", 41)
+
+
+@passes
 def test_the_suggested_local_size_is_the_one_that_a_launch_gets():
     s = Scene()
     s.program = s.source("kernel void k(global int *v) { if (!get_global_id(0)) *v = get_local_size(0); }")

@@ -50,6 +50,8 @@ VENDOR_QUERIES = {
     "gfxip_major_amd": VendorQuery(_AMD, 0x404A),
     "gfxip_minor_amd": VendorQuery(_AMD, 0x404B),
     "available_async_queues_amd": VendorQuery(_AMD, 0x404C),
+    "max_real_time_compute_queues_amd": VendorQuery(_AMD, 0x404D),
+    "max_real_time_compute_units_amd": VendorQuery(_AMD, 0x404E),
     "ip_version_intel": VendorQuery(_INTEL, 0x4250),
     "id_intel": VendorQuery(_INTEL, 0x4251),
     "num_slices_intel": VendorQuery(_INTEL, 0x4252),

@@ -15,6 +15,7 @@ _OFTEN_EXCEEDED = (
     "max_constant_buffer_size",
     "max_constant_args",
     "max_parameter_size",
+    "max_global_variable_size",
     "max_write_image_args",
 )
 

@@ -178,7 +178,9 @@ def clGetProgramInfo(
 def clGetProgramBuildInfo(call: ApiCall, program: ProgramObject, device: int, *query: int) -> None:
     call.check_device(device)
     kind = _BINARY_TYPES[program.built.kind] if program.built else BinaryType.PROGRAM_BINARY_TYPE_NONE
+    variables = program.executable.module.variables if program.executable else ()
     answers: dict[int, bytes] = {
+        BuildInfo.PROGRAM_BUILD_GLOBAL_VARIABLE_TOTAL_SIZE: words(sum(each.size for each in variables)),
         BuildInfo.PROGRAM_BUILD_STATUS: uint(program.status),
         BuildInfo.PROGRAM_BUILD_OPTIONS: string(program.options),
         BuildInfo.PROGRAM_BUILD_LOG: string(program.log),
