@@ -21,6 +21,7 @@ from tests.engines.differential.generator.kernels import HAZARDS, correct, write
 from tests.support import ROOT, build
 
 CASES = sorted((ROOT / "tests" / "corpus" / "cases").glob("*.sim"))
+CASES_OF_ORDER = sorted((ROOT / "tests" / "corpus").glob("[as]*s/*.sim"))  # atomics and schedules
 SEEN_ONLY_LATER = ("wait-missing", "copy-missed")  # at the wait, or at the group's end
 
 
@@ -35,6 +36,12 @@ def _small_slices(monkeypatch):
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
 def test_a_replay_is_true_to_the_ordinary_run(case):
     _assert_true_to(*replay_file(case), random.Random(case.stem))
+
+
+@pytest.mark.parametrize("seed", [0, 1, 4, 9])
+@pytest.mark.parametrize("case", CASES_OF_ORDER, ids=lambda case: case.stem)
+def test_a_replay_keeps_to_the_order_of_a_seed(case, seed):
+    _assert_true_to(*replay_file(case, schedule=seed), random.Random(seed))
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -53,7 +60,7 @@ def _assert_true_to(replay, results, chance):
     assert buffers(replay.launch) == results
     _the_page_can_show_all_of_it(replay)
     _each_side_of_a_finding_can_be_gone_to(replay)
-    replay.go_to_group(0)
+    replay.go_to_group(replay.stepper.first_group)
     assert everything(replay) == start
     _steps_back_undo_steps_forward(replay, chance)
 

@@ -233,7 +233,7 @@ def test_a_race_between_groups_far_apart_is_reached_from_both_sides():
     assert (value(launch, "i"), line(launch), value(launch, "out[20000]")) == ("32767", 5, "20000")
     launch.go_to_finding(race, 1)
     assert (value(launch, "i"), line(launch), value(launch, "out[20000]")) == ("3", 3, "undefined")
-    assert value(launch, "*total") == "4"
+    assert value(launch, "*total") == "256"  # four groups were resident, and each was switched out at the atomic
 
 
 def test_a_race_is_reached_in_the_lap_where_it_happens():
@@ -333,11 +333,11 @@ def test_a_kernel_without_lines_is_stepped_through_a_listing():
     assert value(launch, "out[0]") == "9"
 
 
-def test_a_launch_whose_groups_wait_for_each_other_says_that_its_replay_differs():
+def test_a_launch_whose_groups_spin_on_plain_memory_says_that_its_replay_differs():
     source = """
         kernel void k(global int *flag) {
-          if (get_group_id(0)) atomic_inc(flag);
-          else while (!atomic_add(flag, 0)) {}
+          if (get_group_id(0)) *flag = 1;
+          else while (!*flag) {}
         }
     """
     assert "waits for a later one never ends" in replay(source, ints(1), size=2, local=1).reference_run.caveat

@@ -11,8 +11,8 @@ from clscope._debugger.reference_run import ReferenceRun
 from clscope._debugger.replay import Replay
 from clscope._device.launch import Control, EngineOptions, Launch, Run
 from clscope._engines.compiled.engine import CompiledEngine
+from clscope._engines.compiled.stepping.interleaved import stepper_for
 from clscope._engines.compiled.stepping.memory import with_copied_buffers
-from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._findings.record import FindingRecord
 from clscope._findings.reports.suppressions import Suppressions
 
@@ -31,7 +31,7 @@ class Recording:
 
     def replay(self, pause: threading.Event) -> Replay:
         """Return a replay. Call this only once, because the replay takes over the recorded buffers."""
-        stepper = Stepper(self.launch, self._options, self.reference_run.skippable)
+        stepper = stepper_for(self.launch, self._options, self.reference_run.skippable)
         return Replay(self.reference_run, stepper, self._breakpoints, pause)
 
 

@@ -20,15 +20,8 @@ from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._findings.record import FindingRecord
 
 
-def flatten(index: Index, size: Index) -> int:
-    """Return the position of an index in a grid of this size, with x varying fastest."""
-    return index[0] + size[0] * (index[1] + size[1] * index[2])
-
-
 def numbers_of(extent: Range, global_id: Index) -> tuple[int, int]:
-    """Return the number of a work-item's group, and its own number in that group."""
-    group = flatten(extent.group_id(global_id), extent.groups)
-    return group, flatten(extent.local_id(global_id), extent.size_of(extent.group_id(global_id)))
+    return extent.numbers_of(global_id)
 
 
 class LocatedFinding:

@@ -12,11 +12,14 @@ from clscope._debugger.timeline import Moment, Paused
 def look_ahead(replay: Replay, is_wanted: Callable[[], bool]) -> None:
     """Replay up to the first finding and back, to leave a snapshot there. Give up unless `is_wanted()`."""
     first = next(iter(replay.reference_run.stopping_findings()), None)
+    start = Moment(replay.stepper.first_group)
     if (
         first is None
         or first.spots
-        or replay.timeline.now != Moment(0)
-        or not 0 < first.group < replay.reference_run.skippable()
+        or replay.timeline.now != start
+        or first.group == start.group
+        or first.group >= replay.reference_run.checked()
+        or replay.reference_run.caveat
     ):
         return
 
@@ -33,4 +36,4 @@ def look_ahead(replay: Replay, is_wanted: Callable[[], bool]) -> None:
             first.spot(replay.timeline)
     finally:
         replay.on_progress = on_progress
-        replay.timeline.enter(0)
+        replay.timeline.enter(start.group)

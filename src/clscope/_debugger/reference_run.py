@@ -16,8 +16,8 @@ from clscope._findings.explain import explain
 from clscope._findings.record import FindingRecord, identity
 
 INTERLEAVED = (
-    "Groups of this launch spin on atomics, so its ordinary run let them take turns. The replay runs each to "
-    "its end, so its values can differ, and a group that waits for a later one never ends."
+    "Groups of this launch spin on plain memory, so its ordinary run let them take turns. The replay runs "
+    "each to its end, so its values can differ, and a group that waits for a later one never ends."
 )
 _LONGEST_WAIT = 0.5  # seconds; a group that takes longer may never end
 _POLL_EVERY = 0.002
@@ -52,6 +52,7 @@ class ReferenceRun:
         self._checked = 0
         self._given_up_on = -1
         self._workers: Sized = ()
+        self._order_matters, _ = launch.program.depends_on(launch.kernel)
         threading.Thread(target=self._run, args=(engine,), name="clscope reference run", daemon=True).start()
 
     def _run(self, engine: CompiledEngine) -> None:
@@ -73,12 +74,12 @@ class ReferenceRun:
     @property
     def caveat(self) -> str:
         """A warning for the user if the replay cannot follow this run, and otherwise empty."""
-        return INTERLEAVED if len(self._workers) > 1 else ""
+        return INTERLEAVED if len(self._workers) > 1 and not self._order_matters else ""
 
     def skippable(self) -> int:
         """Return how many of the first groups are known to end when they are run one by one."""
         checked = self.checked()
-        return 0 if self.caveat else checked
+        return 0 if len(self._workers) > 1 or self._order_matters else checked
 
     def stop(self) -> None:
         self._control.stop.value = 1
@@ -96,7 +97,7 @@ class ReferenceRun:
     def checked(self) -> int:
         """Return how many of the first groups have been run to their end."""
         with self._lock:
-            if self._execution:
+            if self._execution and not self._order_matters:
                 running = [each.state.group for each in self._execution.workers if each.state.running]
                 self._checked = min(running, default=self._checked)
             elif self.done.is_set() and isinstance(self._result, Run) and self._result.stopped is None:
@@ -109,6 +110,8 @@ class ReferenceRun:
 
         The group may never end, so the wait for it is short, unless `no_deadline` is set.
         """
+        if self._order_matters:  # no group is known to have ended until all have
+            group = 0
         deadline = time.monotonic() + _LONGEST_WAIT
         while (checked := self.checked()) <= group and not self.done.is_set():
             if not self._execution or checked < group:  # it is still compiling, or on its way

@@ -22,6 +22,8 @@ from clscope._debugger.breakpoints import Breakpoint, Breakpoints, Watchpoint, l
 from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.values import Array, Lvalue
 from clscope._debugger.findings import LocatedFinding, numbers_of
+from clscope._debugger.interleaved_search import InterleavedSearch
+from clscope._debugger.interleaved_timeline import InterleavedTimeline
 from clscope._debugger.reference_run import ReferenceRun
 from clscope._debugger.replay_state import START, ReplayState
 from clscope._debugger.search import StopSearch
@@ -29,7 +31,7 @@ from clscope._debugger.steps import StepKind, step_back, step_forward
 from clscope._debugger.stops import Stop
 from clscope._debugger.timeline import Moment, Paused
 from clscope._debugger.writes import go_to_last_write, traps_on
-from clscope._engines.compiled.stepping.state import Orders, Touch, TrackStatus
+from clscope._engines.compiled.stepping.state import Touch, TrackStatus
 from clscope._engines.compiled.stepping.stepper import Stepper
 
 _STEPS_REMEMBERED = 10_000
@@ -73,12 +75,7 @@ class Replay(ReplayState):
 
     def resume(self, *, single_item: bool, unseen: bool = False) -> None:
         """Run to the next stop. If the present line is `unseen` by the user, it can be that stop."""
-        self._jump(
-            lambda: (
-                StopSearch(self, single_item=single_item).forward(None if unseen else self.stop)
-                or self._end()
-            )
-        )
+        self._jump(lambda: self._search(single_item).forward(None if unseen else self.stop) or self._end())
 
     @property
     def can_return(self) -> bool:
@@ -98,7 +95,7 @@ class Replay(ReplayState):
         self._undo.clear()
 
     def run_back(self, *, single_item: bool) -> None:
-        self._jump(lambda: StopSearch(self, single_item=single_item).backward() or self._enter(0, 0))
+        self._jump(lambda: self._search(single_item).backward() or self._start())
 
     def go_to_group(self, group: int, item: int = 0) -> None:
         if group not in self.stepper.groups:
@@ -188,9 +185,24 @@ class Replay(ReplayState):
         self._undo.clear()
         self._jumps.append(origin)
 
+    def _search(self, single_item: bool) -> StopSearch | InterleavedSearch:
+        if isinstance(self.timeline, InterleavedTimeline):
+            return InterleavedSearch(self, self.timeline, single_item=single_item)
+        return StopSearch(self, single_item=single_item)
+
+    def _start(self) -> Stop:
+        self.timeline.enter(self.stepper.first_group)
+        return START._replace(item=self.stepper.turn)
+
     def _enter(self, group: int, item: int) -> Stop:
         self.timeline.enter(group)
-        return Stop("start", item, "The group waits at its first line" if group else START.text)
+        return self._entered(item)
+
+    def _entered(self, item: int) -> Stop:
+        if self.stepper.ticks.any():
+            return Stop("step", self.stepper.turn, "The group has ended, and this one has the next turn")
+        is_first = self.stepper.group == self.stepper.first_group
+        return Stop("start", item, START.text if is_first else "The group waits at its first line")
 
     def _end(self, item: int | None = None) -> Stop:
         return Stop("end", self.stop.item if item is None else item, "The launch has ended")
@@ -205,7 +217,8 @@ class Replay(ReplayState):
         item = self.stop.item
         status = stepper.tracks["status"]
         if stepper.group_ended:
-            return self._enter(stepper.group + stepper.groups.step, item)
+            self.timeline.go_to_next_group()
+            return self._entered(item)
         if single_item and status[item] == TrackStatus.ENDED:
             raise UserError(f"There is nothing to step: {self.name_item(item)} has ended. Choose another.")
         spots = self.finding_spots_in_group()
@@ -224,16 +237,13 @@ class Replay(ReplayState):
         return self._end() if self.finished else Stop("step", item)
 
     def _step_back(self, single_item: bool) -> Stop:
-        stepper = self.stepper
         item = self.stop.item
         if self._undo and self._undo[-1].mover == (item if single_item else None):
             moment, stop, _ = self._undo.pop()
             self.timeline.seek(moment)
             return stop if stop.item == item else Stop("step", item)
-        if not step_back(self.timeline, self._movers(single_item)):
-            if single_item or not stepper.group:
-                raise UserError(f"There is no earlier line: {self.name_item(item)} is at its first.")
-            self.timeline.enter(stepper.group - stepper.groups.step)
-            self.timeline.run(Orders())
+        went_back = step_back(self.timeline, self._movers(single_item))
+        if not went_back and (single_item or not self.timeline.go_to_previous_group()):
+            raise UserError(f"There is no earlier line: {self.name_item(item)} is at its first.")
         self._undo.clear()
         return Stop("step", item)

@@ -11,10 +11,12 @@ from clscope._base.words import coordinates, dimensions
 from clscope._debugger.breakpoints import Breakpoints
 from clscope._debugger.expressions.values import Array
 from clscope._debugger.findings import LocatedFinding
+from clscope._debugger.interleaved_timeline import InterleavedTimeline
 from clscope._debugger.reference_run import ReferenceRun
 from clscope._debugger.scope import ItemScope
 from clscope._debugger.stops import Stop
 from clscope._debugger.timeline import Timeline
+from clscope._engines.compiled.stepping.interleaved import InterleavedStepper
 from clscope._engines.compiled.stepping.points import frames_of
 from clscope._engines.compiled.stepping.state import Spot
 from clscope._engines.compiled.stepping.stepper import Stepper
@@ -38,14 +40,18 @@ class ReplayState:
         self.launch = stepper.launch
         self.pause = pause
         self.on_progress: Callable[[], None] = lambda: None
-        self.timeline = Timeline(stepper, self.pause, lambda: self.on_progress())
-        self.stop = START
+        self.timeline = (
+            InterleavedTimeline(stepper, pause, lambda: self.on_progress())
+            if isinstance(stepper, InterleavedStepper)
+            else Timeline(stepper, pause, lambda: self.on_progress())
+        )
+        self.stop = START._replace(item=stepper.turn)
         self.frame = 0
         self.stops_at_findings = True
 
     @property
     def finished(self) -> bool:
-        return self.stepper.group_ended and self.stepper.group == self.stepper.groups[-1]
+        return self.stepper.finished
 
     def name_item(self, item: int) -> str:
         extent = self.launch.range

@@ -1,10 +1,10 @@
 """Time in a launch, and the way back through it.
 
-Groups run one after another, and every group starts from the memory that the reference run gave it. Inside a
-group the user chooses who runs when. So a *moment* is a group and a list of *segments*, each of which says
-how far every work-item had got after one stretch of running. Running the segments again gives the same state,
-and that is how the debugger goes back. Checkpoints inside the group, and snapshots of the buffers between
-groups, only make it quick.
+Unless their order matters, for which see `interleaved_timeline.py`, groups run one after another, and each
+starts from the memory that the reference run gave it. Inside a group the user chooses who runs when. So a
+*moment* is a group and a list of *segments*, each of which says how far every work-item had got after one
+stretch of running. Running the segments again gives the same state, and that is how the debugger goes back.
+Checkpoints inside the group, and snapshots of the buffers between groups, only make it quick.
 
 A work-item's progress is counted in *ticks*, and a group's in *phases*: the barriers that it has passed.
 """
@@ -44,6 +44,7 @@ class RunSegment(NamedTuple):
     first: int
     phase: int
     ticks: bytes
+    clock: int = 0
 
 
 class Moment(NamedTuple):
@@ -62,7 +63,7 @@ class Timeline:
         self._on_progress = on_progress
         self._segments: list[RunSegment] = []
         self._checkpoints: dict[int, Stored] = {}  # by how many segments lead to each
-        self._snapshots = {0: stepper.snapshot()}  # by the group that each comes before
+        self._snapshots = {0: stepper.snapshot()}  # by the anchor that each is of
         self._since_checkpoint = self._since_snapshot = 0.0
         self._snapshot_every = _SNAPSHOT_EVERY
 
@@ -94,10 +95,22 @@ class Timeline:
         if stepper.group < group:
             self.run(Orders(until_group=group))
 
+    def go_to_next_group(self) -> None:
+        """Go on from the end of a group."""
+        self.enter(self.stepper.group + self.stepper.groups.step)
+
+    def go_to_previous_group(self) -> bool:
+        """Go back from the start of a group to the end of what ran before it, if anything did."""
+        if not self.stepper.group:
+            return False
+        self.enter(self.stepper.group - self.stepper.groups.step)
+        self.run(Orders())
+        return True
+
     def keep_start(self) -> None:
         """Make the present group quick to enter again."""
         self._snapshots = dict(
-            sorted({**self._snapshots, self.stepper.group: self.stepper.snapshot()}.items())
+            sorted({**self._snapshots, self.stepper.anchor: self.stepper.snapshot()}.items())
         )
 
     def seek(self, moment: Moment) -> None:
@@ -122,7 +135,7 @@ class Timeline:
         """Run one segment again. With `until`, go no further than that spot, which lies within it."""
         limits = np.frombuffer(segment.ticks, np.int64)
         orders = Orders(limits, traps=traps, last_phase=segment.phase, first=segment.first, sliced=False)
-        self.stepper.give(orders._replace(until=until))
+        self.stepper.give(orders._replace(until=until, least_clock=segment.clock, watches_all=True))
         self._run_slice()
         self.check_for_pause()
 
@@ -131,12 +144,25 @@ class Timeline:
         self.enter(spot.group)
         self.run(Orders(until=spot))
 
+    def last_hit_before(self, group: int, traps: tuple[Trap, ...]) -> Spot | None:
+        """Return the last access that some traps catch before a group starts. This moves the timeline."""
+        if not group:
+            return None
+        self.enter(0)
+        self.run(Orders(traps=traps, until_group=group))
+        return self.stepper.latest_hit()
+
+    def reach_hit(self, hit: Spot, traps: tuple[Trap, ...]) -> Spot:
+        """Go to an access that these traps have caught, and return its spot."""
+        self.reach(hit)
+        return hit
+
     def held_back(self, ticks: Array, phase: int) -> Moment:
         """Return the present as it would be had no work-item gone past these ticks and this phase."""
         segments = []
         for segment in self._segments:
             limits = np.minimum(np.frombuffer(segment.ticks, np.int64), ticks)
-            segments.append(RunSegment(segment.first, min(segment.phase, phase), limits.tobytes()))
+            segments.append(segment._replace(phase=min(segment.phase, phase), ticks=limits.tobytes()))
             if segment.phase > phase:
                 break
         return Moment(self.stepper.group, tuple(segments))
@@ -147,15 +173,15 @@ class Timeline:
         began = time.perf_counter()
         group = stepper.group
         first = stepper.turn
-        before = (stepper.phase, stepper.ticks.tobytes())
+        before = (stepper.phase, stepper.ticks.tobytes(), stepper.clock)
         finished = stepper.run()
         taken = time.perf_counter() - began
         if stepper.group != group:
             self._forget(0)
             self._keep_snapshot(taken)
             first = 0
-            before = (0, bytes(stepper.ticks.nbytes))
-        segment = RunSegment(first, stepper.phase, stepper.ticks.tobytes())
+            before = (0, bytes(stepper.ticks.nbytes), 0)
+        segment = RunSegment(first, stepper.phase, stepper.ticks.tobytes(), stepper.clock)
         if segment[1:] != before:
             self._segments.append(segment)
             if stepper.group == group:
@@ -182,9 +208,9 @@ class Timeline:
         self._since_snapshot += taken
         stepper = self.stepper
         began = time.perf_counter()
-        if self._since_snapshot < self._snapshot_every or stepper.group <= max(self._snapshots):
+        if self._since_snapshot < self._snapshot_every or stepper.anchor <= max(self._snapshots):
             return
-        newest = self._snapshots[stepper.group] = stepper.snapshot()
+        newest = self._snapshots[stepper.anchor] = stepper.snapshot()
         self._since_snapshot = -_RUNNING_PER_COPYING * (time.perf_counter() - began)
         if len(self._snapshots) > min(
             _MOST_KEPT, _MOST_SNAPSHOT_BYTES // (sum(each.size for each in newest) + 1) + 2

@@ -55,21 +55,23 @@ class Triggers:
         """Return the stop that some work-items stand at, unless all their conditions are false."""
         points = self._stepper.tracks["point"][halted]
         focus = self._replay.stop.item
-        stops = []
-        for point in set(points.tolist()) & self._at_point.keys():
-            items = halted[points == point]
-            breakpoint = self._at_point[point]
-            text = f"Breakpoint {breakpoint.number}"
-            if breakpoint.condition:
-                try:
-                    items = items[holds(breakpoint.condition, ItemScope(self._stepper, items, point))]
-                    text += f": `{breakpoint.condition}` is true"
-                except UserError as error:
-                    text += f": its condition cannot be tested. {error}"
-            if len(items):
-                item = focus if focus in items else int(items[0])
-                stops.append(Stop("breakpoint", item, text, trigger=breakpoint.number))
-        return min(stops, key=lambda stop: (stop.item != focus, stop.item), default=None)
+        stops = [self.stop_at(point, halted[points == point]) for point in set(points.tolist())]
+        return min(filter(None, stops), key=lambda stop: (stop.item != focus, stop.item), default=None)
+
+    def stop_at(self, point: int, items: Array) -> Stop | None:
+        """Return the stop for some work-items at one point, if it has a breakpoint that holds for any."""
+        if not (breakpoint := self._at_point.get(point)):
+            return None
+        text, focus = f"Breakpoint {breakpoint.number}", self._replay.stop.item
+        if breakpoint.condition:
+            try:
+                items = items[holds(breakpoint.condition, ItemScope(self._stepper, items, point))]
+                text += f": `{breakpoint.condition}` is true"
+            except UserError as error:
+                text += f": its condition cannot be tested. {error}"
+        if not len(items):
+            return None
+        return Stop("breakpoint", focus if focus in items else int(items[0]), text, trigger=breakpoint.number)
 
     def at_watchpoint(self) -> Stop | None:
         """Return the stop for an access that the latest orders' traps have caught, if there is one."""

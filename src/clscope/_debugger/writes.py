@@ -6,7 +6,7 @@ from clscope._base.errors import UserError
 from clscope._debugger.scope import split_pointer
 from clscope._debugger.timeline import Moment, Timeline
 from clscope._device.launch import BufferArgument
-from clscope._engines.compiled.stepping.state import ANY, Orders, Spot, Touch, Trap
+from clscope._engines.compiled.stepping.state import ANY, Spot, Touch, Trap
 from clscope._engines.compiled.stepping.stepper import Stepper
 from clscope._ir.types import Space
 
@@ -40,22 +40,16 @@ def go_to_last_write(timeline: Timeline, address: int, size: int, item: int) -> 
     found = None
     for number, segment in enumerate(present.segments):
         timeline.replay(segment, traps)
-        if hit := _latest(stepper):
+        if hit := stepper.latest_hit():
             found = number, hit
+    if found and found[1].phase == ANY:  # it is another group's
+        return timeline.reach_hit(found[1], traps)
     if found:
         timeline.seek(Moment(present.group, present.segments[: found[0]]))
         timeline.replay(present.segments[found[0]], until=found[1])
         return found[1]
-    if present.group and stepper.kernel.objects[traps[0].object - 1].space is Space.GLOBAL:
-        timeline.enter(0)
-        timeline.run(Orders(traps=traps, until_group=present.group))
-        if hit := _latest(stepper):
-            timeline.reach(hit)
-            return hit
+    if stepper.kernel.objects[traps[0].object - 1].space is Space.GLOBAL:
+        if hit := timeline.last_hit_before(present.group, traps):
+            return timeline.reach_hit(hit, traps)
         timeline.seek(present)
     return None
-
-
-def _latest(stepper: Stepper) -> Spot | None:
-    hits = [hit for hit in stepper.hits() if hit and hit.point != ANY]
-    return max(hits, key=lambda hit: (hit.group, hit.phase, hit.item, hit.tick), default=None)

@@ -91,6 +91,12 @@ class Schedule(NamedTuple):
         start = place - place % self.window
         return start + (self.first + (place - start) * self.stride) % min(self.window, groups - start)
 
+    def place_of(self, group: int, groups: int) -> int:
+        """Undo `group_in`."""
+        start = group - group % self.window
+        size = min(self.window, groups - start)
+        return start + (group - start - self.first) * pow(self.stride, -1, size) % size
+
 
 def schedule_for(seed: int, ordering: Ordering, groups: int, items: int) -> Schedule:
     """Return the order that a seed stands for. A kernel with one outcome always has the plainest order."""

@@ -7,14 +7,15 @@ several updates leave in memory. A kernel that can do neither has one outcome in
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Literal, NamedTuple
 
 from clscope._ir import graph
 from clscope._ir.code import Atomic, Instruction, successors_of
 from clscope._ir.module import Kernel
 from clscope._ir.operations import OPERATIONS, polls
-from clscope._ir.types import PTR, Space
+from clscope._ir.types import Space
+from clscope._ir.uses import Roots, roots_of_pointers, used_operands
 from clscope._ir.values import Constant, Operand, Variable
 
 # A place after which a work-item may be switched out: an atomic whose result is used, one whose result is
@@ -46,11 +47,13 @@ def ordering_of(kernel: Kernel) -> Ordering:
     if not polling:
         return Ordering(sees_groups=sees_groups)
 
-    used = _used_operands(code)
-    observed = {site for site, instruction in polling.items() if not used.isdisjoint(instruction.results)}
-    waiting = _in_loops(kernel, observed)
+    roots = roots_of_pointers(code)
+    used = used_operands(code, roots)
     atomics = {site: instruction for site, instruction in polling.items() if isinstance(instruction, Atomic)}
-    families = _families_by_object(code, list(atomics.values()))
+    observed = {site for site, atomic in atomics.items() if atomic.detail.is_observed}
+    observed |= {site for site in polling.keys() - atomics.keys() if not used.isdisjoint(code[site].results)}
+    waiting = _in_loops(kernel, observed)
+    families = _families_by_object(atomics.values(), roots)
     matters = not observed.isdisjoint(atomics) or any(None in each or len(each) > 1 for each in families)
 
     switches: dict[int, SwitchKind] = dict.fromkeys(waiting, "volatile")
@@ -66,24 +69,6 @@ def _sees_groups(instruction: Instruction) -> bool:
     return OPERATIONS[instruction.op].is_collective
 
 
-def _used_operands(code: list[Instruction]) -> set[Operand]:
-    """Return the operands on which an effect, or the verdict of any check, may depend."""
-    sources: dict[Operand, list[Operand]] = defaultdict(list)
-    waiting: list[Operand] = []
-    for instruction in code:
-        properties = OPERATIONS[instruction.op]
-        if properties.has_effect or properties.judged_by:
-            waiting += instruction.args
-        else:
-            for result in instruction.results:
-                sources[result] += instruction.args
-    used: set[Operand] = set()
-    while waiting:
-        used.add(operand := waiting.pop())
-        waiting += sources.pop(operand, ())
-    return used
-
-
 def _in_loops(kernel: Kernel, sites: set[int]) -> set[int]:
     """Return those of the sites that one work-item can run more than once."""
     successors, found, first = successors_of(kernel.blocks), set[int](), 0
@@ -95,17 +80,12 @@ def _in_loops(kernel: Kernel, sites: set[int]) -> set[int]:
     return found
 
 
-def _families_by_object(code: list[Instruction], atomics: list[Atomic]) -> list[set[Hashable]]:
+def _families_by_object(atomics: Iterable[Atomic], roots: Mapping[Operand, Roots]) -> list[set[Hashable]]:
     """Return the families of the updates that each object may receive. None is one that never commutes."""
-    definitions: dict[Operand, list[Instruction]] = defaultdict(list)
-    for instruction in code:
-        for result in instruction.results:
-            definitions[result].append(instruction)
     families: dict[Variable | None, set[Hashable]] = defaultdict(set)
     for atomic in atomics:
-        if atomic.detail.operation != "load":
-            for variable in _objects_behind(atomic.args[0], definitions):
-                families[variable].add(_family(atomic))
+        for variable in roots[atomic.args[0]] if atomic.detail.operation != "load" else ():
+            families[variable].add(_family(atomic))
     anywhere = families.get(None, set())
     return [each | anywhere for each in families.values()]
 
@@ -115,22 +95,3 @@ def _family(atomic: Atomic) -> Hashable:
     if operation in ("xchg", "store") and isinstance(value, Constant):
         return "set", value.type.size, value.bits
     return (_FAMILIES[operation], value.type.size) if operation in _FAMILIES else None
-
-
-def _objects_behind(
-    pointer: Operand, definitions: Mapping[Operand, list[Instruction]]
-) -> set[Variable | None]:
-    """Return the objects that a pointer can point to. None stands for any."""
-    found: set[Variable | None] = set()
-    seen, waiting = {pointer}, [pointer]
-    while waiting:
-        operand = waiting.pop()
-        if isinstance(operand, Variable):
-            found.add(operand)
-        for instruction in definitions.get(operand, ()):
-            if instruction.op in ("move", "offset", "select"):
-                waiting += (new := {arg for arg in instruction.args if arg.type is PTR} - seen)
-                seen |= new
-            else:
-                found.add(None)
-    return found

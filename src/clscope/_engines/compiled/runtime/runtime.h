@@ -143,6 +143,5 @@ u64 end_group(WorkerState *);
 void note_stop(WorkerState *, u64 item, u64 site);
 
 /* turns.c */
-u64 group_in(const LaunchPlan *, u64 place);
 u64 begin_turn(Residents *);
 u64 end_turn(Residents *);

@@ -53,13 +53,14 @@ class ItemTrack(SharedStruct):
         "i64 point, status",
         "i64 limit, depth, leaving",  # see `Orders`
         "i64 halt, pending",  # why it has halted, and why it will at its next point
+        "i64 early_status",  # the `ItemStatus` that it has reached before it was due, if any
     )
 
 
 class RawPoint(SharedStruct):
     """What the scheduler needs to know of a `Point`."""
 
-    _fields_ = CFields("i64 starts, depth")
+    _fields_ = CFields("i64 starts, depth, is_switch")
 
 
 class RawTrap(SharedStruct):
@@ -78,6 +79,24 @@ class SavedBlock(SharedStruct):
     """A block of a buffer as the present group found it. `flag` is set while the block is saved."""
 
     _fields_ = CFields(f"u8 *address, *flag, bytes[{BLOCK}]")
+
+
+class TurnPosition(SharedStruct):
+    """How far a schedule has been followed. stepping_turns.c explains the terms."""
+
+    _fields_ = CFields("i64 clock, turn_clock, in_turn, due_item")
+
+
+class Anchor(SharedStruct):
+    """A schedule's state at the start of a wave."""
+
+    _fields_ = CFields("u64 place", "i64 clock", "u64 chance, switches")
+
+
+class RawSighting(SharedStruct):
+    """A `Sighting` as the scheduler records it."""
+
+    _fields_ = CFields("WorkerState *worker", "i64 group, item, point, halt, clock, turn_clock")
 
 
 class SteppingState(SharedStruct):
@@ -99,6 +118,15 @@ class SteppingState(SharedStruct):
         "i64 standing",  # the running work-item has paused at a point
         "RawSpot fault",
         "i64 phase, logged[2]",
+        "WorkerState *focus",  # the group that has the tracks
+        # The rest is only for a launch whose order matters.
+        "Residents *residents",
+        "i64 least_clock, last_clock, watches_all, keeps_to_turn",  # see `Orders`
+        "i64 is_ahead",  # the running work-item is not due
+        "i64 unfocused_point",  # the point that a work-item outside the focus last came to
+        "TurnPosition position",
+        "Anchor anchor",
+        "RawSighting sighting",
     )
 
 

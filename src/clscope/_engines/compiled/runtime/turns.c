@@ -16,7 +16,7 @@ static u64 draw_below(Residents *residents, u64 limit) {
 }
 
 /* Returns the group that is to start in this place of the launch's order. */
-EXPORT u64 group_in(const LaunchPlan *plan, u64 place) {
+static u64 group_in(const LaunchPlan *plan, u64 place) {
   const RawSchedule *schedule = &plan->schedule;
   if (schedule->window > 1) {
     u64 start = place - place % schedule->window, size = least(schedule->window, plan->turns - start);

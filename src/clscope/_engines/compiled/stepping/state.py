@@ -43,6 +43,10 @@ class Orders(NamedTuple):
     passes the point that it stands at, and one that is `held` does not move. A halt that is `urgent` ends the
     run at once, as does reaching `until`. Barriers open up to `last_phase`, and groups follow on up to the
     start of `until_group`. A run that is `sliced` comes back every few milliseconds, unfinished.
+
+    Where groups take turns, the schedule goes on for as long as the shown group has something to do, but at
+    least to `least_clock` and never past `last_clock`. With `watches_all`, breaks and traps catch the other
+    groups too. With `keeps_to_turn`, no work-item runs outside the turn that it belongs to.
     """
 
     limits: NDArray[Any] | None = None
@@ -59,3 +63,7 @@ class Orders(NamedTuple):
     until_group: int = 0
     first: int = 0
     sliced: bool = True
+    least_clock: int = 0
+    last_clock: int = NEVER
+    watches_all: bool = False
+    keeps_to_turn: bool = False

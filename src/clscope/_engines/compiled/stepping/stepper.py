@@ -80,14 +80,21 @@ class Stepper:
         self._reportable, self._skipper = plan.reported, Skipper(launch, options.checks, ending)
         self._skips: bool | None = None  # None until it has been decided for these orders
         self._provide_memory()
+        self._begin()
+
+    def _begin(self) -> None:
+        self.first_group = 0  # the one that has the launch's first turn
         self.give(Orders())
         _enter_group(self._worker.address, 0)
 
     def _provide_memory(self) -> None:
         """Make the arrays that the scheduler's state points to."""
-        state = self._state
+        state, switches = self._state, self._code.layout.ordering.switches
         self._points = (RawPoint * len(self.points))(
-            *(RawPoint(starts=each.starts, depth=each.depth) for each in self.points)
+            *(
+                RawPoint(starts=each.starts, depth=each.depth, is_switch=each.site in switches)
+                for each in self.points
+            )
         )
         self._breaks, self._sites = (
             np.zeros(len(self.points), np.uint8),
@@ -118,6 +125,20 @@ class Stepper:
     @property
     def group_ended(self) -> bool:
         return not self._worker.state.running
+
+    @property
+    def finished(self) -> bool:
+        return self.group_ended and self.group == self.groups[-1]
+
+    @property
+    def clock(self) -> int:
+        """How far the schedule has got, where groups take turns."""
+        return 0
+
+    @property
+    def anchor(self) -> int:
+        """The place in the launch that `restart` goes back to, and that `snapshot` is of."""
+        return self.group
 
     @property
     def phase(self) -> int:
@@ -155,6 +176,8 @@ class Stepper:
         state.until_item, state.until_tick = orders.until[1:3] if orders.until else (ANY, 0)
         state.fault_item, state.urgent, state.turn = orders.fault_item, orders.urgent, orders.first
         state.last_phase, state.until_group, state.fault.point = orders.last_phase, orders.until_group, ANY
+        state.least_clock, state.last_clock = orders.least_clock, orders.last_clock
+        state.watches_all, state.keeps_to_turn = orders.watches_all, orders.keeps_to_turn
 
     def run(self) -> bool:
         """Carry out the orders, or a slice of them, and return whether they are done."""
@@ -166,20 +189,30 @@ class Stepper:
             _enter_group(worker.address, self._skipper.skip(self.group, orders.until_group))
             self._skips = None
             return self.group == orders.until_group
-        self._state.budget, worker.state.printed_words = _SLICE if orders.sliced else NEVER, 0
+        self._state.budget, worker.state.printed_words = self._budget(), 0
         return bool(_run_orders(worker.address))
+
+    def _budget(self) -> int:
+        return _SLICE if self._orders.sliced else NEVER
 
     def hits(self) -> list[Spot | None]:
         """Return where each of the orders' traps last caught an access."""
         return [None if trap.hit.group == ANY else _spot(trap.hit) for trap in self._traps]
+
+    def latest_hit(self) -> Spot | None:
+        hits = [hit for hit in self.hits() if hit and hit.point != ANY]
+        return max(hits, key=lambda hit: (hit.group, hit.phase, hit.item, hit.tick), default=None)
 
     def fault_spot(self) -> Spot | None:
         return None if self._state.fault.point == ANY else _spot(self._state.fault)
 
     def restart(self) -> None:
         """Go back to the start of the group."""
-        _rewind_buffers(self._worker.address)
+        self._rewind()
         _enter_group(self._worker.address, self.group)
+
+    def _rewind(self) -> None:
+        _rewind_buffers(self._worker.address)
 
     def checkpoint(self) -> Stored:
         """Return the state of the group. It can be restored until the group is restarted or left."""
@@ -199,9 +232,12 @@ class Stepper:
         return stored
 
     def restore_snapshot(self, snapshot: list[Stored], group: int) -> None:
+        self._restore_buffers(snapshot)
+        _enter_group(self._worker.address, group)
+
+    def _restore_buffers(self, snapshot: list[Stored]) -> None:
         for pages, stored in zip(pages_of(self.launch), snapshot, strict=True):
             bytes_at(pages.address, pages.size)[:] = stored
-        _enter_group(self._worker.address, group)
 
     def planes(self, number: int) -> Planes:
         row, plan, worker = self._execution.objects.rows[number], self._plan, self._worker.state
