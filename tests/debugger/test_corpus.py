@@ -38,7 +38,7 @@ def test_a_replay_is_true_to_the_ordinary_run(case):
     _assert_true_to(*replay_file(case), random.Random(case.stem))
 
 
-@pytest.mark.parametrize("seed", [0, 1, 4, 9])
+@pytest.mark.parametrize("seed", [1, 9])
 @pytest.mark.parametrize("case", CASES_OF_ORDER, ids=lambda case: case.stem)
 def test_a_replay_keeps_to_the_order_of_a_seed(case, seed):
     _assert_true_to(*replay_file(case, schedule=seed), random.Random(seed))

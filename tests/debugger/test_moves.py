@@ -233,7 +233,9 @@ def test_a_race_between_groups_far_apart_is_reached_from_both_sides():
     assert (value(launch, "i"), line(launch), value(launch, "out[20000]")) == ("32767", 5, "20000")
     launch.go_to_finding(race, 1)
     assert (value(launch, "i"), line(launch), value(launch, "out[20000]")) == ("3", 3, "undefined")
-    assert value(launch, "*total") == "256"  # four groups were resident, and each was switched out at the atomic
+    assert (
+        value(launch, "*total") == "256"
+    )  # four groups were resident, and each was switched out at the atomic
 
 
 def test_a_race_is_reached_in_the_lap_where_it_happens():

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from clscope._base.errors import UserError
-from clscope._base.settings import SEEDS_PER_LAUNCH, Settings
+from clscope._base.settings import Settings
 from clscope._device.launch import (
     BufferArgument,
     Control,
@@ -121,10 +121,14 @@ class Device:
         """Stop the running launch, which then reports where it was. Return whether one was running."""
         return self._monitor.interrupt()
 
+    def begin_program(self) -> None:
+        """Note that the launches from here on take nothing from earlier ones: a file or a test begins."""
+        if self._search:
+            self._search.begin_program()
+
     def close(self) -> None:
-        """Say so if `--schedule` was for a launch that never came."""
-        if (wanted := self.settings.schedule // SEEDS_PER_LAUNCH) > self._launches:
-            self.notice(f"--schedule {self.settings.schedule} is for launch {wanted:,}, which was never made")
+        if self._search and (warning := self._search.unused_seed()):
+            self.notice(warning)
 
     def run(self, launch: Launch) -> Outcome:
         """Run a launch, after any that is running. An exception becomes the outcome's failure."""

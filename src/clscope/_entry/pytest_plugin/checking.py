@@ -61,7 +61,7 @@ class CheckingPlugin:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Phase:
-        self._unsent.append((self._drain(), False))
+        self._unsent.append((self._drain(begins_test=True), False))
         return (yield from self._check(item, "setup"))
 
     @pytest.hookimpl(wrapper=True)
@@ -134,9 +134,9 @@ class CheckingPlugin:
         self._unsent.append((summary := self._drain(), True))
         return "\n\n".join(_complaints(summary))
 
-    def _drain(self) -> Summary:
+    def _drain(self, *, begins_test: bool = False) -> Summary:
         try:
-            return self._device.drain()
+            return self._device.drain(begins_test=begins_test)
         except UserError as error:
             return Summary(self._settings.checks, errors=(str(error),))
 

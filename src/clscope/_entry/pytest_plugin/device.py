@@ -37,9 +37,9 @@ class DeviceProcess:
         os.dup(self._connection.fileno())
         self.address: str = self._ask(settings._replace(reports=(), log=None, max_errors=_ALL_FINDINGS))
 
-    def drain(self) -> Summary:
+    def drain(self, *, begins_test: bool = False) -> Summary:
         """Return what has happened since the last time. A command has run by the time its enqueue returns."""
-        summary: Summary = self._ask(None)
+        summary: Summary = self._ask(begins_test)
         return summary
 
     def _ask(self, request: object) -> Any:
@@ -68,7 +68,8 @@ def _serve(connection: Connection) -> None:
         with suppress(OSError, EOFError):
             connection.send(served.server.address)
             while True:
-                connection.recv()
+                if connection.recv():
+                    served.session.device.begin_program()
                 connection.send(served.session.reporter.drain()._replace(used=served.used))
         served.close()
 

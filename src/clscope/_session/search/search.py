@@ -35,17 +35,33 @@ class Search:
         self._settings, self._open_engines = settings, open_engines
         self._engines: Sequence[Engine] = ()
         self._pool: ThreadPoolExecutor | None = None
+        self._launches = self._most_launches = 0  # the checked ones of one program, launch file or test
         # The seeds with which some launch has left other results. Used for the whole program, one of these
         # would give later launches other inputs than they had in the search.
         self._changing_seeds: set[int] = set()
 
+    def begin_program(self) -> None:
+        """Count launches from 1 again, as those that follow do not depend on the earlier ones."""
+        self._launches = 0
+        self._changing_seeds.clear()
+
     def prepare(self, launch: Launch, number: int) -> tuple[Launch, LaunchSearch | None]:
         """Return the launch in its first order, and the search to make after it, if there is one to make."""
         settings = self._settings
-        seeds, first = LaunchSeeds(launch, limits_of(settings)), seed_for_launch(settings.schedule, number)
+        self._launches += 1
+        self._most_launches = max(self._most_launches, self._launches)
+        seeds = LaunchSeeds(launch, limits_of(settings))
+        first = seed_for_launch(settings.schedule, self._launches)
         wanted = seeds.after(first, 0 if settings.debugging else settings.schedules)
         search = LaunchSearch(self, with_copied_buffers(launch), seeds, wanted, number) if wanted else None
         return seeds.applied(launch, first), search
+
+    def unused_seed(self) -> str:
+        """Return a warning if `--schedule` was for a launch that never came, and otherwise nothing."""
+        seed, wanted = self._settings.schedule, self._settings.schedule // SEEDS_PER_LAUNCH
+        return f"--schedule {seed} is for launch {wanted:,}, which was never made" * (
+            wanted > self._most_launches
+        )
 
     def run(self, trials: Trials, monitored: MonitoredLaunch, time_limit: float) -> None:
         self._engines = self._engines or self._open_engines()
@@ -55,10 +71,10 @@ class Search:
     def time_limit(self, first_seconds: float) -> float:
         return self._settings.timeout or max(_LEAST_SECONDS, round(_TIMES_THE_FIRST * first_seconds))
 
-    def seed_to_repeat(self, seed: int, number: int) -> int:
-        """Return what `--schedule` must be for a launch to run with this seed, and on the same inputs."""
-        is_safe = seed not in self._changing_seeds and (number == 1 or not self._settings.schedule)
-        return seed if is_safe else number * SEEDS_PER_LAUNCH + seed
+    def seed_to_repeat(self, seed: int) -> int:
+        """Return what `--schedule` must be for the present launch to have this seed, and the same inputs."""
+        is_safe = seed not in self._changing_seeds and (self._launches == 1 or not self._settings.schedule)
+        return seed if is_safe else self._launches * SEEDS_PER_LAUNCH + seed
 
     def note_changing(self, seeds: set[int]) -> None:
         self._changing_seeds |= seeds
@@ -130,7 +146,7 @@ class LaunchSearch:
                     self._differences[index] = seed, f"in launch {self._number}, {text}"
 
     def _shown(self, trial: Trial) -> int:
-        return self._search.seed_to_repeat(trial.launch.seed, self._number)
+        return self._search.seed_to_repeat(trial.launch.seed)
 
     def _new_findings(
         self, known: Sequence[FindingRecord], is_silenced: Callable[[FindingRecord], bool]

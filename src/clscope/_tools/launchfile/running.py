@@ -35,6 +35,7 @@ def run_file(
             show_log(built.log)
         return building.load(built, device.settings, device.notice)
 
+    device.begin_program()
     if is_capture(path):
         from clscope._tools.launchfile.capture import run_capture
 
