@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from clscope._engines.compiled.runtime import structs
+from clscope._engines.compiled.runtime import race_structs
 from clscope._engines.compiled.runtime.structs import MOST_COPIES, MOST_FAULTS, PRINTED_BYTES
 from tests.engines.compiled.launching import buffer_of, contents, engine_with, launch
 from tests.support import build, run
@@ -60,7 +60,7 @@ HAND_OFFS = """
     [("NODES", 10, 2, 2), ("NODES", 100, 2, 1), ("LINKS", 1, 32, 2), ("LINKS", 1, 128, 1)],
 )
 def test_races_after_too_many_hand_offs_are_said_to_be_unchecked(monkeypatch, limit, rounds, size, races):
-    monkeypatch.setattr(structs, f"MOST_HAND_OFF_{limit}", 64)
+    monkeypatch.setattr(race_structs, f"MOST_HAND_OFF_{limit}", 64)
     flag, data, out = buffer_of([0]), buffer_of([0] * 4), buffer_of([0] * size)
     ran = launch(engine_with(), build(HAND_OFFS), flag, data, out, integer(rounds), size=size, local=size)
     assert [fault.kind for fault in ran.faults] == ["write-write"] * races

@@ -13,7 +13,7 @@ from clscope._device.schedule import schedule_for
 from clscope._engines.compiled.layout import KernelLayout
 from clscope._engines.compiled.objects import LaunchObjects
 from clscope._engines.compiled.race_shadow import ShadowPool
-from clscope._engines.compiled.runtime import library, structs
+from clscope._engines.compiled.runtime import library, race_structs, structs
 from clscope._engines.compiled.variant import Variant
 from clscope._engines.compiled.workers import PooledWorker, WorkerNeeds
 
@@ -71,7 +71,10 @@ class Execution:
         if layout.hands_off:
             self.hand_offs = Pages(library.hand_offs_size(count, plan.items))
             plan.hand_offs, plan.handed_spaces = self.hand_offs.address, layout.hands_off
-            plan.most_nodes, plan.most_links = structs.MOST_HAND_OFF_NODES, structs.MOST_HAND_OFF_LINKS
+            plan.most_nodes, plan.most_links = (
+                race_structs.MOST_HAND_OFF_NODES,
+                race_structs.MOST_HAND_OFF_LINKS,
+            )
 
         self.objects = objects = LaunchObjects(launch, variant, layout, blank, reused.shadows)
         plan.objects, plan.object_count = ctypes.addressof(objects.rows), len(layout.placements) + 1

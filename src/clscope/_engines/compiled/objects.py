@@ -12,14 +12,8 @@ from clscope._device.memory import Allocation, Pages
 from clscope._engines.compiled.layout import KernelLayout, round_up
 from clscope._engines.compiled.race_shadow import CELL_BYTES, ShadowPlanes, ShadowPool, plane_for
 from clscope._engines.compiled.runtime import library
-from clscope._engines.compiled.runtime.structs import (
-    ALL_ONES,
-    CELL_PLANES,
-    SPACES,
-    LaunchPlan,
-    ObjectRow,
-    RawAddressRange,
-)
+from clscope._engines.compiled.runtime.race_structs import CELL_PLANES
+from clscope._engines.compiled.runtime.structs import ALL_ONES, SPACES, LaunchPlan, ObjectRow, RawAddressRange
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.types import Space
 from clscope._ir.values import OFFSET_BITS

@@ -11,13 +11,8 @@ from typing import NamedTuple
 from clscope._base.errors import UserError
 from clscope._device.memory import Pages
 from clscope._engines.compiled.layout import KernelLayout, round_up
-from clscope._engines.compiled.runtime.structs import (
-    BY_COPY,
-    CELL_PLANES,
-    SITE_SHIFT,
-    AccessClass,
-    LaunchPlan,
-)
+from clscope._engines.compiled.runtime.race_structs import BY_COPY, CELL_PLANES, SITE_SHIFT, AccessClass
+from clscope._engines.compiled.runtime.structs import LaunchPlan
 
 CELL_BYTES = 8
 _FIRST_BASE = 1 << 32  # a smaller cell is unused, or holds the number of a list's link or a hand-off's node

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from clscope._device.memory import Pages
 from clscope._engines.compiled.layout import round_up
-from clscope._engines.compiled.runtime import library, structs
+from clscope._engines.compiled.runtime import library, race_structs, structs
 
-_VIEW_BYTES = 2 * ctypes.sizeof(structs.HandOffView)  # one view for each space that a fence can name
+_VIEW_BYTES = 2 * ctypes.sizeof(race_structs.HandOffView)  # one view for each space that a fence can name
 _ORIGIN_BYTES = 8
 _KNOWN_SKEW = 1088  # 17 cache lines, which keeps a byte and its known bits out of each other's cache set
 _LEAST_MAPPING = 1 << 20  # untouched pages cost nothing, and a roomy mapping serves later launches too

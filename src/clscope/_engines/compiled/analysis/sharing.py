@@ -12,7 +12,7 @@ from clscope._engines.compiled.analysis.flow import Flow, Segment
 from clscope._engines.compiled.analysis.hand_offs import HandOffs
 from clscope._engines.compiled.analysis.ownership import Elements, own_element
 from clscope._engines.compiled.layout import RaceWatch
-from clscope._engines.compiled.runtime.structs import AccessClass
+from clscope._engines.compiled.runtime.race_structs import AccessClass
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.code import Instruction
 from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE, AtomicUpdate, fence_for

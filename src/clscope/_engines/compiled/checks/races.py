@@ -24,7 +24,7 @@ from clscope._engines.compiled.codegen.text import (
     LlvmValue,
 )
 from clscope._engines.compiled.race_shadow import CELL_BYTES
-from clscope._engines.compiled.runtime.structs import (
+from clscope._engines.compiled.runtime.race_structs import (
     HAS_SECOND,
     SITE_SHIFT,
     AccessClass,

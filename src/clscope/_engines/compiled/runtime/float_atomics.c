@@ -19,7 +19,8 @@ static u64 to_bits(double number, u64 size) {
 
 static u64 updated(u64 operation, u64 old, u64 operand, u64 size) {
   double x = to_number(old, size), y = to_number(operand, size);
-  if (operation == ATOMIC_FADD || operation == ATOMIC_FSUB) return to_bits(operation == ATOMIC_FADD ? x + y : x - y, size);
+  if (operation == ATOMIC_FADD || operation == ATOMIC_FSUB)
+    return to_bits(operation == ATOMIC_FADD ? x + y : x - y, size);
   if (isnan(x) || isnan(y)) return isnan(y) ? old : operand;
   bool is_old_less = x < y || (x == y && signbit(x));
   return is_old_less == (operation == ATOMIC_FMIN) ? old : operand;

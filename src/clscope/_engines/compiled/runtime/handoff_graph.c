@@ -10,7 +10,9 @@
 
 enum { MOST_PENDING_ANCESTORS = 64 };
 
-EXPORT u64 hand_offs_size(u64 groups, u64 items) { return sizeof(HandOffs) + groups * (2 * items + 2) * 2 * sizeof(u32); }
+EXPORT u64 hand_offs_size(u64 groups, u64 items) {
+  return sizeof(HandOffs) + groups * (2 * items + 2) * 2 * sizeof(u32);
+}
 
 /* Returns the number of a fresh entry of a table, or 0 if the table is full. */
 static u32 claim(LaunchPlan *plan, u64 *count, u64 most) {
@@ -75,7 +77,7 @@ u32 add_publication(LaunchPlan *plan, u32 published, u32 released) {
   return number;
 }
 
-/* Says whether a node is seen to include another without a search. This keeps a spinning work-item from adding nodes. */
+/* Says whether a node is seen to include another without a search. So a spinning work-item adds no nodes. */
 bool plainly_includes(const LaunchPlan *plan, u32 node, u32 part) {
   if (!part || part >= node) return !part || part == node;
   return node_at(plan, node)->main.parent == part || node_at(plan, node)->other_parent == part ||

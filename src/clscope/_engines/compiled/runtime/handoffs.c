@@ -19,7 +19,8 @@ static GroupHandOffView *settled_group(WorkerState *worker, u64 fenced) {
   GroupHandOffView *group = &worker->group_views[fenced];
   if (!group->pending_barrier) return group;
   group->ordered = add_accesses(worker->plan, fenced, GROUP, group->pending_barrier, group->ordered);
-  for (u64 scope = 0; scope < SCOPE_COUNT && group->is_pending_release; scope++) group->released[scope] = group->ordered;
+  for (u64 scope = 0; scope < SCOPE_COUNT && group->is_pending_release; scope++)
+    group->released[scope] = group->ordered;
   group->pending_barrier = group->is_pending_release = 0;
   return group;
 }
@@ -121,7 +122,8 @@ static void end_sequences(WorkerState *worker, u64 item, const ObjectRow *object
 void write_hand_offs(WorkerState *worker, u64 item, const ObjectRow *object, u64 *cells, AtomicMode mode) {
   u64 scopes = (2 << mode.scope) - 1; /* a bit for each scope up to the atomic's */
   u64 releases = (mode.released & 1 ? scopes : 0) | (mode.released & 2 ? scopes << SCOPE_COUNT : 0);
-  if (mode.is_store && !(view_of(worker, item, 0)->atomic_releases & ~releases)) end_sequences(worker, item, object, cells);
+  if (mode.is_store && !(view_of(worker, item, 0)->atomic_releases & ~releases))
+    end_sequences(worker, item, object, cells);
   if (releases) used_view_of(worker, item, 0)->atomic_releases |= releases;
   for (u64 fenced = 0; fenced < 2; fenced++) {
     if (!((mode.published & object->carries) >> fenced & 1)) continue;
@@ -129,8 +131,12 @@ void write_hand_offs(WorkerState *worker, u64 item, const ObjectRow *object, u64
     for (u64 scope = 0; scope < SCOPE_COUNT; scope++) {
       u32 *published = published_at(worker, item, object, cells, fenced, scope), released;
       if (!published) continue;
-      if (releases >> (fenced * SCOPE_COUNT + scope) & 1) released = release(worker, item, fenced);
-      else released = view->released[scope] = join(worker->plan, view->released[scope], settled_group(worker, fenced)->released[scope]);
+      if (releases >> (fenced * SCOPE_COUNT + scope) & 1) {
+        released = release(worker, item, fenced);
+      } else {
+        released = join(worker->plan, view->released[scope], settled_group(worker, fenced)->released[scope]);
+        view->released[scope] = released;
+      }
       if (!released) continue;
       publish(worker, item, fenced, published, released);
       /* A barrier can pass its own release on to the rest of its group. */

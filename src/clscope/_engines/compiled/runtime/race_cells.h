@@ -35,7 +35,8 @@ INLINE u64 first_in_scope(const LaunchPlan *plan, u64 item, u64 scope) {
 /* Says whether a cell's access was made within a scope of the running group's work-item. */
 INLINE bool is_in_scope(const WorkerState *worker, u64 item, u64 scope, u64 cell) {
   const LaunchPlan *plan = worker->plan;
-  return same_group(worker, cell) && first_in_scope(plan, item, scope) == first_in_scope(plan, item_in(plan, cell), scope);
+  return same_group(worker, cell) &&
+         first_in_scope(plan, item, scope) == first_in_scope(plan, item_in(plan, cell), scope);
 }
 
 /* Says whether a cell's access is ordered before the one with this stamp, without the help of hand-offs. */

@@ -6,9 +6,9 @@
  * made it before the epoch.
  *
  * For each class of access, a granule keeps the latest one and a second that is not ordered before it, from another
- * group or else sub-group if there is one. Whatever races with a forgotten access also races with one of these two. So every byte
- * with a race is found, although not every pair of sites is listed. That argument fails once hand-offs order some
- * work-items and not others, so in an object that they can order, the second cell is a list.
+ * group or else another sub-group if there is one. Whatever races with a forgotten access also races with one of
+ * these two. So every byte with a race is found, although not every pair of sites is listed. That argument fails once
+ * hand-offs order some work-items and not others, so in an object that they can order, the second cell is a list.
  *
  * One more cell keeps the latest write whose value has been replaced. Without it, a write of the final value would
  * look like a harmless write of the same value.
@@ -139,7 +139,8 @@ static void check_atomics(Access *access, const u64 *cells, const ObjectRow *obj
   for (u64 class = ATOMIC_WRITE; object->classes >> class; class++) {
     if (!(object->classes >> class & 1) || !(writes(class) || writes(access->class))) continue;
     if (access->class < ATOMIC_WRITE) check_class(access, cells, object->plane, class, ATOMIC_PLAIN);
-    else if (common_scope(access->class, class) < SCOPE_DEVICE) check_class(access, cells, object->plane, class, ATOMIC_SCOPE);
+    else if (common_scope(access->class, class) < SCOPE_DEVICE)
+      check_class(access, cells, object->plane, class, ATOMIC_SCOPE);
   }
 }
 
@@ -245,30 +246,6 @@ static void watch_from(WorkerState *worker, SiteAndItem at, ObjectAddress place,
 void watch_place(WorkerState *worker, SiteAndItem at, ObjectAddress place, u64 size, u64 class, const u8 *value,
                  bool by_copy) {
   if (place.object->classes) watch_from(worker, at, place, size, 0, class, value, by_copy);
-}
-
-/* Marks the accesses of an async copy as complete, by changing their time. A complete copy has time 0, which is
- * before every epoch. With hand-offs it has the time of its wait, so that an earlier hand-off does not cover it. */
-void complete_copy_cells(WorkerState *worker, u64 site, ObjectAddress place, u64 size, u64 class) {
-  const ObjectRow *object = place.object;
-  LaunchPlan *plan = worker->plan;
-  if (!object->classes) return;
-  u64 in_flight = worker->group_stamp | time_mask(plan) | site << SITE_SHIFT | BY_COPY;
-  u64 *cells = cells_at(worker, object, place.offset), plane = object->plane;
-  u64 time_filter = ~time_mask(plan) | (object->is_handed_off ? worker->now : 0);
-#define COMPLETE(cell) if (((cell) & ~(u64)(HAS_SECOND | SPANS_GROUPS)) == in_flight) (cell) &= time_filter
-  for (u64 count = size >> object->granule_shift; count; count--, cells++) {
-    u64 written = lock(worker, fenced_of(object), cells);
-    u64 *latest = class == WRITE ? &written : cells + 2 * class * plane, *second = cells + (2 * class + 1) * plane;
-    COMPLETE(*latest);
-    if (*latest & HAS_SECOND && !object->is_handed_off) COMPLETE(*second);
-    for (u64 link = *latest & HAS_SECOND && object->is_handed_off ? *second : 0; link;
-         link = link_at(plan, link)->next)
-      COMPLETE(link_at(plan, link)->cell);
-    if (class == WRITE && (written & ~(u64)(HAS_SECOND | SPANS_GROUPS)) != (in_flight & time_filter))
-      COMPLETE(cells[REPLACED_PLANE * plane]);
-    unlock(cells, written);
-  }
 }
 
 /* Checks an access from byte `done` on. Its earlier bytes conflict with nothing, so they can be left out. */

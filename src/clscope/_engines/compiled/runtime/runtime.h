@@ -91,8 +91,10 @@ void set_origin(WorkerState *, const u8 *known, u64 size, u64 origin);
 
 /* races.c */
 void watch_place(WorkerState *, SiteAndItem, ObjectAddress, u64 size, u64 class, const u8 *value, bool by_copy);
-void complete_copy_cells(WorkerState *, u64 site, ObjectAddress, u64 size, u64 class);
 void advance_time(WorkerState *);
+
+/* race_copies.c */
+void complete_copy_cells(WorkerState *, u64 site, ObjectAddress, u64 size, u64 class);
 
 /* handoffs.c */
 enum Idleness {

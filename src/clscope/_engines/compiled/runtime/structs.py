@@ -8,8 +8,8 @@ from typing import get_args
 from clscope._base.c_declarations import CFields, SharedDefinitions, SharedStruct
 from clscope._device import schedule
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES
+from clscope._engines.compiled.runtime import race_structs
 from clscope._ir.details import SPACE_NUMBERS, FloatAtomicOperation
-from clscope._ir.memory_orders import MemoryScope
 from clscope._ir.operations import Action
 from clscope._ir.types import Space
 
@@ -17,6 +17,7 @@ from clscope._ir.types import Space
 KINDS = tuple(CHECK_OF_KIND)
 SPACES = {**SPACE_NUMBERS, Space.CONSTANT: 3}  # 0 is no object's
 ACTIONS: tuple[Action | None, ...] = (None, "read", "write", "atomic")  # in C, ACTION_READ and so on
+FLOAT_ATOMICS = get_args(FloatAtomicOperation)  # in C, ATOMIC_FADD and so on
 
 ALL_ONES = (1 << 64) - 1
 NO_SITE = NO_ITEM = ALL_ONES
@@ -33,55 +34,6 @@ ORIGIN_IN_REGISTERS = 1 << (ORIGIN_SITE_SHIFT - 1)
 
 # A texel travels to and from the runtime as words: x, y and z, two of pixel, two of shadow, and an origin.
 TEXEL_PIXEL, TEXEL_SHADOW, TEXEL_ORIGIN, TEXEL_WORDS = 3, 5, 7, 8
-
-# A race cell is one word, so that one store records an access. Its flags are lowest, where masks are cheap.
-BY_COPY = 1  # an async copy made the access, and not a work-item
-HAS_SECOND = 2  # the next plane holds another access of this class, not ordered before this one
-SPANS_GROUPS = 4  # the two accesses are from different groups
-SITE_SHIFT = 3  # the site lies just above the flags
-
-
-class AccessClass(IntEnum):
-    """The kinds of access that the race check records apart. A cmpxchg that fails is an atomic read.
-
-    The first atomic classes are for a scope that holds all who can reach the object. Each later pair is for
-    the next narrower scope.
-    """
-
-    WRITE = 0
-    READ = 1
-    ATOMIC_WRITE = 2
-    ATOMIC_READ = 3
-    GROUP_ATOMIC_WRITE = 4
-    GROUP_ATOMIC_READ = 5
-    SUB_GROUP_ATOMIC_WRITE = 6
-    SUB_GROUP_ATOMIC_READ = 7
-    ITEM_ATOMIC_WRITE = 8
-    ITEM_ATOMIC_READ = 9
-
-    @property
-    def writes(self) -> bool:
-        return self % 2 == 0
-
-
-# A plane is an array with one cell for each granule. Class c has planes 2c (latest) and 2c + 1 (second).
-REPLACED_PLANE = 2 * len(AccessClass)  # the latest write whose value has since been changed
-SEQUENCE_PLANE = REPLACED_PLANE + 1  # when an atomic location's release sequences began; it is its lock too
-HAND_OFF_PLANE = SEQUENCE_PLANE + 1  # what an atomic location hands on: one plane for each fenced space
-CELL_PLANES = HAND_OFF_PLANE + 2
-
-# What a launch has room for: the nodes of its graph of hand-offs, and the links of its lists of cells.
-MOST_HAND_OFF_NODES = 1 << 25
-MOST_HAND_OFF_LINKS = 1 << 26
-FLOAT_ATOMICS = get_args(FloatAtomicOperation)  # in C, ATOMIC_FADD and so on
-
-
-class BarrierReach(IntEnum):
-    """What a barrier does for hand-offs."""
-
-    GROUP = 0  # it orders its own group's accesses
-    DEVICE = 1  # it is also a fence with the device's scope
-    LEGACY = 2  # and, whatever its flags, it lets one work-item finish the hand-off that another began
 
 
 class ItemStatus(IntEnum):
@@ -125,17 +77,6 @@ class AccessMode(SharedStruct):
         "u8 quiet",  # the address is undefined, so only that is reported
         "u8 only",  # the action of an atomic that only reads or only writes
         "u16 lead",  # the distance from the pointer to the first byte
-    )
-
-
-class AtomicMode(SharedStruct):
-    """What an atomic means to the race check, in one word. Sets of spaces are fence flags."""
-
-    _fields_ = CFields(
-        "u8 write_class",  # an AccessClass, or 0 if the atomic can race with nothing
-        "u8 scope, is_store",
-        "u8 released, acquired, acquired_on_failure",  # the spaces that its own order applies to
-        "u8 published, offered",  # the spaces in which it can pass on a release, or to a later fence
     )
 
 
@@ -209,33 +150,6 @@ class RawFault(SharedStruct):
         "RawParty party, other",
         "i64 offsets[2], other_offsets[2]",  # the lowest and the highest
         f"RawSample samples[{SAMPLES}]",
-    )
-
-
-class HandOffView(SharedStruct):
-    """A work-item's part in the hand-offs of one space. Each u32 is a node's number, or 0."""
-
-    _fields_ = CFields(
-        "u32 ordered",  # the accesses that are ordered before its own
-        "u32 included_group",  # the group's `ordered`, when this `ordered` last took it in
-        "u32 atomics",  # its own atomics, as far as it has published them
-        f"u32 released[{len(MemoryScope)}]",  # by scope: what its fences released, for its next atomic write
-        f"u32 offered[{len(MemoryScope)}]",  # by scope: what its atomics have read, for its next fence
-        "u32 last_released, last_publication",  # what it published last, and where that went
-        "u8 idleness",  # bits of enum Idleness, which an access clears
-        "u8 has_new_atomics",
-        "u16 atomic_releases",  # a bit for each space and scope that its atomics have released
-        "u64 last_poll",  # a hash of its latest atomic: the site, the place, the value and the barrier
-    )
-
-
-class GroupHandOffView(SharedStruct):
-    """What all of a group's work-items have in their views of one space."""
-
-    _fields_ = CFields(
-        "u64 pending_barrier",  # the stamp of the latest barrier, until `ordered` has a node for it
-        "u32 is_pending_release",  # whether `released` is to be that node too
-        f"u32 ordered, released[{len(MemoryScope)}], offered[{len(MemoryScope)}]",
     )
 
 
@@ -336,6 +250,7 @@ class Residents(SharedStruct):
 DEFINITIONS = SharedDefinitions(
     "structs",
     constants={
+        **race_structs.CONSTANTS,
         **{kind.upper().replace("-", "_"): number for number, kind in enumerate(KINDS)},
         **{space.name: number for space, number in SPACES.items()},
         **{f"ACTION_{str(action).upper()}": number for number, action in enumerate(ACTIONS)},
@@ -353,25 +268,15 @@ DEFINITIONS = SharedDefinitions(
         "TEXEL_SHADOW": TEXEL_SHADOW,
         "TEXEL_ORIGIN": TEXEL_ORIGIN,
         "TEXEL_WORDS": TEXEL_WORDS,
-        "BY_COPY": BY_COPY,
-        "HAS_SECOND": HAS_SECOND,
-        "SPANS_GROUPS": SPANS_GROUPS,
-        "SITE_SHIFT": SITE_SHIFT,
-        "REPLACED_PLANE": REPLACED_PLANE,
-        "SEQUENCE_PLANE": SEQUENCE_PLANE,
-        "HAND_OFF_PLANE": HAND_OFF_PLANE,
-        "SCOPE_COUNT": len(MemoryScope),
-        "MOST_HAND_OFF_NODES": MOST_HAND_OFF_NODES,
-        "MOST_HAND_OFF_LINKS": MOST_HAND_OFF_LINKS,
         **{f"ATOMIC_{name.upper()}": number for number, name in enumerate(FLOAT_ATOMICS)},
     },
     enums={
-        MemoryScope: "SCOPE_",
-        BarrierReach: "REACH_",
-        AccessClass: "",
+        **race_structs.ENUMS,
         ItemStatus: "",
         Progress: "",
         Unchecked: "",
     },
-    structs=tuple(each for each in SharedStruct.__subclasses__() if each.__module__ == __name__),
+    structs=tuple(
+        each for each in SharedStruct.__subclasses__() if each.__module__ in (race_structs.__name__, __name__)
+    ),
 )
