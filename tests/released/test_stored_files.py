@@ -83,7 +83,8 @@ def test_reports_keep_their_fields_and_their_fingerprints(release):
         "[{" + "},{".join(Path("sarif-fingerprints.txt").read_text().splitlines()) + "}]"
     )
     results = read_json("now.sarif")["runs"][0]["results"]
-    assert not losses(fingerprints, [each["partialFingerprints"] for each in results])
+    listed = fingerprints[: len(released["findings"])]  # the rest were silenced, and would be alerts
+    assert not losses(listed, [each["partialFingerprints"] for each in results])
 
 
 @pytest.mark.parametrize(("option", "header"), [("--reporting", "hardened"), ("--webcl", "hardened-webcl")])

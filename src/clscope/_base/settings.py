@@ -46,6 +46,8 @@ class Settings(NamedTuple):
     schedule: int = 0
     reports: tuple[str, ...] = ()
     log: str | None = None
+    save_source: str = ""
+    is_launcher: bool = False  # the user sees findings there, so a context's callback is not given them too
     max_errors: int = 1000
     error_exitcode: int = 1
     color: str = "auto"
@@ -204,6 +206,8 @@ TABLE: dict[str, tuple[Setting, ...]] = {
                 "FILE", _report, separator=os.pathsep),
         Setting("log", "log", "append findings to this file, and not to standard error",
                 "FILE", str, ("VODD_LOG", "OCLGRIND_LOG")),
+        Setting("save-source", "save_source", "save programs that are built from strings here, so that the "
+                "places in findings can be opened", "FOLDER", str),
         Setting("max-errors", "max_errors", "show at most this many findings (default: 1000)",
                 "N", _COUNT, ("VODD_MAX_ERRORS", "OCLGRIND_MAX_ERRORS")),
         Setting("error-exitcode", "error_exitcode", "the exit status when there are findings (default: 1)",

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from typing import TypedDict
 
-from clscope._base.errors import BuildError
+from clscope._base.errors import BuildError, UserError
 from clscope._base.settings import Settings
 from clscope._compiler.frontend import build
 from clscope._compiler.frontend.build import UNNAMED, BuiltProgram, Translator
@@ -15,6 +15,7 @@ from clscope._compiler.frontend.dialect import Dialect
 from clscope._device.profiles import DeviceProfile, dialect_of, profile_of
 from clscope._device.profiles.support import lacking
 from clscope._device.program import LinkedProgram
+from clscope._device.saved_sources import save_sources
 
 
 def translator(settings: Settings) -> Translator | None:
@@ -49,6 +50,11 @@ def load(built: BuiltProgram, settings: Settings, notice: Callable[[str], None])
         if not find_tools(wanted):
             notice(NO_LINES)
     _hold_to_profile(built, profile_of(settings), notice)
+    if settings.save_source:
+        try:
+            save_sources(settings.save_source, built.digest, built.module.sources)
+        except UserError as error:
+            notice(str(error))
     for unit in built.units if settings.dump_spir else ():
         import tempfile
 

@@ -32,11 +32,15 @@ class LocationRecord(NamedTuple):
 
 
 class Occurrence(NamedTuple):
-    """One time that a finding happened: the work-items' global ids and, for an access, the element."""
+    """One time that a finding happened: the work-items' global ids and, for an access, the element.
+
+    `last_element` is given if a bad access covers several.
+    """
 
     work_item: Index
     other_item: Index | None = None
     element: int | None = None
+    last_element: int | None = None
 
 
 # How a finding stands to the one that it is listed under: it follows from that, or shows it in another way.
@@ -76,6 +80,7 @@ class FindingRecord(NamedTuple):
     global_offset: Index = (0, 0, 0)
     related: tuple[Related, ...] = ()  # what is listed under this one, and not counted on its own
     schedule: int | None = None  # the seed that repeats it, if it is not from the default order
+    attendance: tuple[int, int] | None = None  # how many work-items reach a barrier, and how many must
 
     @property
     def is_hazard(self) -> bool:

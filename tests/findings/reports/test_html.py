@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -5,9 +6,11 @@ import pytest
 from clscope._base.settings import ALL
 from clscope._findings.reports import as_html
 from clscope._findings.reports.summary import Summary
+from tests.debugger.conftest import browser  # noqa: F401 (a fixture)
 from tests.findings.kinds import CASES
 from tests.findings.reports.samples import racy
 from tests.findings.test_wording import launch
+from tests.support import needs
 
 
 def page(summary):
@@ -35,7 +38,10 @@ def test_the_picture_colours_readers_and_writers_as_the_text_does():
     body = page(racy(source=source, local=4).summary)
     assert cells(body, "primary") == ["work-item (1), in group (0)", "element 2 of v"]
     assert cells(body, "secondary") == ["work-item (5), in group (1)"]
-    assert [key.text for key in body.findall(".//figcaption/span")] == ["read on line 3", "written on line 2"]
+    assert [key.text for key in body.find(".//figcaption").findall("span")] == [
+        "read on line 3",
+        "written on line 2",
+    ]
 
 
 def test_a_huge_launch_gets_a_small_picture_that_holds_the_culprit():
@@ -43,14 +49,14 @@ def test_a_huge_launch_gets_a_small_picture_that_holds_the_culprit():
     body = page(racy(1 << 20, 64, source, elements=100_000).summary)
     assert cells(body, "primary") == ["work-item (700001), in group (10937)"]
     assert cells(body, "outside") == ["element 123,456 of v"]
-    assert len(body.findall(".//rect")) <= 128
+    assert len(body.find(".//svg").findall("rect")) <= 128
 
 
 def test_a_launch_in_two_dimensions_is_also_drawn_as_a_plane():
     source = (
         "kernel void k(global int *v) { if (get_global_id(0) == 90 && get_global_id(1) == 37) v[8] = 1; }"
     )
-    _, plane = page(racy((128, 64), (8, 8), source).summary).findall(".//svg")
+    _, plane = page(racy((128, 64), (8, 8), source).summary).find(".//figure").findall("svg")
     assert [title.text for title in plane.iter("title")] == ["work-item (90, 37)"]
 
 
@@ -81,4 +87,66 @@ def test_every_kind_of_finding_has_its_message_and_a_picture(name):
     summary = launch(CASES[name]).summary
     card = page(summary).find("section")
     assert summary.findings[0].message.replace("`", "") in "".join(card.find("h3").itertext())
-    assert card.findall("figure/svg/rect[@class]")
+    assert card.findall("figure/svg/rect[@class]") or card.findall("figure/div[@class='attendance']")
+    finding = summary.findings[0]
+    if named := re.match(rf"`{finding.variable}\[(-?\d+)\]` is", finding.message):
+        for figure in card.findall("figure"):
+            coloured = [cell.findtext("title") for cell in figure.findall("svg/rect[@class]")]
+            assert f"element {int(named[1]):,} of {finding.variable}" in coloured
+
+
+@pytest.mark.parametrize(
+    ("status", "mood", "start"),
+    [
+        (0, "good", "1 launch"),
+        (3, "doubtful", "The program ended with status 3. 1 launch"),
+        (130, "doubtful", "The program was stopped (Interrupt"),
+        (139, "bad", "The program crashed (Segmentation fault"),
+    ],
+)
+def test_the_headline_is_green_only_if_the_program_ended_well(status, mood, start):
+    assert (
+        page(Summary(ALL, launches=1, status=status))
+        .find(f".//p[@class='verdict {mood}']")
+        .text.startswith(start)
+    )
+
+
+def test_a_missed_barrier_is_drawn_with_the_counts_in_its_text():
+    source = "kernel void k(global int *v) { if (get_local_id(0) < 40) barrier(CLK_LOCAL_MEM_FENCE); }"
+    body = page(racy(128, 64, source).summary)
+    assert "only 40 of the group's 64" in "".join(body.find(".//h3").itertext())
+    assert [part.text for part in body.find(".//div[@class='attendance']")] == ["40", "24"]
+
+
+@pytest.mark.parametrize(("start", "inside", "outside"), [(6, [6, 7], [8, 9]), (-1, [0, 1, 2], [-1])])
+def test_a_wide_access_is_drawn_on_each_element_that_it_covers(start, inside, outside):
+    body = page(racy(1, 1, f"kernel void k(global int *v) {{ vstore4(1, 0, v + {start}); }}").summary)
+    assert cells(body, "primary")[1:] == [f"element {n} of v" for n in inside]
+    assert cells(body, "outside") == [f"element {n} of v" for n in outside]
+
+
+def test_a_short_group_is_drawn_with_only_the_work_items_that_it_has():
+    source = "kernel void k(global int *v) { v[get_global_id(0)] = 1; }"
+    picture = page(racy(10, 4, source, build_options="-cl-std=CL2.0").summary).find(".//svg")
+    assert picture.findtext("text") == "10 work-items, group by group"
+    assert sum(title.text.startswith("work-item") for title in picture.iter("title")) == 10
+
+
+@needs("chromium")
+def test_nothing_is_cut_off_or_tiny_on_a_phone(browser):  # noqa: F811
+    wide = f"kernel void k(global int *v) {{ v[get_global_id(0)] = {' + '.join(['v[9]'] * 12)}; }}"
+    findings = *racy().findings, *racy((64, 8), (8, 8), wide).findings
+    tab = browser.new_page()
+    tab.set_content(as_html.render(racy(inst_counts=True).summary._replace(findings=findings * 2)))
+    for width in (390, 700, 1000):
+        tab.set_viewport_size({"width": width, "height": 800})
+        assert not tab.evaluate(
+            """[...document.querySelectorAll('html, .card, .card div')]
+               .filter(box => box.scrollWidth > box.clientWidth + 1).map(box => box.outerHTML.slice(0, 80))"""
+        )
+        sizes = tab.evaluate(
+            """[...document.querySelectorAll('svg text')].filter(text => text.getClientRects().length)
+               .map(text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().a)"""
+        )
+        assert min(sizes) >= 11

@@ -1,11 +1,13 @@
 import ctypes
 import os
+import subprocess
 
 import pytest
 
 from clscope._host.shim.signatures import SIGNATURES
 from tests.host.opencl.binding import NO_EVENTS, Scene, callback, cl, ints, made, outcome, status_of
-from tests.host.opencl.hosting import hosted, passes
+from tests.host.opencl.hosting import hosted, passes, script
+from tests.support import cli
 
 
 def misuses():
@@ -153,7 +155,7 @@ def test_only_what_the_host_never_releases_is_a_leak():
     assert not hosted(host, True, options=["--check", "api"], status=134).findings
 
 
-def test_findings_and_reasons_reach_the_contexts_callback():
+def test_findings_and_reasons_reach_the_contexts_callback_unless_the_launcher_shows_them(tmp_path):
     def host():
         heard = []
 
@@ -166,7 +168,13 @@ def test_findings_and_reasons_reach_the_contexts_callback():
         outcome(cl.CreateKernel, s.program, b"absent")
         print(*(each.splitlines()[0] for each in heard), sep="\n")
 
-    finding, reason = hosted(host).output.splitlines()
+    launched = hosted(host)
+    assert (launched.output.strip(), launched.kinds) == ("", ["out-of-bounds"])
+    assert launched.text.count("there is no kernel `absent`") == 1
+    assert hosted(host, options=["--check", "mem"]).output.startswith("clCreateKernel fails")
+    alone = os.environ | {"OCL_ICD_VENDORS": cli("path").stdout.strip(), "CLSCOPE_CHECK": "all"}
+    done = subprocess.run(script(host, tmp_path), env=alone, capture_output=True, text=True, check=True)
+    finding, reason = done.stdout.splitlines()
     assert finding.startswith("error[mem]: `v[2]` is written")
     assert reason.startswith("clCreateKernel fails with CL_INVALID_KERNEL_NAME: there is no kernel `absent`")
 

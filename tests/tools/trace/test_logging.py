@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support import CLSCOPE
+from tests.support import cli
 
 POINTER = r"0x[0-9a-f]+"
 
@@ -204,7 +204,10 @@ def test_builds_kernels_queues_and_platforms_are_described(usual):
 
 
 def test_a_drivers_messages_are_logged_and_passed_on(trace, binaries):
-    traced = trace(*CLSCOPE, "run", binaries / "odd", "messages", ContextCallbackLogging=1)  # PoCL sends none
+    # PoCL sends no messages. clscope's driver does, if no launcher shows them.
+    library = cli("path").stdout.strip()
+    host = "env", f"OCL_ICD_VENDORS={library}", "CLSCOPE_CHECK=mem", binaries / "odd", "messages"
+    traced = trace(*host, ContextCallbackLogging=1)
     assert has_line(traced, r"=======> Context Callback \(private_info = \(nil\), cb = 0\):\nerror\[.*")
     assert "heard error[mem]" in traced.output
 

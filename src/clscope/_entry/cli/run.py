@@ -26,7 +26,7 @@ def main(argv: Sequence[str]) -> int:
     settings, _, command = parse_with_program(parser, argv)
     if not command:
         raise UserError("name a program, as in `clscope run -- ./app input.dat` (see `clscope run --help`)")
-    served = DeviceServer(settings)
+    served = DeviceServer(settings._replace(is_launcher=True))
     try:
         variables = device_variables(served.server.address)
         program = HostProgram(command, variables, interruptible=not settings.interactive)

@@ -39,6 +39,7 @@ class Wording(NamedTuple):
     notes: Sequence[str] = ()
     object: NamedObject | None = None
     samples: Sequence[Sample] = ()
+    attendance: tuple[int, int] | None = None  # as in `FindingRecord`
 
 
 def fence_flags(flags: int) -> str:
@@ -198,10 +199,7 @@ class FaultContext:
 
     def finding(self, check: str, fault: Fault, wording: Wording) -> FindingRecord:
         target, range = wording.object, self.launch.range
-        occurrences = [
-            Occurrence(item, other, target.element_at(offset) if target else None)
-            for item, other, offset, _ in wording.samples or fault.samples
-        ]
+        occurrences = [_occurrence(check, fault, each, target) for each in wording.samples or fault.samples]
         first_item = next((at.work_item for at in wording.locations if at.work_item), None)
         return FindingRecord(
             check,
@@ -220,7 +218,16 @@ class FaultContext:
             target.elements if target else None,
             target.variable.name if target else "",
             range.offset,
+            attendance=wording.attendance,
         )
+
+
+def _occurrence(check: str, fault: Fault, sample: Sample, target: NamedObject | None) -> Occurrence:
+    if target is None:
+        return Occurrence(sample.work_item, sample.other_item)
+    first = target.element_at(sample.offset)
+    last = target.element_at(sample.offset + max(fault.party.size, 1) - 1) if check == "mem" else first
+    return Occurrence(sample.work_item, sample.other_item, first, None if last == first else last)
 
 
 def _calls(at: Position) -> Iterator[CallFrame]:

@@ -98,7 +98,9 @@ def word(context: FaultContext, fault: Fault) -> Wording:
         message = f"{fields['other']} and {fields['party']} reach this {things[0]} through different calls"
         note = "a barrier in a function is a different barrier at each call of that function"
         locations = _different_calls(context, party, other) or locations
-    return Wording(message, locations, [note])
+    is_missed = fault.kind in ("barrier-missed", "copy-missed")
+    attendance = (values[0], prod(context.group_size(party))) if is_missed else None
+    return Wording(message, locations, [note], attendance=attendance)
 
 
 def _different_calls(context: FaultContext, party: Party, other: Party) -> list[LocationRecord]:

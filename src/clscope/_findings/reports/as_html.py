@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
+from clscope._base.exit_status import crashed
 from clscope._base.version import VERSION
 from clscope._findings.record import FindingRecord
-from clscope._findings.reports.as_text import lay_out, place
-from clscope._findings.reports.page import heat, picture
+from clscope._findings.reports.as_text import place
+from clscope._findings.reports.page import excerpt, heat, picture
 from clscope._findings.reports.page.markup import Markup, join, prose, tag
 from clscope._findings.reports.summary import Summary
 
@@ -21,22 +22,18 @@ _MOST_PICTURES = 100
 
 def render(summary: Summary) -> str:
     style = Markup(files("clscope._findings.reports.page").joinpath("style.css").read_text(encoding="utf-8"))
-    head = tag("head", _HEAD, tag("title", f"clscope: {summary.headline()}"), tag("style", style))
+    head = tag("head", _HEAD, tag("title", f"clscope: {_verdict(summary)}"), tag("style", style))
     return f"<!doctype html>\n{tag('html', head, tag('body', *_body(summary)), lang='en')}\n"
 
 
 def _body(summary: Summary) -> Iterator[Markup]:
-    bad = summary.total or summary.errors or summary.why_unchecked
-    verdict = f"Nothing was checked: {summary.why_unchecked}" if summary.why_unchecked else summary.headline()
     facts = f"checks: {', '.join(summary.check_names) or 'none'} \u00b7 clscope {VERSION}"
     if reach := summary.reach.text():
         facts += f" \u00b7 {reach}"
-    if summary.status:
-        facts += f" \u00b7 the program's exit status was {summary.status}"
     yield tag(
         "header",
         tag("h1", "clscope"),
-        tag(f"p.verdict.{'bad' if bad else ''}", verdict),
+        tag(f"p.verdict.{_mood(summary)}", _verdict(summary)),
         tag("p.faint", facts),
     )
     yield from (tag("div.card.notice.bad", text) for text in summary.errors)
@@ -45,21 +42,39 @@ def _body(summary: Summary) -> Iterator[Markup]:
         yield _index(summary.findings)
     for number, finding in enumerate(summary.findings, 1):
         figure = picture.draw(finding) if number <= _MOST_PICTURES else ""
-        parts = tag("h3", _title(finding)), _text(finding), figure, *_related(finding)
+        parts = tag("h3", _title(finding)), excerpt.describe(finding), figure, *_related(finding)
         yield tag("section.card", *parts, id=f"finding-{number}")
     if summary.hazards:
         yield tag("h2", "Hazards")
     for number, hazard in enumerate(summary.hazards, 1):
         title = tag("h3", tag("span.check.hazard", hazard.kind), prose(hazard.message))
-        yield tag("section.card", title, _text(hazard), *_related(hazard), id=f"hazard-{number}")
+        yield tag("section.card", title, excerpt.describe(hazard), *_related(hazard), id=f"hazard-{number}")
     if summary.silenced:
         yield tag("h2", "Silenced")
     for finding, by, _, reason in summary.silenced:
         why = tag("p.faint", f"silenced by {by}" + (f": {reason}" if reason else ""))
-        yield tag("details.card", tag("summary", _title(finding)), why, _text(finding), *_related(finding))
+        yield tag(
+            "details.card",
+            tag("summary", _title(finding)),
+            why,
+            excerpt.describe(finding),
+            *_related(finding),
+        )
     if summary.profiles:
         yield tag("h2", "Instruction counts")
     yield from map(heat.section, summary.profiles)
+
+
+def _verdict(summary: Summary) -> str:
+    text = f"Nothing was checked: {summary.why_unchecked}" if summary.why_unchecked else summary.headline()
+    return f"T{summary.ending[1:]}. {text}" if summary.ending else text
+
+
+def _mood(summary: Summary) -> str:
+    """Return the headline's class. It is green only if a program that ran to its end was found clean."""
+    if summary.total or summary.errors or summary.why_unchecked or crashed(summary.status):
+        return "bad"
+    return "doubtful" if summary.status or summary.hazards or not summary.checks else "good"
 
 
 def _index(findings: Sequence[FindingRecord]) -> Markup:
@@ -68,7 +83,7 @@ def _index(findings: Sequence[FindingRecord]) -> Markup:
             "tr",
             tag("td", tag("span.check", finding.check)),
             tag("td", tag("a", prose(finding.message), href=f"#finding-{number}")),
-            tag("td.faint", *map(place, finding.locations[:1])),
+            tag("td.faint.place", *map(place, finding.locations[:1])),
             tag("td.faint.count", f"\u00d7{finding.count:,}"),
         )
         for number, finding in enumerate(findings, 1)
@@ -84,13 +99,6 @@ def _related(finding: FindingRecord) -> Iterator[Markup]:
     """Yield the whole text of each finding that is listed under this one, folded away."""
     for relation, reason, each in finding.related:
         title = tag("summary", tag("span.faint", f"{relation.replace('-', ' ')}: "), _title(each))
-        yield tag("details.related", title, tag("p.faint", f"listed here because {reason}"), _text(each))
-
-
-def _text(finding: FindingRecord) -> Markup:
-    """Return the terminal's text, less its title and what is listed under it."""
-    lines = (
-        join(*(tag(f"span.{style}", text) if style else text for text, style in line), "\n")
-        for line in lay_out(finding._replace(related=()))[1:]
-    )
-    return tag("pre", *lines)
+        yield tag(
+            "details.related", title, tag("p.faint", f"listed here because {reason}"), excerpt.describe(each)
+        )

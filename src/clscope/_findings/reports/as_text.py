@@ -1,6 +1,6 @@
 """Findings as text, laid out like a compiler's errors.
 
-The layout is a list of lines of styled pieces, which the terminal and the HTML page both paint.
+The layout is a list of lines of styled pieces, which are then painted.
 """
 
 from __future__ import annotations
@@ -43,7 +43,7 @@ def render_finding(finding: FindingRecord, *, colour: bool = False) -> str:
 def render_hazard(hazard: FindingRecord, *, colour: bool = False) -> str:
     """Return a hazard's brief text: its message, its first place with that line's source, and its notes."""
     lines: list[Line] = [[(f"hazard[{hazard.kind}]", "warning"), (f": {hazard.message}", "strong")]]
-    if where := _where(hazard._replace(group=None)):
+    if where := describe_place(hazard._replace(group=None)):
         lines.append([("  --> ", "gutter"), (where, "")])
     for at in hazard.locations[:1]:
         if source := at.source.strip():
@@ -79,15 +79,15 @@ def lay_out(finding: FindingRecord) -> list[Line]:
     lines: list[Line] = [[(f"error[{finding.check}]", "error"), (f": {finding.message}", "strong")]]
     width = max(4, *(len(str(at.line)) + 1 for at in finding.locations), 0)
     margin = " " * (width - 2)
-    if where := _where(finding):
+    if where := describe_place(finding):
         lines.append([(f"{margin}--> ", "gutter"), (where, "")])
-    quoted = [at for at in finding.locations if at.line and at.source.strip()]
+    quoted = quoted_places(finding)
     for file in dict.fromkeys(at.file for at in quoted):
         here = [at for at in quoted if at.file == file]
         if file != finding.locations[0].file:
             lines.append([(f"{margin}::: ", "gutter"), (place(here[0]), "")])
         lines += _excerpt(here, finding.locations[0], width)
-    lines += _note_lines(_notes(finding, quoted), margin)
+    lines += _note_lines(notes_on(finding), margin)
     return _printable(lines)
 
 
@@ -99,8 +99,12 @@ def _note_lines(notes: Iterable[str], margin: str) -> Iterator[Line]:
 
 
 def _printable(lines: Iterable[Line]) -> list[Line]:
-    """Replace the characters by which a kernel's text could control the terminal."""
-    return [[(_CONTROLS.sub("\ufffd", text), style) for text, style in line] for line in lines]
+    return [[(printable(text), style) for text, style in line] for line in lines]
+
+
+def printable(text: str) -> str:
+    """Replace the characters by which a kernel's text could control the terminal, or turn text around."""
+    return _CONTROLS.sub("\ufffd", text)
 
 
 def place(at: LocationRecord) -> str:
@@ -111,7 +115,7 @@ def place(at: LocationRecord) -> str:
     return f"{at.file}:{at.line}" + (f":{at.column}" if at.column else "")
 
 
-def _where(finding: FindingRecord) -> str:
+def describe_place(finding: FindingRecord) -> str:
     parts = [place(at) for at in finding.locations[:1]]
     if finding.kernel:
         parts.append(f"kernel `{finding.kernel}`")
@@ -124,7 +128,14 @@ def _where(finding: FindingRecord) -> str:
     return ", ".join(filter(None, parts))
 
 
-def _notes(finding: FindingRecord, quoted: Sequence[LocationRecord]) -> Iterator[str]:
+def quoted_places(finding: FindingRecord) -> list[LocationRecord]:
+    """Return the locations whose line of source can be shown."""
+    return [at for at in finding.locations if at.line and at.source.strip()]
+
+
+def notes_on(finding: FindingRecord) -> Iterator[str]:
+    """Yield all that is said below a finding's source lines."""
+    quoted = quoted_places(finding)
     for at in finding.locations:
         if at not in quoted and at.label:
             yield ": ".join(filter(None, (place(at), at.label)))

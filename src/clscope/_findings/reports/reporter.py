@@ -13,6 +13,7 @@ from clscope._base.settings import Settings
 from clscope._findings.profile import Profile
 from clscope._findings.reach import NO_REACH, Reach
 from clscope._findings.record import FindingRecord, identity, with_repeat
+from clscope._findings.reports.saved_places import SavedPlaces
 from clscope._findings.reports.summary import Silenced, Summary
 from clscope._findings.reports.suppressions import Suppressions
 from clscope._findings.reports.terminal import Terminal
@@ -39,6 +40,7 @@ class Reporter:
         self._settings = settings
         self._suppressions = Suppressions(settings.suppressions)
         self._paths = [_writable(path) for path in settings.reports]
+        self._saved = SavedPlaces(settings.save_source)
         self._terminal = Terminal(settings, stream)
         self._lock = threading.RLock()
         self._error_status = 0
@@ -66,7 +68,9 @@ class Reporter:
             if known := self._findings.get(key):
                 self._findings[key] = with_repeat(known, finding)
                 if newly_related := self._findings[key].related[len(known.related) :]:
-                    self._terminal.addition(known, newly_related)
+                    self._terminal.addition(
+                        self._saved.finding(known), [*map(self._saved.related, newly_related)]
+                    )
                 return False
             if silenced := self._silenced.get(key) or self._suppressions.silence(finding):
                 self._keep_silenced(silenced._replace(finding=finding))
@@ -79,7 +83,7 @@ class Reporter:
                 self._unlisted.add(key)
                 return False
             self._findings[key] = finding
-            self._terminal.finding(finding)
+            self._terminal.finding(self._saved.finding(finding))
         for listener in self.listeners:
             listener(finding)
         return True
@@ -95,7 +99,7 @@ class Reporter:
                 return
             most_printed = min(_MOST_HAZARDS_PRINTED, self._settings.max_errors)
             if len(self._hazards) < most_printed:
-                self._terminal.hazard(hazard)
+                self._terminal.hazard(self._saved.finding(hazard))
             elif len(self._hazards) == most_printed:
                 self._terminal.note("note", "there are more hazards, which --report lists")
             self._hazards[key] = hazard
@@ -150,7 +154,7 @@ class Reporter:
         with self._lock:
             return Summary(
                 self._settings.checks,
-                tuple(self._findings.values()),
+                tuple(map(self._saved.finding, self._findings.values())),
                 tuple(self._silenced.values()),
                 len(self._unlisted),
                 self._launches[True],
@@ -163,7 +167,7 @@ class Reporter:
                 status,
                 reach=self._reach,
                 notes=dict(self._notes),
-                hazards=tuple(self._hazards.values()),
+                hazards=tuple(map(self._saved.finding, self._hazards.values())),
             )
 
     def drain(self) -> Summary:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import signal
 from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from clscope._base.exit_status import crashed
 from clscope._base.settings import CHECKS
 from clscope._base.words import counted
 from clscope._findings.profile import Profile
@@ -61,6 +63,14 @@ class Summary(NamedTuple):
         if self.launches or self.errors or not self.checks:
             return ""
         return "--kernel matched no kernel that ran" if self.unchecked_launches else "no kernel was launched"
+
+    @property
+    def ending(self) -> str:
+        """How the program ended, unless it ended well. What it did not get to run is unchecked."""
+        if self.status - 128 in signal.valid_signals():
+            cause = signal.strsignal(self.status - 128)
+            return f"the program {'crashed' if crashed(self.status) else 'was stopped'} ({cause})"
+        return f"the program ended with status {self.status}" if self.status else ""
 
     def headline(self) -> str:
         """Return the run in one line, such as `3 launches checked: 2 findings (mem: 1, races: 1)`."""

@@ -63,7 +63,13 @@ class Terminal:
             self._write(stream, f"clscope: {reach.text()}\n")
 
     def summary(self, summary: Summary) -> None:
-        style = "error" if summary.total or summary.errors else "warning" if summary.hazards else "good"
+        style = (
+            "error"
+            if summary.total or summary.errors
+            else "warning"
+            if summary.hazards or summary.status
+            else "good"
+        )
         has_details = summary.total or summary.hazards
         for stream in self._streams():
             where = f"; see {self._log.name}" if self._log and has_details and stream is self._screen else ""

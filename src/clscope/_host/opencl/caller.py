@@ -57,8 +57,8 @@ class Caller:
             self.tell(callback, finding)
 
     def tell(self, callback: ContextCallback | None, finding: FindingRecord) -> None:
-        """Pass a finding to a context's callback, if there is one."""
-        if callback:
+        """Pass a finding to a context's callback, if there is one, and if no launcher shows findings."""
+        if callback and not self.settings.is_launcher:
             from clscope._findings.reports.as_text import render_finding
 
             self.messages.append((callback, render_finding(finding)))

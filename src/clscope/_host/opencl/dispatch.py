@@ -122,7 +122,8 @@ class Dispatcher:
             call.device.fail(error, f"serving {call.name}")
             return Status.OUT_OF_RESOURCES, 0
         self._process.failed_calls.note(call, error)
-        if context and context.callback and not isinstance(error, VendorQuery):
+        is_shown = call.settings.is_launcher and not call.settings.checks.isdisjoint(("api", "hazards"))
+        if context and context.callback and not (is_shown or isinstance(error, VendorQuery)):
             call.messages.append((context.callback, describe_failure(call.name, error)))
         return error.status, error.result
 

@@ -19,6 +19,7 @@ from clscope._compiler.frontend.options import Option, join_options, parse_optio
 from clscope._compiler.frontend.sources import presumed_sources
 from clscope._compiler.frontend.units import UNNAMED, hash_of
 from clscope._findings.reports.reporter import Reporter
+from clscope._host.shim.protocol import Disconnected
 from clscope._tools.harden.harden import harden
 from clscope._tools.harden.result import Hardened
 from clscope._tools.harden.target import default_extensions
@@ -114,6 +115,9 @@ class HardenedPrograms(Feature):
         units = [unit for program in given if program for unit in program.units()]
         try:
             self.by_original[original] = _twin(call, original, units)
+        except Disconnected:
+            self._reporter.notice("the program ended while its driver was building a hardened source")
+            raise
         except Exception as error:
             reason = (
                 error if isinstance(error, BuildError) else self._reporter.fail(error, "hardening a program")
