@@ -70,8 +70,8 @@ def _named(text: str) -> DeviceProfile:
 
 
 def _record(wanted: str | None) -> DeviceProfile:
-    from clscope._tools.devices.installed import InstalledDriver
-    from clscope._tools.devices.probing import probe_device
+    from clscope._tools.trace.devices.installed import InstalledDriver
+    from clscope._tools.trace.devices.probing import probe_device
     from clscope._tools.trace.driver import DriverError
 
     driver = InstalledDriver()

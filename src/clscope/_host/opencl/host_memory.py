@@ -5,13 +5,13 @@ from __future__ import annotations
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.checks.command_races import check_transfer
+from clscope._host.opencl.checks.delivery import Delivery
 from clscope._host.opencl.checks.lent_memory import LentMemory
 from clscope._host.opencl.checks.mapped_pages import MappedPages, PendingMap
 from clscope._host.opencl.checks.mapped_window import MappedWindow
 from clscope._host.opencl.checks.pending import PendingCommands
 from clscope._host.opencl.checks.pending_transfers import PendingRead, PendingWrite
 from clscope._host.opencl.checks.watches import Watches
-from clscope._host.opencl.delivery import Delivery
 from clscope._host.opencl.objects.history import AccessHistory
 from clscope._host.opencl.objects.memory import USE_HOST_PTR, MappedRegion, MemoryObject, Storage
 from clscope._host.opencl.objects.queues import Event

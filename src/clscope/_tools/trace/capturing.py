@@ -11,10 +11,10 @@ from weakref import WeakSet
 from clscope._base.constants import AddressingMode, FilterMode, ImageQuery, MemFlag, SamplerInfo, name_of
 from clscope._compiler.readers.spirv.specialisation import specialised
 from clscope._device.profiles.files import profile_text
-from clscope._tools.devices.recording import record_device
 from clscope._tools.launchfile.capture_format import DEVICE, FORMAT, MANIFEST, svm_file
 from clscope._tools.trace import contents
 from clscope._tools.trace.calls import ENQUEUES, LAUNCHES, TracedCall
+from clscope._tools.trace.devices.recording import record_device
 from clscope._tools.trace.driver import RealDriver, status_name
 from clscope._tools.trace.files import decode, encode
 from clscope._tools.trace.headers import find_headers

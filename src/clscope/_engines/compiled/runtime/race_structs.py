@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from enum import IntEnum
+from enum import Enum, IntEnum
 
 from clscope._base.c_declarations import CFields, SharedStruct
 from clscope._ir.memory_orders import MemoryScope
@@ -106,4 +106,4 @@ CONSTANTS = {
     "MOST_HAND_OFF_LINKS": MOST_HAND_OFF_LINKS,
     "SCOPE_COUNT": len(MemoryScope),
 }
-ENUMS: dict[type[IntEnum], str] = {MemoryScope: "SCOPE_", BarrierReach: "REACH_", AccessClass: ""}
+ENUMS: dict[type[Enum], str] = {MemoryScope: "SCOPE_", BarrierReach: "REACH_", AccessClass: ""}

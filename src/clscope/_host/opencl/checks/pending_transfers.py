@@ -10,9 +10,9 @@ from collections.abc import Iterable, Sequence
 
 from clscope._findings.record import FindingRecord
 from clscope._host.opencl.caller import Caller
+from clscope._host.opencl.checks.delivery import Delivery
 from clscope._host.opencl.checks.pending import Claim, Fate, checksum_of
 from clscope._host.opencl.checks.watches import Touch, Watches
-from clscope._host.opencl.delivery import Delivery
 from clscope._host.opencl.objects.queues import Event
 from clscope._host.opencl.poison import poison
 from clscope._host.opencl.regions import ByteRegion

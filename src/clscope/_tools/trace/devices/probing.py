@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from clscope._device.profiles.profile import DeviceProfile
-from clscope._tools.devices.installed import InstalledDriver
-from clscope._tools.devices.recording import record_device
+from clscope._tools.trace.devices.installed import InstalledDriver
+from clscope._tools.trace.devices.recording import record_device
 
 _PLAIN = "kernel void probe(global int *a) { a[get_global_id(0)] = 0; }"
 _ATOMIC = (
