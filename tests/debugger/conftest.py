@@ -56,11 +56,11 @@ def start():
             os.killpg(process.pid, signal.SIGKILL)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=60_000)
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
@@ -70,7 +70,7 @@ def browser():
 def visit(browser):
     """Return a function that opens a process's page. No script may fail, and nothing else may be fetched."""
     context, problems = browser.new_context(viewport={"width": 1400, "height": 900}), []
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(20_000)
 
     def open_page(process):
         page, origin = context.new_page(), process.url.partition("?")[0]

@@ -1,7 +1,6 @@
 """Gives a test the debugger's core, on a launch from source or from a launch file."""
 
 import io
-import threading
 
 import numpy as np
 
@@ -9,6 +8,8 @@ from clscope._base.settings import Settings, parse_checks
 from clscope._debugger.debugger import Debugger
 from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.show import fetch, show
+from clscope._debugger.jumps import to_last_write
+from clscope._debugger.session import DebugSession
 from clscope._device.launch_builder import LaunchBuilder
 from clscope._device.limits import limits_of
 from clscope._entry.python_api.arguments import BoundArguments
@@ -22,8 +23,8 @@ from tests.support import build
 class _Keeper(Debugger):
     """It lets every launch go at once, since a launch can be replayed afterwards."""
 
-    def hold_launch(self, recording):
-        self.recording = recording
+    def hold_launch(self, launch):
+        self.session.launches[launch.number] = self.session.launch = launch
 
     def report(self, finding): ...
     def close(self, *, crashed): ...
@@ -31,12 +32,16 @@ class _Keeper(Debugger):
 
 def _device(checks, **settings):
     chosen = Settings(parse_checks(checks), debug=True, **settings)
-    keeper = _Keeper(chosen, options_for(chosen))
+    keeper = _Keeper(chosen, options_for(chosen), DebugSession())
     return keeper, Device(chosen, lambda *_: keeper, Reporter(chosen, io.StringIO()))
 
 
-def replay(source, *arguments, size=1, local=None, checks="all", **settings):
+def replay(source, *arguments, **how):
     """Launch a kernel, leave its results in the arrays, and return its replay."""
+    return session_of(source, *arguments, **how).replay
+
+
+def session_of(source, *arguments, size=1, local=None, checks="all", **settings):
     keeper, device = _device(checks, **settings)
     program = build(source) if isinstance(source, str) else source
     signature = next(iter(program.module.kernels.values()))
@@ -45,14 +50,14 @@ def replay(source, *arguments, size=1, local=None, checks="all", **settings):
     launch = builder.build(choose_range(builder, size, local), binding.arguments)
     assert device.run(launch).failure is None
     binding.download()
-    return keeper.recording.replay(threading.Event())
+    return keeper.session
 
 
 def replay_launch(launch):
     """Run a ready launch, and return its replay."""
     keeper, device = _device("all")
     assert device.run(launch).failure is None
-    return keeper.recording.replay(threading.Event())
+    return keeper.session.replay
 
 
 def replay_file(path, checks="all,overflow", **settings):
@@ -61,7 +66,7 @@ def replay_file(path, checks="all,overflow", **settings):
     launches, run = [], device.run
     device.run = lambda launch: launches.append(launch) or run(launch)
     run_file(str(path), device, io.BytesIO())
-    return keeper.recording.replay(threading.Event()), buffers(launches[0])
+    return keeper.session.replay, buffers(launches[0])
 
 
 def buffers(launch):
@@ -80,6 +85,11 @@ def lines(replay):
 def value(replay, text):
     scope = replay.scope()
     return show(fetch(evaluate(text, scope), scope), 0, scope)
+
+
+def last_write(replay, text):
+    """Go to the launch's last write so far to what an expression names, and return whether there is one."""
+    return to_last_write(replay, replay.place(text), "")
 
 
 def everything(replay):

@@ -8,10 +8,11 @@ import pytest
 
 from clscope._base.errors import UserError
 from clscope._debugger import timeline
+from clscope._debugger.places import go_to_location, locations_of, sides_of
 from clscope._debugger.scope import shared_objects
+from clscope._debugger.web.launch_view import launch_view
 from clscope._debugger.web.memory import MemoryWindow
 from clscope._debugger.web.tab import LaunchTab
-from clscope._debugger.web.views import findings_view, launch_view
 from clscope._device.launch import Launch, Range
 from clscope._engines.compiled.stepping import stepper
 from tests.debugger import replaying
@@ -60,6 +61,7 @@ def _assert_true_to(replay, results, chance):
     assert buffers(replay.launch) == results
     _the_page_can_show_all_of_it(replay)
     _each_side_of_a_finding_can_be_gone_to(replay)
+    _each_place_of_a_finding_leads_to_its_work_item(replay)
     replay.go_to_group(replay.stepper.first_group)
     assert everything(replay) == start
     _steps_back_undo_steps_forward(replay, chance)
@@ -86,22 +88,30 @@ def _each_side_of_a_finding_can_be_gone_to(replay):
 
 
 def _the_page_can_show_all_of_it(replay):
-    recording = SimpleNamespace(
-        number=1, launch=replay.launch, reference_run=replay.reference_run, replay=lambda _: replay
+    tab = LaunchTab(
+        SimpleNamespace(number=1, reference_run=replay.reference_run, replay=replay, is_held=True)
     )
-    tab = LaunchTab(recording, replay.pause, lambda: None)
     tab.follow()
     view = launch_view(tab, [], opened=replay.scope().variables)
+    assert not view["problems"]
     assert not [row for row in view["values"]["variables"] if "error" in row]
     windows = [
-        MemoryWindow(replay.stepper, n).view(replay.reference_run.findings())
-        for n in shared_objects(replay.stepper)
+        MemoryWindow(replay, n).view(replay.reference_run.findings()) for n in shared_objects(replay.stepper)
     ]
     json.dumps([view, windows], allow_nan=False)
     if replay.stop.findings and replay.stop.side == 0 and replay.stop.findings[0].is_race:
-        assert view["memory"]["cells"][view["memory"]["marked"] - view["memory"]["first"]]["race"]
-    for finding, located in zip(findings_view(tab, []), replay.reference_run.findings(), strict=True):
-        assert {place["side"] for place in finding["places"]} - {None} == set(range(len(located.sides)))
+        assert [
+            cell["race"] for cell in view["memory"]["cells"] if cell["index"] == view["memory"]["marked"]
+        ] == [True]
+
+
+def _each_place_of_a_finding_leads_to_its_work_item(replay):
+    for located in replay.reference_run.findings():
+        assert set(sides_of(located)) - {None} == set(range(len(located.sides)))
+        for at in locations_of(located.finding):
+            if go_to_location(replay, located, at) and at.work_item:
+                assert replay.launch.range.global_id(replay.stepper.group, replay.stop.item) == at.work_item
+                _the_page_can_show_all_of_it(replay)
 
 
 def _steps_back_undo_steps_forward(replay, chance):

@@ -4,7 +4,17 @@ import itertools
 
 import pytest
 
-from tests.debugger.replaying import buffers, everything, ints, line, lines, replay, value
+from tests.debugger.replaying import (
+    buffers,
+    everything,
+    ints,
+    last_write,
+    line,
+    lines,
+    replay,
+    session_of,
+    value,
+)
 
 seeds = pytest.mark.parametrize("seed", [0, 1, 5])
 
@@ -90,8 +100,30 @@ def test_a_watchpoint_and_the_last_write_cross_groups(seed):
     ]
     assert len(writers) == 18
     assert f"work-item {last[0]} wrote" in writers[-1]
-    launch.go_to_write(launch.place("*last"), "*last")
+    assert last_write(launch, "*last")
     assert (value(launch, "id"), line(launch)) == (str(last[0]), 8)
+
+
+@seeds
+def test_at_the_start_the_write_that_is_asked_for_is_the_first_in_the_schedule(seed):
+    owner = ints(36)
+    session = session_of(TICKETS, ints(1), owner, ints(1), size=18, local=3, schedule=seed)
+    launch = session.replay
+    session.go_to_write(launch.place("owner[29]"), "owner[29]")
+    assert (value(launch, "id"), value(launch, "ticket"), line(launch)) == (str(owner[29]), "29", 5)
+
+
+@seeds
+def test_steps_that_meet_a_watchpoint_and_a_false_condition_keep_to_the_order(seed):
+    launch, arrays = tickets(seed, size=3)
+    launch.watch("*next", launch.place("*next"))
+    break_at(launch, 5, "ticket < 0")
+    reasons = set()
+    while not launch.finished:
+        launch.step("over", single_item=False)
+        reasons.add(launch.stop.reason)
+    assert "watchpoint" in reasons and "breakpoint" not in reasons
+    assert buffers(launch.launch) == [each.tobytes() for each in arrays]
 
 
 @seeds

@@ -1,11 +1,14 @@
 """Steps, runs, breakpoints, watchpoints and jumps, on the core that both front ends share."""
 
+import itertools
 import threading
 
 import numpy as np
 import pytest
 
 from clscope._base.errors import UserError
+from clscope._debugger import timeline
+from clscope._debugger.jumps import to_last_write
 from clscope._debugger.look_ahead import look_ahead
 from clscope._debugger.web.memory import MemoryWindow
 from clscope._device.launch import BufferArgument, Image
@@ -14,7 +17,7 @@ from clscope._device.program import LinkedProgram
 from clscope._engines.compiled.stepping.points import LISTING
 from clscope._engines.compiled.stepping.state import Touch, TrackStatus
 from clscope._ir.types import NOWHERE
-from tests.debugger.replaying import buffers, everything, ints, line, lines, replay, value
+from tests.debugger.replaying import buffers, everything, ints, last_write, line, lines, replay, value
 from tests.support import Local, Uninitialized, build
 
 CALLS = """
@@ -181,6 +184,72 @@ def test_a_watchpoint_stops_just_after_the_access(text, touch, said):
     assert said in launch.stop.text
 
 
+@pytest.mark.parametrize("single_item", [False, True])
+def test_a_step_over_a_call_stops_at_a_breakpoint_inside_it(single_item):
+    launch = calls()
+    launch.set_breakpoint("test.cl", 3)
+    launch.set_breakpoint("test.cl", 8)
+    stops = []
+    for _ in range(5):
+        launch.step("over", single_item=single_item)
+        stops.append((launch.stop.reason, line(launch)))
+    assert stops[:2] == [("step", 7), ("breakpoint", 3)]
+    assert ("breakpoint", 8) in stops
+
+
+def test_a_false_condition_leaves_a_step_as_it_would_have_been():
+    source = """
+        int meet(int me) {
+          if (me & 1)
+            me *= 3;
+          barrier(CLK_LOCAL_MEM_FENCE);
+          return me;
+        }
+        kernel void k(global int *out) {
+          int met = meet(get_local_id(0));
+          out[get_local_id(0)] = met;
+        }
+    """
+    launch = replay(source, ints(4), size=4, local=4)
+    launch.set_breakpoint("test.cl", 3, "me > 9")
+    launch.step("over", single_item=False)
+    assert (launch.stop.reason, lines(launch)) == ("step", [9] * 4)
+
+
+def test_a_step_that_writes_to_a_watchpoint_says_so_and_keeps_the_group_together():
+    launch = calls()
+    launch.watch("out[2]", launch.place("out[2]"))
+    while launch.stop.reason != "watchpoint":
+        launch.step("over", single_item=False)
+    assert "work-item 2 wrote `out[2]`" in launch.stop.text
+    assert (launch.stop.item, len(set(lines(launch)))) == (0, 1)
+
+
+@pytest.mark.parametrize("ticket", ["0", "atomic_inc(out + 9)"], ids=["in order", "interleaved"])
+def test_a_step_back_in_an_endless_loop_does_not_run_the_loop_again(ticket, monkeypatch):
+    monkeypatch.setattr(timeline, "_CHECKPOINT_EVERY", -1)
+    source = f"""
+        kernel void k(global int *out) {{
+          int me = get_local_id(0) + {ticket} * 0;
+          for (uint laps = 0; me == 1 && laps < 20000000; laps++)
+            out[me] = laps;
+          out[me] = 0;
+        }}
+    """
+    launch = replay(source, ints(10), size=4, local=4)
+    launch.choose_item(3)
+    launch.step("over", single_item=False)
+    slices = itertools.count()
+    launch.on_progress = lambda: next(slices) == 100 and launch.pause.set()
+    launch.resume(single_item=False)
+    assert (launch.stop.reason, launch.stop.item) == ("pause", 1)
+    laps = int(value(launch, "laps"))
+    for _ in range(4):
+        launch.step_back(single_item=False)
+    assert laps - 2 <= int(value(launch, "laps")) < laps
+    assert next(slices) < 150
+
+
 def test_a_watchpoint_on_a_private_variable_is_one_work_items():
     launch = replay(LOOP, ints(4), size=4)
     launch.choose_item(2)
@@ -200,7 +269,7 @@ def test_the_last_write_is_found_in_this_group_or_an_earlier_one():
         ("out[6]", "work-item 6", 12),
         ("me", "work-item 12", 6),
     ]:
-        launch.go_to_write(launch.place(text), text)
+        assert last_write(launch, text)
         assert (launch.name_item(launch.stop.item), line(launch)) == (name, where)
         launch.go_back()
         assert everything(launch) == end
@@ -211,8 +280,7 @@ def test_asking_for_a_write_that_never_was_changes_nothing():
     launch.go_to_group(2)
     launch.step("over", single_item=False)
     before = everything(launch)
-    with pytest.raises(UserError, match=r"Nothing in this launch has written `out\[15\]` yet"):
-        launch.go_to_write(launch.place("out[15]"), "out[15]")
+    assert not last_write(launch, "out[15]")
     assert everything(launch) == before
 
 
@@ -358,10 +426,10 @@ def test_an_image_is_rows_of_pixels_whose_writes_can_be_taken_back():
     )
     launch = replay(source, image, size=3, local=3)
     launch.resume(single_item=False)
-    window = MemoryWindow(launch.stepper, 1)
+    window = MemoryWindow(launch, 1)
     cell = window.view([])["cells"][5]
-    assert (cell["name"], cell["text"], cell["writers"]) == ("picture[1][2]", "(7, 8, 9, 2)", "2")
-    launch.go_to_write(window.place(5), "it")
+    assert (cell["name"], cell["text"], cell["writers"]) == ("picture(2, 1)", "(7, 8, 9, 2)", "2")
+    assert to_last_write(launch, window.place(5), "")
     assert [cell["text"] for cell in window.view([])["cells"][4:]] == ["(7, 8, 9, 1)", "undefined"]
 
 

@@ -144,7 +144,7 @@ def test_the_keyboard_reaches_grids_line_numbers_and_dividers(user):
     user.press("ArrowRight", "ArrowRight", "Enter")
     user.button("Breakpoint on line 7").focus()
     user.press("ArrowDown", "Enter")
-    assert (user.who, user.text("#breakpoints .row")) == ("2", "line 8")
+    assert (user.who, user.text("#breakpoints .row")) == ("2", "line 8 k")
     width = user.page.locator("#left").bounding_box()["width"]
     user.page.get_by_label("Width of the left rail").press("ArrowRight")
     assert user.page.locator("#left").bounding_box()["width"] > width

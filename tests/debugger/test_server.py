@@ -8,8 +8,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from clscope._base.settings import Settings
 from clscope._debugger.web import server
-from clscope._debugger.web.session import DebugSession
+from clscope._debugger.web.state import PageState
 from tests.support import ROOT, cli
 
 RANK_SORT = ROOT / "examples" / "debugging" / "rank_sort.sim"
@@ -66,7 +67,7 @@ def test_any_other_address_needs_the_token():
         def getsockname(self):
             return "0.0.0.0", super().getsockname()[1]
 
-    listener, session = Elsewhere(fileno=server.listen("127.0.0.1:0").detach()), DebugSession()
+    listener, session = Elsewhere(fileno=server.listen("127.0.0.1:0").detach()), PageState(Settings())
     served = server.PageServer(listener, "", session, lambda *_: 1)
     try:
         token = urlsplit(served.url).query

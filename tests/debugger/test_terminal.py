@@ -136,7 +136,7 @@ def test_mistakes_are_answered_and_the_prompt_goes_on():
         > b 400
         There is no code at or after line 400.
         > b other.cl:3
-        This kernel has no code in a file `other.cl`.
+        Breakpoint 1: other.cl:3, which waits for a program with that line
         > wi 512
         The launch has no work-item (512, 0, 0).
         > wi x

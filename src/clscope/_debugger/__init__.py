@@ -1,4 +1,4 @@
-"""The debugger: one core that replays launches, and two front ends, a page and a terminal."""
+"""The debugger: a session that replays launches, and its front ends: a page, a terminal and an editor."""
 
 from __future__ import annotations
 

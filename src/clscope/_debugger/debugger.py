@@ -1,14 +1,14 @@
-"""The base of both front ends. To the device it is an engine whose launches wait for the user."""
+"""The base of the front ends. To the device it is an engine whose launches wait for the user."""
 
 from __future__ import annotations
 
-import threading
 from abc import ABC, abstractmethod
 
 from clscope._base.settings import Settings
-from clscope._debugger.breakpoints import Breakpoints
+from clscope._debugger.launches import DebuggedLaunch
 from clscope._debugger.reference_run import ReferenceRun
 from clscope._debugger.replay import Replay
+from clscope._debugger.session import DebugSession
 from clscope._device.launch import Control, EngineOptions, Launch, Run
 from clscope._engines.compiled.engine import CompiledEngine
 from clscope._engines.compiled.stepping.interleaved import stepper_for
@@ -17,34 +17,19 @@ from clscope._findings.record import FindingRecord
 from clscope._findings.reports.suppressions import Suppressions
 
 
-class Recording:
-    """A launch as it was about to begin, with its reference run: enough to replay it at any time."""
-
-    def __init__(
-        self, launch: Launch, reference_run: ReferenceRun, options: EngineOptions, breakpoints: Breakpoints
-    ) -> None:
-        self.launch = launch
-        self.reference_run = reference_run
-        self.number = reference_run.number
-        self._options = options
-        self._breakpoints = breakpoints
-
-    def replay(self, pause: threading.Event) -> Replay:
-        """Return a replay. Call this only once, because the replay takes over the recorded buffers."""
-        stepper = stepper_for(self.launch, self._options, self.reference_run.skippable)
-        return Replay(self.reference_run, stepper, self._breakpoints, pause)
-
-
 class Debugger(ABC):
-    """An engine that shows each launch to the user. Once it is `detached`, launches simply run."""
+    """An engine that shows each launch to a session. Once that is `detached`, launches simply run."""
 
-    def __init__(self, settings: Settings, options: EngineOptions) -> None:
-        self.breakpoints = Breakpoints()
-        self.detached = False
+    def __init__(self, settings: Settings, options: EngineOptions, session: DebugSession) -> None:
+        self.session = session
         self._options = options
         self._strict = settings.strict
         self._engine = CompiledEngine(options)
         self._suppressions = Suppressions(settings.suppressions)
+
+    @property
+    def detached(self) -> bool:
+        return self.session.program != "running"
 
     def for_each_thread(self) -> list[CompiledEngine]:
         return self._engine.for_each_thread()
@@ -61,16 +46,25 @@ class Debugger(ABC):
             lambda finding: not self._suppressions.silence(finding),
             self._strict,
         )
+        debugged = DebuggedLaunch(copy, launch, reference_run, lambda: self._replay(copy, reference_run))
         try:
-            self.hold_launch(Recording(copy, reference_run, self._options, self.breakpoints))
+            self.hold_launch(debugged)
             return reference_run.result()
         finally:
+            debugged.released.set()
             if not reference_run.done.is_set():
                 reference_run.stop()
                 reference_run.done.wait()
 
+    def _replay(self, copy: Launch, reference_run: ReferenceRun) -> Replay:
+        session = self.session
+        stepper = stepper_for(copy, self._options, reference_run.skippable)
+        replay = Replay(reference_run, stepper, session.breakpoints, session.pause)
+        replay.on_progress = lambda: session.on_progress()
+        return replay
+
     @abstractmethod
-    def hold_launch(self, recording: Recording) -> None:
+    def hold_launch(self, launch: DebuggedLaunch) -> None:
         """Let the user debug a launch, and return when the program may go on."""
 
     @abstractmethod

@@ -80,6 +80,9 @@ class InterleavedTimeline(Timeline):
         self.enter_at(stepper.due_group, clock)
         return True
 
+    def go_to_end(self) -> None:
+        self.run(Orders(least_clock=NEVER))
+
     def clock_of(self, spot: Spot) -> int:
         """Return when a spot of the reference run comes. The first time, this moves the timeline."""
         if spot not in self._clocks:
@@ -112,6 +115,10 @@ class InterleavedTimeline(Timeline):
         self.stepper.give(orders._replace(watches_all=True))
         self._run_unfocused()
         return self.stepper.latest_hit()
+
+    def first_hit(self, traps: tuple[Trap, ...]) -> Spot | None:
+        self.rewind_to(min(self.stepper.anchor, len(self.stepper.groups) - 1))
+        return self.stepper.latest_hit() if any(self.scan(Orders(traps=traps))) else None
 
     def reach_hit(self, hit: Spot, traps: tuple[Trap, ...]) -> Spot:
         """Go to a trap's access. One that was outside the focus has a clock, and no tick."""

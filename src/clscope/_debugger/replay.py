@@ -1,4 +1,4 @@
-"""One launch under the debugger: the core that the page and the terminal share.
+"""One launch under the debugger: the moves that a user can make in it.
 
 The launch is run twice. The *reference run* goes as if there were no debugger, and gives the host its results
 and the debugger its findings. The user steps the *replay*, on a copy of the buffers. So nothing that the user
@@ -18,7 +18,7 @@ import numpy as np
 from clscope._base.errors import UserError
 from clscope._base.indices import Index
 from clscope._base.words import coordinates
-from clscope._debugger.breakpoints import Breakpoint, Breakpoints, Watchpoint, line_for
+from clscope._debugger.breakpoints import Breakpoint, Breakpoints, Watchpoint
 from clscope._debugger.expressions.evaluate import evaluate
 from clscope._debugger.expressions.values import Array, Lvalue
 from clscope._debugger.findings import LocatedFinding, numbers_of
@@ -27,15 +27,20 @@ from clscope._debugger.interleaved_timeline import InterleavedTimeline
 from clscope._debugger.reference_run import ReferenceRun
 from clscope._debugger.replay_state import START, ReplayState
 from clscope._debugger.search import StopSearch
-from clscope._debugger.steps import StepKind, step_back, step_forward
+from clscope._debugger.steps import StepKind, far_behind, step_back, step_forward
 from clscope._debugger.stops import Stop
 from clscope._debugger.timeline import Moment, Paused
-from clscope._debugger.writes import go_to_last_write, traps_on
+from clscope._debugger.triggers import Triggers
+from clscope._debugger.writes import traps_on
 from clscope._engines.compiled.stepping.state import Touch, TrackStatus
 from clscope._engines.compiled.stepping.stepper import Stepper
 
 _STEPS_REMEMBERED = 10_000
 _JUMPS_REMEMBERED = 100
+
+
+class _NowhereToGo(Exception):
+    """Ends a jump that has not found the moment that it looked for."""
 
 
 class _UndoPoint(NamedTuple):
@@ -124,14 +129,21 @@ class Replay(ReplayState):
 
         self._jump(go)
 
-    def go_to_write(self, place: Lvalue, name: str) -> None:
-        def go() -> Stop:
-            spot = go_to_last_write(self.timeline, int(place.address[0]), place.type.size, self.stop.item)
-            if spot is None:
-                raise UserError(f"Nothing in this launch has written `{name}` yet.")
-            return Stop("write", spot.item, f"The last write to `{name}` is about to be made")
+    def try_jump(self, action: Callable[[], Stop | None]) -> bool:
+        """Make a jump, and return whether there was anywhere to go. If not, the replay stays where it was."""
+        origin = self.timeline.now
 
-        self._jump(go)
+        def go() -> Stop:
+            if stop := action():
+                return stop
+            self.timeline.seek(origin)
+            raise _NowhereToGo
+
+        try:
+            self._jump(go)
+        except _NowhereToGo:
+            return False
+        return True
 
     def step(self, step: StepKind, *, single_item: bool) -> None:
         if self.finished:
@@ -163,21 +175,24 @@ class Replay(ReplayState):
         return self.breakpoints.watch(self.number, text, place, traps)
 
     def set_breakpoint(self, file: str, line: int, condition: str = "") -> Breakpoint:
-        line = line_for(self.stepper, file, line, condition)
-        return self.breakpoints.set(self.launch.program.digest, file, line, condition)
+        return self.breakpoints.set_in(self.launch, file, line, condition)
 
     def _move(self, action: Callable[[], Stop]) -> None:
         try:
             self.stop = action()
         except Paused:
-            running = self.stepper.tracks["status"][self.stop.item] == TrackStatus.READY
-            moved = self.stepper.ticks[self.stop.item] > 0
-            self.stop = Stop("pause", self.stop.item if running and moved else self.stepper.turn, "Paused")
+            self.stop = Stop("pause", self._busy_item(), "Paused")
         finally:
             self.pause.clear()
         if self.stop.item >= self.stepper.item_count:  # the move has led to a short group
             self.stop = self.stop._replace(item=0)
         self.frame = 0
+
+    def _busy_item(self) -> int:
+        """Return the chosen work-item if it is under way, and otherwise the one that is running."""
+        stepper, item = self.stepper, self.stop.item
+        is_under_way = stepper.tracks["status"][item] == TrackStatus.READY and stepper.ticks[item] > 0
+        return item if is_under_way and not far_behind(stepper, stepper.turn)[item] else stepper.turn
 
     def _jump(self, action: Callable[[], Stop]) -> None:
         origin = _UndoPoint(self.timeline.now, self.stop, None)
@@ -225,7 +240,7 @@ class Replay(ReplayState):
         seen = self.stop.findings if self.stop.side == 0 else ()
         phase = stepper.phase
         ticks = stepper.ticks.copy()
-        step_forward(self.timeline, step, self._movers(single_item), self.frame)
+        met = step_forward(self.timeline, Triggers(self), step, self._movers(single_item), self.frame)
         passed = tuple(
             located
             for located, at in spots.items()
@@ -233,7 +248,9 @@ class Replay(ReplayState):
             and located not in seen
         )
         if passed:
-            return Stop("finding", item, findings=passed)
+            return Stop("finding", item, met.text if met else "", findings=passed)
+        if met:
+            return met._replace(item=item) if met.reason == "watchpoint" else met
         return self._end() if self.finished else Stop("step", item)
 
     def _step_back(self, single_item: bool) -> Stop:
@@ -242,7 +259,8 @@ class Replay(ReplayState):
             moment, stop, _ = self._undo.pop()
             self.timeline.seek(moment)
             return stop if stop.item == item else Stop("step", item)
-        went_back = step_back(self.timeline, self._movers(single_item))
+        # To take back a line that was run long ago, all that has happened since would have to be run again.
+        went_back = step_back(self.timeline, self._movers(single_item) & ~far_behind(self.stepper, item))
         if not went_back and (single_item or not self.timeline.go_to_previous_group()):
             raise UserError(f"There is no earlier line: {self.name_item(item)} is at its first.")
         self._undo.clear()

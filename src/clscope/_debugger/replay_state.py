@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Container, Hashable
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from clscope._engines.compiled.stepping.interleaved import InterleavedStepper
 from clscope._engines.compiled.stepping.points import frames_of
 from clscope._engines.compiled.stepping.state import Spot
 from clscope._engines.compiled.stepping.stepper import Stepper
+from clscope._findings.record import identity
 
 START = Stop("start", 0, "The launch waits at its first line")
 
@@ -48,6 +49,7 @@ class ReplayState:
         self.stop = START._replace(item=stepper.turn)
         self.frame = 0
         self.stops_at_findings = True
+        self.passed_over: Container[Hashable] = ()  # the identities of findings that are no stop
 
     @property
     def finished(self) -> bool:
@@ -72,7 +74,8 @@ class ReplayState:
         )
 
     def findings_to_stop_at(self) -> list[LocatedFinding]:
-        return self.reference_run.stopping_findings() if self.stops_at_findings else []
+        found = self.reference_run.stopping_findings() if self.stops_at_findings else []
+        return [each for each in found if identity(each.finding) not in self.passed_over]
 
     def finding_spots_in_group(self) -> dict[LocatedFinding, Spot]:
         """Return where each finding of the present group first happens."""

@@ -19,7 +19,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clscope._debugger.expressions.values import Array
-from clscope._engines.compiled.stepping.state import Orders, Spot, Trap
+from clscope._engines.compiled.stepping.state import Halt, Orders, Spot, Trap
 from clscope._engines.compiled.stepping.stepper import Stepper, Stored
 
 _CHECKPOINT_EVERY = 0.004  # seconds of running
@@ -107,6 +107,10 @@ class Timeline:
         self.run(Orders())
         return True
 
+    def go_to_end(self) -> None:
+        self.enter(self.stepper.groups[-1])
+        self.run(Orders())
+
     def keep_start(self) -> None:
         """Make the present group quick to enter again."""
         self._snapshots = dict(
@@ -151,6 +155,18 @@ class Timeline:
         self.enter(0)
         self.run(Orders(traps=traps, until_group=group))
         return self.stepper.latest_hit()
+
+    def first_hit_in_group(self, traps: tuple[Trap, ...]) -> Spot | None:
+        """Return the present group's first access that some traps catch. This moves the timeline."""
+        self.enter(self.stepper.group)
+        self.run(Orders(traps=traps, urgent=Halt.TRAP))
+        return self.stepper.latest_hit()
+
+    def first_hit(self, traps: tuple[Trap, ...]) -> Spot | None:
+        """Return the first access that some traps catch, if none has been so far. This moves the timeline."""
+        self.enter(self.stepper.group)
+        self.run(Orders(traps=traps, urgent=Halt.TRAP, until_group=self.stepper.groups[-1]))
+        return self.stepper.latest_hit() or self.first_hit_in_group(traps)
 
     def reach_hit(self, hit: Spot, traps: tuple[Trap, ...]) -> Spot:
         """Go to an access that these traps have caught, and return its spot."""

@@ -22,7 +22,7 @@ class Triggers:
         self._replay = replay
         self._stepper = replay.stepper
         self._known_breakpoints: tuple[Breakpoint, ...] | None = None
-        self._at_point: dict[int, Breakpoint] = {}
+        self._at_point: dict[int, list[Breakpoint]] = {}
         self._breaks = np.zeros(len(self._stepper.points), np.uint8)
         self._watchpoints = replay.breakpoints.of_launch(replay.number)
         self.traps = tuple(trap for watchpoint in self._watchpoints for trap in watchpoint.traps)
@@ -32,16 +32,16 @@ class Triggers:
 
     def has_conditions(self) -> bool:
         self.breaks()
-        return any(each.condition for each in self._at_point.values())
+        return any(each.condition for here in self._at_point.values() for each in here)
 
     def breaks(self) -> Array:
         """Return which points have a breakpoint. The user may change them while the launch runs."""
         replay = self._replay
         if self._known_breakpoints is not replay.breakpoints.lines:
+            by_line: dict[tuple[str, int], list[Breakpoint]] = {}
+            for each in replay.breakpoints.active_in(replay.launch):
+                by_line.setdefault((each.file, each.line), []).append(each)
             self._known_breakpoints = replay.breakpoints.lines
-            by_line = {
-                (b.file, b.line): b for b in replay.breakpoints.of_program(replay.launch.program.digest)
-            }
             self._at_point = {
                 number: by_line[point.at[:2]]
                 for number, point in enumerate(self._stepper.points)
@@ -60,9 +60,11 @@ class Triggers:
 
     def stop_at(self, point: int, items: Array) -> Stop | None:
         """Return the stop for some work-items at one point, if it has a breakpoint that holds for any."""
-        if not (breakpoint := self._at_point.get(point)):
-            return None
-        text, focus = f"Breakpoint {breakpoint.number}", self._replay.stop.item
+        stops = (self._test(breakpoint, point, items) for breakpoint in self._at_point.get(point, ()))
+        return next(filter(None, stops), None)
+
+    def _test(self, breakpoint: Breakpoint, point: int, items: Array) -> Stop | None:
+        text = f"Breakpoint {breakpoint.number}"
         if breakpoint.condition:
             try:
                 items = items[holds(breakpoint.condition, ItemScope(self._stepper, items, point))]
@@ -71,6 +73,7 @@ class Triggers:
                 text += f": its condition cannot be tested. {error}"
         if not len(items):
             return None
+        focus = self._replay.stop.item
         return Stop("breakpoint", focus if focus in items else int(items[0]), text, trigger=breakpoint.number)
 
     def at_watchpoint(self) -> Stop | None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from clscope._base.errors import UserError
+from clscope._debugger.steps import StepKind
 from clscope._debugger.terminal import wording
 from clscope._debugger.terminal.console import Console
 from clscope._engines.compiled.stepping.state import Touch
@@ -22,12 +23,12 @@ class TerminalCommand(NamedTuple):
     action: Callable[[Console, str], None]
 
 
-def _step(kind: str) -> Callable[[Console, str], None]:
-    return lambda console, count: console.repeat(console.replay.step, count, kind)
+def _step(kind: StepKind) -> Callable[[Console, str], None]:
+    return lambda console, count: console.step(kind, count)
 
 
 def _step_back(*, over: bool) -> Callable[[Console, str], None]:
-    return lambda console, count: console.repeat(console.replay.step_back, count, over=over)
+    return lambda console, count: console.step_back(count, over=over)
 
 
 def _dump(space: Space) -> Callable[[Console, str], None]:
@@ -53,6 +54,10 @@ COMMANDS = (
     TerminalCommand("lockstep", "", "[on|off]", "step the whole group, or one work-item", Console.lockstep),
     TerminalCommand(
         "workitem", "wi", "X [Y [Z]]", "follow the work-item with this global id", Console.work_item
+    ),
+    TerminalCommand("launch", "", "N|KERNEL", "go to a launch, or to a kernel's next one", Console.launch),
+    TerminalCommand(
+        "catch", "", "launches|findings [on|off]", "stop at each of these, or not", Console.catch
     ),
     TerminalCommand("finding", "", "N", "go to a finding", Console.finding),
     TerminalCommand("other", "o", "", "at a race, go to its other access", Console.other),

@@ -1,4 +1,4 @@
-"""What the terminal's commands do. They follow one work-item, unless `lockstep` is on."""
+"""What the terminal's commands do. An editor's debug console has them too."""
 
 from __future__ import annotations
 
@@ -6,7 +6,12 @@ import re
 from collections.abc import Callable
 
 from clscope._base.errors import UserError
+from clscope._debugger.breakpoints import Breakpoint
+from clscope._debugger.launches import DebuggedLaunch
+from clscope._debugger.lines import is_same_file, text_on_disk
 from clscope._debugger.replay import Replay
+from clscope._debugger.session import DebugSession
+from clscope._debugger.steps import StepKind
 from clscope._debugger.stops import FINDING_NOT_REACHED
 from clscope._debugger.terminal import wording
 from clscope._engines.compiled.stepping.state import Touch
@@ -15,95 +20,120 @@ _LISTED = 10
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
+def _print(line: str) -> None:
+    print(_CONTROLS.sub("\ufffd", line), flush=True)
+
+
 class Console:
-    """The prompt for one launch.
+    """The commands of a session that are typed. `ask` puts a question, and `write` shows a line."""
 
-    When `is_done` is set, the program goes on. If `has_quit` is set too, later launches do not stop.
-    """
-
-    def __init__(self, replay: Replay, ask: Callable[[str], str]) -> None:
-        self.replay = replay
+    def __init__(
+        self, session: DebugSession, ask: Callable[[str], str], write: Callable[[str], None] = _print
+    ) -> None:
+        self.session = session
         self._ask = ask
-        self.is_done = self.has_quit = False
-        self._single_item = True
+        self._write = write
         self._listed: range | None = None
+        self._announced_launch: DebuggedLaunch | None = None
         self._last_announced: object = None
+        self._warned_of: DebuggedLaunch | None = None
+
+    @property
+    def replay(self) -> Replay:
+        return self.session.replay
 
     def say(self, *lines: str) -> None:
         for line in lines:
-            print(_CONTROLS.sub("\ufffd", line), flush=True)
+            self._write(line)
 
-    def announce_launch(self) -> None:
-        self.say("", *wording.launch(self.replay))
-        self.replay.on_progress = self._warn
-        self.where()
-
-    def _warn(self) -> None:
-        if caveat := self.replay.reference_run.caveat:
+    def warn(self) -> None:
+        """Say, once for each launch, if the replay cannot follow the reference run."""
+        launch = self.session.launch
+        if launch and launch is not self._warned_of and (caveat := launch.reference_run.caveat):
+            self._warned_of = launch
             self.say(caveat)
-            self.replay.on_progress = lambda: None
 
     def where(self) -> None:
         """Say why the launch has stopped, and who is where."""
         replay = self.replay
         stop = self.replay.stop
         self._listed = None
+        if self.session.launch is not self._announced_launch:
+            self._announced_launch = self.session.launch
+            self._last_announced = None
+            self.say("", *wording.launch(replay))
         for located in stop.findings:
             self.say(f"Finding [{located.finding.check}]: {located.finding.message}")
         if stop.missed_its_finding:
             self.say(FINDING_NOT_REACHED)
-        if stop.reason not in ("start", "step", "finding"):
+        if stop.text and stop.reason != "start":
             self.say(f"{stop.text}.".replace("..", "."))
         if (who := (replay.stepper.group, stop.item)) != self._last_announced or stop.findings:
             self._last_announced = who
             self.say(f"[{wording.work_item(replay)}]")
         self.say(wording.position(replay))
 
-    def repeat(self, move: Callable[..., None], count: str, *arguments: str, **options: bool) -> None:
+    def step(self, kind: StepKind, count: str) -> None:
+        self._repeat(lambda: self.session.step(kind), count)
+
+    def step_back(self, count: str, *, over: bool) -> None:
+        self._repeat(lambda: self.session.step_back(over=over), count)
+
+    def _repeat(self, move: Callable[[], None], count: str) -> None:
         for _ in range(_number(count or "1", "a count")):
-            move(*arguments, single_item=self._single_item, **options)
+            move()
             self.where()
             if self.replay.stop.reason != "step":
                 break
 
     def resume(self, _: str) -> None:
-        if not self.replay.finished:
-            self.replay.resume(single_item=self._single_item)
-            if self.replay.stop.reason != "end":
-                self.where()
-                return
-        self.is_done = True
+        self.session.resume()
+        if not self.session.is_running:
+            self.where()
+
+    def launch(self, text: str) -> None:
+        self.session.go_to_launch(text)
+        if not self.session.is_running:
+            self.where()
 
     def quit(self, _: str) -> None:
-        self.is_done = self.has_quit = True
+        self.session.detach()
 
     def lockstep(self, text: str) -> None:
         if text not in ("", "on", "off"):
             raise UserError("Say `lockstep on` or `lockstep off`.")
-        self._single_item = text == "off"
-        self.say("Steps move one work-item." if self._single_item else "Steps move the whole group.")
+        self.session.options.singly = text == "off"
+        self.say("Steps move one work-item." if text == "off" else "Steps move the whole group.")
+
+    def catch(self, text: str) -> None:
+        if not (match := re.fullmatch(r"(launches|findings)(?:\s+(on|off))?", text)):
+            raise UserError("Say `catch launches` or `catch findings`, and then `on` or `off`.")
+        setattr(self.session.options, f"stops_at_{match[1]}", match[2] != "off")
+        self.say(f"The program {'does not stop' if match[2] == 'off' else 'stops'} at {match[1]}.")
 
     def set_breakpoint(self, text: str) -> None:
         match = re.fullmatch(r"(?:(?:(.+?):)?([0-9]{1,9}))?\s*(?:\bif\b(.+))?", text)
         if not match:
             raise UserError("Say `break [[FILE:]LINE] [if CONDITION]`.")
-        at = self.replay.scope().at
-        files = sorted(f for f, _ in self.replay.stepper.lines_with_code if f"/{f}".endswith(f"/{match[1]}"))
-        if match[1] and not files:
-            raise UserError(f"This kernel has no code in a file `{match[1]}`.")
-        file = files[0] if match[1] else at.file
+        replay = self.replay
+        at = replay.scope().at
+        file = match[1] or at.file
         line = int(match[2] or at.line)
-        self.say(wording.breakpoint(self.replay.set_breakpoint(file, line, (match[3] or "").strip())))
+        condition = (match[3] or "").strip()
+        if known := sorted(
+            each for each in replay.stepper.sources if each == file or is_same_file(each, file)
+        ):
+            new = replay.set_breakpoint(known[0], line, condition)
+        else:
+            new = self.session.breakpoints.add(Breakpoint(0, file, line, condition, text_on_disk(file)))
+        self.say(wording.breakpoint(replay, new))
 
     def condition(self, text: str) -> None:
-        number, _, condition = text.partition(" ")
-        lines = {
-            each.number: each
-            for each in self.replay.breakpoints.of_program(self.replay.launch.program.digest)
-        }
-        if not (old := lines.get(_number(number, "a breakpoint's number"))):
-            raise UserError(f"There is no breakpoint {number}.")
-        self.say(wording.breakpoint(self.replay.set_breakpoint(old.file, old.line, condition.strip())))
+        word, _, condition = text.partition(" ")
+        new = self.session.breakpoints.set_condition(
+            _number(word, "a breakpoint's number"), condition.strip()
+        )
+        self.say(wording.breakpoint(self.replay, new))
 
     def watch(self, text: str, touch: Touch) -> None:
         place = self.replay.place(text)
@@ -150,7 +180,7 @@ class Console:
         x, y, z, *_ = *ids, 0, 0, 0
         if ids:
             self.replay.go_to_item((x, y, z))
-        self.replay.stop = self.replay.stop._replace(reason="step", findings=(), side=None)
+        self.replay.stop = self.replay.stop._replace(reason="step", text="", findings=(), side=None)
         self._last_announced = None
         self.where()
 
@@ -171,11 +201,11 @@ class Console:
         self._listed = None
 
     def last_write(self, text: str) -> None:
-        self.replay.go_to_write(self.replay.place(text), text)
+        self.session.go_to_write(self.replay.place(text), text)
         self.where()
 
     def run_back(self, _: str) -> None:
-        self.replay.run_back(single_item=self._single_item)
+        self.session.run_back()
         self.where()
 
 

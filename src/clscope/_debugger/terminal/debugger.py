@@ -10,8 +10,10 @@ from contextlib import suppress
 
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
-from clscope._debugger.debugger import Debugger, Recording
+from clscope._debugger.debugger import Debugger
 from clscope._debugger.expressions.functions import FUNCTIONS
+from clscope._debugger.launches import DebuggedLaunch
+from clscope._debugger.session import DebugSession
 from clscope._debugger.terminal.commands import COMMANDS, run_command
 from clscope._debugger.terminal.console import Console
 from clscope._device.launch import EngineOptions
@@ -27,11 +29,12 @@ class TerminalDebugger(Debugger):
     """
 
     def __init__(self, settings: Settings, options: EngineOptions) -> None:
-        super().__init__(settings, options)
-        self._pause = threading.Event()
+        super().__init__(settings, options, DebugSession())
         self._is_terminal = sys.stdin.isatty()
-        self._console: Console | None = None
-        self._recording: Recording | None = None
+        self._console = Console(self.session, self._ask)
+        self.session.options.singly = True
+        self.session.on_progress = self._console.warn
+        self._is_holding = False
         self._is_reading = False
         self._old_handler = None
         if threading.current_thread() is threading.main_thread():
@@ -46,29 +49,36 @@ class TerminalDebugger(Debugger):
                     "bind ^I rl_complete" if "libedit" in str(readline.__doc__) else "tab: complete"
                 )
 
-    def hold_launch(self, recording: Recording) -> None:
-        self._recording = recording
-        self._console = console = Console(recording.replay(self._pause), self._ask)
-        console.announce_launch()
-        while not console.is_done:
-            try:
-                line = self._ask(PROMPT)
-                self._pause.clear()
-                run_command(console, line)
-            except UserError as error:
-                console.say(str(error))
-            except KeyboardInterrupt:
-                console.say("")
-            except (EOFError, BrokenPipeError):
-                console.quit("")
-        self.detached = console.has_quit
-        self._console = None
+    def hold_launch(self, launch: DebuggedLaunch) -> None:
+        self._is_holding = True
+        try:
+            self.session.pause.clear()
+            self.session.admit(launch)
+            if launch.is_held:
+                self._console.where()
+            while launch.is_held:
+                self._take_command()
+        finally:
+            self._is_holding = False
+
+    def _take_command(self) -> None:
+        console = self._console
+        try:
+            line = self._ask(PROMPT)
+            self.session.pause.clear()
+            run_command(console, line)
+        except UserError as error:
+            console.say(str(error))
+        except KeyboardInterrupt:
+            console.say("")
+        except (EOFError, BrokenPipeError):
+            console.quit("")
 
     def report(self, finding: FindingRecord) -> None:
-        """Do nothing, because findings are already printed in the terminal."""
+        self.session.reported.append(finding)
 
     def close(self, *, crashed: bool) -> None:
-        self.detached = True
+        self.session.detach()
         if self._old_handler and signal.getsignal(signal.SIGINT) == self._interrupt:
             signal.signal(signal.SIGINT, self._old_handler)
 
@@ -82,11 +92,11 @@ class TerminalDebugger(Debugger):
             self._is_reading = False
 
     def _interrupt(self, *_: object) -> None:
-        if self._console and not self._is_reading:
-            self._pause.set()
+        if self._is_holding and not self._is_reading:
+            self.session.pause.set()
             return
-        if self._recording and not self._console:
-            self._recording.reference_run.stop()
+        for launch in () if self._is_holding else list(self.session.launches.values())[-1:]:
+            launch.reference_run.stop()
         raise KeyboardInterrupt
 
     def _complete(self, start: str, number: int) -> str | None:
@@ -94,6 +104,6 @@ class TerminalDebugger(Debugger):
 
         before = readline.get_line_buffer()[: readline.get_begidx()]
         words = [command.name for command in COMMANDS]
-        if self._console and not re.fullmatch(r"\s*(h(elp)?\s+)?", before):
+        if self._is_holding and not re.fullmatch(r"\s*(h(elp)?\s+)?", before):
             words = [*self._console.replay.scope().variables, *FUNCTIONS]
         return dict(enumerate(word for word in words if word.startswith(start))).get(number)

@@ -96,14 +96,17 @@ def backtrace(replay: Replay) -> list[str]:
     return lines
 
 
-def breakpoint(each: Breakpoint) -> str:
-    return f"Breakpoint {each.number}: {each.file}:{each.line}" + (
-        f" if {each.condition}" if each.condition else ""
+def breakpoint(replay: Replay, each: Breakpoint) -> str:
+    replay.breakpoints.placed_in(replay.launch)
+    condition = f" if {each.condition}" if each.condition else ""
+    waits = (
+        "" if each.number in replay.breakpoints.statements else ", which waits for a program with that line"
     )
+    return f"Breakpoint {each.number}: {each.file}:{each.line}{condition}{waits}"
 
 
 def _breakpoints(replay: Replay) -> list[str]:
-    lines = map(breakpoint, replay.breakpoints.of_program(replay.launch.program.digest))
+    lines = (breakpoint(replay, each) for each in replay.breakpoints.lines)
     watches = (
         f"Watchpoint {each.number}: {each.text}" for each in replay.breakpoints.of_launch(replay.number)
     )

@@ -1,218 +1,202 @@
-"""The memory view: a window on one buffer or local array, with who has touched each element."""
+"""The memory view: a window on one buffer, image or array, with who has touched each element."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from clscope._base.indices import Index
-from clscope._base.words import coordinates, dimensions
+from clscope._base.errors import UserError
 from clscope._debugger.expressions import types
-from clscope._debugger.expressions.show import fetch, show
+from clscope._debugger.expressions.show import show
 from clscope._debugger.expressions.values import Array, Lvalue
-from clscope._debugger.findings import LocatedFinding, numbers_of
-from clscope._debugger.scope import ItemScope, address_of, name_of, path_to, shared_objects, type_of
-from clscope._device.launch import BufferArgument, unflatten
-from clscope._engines.compiled.stepping.state import LOGGED, Touch
-from clscope._engines.compiled.stepping.stepper import Stepper
+from clscope._debugger.findings import LocatedFinding
+from clscope._debugger.focus import Focus
+from clscope._debugger.replay import Replay
+from clscope._debugger.scope import ItemScope, address_of, name_of, shared_objects, type_of
+from clscope._debugger.web import picture
+from clscope._debugger.web.elements import Elements, Part
+from clscope._debugger.web.touches import Touches, name_rows
+from clscope._engines.compiled.stepping.state import LOGGED
 from clscope._ir.types import Space
 
 SHOWN = 256
 _COLUMNS = 16
-_WIDEST = 64
+_WIDEST = 32
 _BINS = 128
-_RANGES_NAMED = 4
-_MOST_BYTES_COMPARED = 1 << 22
 
 
 class MemoryWindow:
-    """The part of one buffer or local array that is on show: up to `SHOWN` elements from `first`.
+    """The part of one object that is on show: up to `SHOWN` elements from `first`, or one `part` of each.
 
-    It `follows` the group's accesses until the user scrolls it.
+    If the object's rows are too long to show whole, that is a square of them. The window `follows` the
+    group's accesses until the user scrolls it. `outside` is an access that has missed the object.
     """
 
-    def __init__(self, stepper: Stepper, number: int) -> None:
-        self._stepper = stepper
+    def __init__(self, replay: Replay, number: int) -> None:
+        self._replay = replay
+        self._stepper = replay.stepper
         self.number = number
-        self.name = name_of(stepper, number)
-        self._variable = stepper.kernel.objects[number - 1]
-        self._whole = type_of(stepper, number)
-        self.element = self._whole
-        rows = []
-        while self.element.kind == "array":
-            rows.append(self.element.count)
-            self.element = types.element_of(self.element)
-        self.count = self._whole.size // self.element.size
-        self.columns = rows[-1] if len(rows) > 1 and 1 < rows[-1] <= _WIDEST else _COLUMNS
+        self.elements = elements = Elements(replay.stepper, number)
+        self.part = Part("", elements.type, 0) if elements.image else elements.part_at(0, elements.type.size)
+        self._columns = elements.width if 0 < elements.width <= _WIDEST else _COLUMNS
+        self._width = elements.width or _COLUMNS
+        self._rows = SHOWN // self._columns
         self.first = 0
         self.follows = True
         self.marked: int | None = None
+        self.outside: Focus | None = None
 
     @property
-    def shown(self) -> range:
-        return range(self.first, min(self.first + SHOWN // self.columns * self.columns, self.count))
+    def shown(self) -> Array:
+        """The numbers of the elements on show."""
+        columns = np.arange(min(self._columns, self._width - self.first % self._width))
+        indices = (self.first + np.arange(self._rows)[:, None] * self._width + columns).ravel()
+        return np.asarray(indices[indices < self.elements.count])
 
-    def point_at(self, index: int) -> None:
-        self.marked = index if 0 <= index < self.count else None
-        page = SHOWN // self.columns * self.columns
-        self.first = max(min(index, self.count - 1), 0) // page * page
+    def point_at(self, index: int, *, marks: bool) -> None:
+        row, column = divmod(max(min(index, self.elements.count - 1), 0), self._width)
+        self.first = (row - row % self._rows) * self._width + column - column % self._columns
+        self.marked = index if marks else None
+        self.outside = None
+
+    def focus_on(self, focus: Focus) -> None:
+        """Show the bytes that a stop is about or, if they are outside the object, its nearest elements."""
+        elements = self.elements
+        if focus.pixel and (image := elements.image):
+            x, y, z = np.clip((*focus.pixel, 0, 0)[:3], 0, np.array(image[:3]) - 1).tolist()
+            self.point_at(x + image.width * (y + image.height * z), marks=False)
+            self.outside = focus
+            return
+        size = self._stepper.planes(self.number).data.shape[1]
+        is_inside = 0 <= focus.offset <= size - focus.size
+        index = elements.index_at(focus.offset)
+        self.point_at(index, marks=is_inside and index < elements.count)
+        self.outside = None if is_inside else focus
+        distance = focus.offset % elements.type.size - self.part.offset
+        if is_inside and not elements.image and not -focus.size < distance < self.part.type.size:
+            self.part = elements.part_at(focus.offset, focus.size)
+
+    def follow_accesses(self) -> None:
+        """Scroll to the group's accesses, if none of them is in view."""
+        touched = self.elements.index_at(Touches(self._stepper, self.number).log["offset"])
+        if self.follows and len(touched) and not np.isin(touched, self.shown).any():
+            self.point_at(int(touched.min()), marks=False)
+
+    def choose_part(self, suffix: str) -> None:
+        if not (found := [each for each in self.elements.parts() if each.suffix == suffix]):
+            raise UserError(f"A `{self.elements.type.name}` has no part `{suffix}`.")
+        self.part = found[0]
 
     def place(self, index: int) -> Lvalue:
-        return Lvalue(self.element, np.array([address_of(self.number) + index * self.element.size]))
+        if not 0 <= index < self.elements.count:
+            raise UserError(f"`{self.elements.name}` has elements 0 to {self.elements.count - 1:,}.")
+        start = address_of(self.number) + self.elements.offset_of(index)
+        return Lvalue(self.part.type, np.array([start + self.part.offset]))
 
     def label(self, index: int) -> str:
-        return self.name + path_to(self._whole, index * self.element.size, self.element.size)[0]
+        return self.elements.label(index) + self.part.suffix
 
-    def touched(self) -> Array:
-        return np.asarray(self._accesses()["offset"] // self.element.size)
+    def paint(self, region: picture.Region) -> bytes:
+        if not (image := self.elements.image) or region.z >= image.depth:
+            return b""
+        return picture.paint(image, self._stepper.planes(self.number), region)
 
     def view(self, findings: Sequence[LocatedFinding]) -> dict[str, Any]:
         stepper = self._stepper
-        shown = self.shown
-        size = self.element.size
-        scope = ItemScope(stepper, np.zeros(len(shown), int), 0)
-        value = fetch(Lvalue(self.element, self.place(0).address + np.array(shown) * size), scope)
-        accesses = self._accesses()
-        everywhere = accesses["offset"] // size
-        offsets = accesses["offset"]
-        accesses = accesses.compress(
-            (offsets < shown.stop * size) & (offsets + accesses["size"] > shown.start * size)
-        )
-        rows, indices = _pieces_touched(accesses, shown.start * size, shown.stop * size, size)
-        touches = np.zeros((2, len(shown), len(stepper.tracks)), bool)
-        for side, touch in enumerate((Touch.READ, Touch.WRITE)):
-            wanted = accesses["touch"][rows] & touch > 0
-            touches[side, indices[wanted], accesses["item"][rows[wanted]]] = True
-        races = set(self._races(accesses, findings))
-        numbers = np.full(len(shown), np.nan)
-        if types.is_number(types.lane_of(self.element)):
+        elements = self.elements
+        space = stepper.kernel.objects[self.number - 1].space
+        starts = elements.offset_of(self.shown) + self.part.offset
+        touches = Touches(stepper, self.number)
+        races = np.fromiter(touches.races(starts, self.part.type.size, findings), np.int64)
+        bins = min(_BINS, elements.count)
+        everywhere = elements.index_at(touches.log["offset"]) * bins // elements.count
+        return {
+            "objects": [self._describe(n) for n in sorted({*shared_objects(stepper), self.number})],
+            "number": self.number,
+            "count": elements.count,
+            "first": self.first,
+            "columns": min(self._columns, self._width - self.first % self._width),
+            "hasRows": elements.width > 0,
+            "marked": self.marked,
+            "outside": self._outside(),
+            "remark": elements.remark,
+            "part": self.part.suffix,
+            "parts": [each.suffix for each in elements.parts()],
+            "image": self._image(),
+            "isLogged": space is not Space.PRIVATE,
+            "forgotten": 0 if stepper.accesses(space)[1] else LOGGED,
+            "overview": np.bincount(everywhere, minlength=bins)[:bins].tolist(),
+            "raced": sorted(set((elements.index_at(races) * bins // elements.count).tolist())),
+            "cells": self._cells(starts, touches, races),
+            **self._neighbours(),
+        }
+
+    def _cells(self, starts: Array, touches: Touches, races: Array) -> list[dict[str, Any]]:
+        type = self.part.type
+        scope = ItemScope(self._stepper, np.full(len(starts), self._replay.stop.item), 0)
+        value = scope.load(Lvalue(type, address_of(self.number) + starts))
+        numbers = np.full(len(starts), np.nan)
+        if types.is_number(type):
             with np.errstate(all="ignore"):
                 numbers = np.where(value.defined[:, 0], value.numbers[:, 0].astype(float), np.nan)
-        readers, writers = (_name_rows(side, stepper.launch.range.local_size) for side in touches)
-        bins = min(_BINS, self.count)
+        by_item = touches.by_item(starts, type.size)
+        readers, writers = (name_rows(side, self._stepper.local_size) for side in by_item)
+        counts = by_item.sum(axis=(0, 2)).tolist()
+        ordered = np.sort(races)
+        raced = np.searchsorted(ordered, starts + type.size) > np.searchsorted(ordered, starts)
+        return [
+            {
+                "index": index,
+                "name": self.label(index),
+                "text": show(value, row, scope),
+                "number": float(numbers[row]) if np.isfinite(numbers[row]) else None,
+                "readers": readers[row],
+                "writers": writers[row],
+                "touches": counts[row],
+                "race": bool(raced[row]),
+            }
+            for row, index in enumerate(self.shown.tolist())
+        ]
+
+    def _neighbours(self) -> dict[str, int | None]:
+        """Return an element of the window before this one, and of the one after."""
+        column = self.first % self._width
+        row_start = self.first - column
+        earlier = self.first - 1  # at the start of a row, that is the last element of the row above
+        later = self.first + self._columns
+        if column + self._columns >= self._width:
+            later = row_start + self._rows * self._width
         return {
-            "objects": [
-                {
-                    "number": n,
-                    "name": name_of(stepper, n),
-                    "space": stepper.kernel.objects[n - 1].space,
-                    "type": type_of(stepper, n).name,
-                }
-                for n in shared_objects(stepper)
-            ],
-            "number": self.number,
-            "count": self.count,
-            "first": shown.start,
-            "columns": self.columns,
-            "marked": self.marked,
-            "forgotten": 0 if stepper.accesses(self._variable.space)[1] else LOGGED,
-            "overview": np.bincount(everywhere * bins // self.count, minlength=bins)[:bins].tolist(),
-            "raced": sorted({index * bins // self.count for index in races}),
-            "cells": [
-                {
-                    "name": self.label(index),
-                    "text": show(value, row, scope),
-                    "number": number if np.isfinite(number) else None,
-                    "readers": readers[row],
-                    "writers": writers[row],
-                    "touches": touched,
-                    "race": index in races,
-                }
-                for row, (index, number, touched) in enumerate(
-                    zip(shown, numbers.tolist(), touches.sum(axis=(0, 2)).tolist(), strict=True)
-                )
-            ],
+            "earlier": earlier if earlier >= 0 else None,
+            "later": later if later < self.elements.count else None,
         }
 
-    def _aliases(self) -> dict[int, int]:
-        """Return the objects that share this one's storage, and where in this one each begins."""
-        arguments = self._stepper.launch.arguments
-        index = self._variable.argument
-        if index is None or not isinstance(own := arguments[index], BufferArgument):
-            return {self.number: 0}
-        return {
-            number: other.offset - own.offset
-            for number, other in enumerate(arguments, 1)
-            if isinstance(other, BufferArgument) and other.allocation is own.allocation
-        }
+    def _outside(self) -> dict[str, Any] | None:
+        if not (focus := self.outside):
+            return None
+        elements = self.elements
+        index = elements.index_at(focus.offset)
+        if focus.pixel:
+            name = f"`{elements.pixel_label(focus.pixel)}` is"
+        elif 0 <= index < elements.count or elements.label(index) == elements.name:
+            name = f"Bytes {focus.offset:,} to {focus.offset + focus.size - 1:,} go"
+        else:
+            name = f"`{elements.label(index)}` is"
+        text = f"{name} outside `{elements.name}`, which has {elements.size_in_words()}."
+        return {"text": text, "pixel": focus.pixel, "isBefore": focus.offset < 0}
 
-    def _accesses(self) -> Array:
-        log = self._stepper.accesses(self._variable.space)[0]
-        parts = []
-        for number, shift in self._aliases().items():
-            part = log.compress(log["object"] == number)
-            if number != self.number:
-                part["offset"] += shift
-                part = part.compress((part["offset"] >= 0) & (part["offset"] < self._whole.size))
-            parts.append(part)
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    def _image(self) -> dict[str, Any] | None:
+        if not (image := self.elements.image):
+            return None
+        z = (self.first if self.marked is None else self.marked) // (image.width * image.height)
+        shades = picture.shades_of(image, self._stepper.planes(self.number), z)
+        return {"size": image[:3], "format": picture.format_of(image), "slice": z, "shades": shades}
 
-    def _races(self, accesses: Array, findings: Sequence[LocatedFinding]) -> Iterator[int]:
-        """Yield the elements in a race: those that findings name, and those in view that both sides touch."""
+    def _describe(self, number: int) -> dict[str, Any]:
         stepper = self._stepper
-        size = self.element.size
-        shifts = self._aliases()
-        sites = np.array([point.site for point in stepper.points])[accesses["point"]]
-        start = self.shown.start * size
-        end = self.shown.stop * size
-        for located in findings:
-            if (
-                not located.is_race
-                or (number := stepper.object_like(located.fault.party.object)) not in shifts
-            ):
-                continue
-            for sample in located.samples:
-                in_this_group = numbers_of(stepper.launch.range, sample.work_item)[0] == stepper.group
-                index = (sample.offset + shifts[number]) // size
-                if (in_this_group or self._variable.space is not Space.LOCAL) and 0 <= index < self.count:
-                    yield index
-            if located.fault.kind == "write-write":  # the log cannot tell it from writes of one value
-                continue
-            sides = [accesses[np.isin(sites, stepper.sites_like(side.site or 0))] for side in located.sides]
-            step = int(
-                np.gcd.reduce(
-                    np.concatenate([[size], *(side[f] for side in sides for f in ("offset", "size"))])
-                )
-            )
-            if (end - start) // step > _MOST_BYTES_COMPARED:
-                continue
-            lowest = np.full((2, (end - start) // step), len(stepper.tracks))
-            highest = np.full((2, (end - start) // step), -1)
-            for side, party, low, high in zip(sides, located.sides, lowest, highest, strict=False):
-                side = side[side["touch"] & (Touch.WRITE if party.action == "write" else Touch.READ) > 0]
-                rows, granules = _pieces_touched(side, start, end, step)
-                np.minimum.at(low, granules, side["item"][rows])
-                np.maximum.at(high, granules, side["item"][rows])
-            met = (highest >= 0).all(axis=0) & (lowest.min(axis=0) != highest.max(axis=0))
-            yield from ((start + np.flatnonzero(met) * step) // size).tolist()
-
-
-def _pieces_touched(accesses: Array, start: int, end: int, step: int) -> tuple[Array, Array]:
-    """Return each pair of an access and a piece that it touches. Pieces are `step` bytes, from `start`."""
-    firsts = (np.maximum(accesses["offset"], start) - start) // step
-    ends = -((start - np.minimum(accesses["offset"] + accesses["size"], end)) // step)
-    counts = np.where(accesses["offset"] < end, np.maximum(ends - firsts, 0), 0)
-    rows = np.repeat(np.arange(len(accesses)), counts)
-    return rows, firsts[rows] + np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]
-
-
-def _name_rows(touches: Array, local_size: Index) -> list[str]:
-    """Name each row's work-items by their local ids, as `0-3, 8`."""
-
-    def name(item: int) -> str:
-        return coordinates(unflatten(item, local_size), used) if used > 1 else str(item)
-
-    used = dimensions(local_size)
-    edges = np.diff(touches.astype(np.int8), axis=1, prepend=0, append=0)
-    (rows, starts) = np.nonzero(edges > 0)
-    ends = np.nonzero(edges < 0)[1]
-    ranges: list[list[str]] = [[] for _ in touches]
-    for row, first, last in zip(rows.tolist(), starts.tolist(), (ends - 1).tolist(), strict=True):
-        if len(ranges[row]) <= _RANGES_NAMED:
-            ranges[row].append(name(first) if first == last else f"{name(first)}\N{EN DASH}{name(last)}")
-    return [
-        ", ".join(named[:_RANGES_NAMED]) + (f", … ({count} in all)" if len(named) > _RANGES_NAMED else "")
-        for named, count in zip(ranges, touches.sum(axis=1).tolist(), strict=True)
-    ]
+        elements = Elements(stepper, number)
+        type = f"image of {elements.size_in_words()}" if elements.image else type_of(stepper, number).name
+        space = stepper.kernel.objects[number - 1].space
+        return {"number": number, "name": name_of(stepper, number), "space": space, "type": type}

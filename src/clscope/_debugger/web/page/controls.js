@@ -32,13 +32,15 @@ const OTHER_KEYS = {
   "[": ["Previous work-item", () => chooseNeighbour(-1)],
   "]": ["Next work-item", () => chooseNeighbour(1)],
   G: ["Go to a global id", () => pane("find").elements[0].focus()],
+  J: ["Go to a launch", () => pane("launch").elements[0].focus()],
   E: ["Add an expression", () => pane("ask").elements[0].focus()],
   "?": ["These keys", () => pane("keys").showModal()],
 };
 
-function isEnabled({ command: [name] }, { launch, busy, tabs }) {
-  if (!link.connected || name === "pause") return link.connected && busy;
+function isEnabled({ command: [name] }, { launch, busy, tabs, running }) {
+  if (!link.connected || name === "pause") return link.connected && Boolean(busy || (running && running.wanted !== ""));
   if (!launch || busy) return false;
+  if (name === "resume" && running && !running.isLookingBack) return false;
   if (name === "resume") return !launch.finished || tabs.some((tab) => tab.held);
   return name === "go_back" ? launch.canReturn : name !== "step" || !launch.finished;
 }
@@ -58,6 +60,8 @@ export function drawControls(view) {
     segments("Who moves", movers, view.options.singly, (singly) => send("set_option", "singly", singly)));
 }
 
+let scrolledTo = null;
+
 export function drawHeader({ tabs, launch, options, program }) {
   patch(pane("tabs"), tabs.map((tab) =>
     h("button", {
@@ -67,7 +71,8 @@ export function drawHeader({ tabs, launch, options, program }) {
     },
       h(`span.state.${tab.held ? "held" : "done"}`), tab.kernel, h("small", {}, `#${tab.number}`),
       tab.findings > 0 && h("span.badge", { title: counted(tab.findings, "finding") }, tab.findings))));
-  pane("tabs").querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  if (scrolledTo !== launch?.number) pane("tabs").querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  scrolledTo = launch?.number;
   const option = (name, text) =>
     h("label", {}, h("input", {
       type: "checkbox", checked: options[name], onchange: (event) => send("set_option", name, event.target.checked),
@@ -91,8 +96,11 @@ export function drawHeader({ tabs, launch, options, program }) {
   patch(pane("notice"), link.connected || program === "ended" ? notice : "The program has gone. Run it again, and this page reconnects.");
 }
 
-export function drawStatus({ launch, busy, findings }) {
+export function drawStatus({ launch, busy, running, findings }) {
   if (!launch) return patch(pane("status"), h("b", {}, "Waiting"));
+  if (running && !running.isLookingBack) {
+    return patch(pane("status"), h("b", {}, "Running"), h("span", {}, `${counted(findings.length, "finding")} so far`));
+  }
   const sizes = (size) => size.slice(0, launch.dimensions).map(number).join(" × ");
   patch(pane("status"), h("b", {}, busy ? "Running" : launch.finished ? "Finished" : "Paused"), [
     `global size ${sizes(launch.globalSize)}`,
@@ -122,6 +130,7 @@ document.addEventListener("keydown", (event) => {
   if (!control && !(key in OTHER_KEYS && link.view.launch)) return;
   event.preventDefault();
   if (event.repeat && isWaiting()) return; // a held key must not run on after it is let go
+  if (isTyping) event.target.blur(); // which sends what has been typed, before the command
   if (!control) OTHER_KEYS[key][1]();
   else if (isEnabled(control, link.view) || (key === "P" && isWaiting())) send(...control.command);
 });

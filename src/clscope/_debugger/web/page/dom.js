@@ -81,6 +81,9 @@ const ICONS = {
   close: "M4 4l8 8M12 4l-8 8",
   left: "M10 3.5L5.5 8l4.5 4.5",
   right: "M6 3.5L10.5 8 6 12.5",
+  plus: "M3.5 8h9M8 3.5v9",
+  minus: "M3.5 8h9",
+  fit: "M3 6V3h3M10 3h3v3M13 10v3h-3M6 13H3v-3",
   theme: "M8 2a6 6 0 0 0 0 12A6 6 0 0 0 8 2zM8 2v12M8 5h5M8 8h6M8 11h5",
   keys: "M2 4h12v8H2zM5 9.5h6M5 6.5h.01M8 6.5h.01M11 6.5h.01",
 };

@@ -83,12 +83,12 @@ function pathColours({ paths, itemPaths }) {
 }
 
 export function drawItems(launch) {
-  const { localSize, dimensions } = launch;
+  const { localSize, groupSize, dimensions } = launch;
   const paths = new Map(launch.paths.map((path) => [path.number, path]));
   const [blamed, group] = [new Set(launch.blamedItems), unflatten(launch.group, launch.groups)];
   const cell = (item) => {
     const path = paths.get(launch.itemPaths[item]);
-    const local = unflatten(item, localSize);
+    const local = unflatten(item, groupSize);
     const global = local.map((at, axis) => launch.offset[axis] + group[axis] * localSize[axis] + at);
     const facts = [`path ${letter(path)}`, path.status !== "ended" && `line ${path.line}`, STATUS[path.status], blamed.has(item) && "in a finding"];
     const label = `work-item ${coordinates(global, dimensions)}, local id ${coordinates(local, dimensions)}: ${facts.filter(Boolean).join(", ")}`;
@@ -100,7 +100,7 @@ export function drawItems(launch) {
   const key = (classes, text) => h("span", {}, h(`span.cell.${classes}`), text);
   patch(pane("items"),
     heading("Work-items", h("small", {}, `of group ${coordinates(group, dimensions)}`)),
-    grid(localSize, cell),
+    grid(groupSize, cell),
     h("p.legend", {}, key("waiting", "at a barrier"), key("ended", "ended"), key("blamed", "in a finding")));
 }
 

@@ -1,43 +1,49 @@
 // Draws each view that arrives. The page keeps nothing of its own but how it is laid out.
 
+import { drawBreakpoints } from "./breakpoints.js";
 import { drawControls, drawHeader, drawStatus } from "./controls.js";
-import { pane } from "./dom.js";
+import { h, pane, patch } from "./dom.js";
 import { drawFindings } from "./findings.js";
 import { drawGroups, drawItems, drawPaths } from "./grids.js";
 import "./layout.js";
 import { connect, link, send, updateBusy } from "./link.js";
 import { drawMemory } from "./memory.js";
 import { drawSource, drawStop } from "./source.js";
-import { drawBreakpoints, drawStack, drawValues } from "./values.js";
+import { drawStack, drawValues } from "./values.js";
 
-const PANES = [drawGroups, drawItems, drawPaths, drawSource, drawValues, drawStack, drawBreakpoints, drawMemory];
+// What draws each pane, by the pane's id. The second set needs a launch.
+const FRAME = { tabs: drawHeader, controls: drawControls, status: drawStatus, stop: drawStop, findings: drawFindings };
+const PANES = {
+  groups: drawGroups, items: drawItems, paths: drawPaths, source: drawSource,
+  values: drawValues, stack: drawStack, breakpoints: drawBreakpoints, memory: drawMemory,
+};
+
+/** Draws a pane. If that fails, here or in the debugger, the pane says so and the others go on. */
+function drawApart(id, draw, problem) {
+  try {
+    if (!problem) return draw();
+  } catch (error) {
+    console.error(error);
+    problem = `This pane cannot be drawn, which is a bug in clscope: ${error}`;
+  }
+  patch(pane(id), h("p.failure", { role: "alert" }, problem));
+}
 
 link.redraw = () => {
   const { view } = link;
   if (!view) return;
-  document.body.classList.toggle("empty", !view.launch);
-  document.body.classList.toggle("running", view.busy);
-  document.title = view.launch ? `${view.launch.kernel} · clscope` : "clscope";
-  for (const draw of [drawHeader, drawControls, drawStatus, drawStop, drawFindings]) draw(view);
-  for (const draw of view.launch ? PANES : []) draw(view.launch, view);
+  const { launch, running } = view;
+  document.body.classList.toggle("empty", !launch);
+  document.body.classList.toggle("running", view.busy || Boolean(running && !running.isLookingBack));
+  document.title = launch ? `${launch.kernel} · clscope` : "clscope";
+  for (const [id, draw] of Object.entries(FRAME)) drawApart(id, () => draw(view));
+  for (const [id, draw] of launch ? Object.entries(PANES) : []) drawApart(id, () => draw(launch, view), launch.problems[id]);
   updateBusy();
 };
 
-// When the program is run again, it gets the breakpoints and expressions of the run before.
-let previousLaunch = null;
+connect();
 
-connect((previous) => {
-  const { run, launch } = link.view;
-  if (previous?.launch && previous.run !== run) previousLaunch = previous.launch;
-  if (previousLaunch && launch?.kernel === previousLaunch.kernel) {
-    for (const { file, line, condition } of previousLaunch.breakpoints) send("set_breakpoint", file, line, condition);
-    for (const row of previousLaunch.values.expressions) if (!row.depth) send("add_expression", row.expression);
-    previousLaunch = null;
-  }
-  link.redraw();
-});
-
-for (const [id, command] of [["find", "find_item"], ["ask", "add_expression"]]) {
+for (const [id, command] of [["find", "find_item"], ["ask", "add_expression"], ["launch", "find_launch"]]) {
   pane(id).onsubmit = (event) => {
     event.preventDefault();
     const input = event.target.elements[0];

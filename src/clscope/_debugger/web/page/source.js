@@ -4,14 +4,23 @@ import { baseName, counted, h, number, pane, patch, withCode } from "./dom.js";
 import { chip } from "./grids.js";
 import { link, send } from "./link.js";
 
+const ASK_AGAIN_AFTER = 500; // milliseconds
 const REASONS = {
   start: "Start", step: "Step", breakpoint: "Breakpoint", watchpoint: "Watchpoint",
   finding: "Finding", write: "Last write", pause: "Paused", end: "End",
 };
 
-function describe({ launch, busy, error, findings }) {
+function describeRun({ launch, kernel, isInKernel, wanted }) {
+  const doing = isInKernel ? `Launch ${launch}, of \`${kernel}\`, is running.` : `The program is running. Its latest launch was ${launch}, of \`${kernel}\`.`;
+  if (wanted === null) return doing;
+  return `${doing} It stops at ${typeof wanted === "number" ? `launch ${wanted}` : `its next launch${wanted && ` of \`${wanted}\``}`}.`;
+}
+
+function describe({ launch, busy, running, program, error, findings }) {
   if (error) return ["error", "Cannot", error];
-  if (busy) return ["", "Running", launch ? `Group ${number(launch.group)}…` : "…"];
+  if (running?.launch && !running.isLookingBack) return ["", "Running", describeRun(running)];
+  if (program === "ended") return ["end", "Ended", "The program has ended."];
+  if (busy) return ["", "Running", launch ? `Launch ${launch.number}, of \`${launch.kernel}\`: group ${number(launch.group)}…` : "…"];
   if (!launch) return ["", "Waiting", "The program has not launched a kernel yet."];
   const { reason, text } = launch.stop;
   const { line, function: name } = launch.frames[0];
@@ -36,11 +45,15 @@ let shown = { key: null, lines: null, marked: [], scrolledTo: null };
 
 async function load(key, { number, file }) {
   const loading = (shown = { key, lines: null, marked: [], scrolledTo: null });
-  const response = await fetch(`source?${new URLSearchParams({ launch: number, file })}`).catch(() => null);
-  const lines = response?.ok && await response.json();
+  const lines = await fetch(`source?${new URLSearchParams({ launch: number, file })}`)
+    .then((response) => response.ok && response.json()).catch(() => null);
   if (loading !== shown) return;
   if (!lines) {
-    shown.key = null; // the next view asks again
+    if (link.connected) patch(pane("source"), h("p.hint", {}, "The source has not arrived. Asking again…"));
+    setTimeout(() => {
+      if (loading === shown) shown.key = null;
+      if (link.connected) link.redraw();
+    }, ASK_AGAIN_AFTER);
     return;
   }
   shown.lines = lines;
@@ -86,7 +99,7 @@ export function drawSource(launch, view) {
       files.map((name) => h("option", { value: name }, name)))
     : h("span", { title: file }, baseName(file)));
   const key = JSON.stringify([view.run, launch.program, launch.kernel, file]);
-  if (key !== shown.key) load(key, launch);
+  if (key !== shown.key || pane("source").querySelector(".failure")) load(key, launch);
   if (!shown.lines) return;
 
   const here = (places) => places.filter((place) => place.file === file);
@@ -95,18 +108,20 @@ export function drawSource(launch, view) {
   const breakpoints = here(launch.breakpoints);
   const faults = here(view.findings.filter((finding) => finding.own).flatMap((finding) => finding.places));
   const stoppedAt = here(launch.stop.findings.slice(0, 1).flatMap((n) => view.findings[n].places));
-  const marked = [frame ?? [], paths, breakpoints, faults].flat().map(({ line }) => line);
+  const marked = [frame ?? [], paths, breakpoints, faults, { line: launch.line }].flat().map(({ line }) => line);
   const rows = pane("source").firstChild.children;
   for (const line of new Set([...shown.marked, ...marked])) {
     const [row, on, isCurrent] = [rows[line - 1], (places) => places.filter((place) => place.line === line), line === frame?.line];
     if (!row) continue;
     row.classList.toggle("fault", on(faults).length > 0);
+    row.classList.toggle("sought", line === launch.line);
     row.ariaCurrent = isCurrent ? "step" : null;
     row.title = on(paths).map((path) => counted(path.count, "work-item")).join(", ");
     const labels = on(stoppedAt).map(({ label }) => label).filter(Boolean);
     patch(row, contents(line, file, { breakpoint: on(breakpoints)[0], paths: on(paths), labels, span: isCurrent && launch.span || null, isCurrent }));
   }
   shown.marked = marked;
-  if (frame && shown.scrolledTo !== frame.line) rows[frame.line - 1]?.firstChild.scrollIntoView({ block: "nearest" });
-  shown.scrolledTo = frame?.line;
+  const wanted = launch.line ?? frame?.line;
+  if (wanted && shown.scrolledTo !== wanted) rows[wanted - 1]?.firstChild.scrollIntoView({ block: "nearest" });
+  shown.scrolledTo = wanted;
 }

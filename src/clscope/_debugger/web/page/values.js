@@ -1,4 +1,4 @@
-// The right column: values, the call stack, and breakpoints.
+// The right column: values, and the call stack.
 
 import { baseName, counted, h, heading, icon, iconButton, pane, patch, withCode } from "./dom.js";
 import { letter } from "./grids.js";
@@ -35,33 +35,25 @@ function valueRow(row, canRemove) {
     row.detail && h("span.spread", {}, h("span", {}, row.detail), row.bars && bars(row.bars)));
 }
 
+let expressionsShown = Infinity;
+
 export function drawValues(launch) {
   const { across, onPath, variables, expressions } = launch.values;
   const path = letter({ number: launch.itemPaths[launch.item] });
   patch(pane("values"),
     heading("Values", h("small", {}, `of ${launch.itemName}`)),
     across > 1 && h("p.hint", {}, `Classed across ${counted(across, "work-item")} ${onPath ? `on path ${path}` : "of the group"}`),
-    variables.map((row) => valueRow(row, false)),
-    h("div.expressions", {}, expressions.map((row) => valueRow(row, true))));
+    h("div.scroll", {},
+      variables.map((row) => valueRow(row, false)),
+      h("div.expressions", {}, expressions.map((row) => valueRow(row, true)))));
+  const added = pane("values").querySelectorAll(".expressions .value");
+  const count = expressions.filter((row) => !row.depth).length;
+  if (count > expressionsShown) added[added.length - 1].scrollIntoView({ block: "nearest" });
+  expressionsShown = count;
 }
 
 export function drawStack(launch) {
   patch(pane("stack"), heading("Call stack"), launch.frames.map((frame, place) =>
     h("button.row", { "aria-current": place === launch.frame, onclick: () => send("choose_frame", place) },
       h("code.what", {}, frame.function), h("span.count", {}, `${baseName(frame.file)}:${frame.line}`))));
-}
-
-export function drawBreakpoints({ breakpoints, watchpoints }) {
-  const remove = (number, what) => iconButton("close", `Delete ${what}`, () => send("delete_breakpoint", number));
-  patch(pane("breakpoints"), heading("Breakpoints"),
-    breakpoints.map(({ number, file, line, condition }) =>
-      h("div.row", {}, h("span.dot"), h("span", { title: file }, `line ${line}`),
-        h("input", {
-          value: condition, placeholder: "condition", spellcheck: "false", "aria-label": `Condition on line ${line}`,
-          onchange: (event) => send("set_breakpoint", file, line, event.target.value),
-        }),
-        remove(number, `the breakpoint on line ${line}`))),
-    watchpoints.map(({ number, text }) =>
-      h("div.row", {}, icon("watch"), h("code.what", {}, text), remove(number, `the watchpoint on ${text}`))),
-    !breakpoints.length && !watchpoints.length && h("p.hint", {}, "Choose a line number to set one."));
 }
