@@ -21,6 +21,7 @@ class Case(NamedTuple):
     before: str = ""
     checks: str = "all,overflow,uniform-writes"
     build_options: str = ""
+    sub_group_size: int = 0
 
     @property
     def source(self):
@@ -130,6 +131,11 @@ CASES = {
     "atomic-scope": in_c11("atomic-scope", "atomic_fetch_or_explicit(a, 1, memory_order_relaxed, GROUP);"),
     "relaxed-hand-off": in_c11("read-write", c11_hand_off("relaxed", "relaxed", "device")),
     "narrow-hand-off": in_c11("read-write", c11_hand_off("release", "acquire", "work_group")),
+    "collective-missed": Case("collective-missed", "if (i < 3) v[i] = sub_group_reduce_add(i);"),
+    "collective-argument": Case("collective-argument", "v[i] = sub_group_broadcast(v[i], i / 2);"),
+    "absent-lane": Case("undefined-store", "int next = sub_group_shuffle_down(i, 1);\nv[i] = next - i;"),
+    "sub-group-barrier": Case("read-write", f"{TILE}tile[i] = i;\nsub_group_barrier(CLK_LOCAL_MEM_FENCE);\n"
+                              "v[i] = tile[3 - i];", sub_group_size=2),
     "same-value": Case("same-value", "v[0] = 1;"),
     "undefined-branch": Case("undefined-branch", "int best;\nif (i) best = i;\nif (best > 1) v[i] = 1;"),
     "undefined-address": Case("undefined-address", f"{TILE}int at = tile[i];\nv[i] = v[4 + (at & 3)];"),

@@ -22,6 +22,7 @@ def launch(case, **settings):
         local=case.local,
         checks=case.checks,
         build_options=case.build_options,
+        sub_group_size=case.sub_group_size,
         timeout=0.1 if case.kind == "timeout" else None,
         **settings,
     )
@@ -82,7 +83,10 @@ def test_an_index_that_leaves_its_array_and_then_the_buffer_is_one_finding(engin
 def test_each_occurrence_of_a_race_names_its_reader_first(engine):
     source = "kernel void k(global int *v) { int i = get_global_id(0); v[i] = v[(i + 1) % 4]; }"
     (finding,) = run(source, ints(), size=4, local=4, engine=engine).findings
-    seen = {(reader[0], writer[0], element) for reader, writer, element in finding.occurrences}
+    seen = {
+        (reader[0], writer[0], element)
+        for reader, writer, element in (each[:3] for each in finding.occurrences)
+    }
     assert seen == {(0, 1, 1), (1, 2, 2), (2, 3, 3), (3, 0, 0)}
 
 

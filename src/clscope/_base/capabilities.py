@@ -22,6 +22,10 @@ class Extension(NamedTuple):
     revision: tuple[int, int, int] = (1, 0, 0)
 
 
+_SUB_GROUP_EXTENSIONS = (
+    "ballot", "clustered_reduce", "extended_types", "non_uniform_arithmetic", "non_uniform_vote", "rotate",
+    "shuffle", "shuffle_relative",
+)  # fmt: skip
 EXTENSIONS = {
     "cl_khr_icd": Extension(),
     "cl_khr_fp64": Extension(),
@@ -40,6 +44,11 @@ EXTENSIONS = {
     "cl_khr_srgb_image_writes": Extension(needs=(2, 0)),
     "cl_khr_extended_bit_ops": Extension(),
     "cl_khr_integer_dot_product": Extension(revision=(2, 0, 0)),
+    "cl_khr_subgroups": Extension(needs=(2, 0)),
+    **{f"cl_khr_subgroup_{name}": Extension(needs=(2, 0)) for name in _SUB_GROUP_EXTENSIONS},
+    "cl_khr_work_group_uniform_arithmetic": Extension(needs=(2, 0)),
+    "cl_intel_subgroups": Extension(),
+    "cl_intel_required_subgroup_size": Extension(),
     "cl_khr_spir": Extension(),
     "cl_khr_il_program": Extension(),
     "cl_khr_create_command_queue": Extension(has_macro=False),
@@ -80,6 +89,8 @@ FEATURES = (
     "__opencl_c_integer_dot_product_input_4x8bit_packed",
     "__opencl_c_program_scope_global_variables",
     "__opencl_c_read_write_images",
+    "__opencl_c_subgroups",
+    "__opencl_c_work_group_collective_functions",
 )
 
 SPIRV_VERSIONS = ("1.0", "1.1", "1.2", "1.3", "1.4")

@@ -66,6 +66,7 @@ class Settings(NamedTuple):
     llvm_spirv: str | None = None
     dump_spir: bool = False
     device: str = ""  # a preset's name, or a profile's full path or content. Empty unless one was chosen.
+    lockstep: bool = False
     # These override the device's profile, unless they are 0. Read them with `profile_of`.
     sub_group_size: int = 0
     compute_units: int = 0
@@ -247,6 +248,8 @@ TABLE: dict[str, tuple[Setting, ...]] = {
         Setting("device", "device", "the device to be: a preset that `clscope device` lists, or a profile's "
                 ".json file (default: gpu)", "NAME", parse_device),
         Setting("sub-group-size", "sub_group_size", "the work-items in a sub-group", "N", _sub_group_size),
+        Setting("lockstep", "lockstep", "run a sub-group's work-items in step, as a warp's do, which orders "
+                "their accesses"),
         Setting("compute-units", "compute_units", "the number that the device reports",
                 "N", _whole(1, 1 << 20), ("OCLGRIND_COMPUTE_UNITS",)),
         Setting("global-mem-size", "global_mem_size", "global memory, and the largest buffer",

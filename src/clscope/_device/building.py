@@ -12,6 +12,7 @@ from clscope._base.settings import Settings
 from clscope._compiler.frontend import build
 from clscope._compiler.frontend.build import UNNAMED, BuiltProgram, Translator
 from clscope._compiler.frontend.dialect import Dialect
+from clscope._device.launch_builder import sub_group_size_complaint
 from clscope._device.profiles import DeviceProfile, dialect_of, profile_of
 from clscope._device.profiles.support import lacking
 from clscope._device.program import LinkedProgram
@@ -72,6 +73,9 @@ def _hold_to_profile(built: BuiltProgram, profile: DeviceProfile, notice: Callab
             from clscope._device.profiles.spirv import check_module
 
             check_module(unit.code, profile)
+    for signature in built.module.kernels.values():
+        if complaint := sub_group_size_complaint(signature, profile.sub_group_sizes):
+            raise BuildError(f"error: {complaint}")
     most = profile.max_global_variable_size  # 0 on a device that accepts them without listing the feature
     for variable in built.module.variables:
         if 0 < most < variable.size:

@@ -31,6 +31,8 @@ CHECK_OF_KIND = {
     "barrier-iteration": "divergence",  # other: one at the same place, in another iteration of a loop
     "barrier-flags": "divergence",  # other: one at the same place; values: this item's flags, the other's
     "barrier-missed": "divergence",  # other: one that has ended (no site); values: how many arrived
+    "collective-missed": "divergence",  # other: one of the sub-group that has not come; values: how many have
+    "collective-argument": "divergence",  # other: one at the same place; values: this item's key, the other's
     "copy-mismatch": "divergence",  # other: the work-item that began the copy differently
     "copy-missed": "divergence",  # values: how many work-items took part in the copy
     "wait-mismatch": "divergence",  # other: one that waits for different events
@@ -43,7 +45,8 @@ CHECK_OF_KIND = {
     "atomic-scope": "races",  # two atomics, of which one has a scope that leaves out the other's work-item
     "image-fence": "races",  # a work-item reads a pixel that it has written; values: the image, as a pointer
     "same-value": "uniform-writes",
-    # For these, other is the read that the value came from, if known: a load or a move with a Slot
+    # For these, other is the read that the value came from, if known: a load, a move with a Slot,
+    # or a collective that named an absent lane
     "undefined-branch": "uninit",
     "undefined-address": "uninit",
     "undefined-store": "uninit",

@@ -48,7 +48,7 @@ class LaunchBuilder:
     @property
     def sub_group_size(self) -> int:
         """The work-items in each of this kernel's sub-groups."""
-        return self.limits.sub_group_size
+        return self.signature.required_sub_group_size or self.limits.sub_group_size
 
     def choose_range(
         self, global_size: Sequence[int], local_size: Sequence[int] = (), offset: Sequence[int] = ()
@@ -70,6 +70,8 @@ class LaunchBuilder:
         """
         name = self.signature.name
         _check_parameters(self.signature, self.limits)
+        if complaint := sub_group_size_complaint(self.signature, self.limits.sub_group_sizes):
+            raise LaunchRefused(complaint)
         local_bytes = self.program.local_bytes(name)
         for index, (parameter, argument) in enumerate(zip(self.signature.parameters, arguments, strict=True)):
             if isinstance(argument, LocalMemory):
@@ -80,7 +82,8 @@ class LaunchBuilder:
                 raise LaunchRefused(f"argument {index} (`{parameter.name}`) of `{name}` needs {excess}")
         if excess := _excess(Space.LOCAL, local_bytes, self.limits):
             raise LaunchRefused(f"`{name}` needs {excess}")
-        program, slots = self.program, list[Argument](other_svm)
+        program = self.program.in_lockstep if self.limits.lockstep else self.program
+        slots = list[Argument](other_svm)
         if slots:  # a kernel is compiled again for each number of slots, so that number grows in large steps
             program = program.with_svm_slots(next(count for count in _SLOT_COUNTS if count >= len(slots)))
             slots += [None] * (program.svm_slots - len(slots))
@@ -108,6 +111,16 @@ def check_argument_size(parameter: Parameter, size: int, limits: DeviceLimits) -
         raise LaunchRefused("its size must be at least 1 byte", Status.INVALID_ARG_SIZE)
     if excess := _excess(parameter.space, size, limits):
         raise LaunchRefused(f"it needs {excess}")
+
+
+def sub_group_size_complaint(signature: Signature, offered: Sequence[int]) -> str | None:
+    """Describe a sub-group size that a kernel requires and the device does not have."""
+    size = signature.required_sub_group_size
+    if size is None or size in offered:
+        return None
+    return (
+        f"`{signature.name}` requires sub-groups of {size}, and the device has {', '.join(map(str, offered))}"
+    )
 
 
 def _check_parameters(signature: Signature, limits: DeviceLimits) -> None:

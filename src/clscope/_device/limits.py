@@ -19,6 +19,7 @@ class DeviceLimits(NamedTuple):
     local_memory: int  # for each group
     sub_group_size: int
     sub_group_sizes: tuple[int, ...]  # those that a kernel may require
+    lockstep: bool  # whether the work-items of a sub-group run in step
     argument_bytes: int  # of all of a kernel's arguments together
     argument_counts: tuple[tuple[str, int], ...]  # the most arguments of each kind that has a limit
     has_non_uniform_groups: bool
@@ -38,6 +39,7 @@ def limits_of(settings: Settings) -> DeviceLimits:
         local_memory=profile.local_mem_size,
         sub_group_size=profile.sub_group_size,
         sub_group_sizes=profile.sub_group_sizes,
+        lockstep=settings.lockstep,
         has_non_uniform_groups=support_of(profile).has_non_uniform_groups,
         argument_bytes=profile.max_parameter_size,
         argument_counts=(

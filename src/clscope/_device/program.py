@@ -18,12 +18,13 @@ class LinkedProgram:
     """A linked module. Equal digests mean equal modules, so the digest keys the caches and the findings.
 
     Its kernels take `svm_slots` more buffers than they declare: the SVM that stored pointers may lead to.
+    With `lockstep`, they keep the work-items of each sub-group in step.
     """
 
     svm_slots = 0
 
-    def __init__(self, module: Module, digest: str) -> None:
-        self.module, self.digest = module, digest
+    def __init__(self, module: Module, digest: str, *, lockstep: bool = False) -> None:
+        self.module, self.digest, self.lockstep = module, digest, lockstep
         self._flat: dict[tuple[str, bool], Kernel] = {}
         self._measures: dict[tuple[str, str], int] = {}
         self._with_slots: dict[int, LinkedProgram] = {}
@@ -40,8 +41,13 @@ class LinkedProgram:
                 prepare,  # a launch whose code is cached never needs this
             )
 
-            self._flat[name, debug] = prepare(self.module, name, debug=debug)
+            self._flat[name, debug] = prepare(self.module, name, debug=debug, lockstep=self.lockstep)
         return self._flat[name, debug]
+
+    @cached_property
+    def in_lockstep(self) -> LinkedProgram:
+        """The same program, for launches in lockstep."""
+        return LinkedProgram(self.module, self.digest, lockstep=True)
 
     def with_svm_slots(self, count: int) -> LinkedProgram:
         """Return the same program, for launches that are given this many more buffers."""
@@ -88,7 +94,7 @@ class LinkedProgram:
     def _measured(self, fact: str, name: str, measure: Callable[[], int]) -> int:
         """Return a fact about a kernel. It is kept on disk, so that a cached launch reads no code for it."""
         if (fact, name) not in self._measures:
-            key = f"{self.digest} {name}"
+            key = f"{self.digest} {name} {self.lockstep}"
             if not (stored := disk_cache.load(fact, key)):
                 disk_cache.store(fact, key, stored := b"%d" % measure())
             self._measures[fact, name] = int(stored)
@@ -103,7 +109,7 @@ class _ProgramWithSlots(LinkedProgram):
     """A program whose kernels have more arguments. No instruction names them, so the code is the same."""
 
     def __init__(self, program: LinkedProgram, count: int) -> None:
-        super().__init__(program.module, program.digest)
+        super().__init__(program.module, program.digest, lockstep=program.lockstep)
         self._program, self.svm_slots = program, count
 
     def kernel(self, name: str, *, debug: bool = False) -> Kernel:

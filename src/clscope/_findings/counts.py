@@ -7,12 +7,12 @@ from collections.abc import Mapping
 
 from clscope._device.launch import Launch
 from clscope._findings.profile import Profile
-from clscope._ir.code import Atomic, Call, Instruction, Libm, Load, Store
+from clscope._ir.code import Atomic, Call, Collective, Instruction, Libm, Load, Store
 from clscope._ir.dependence import sites_for_checks
 from clscope._ir.module import Kernel
 
 # These exist only in clscope's IR, and a real device would run nothing for them.
-_NOT_COUNTED = frozenset({"move", "jump", "begin", "end", "subscript"})
+_NOT_COUNTED = frozenset({"move", "jump", "begin", "end", "subscript", "receive"})
 
 
 def make_profile(launch: Launch, kernel: Kernel, counts: Mapping[int, int]) -> Profile:
@@ -39,6 +39,8 @@ def _describe(instruction: Instruction) -> tuple[str, int]:
         case Atomic():
             update = instruction.detail
             return f"atomic {update.operation} {update.space}", instruction.results[0].type.size
+        case Collective() if instruction.detail.name:
+            return f"call {instruction.detail.name}()", 0
         case Call() | Libm():
             return f"call {instruction.detail}()", 0
     return instruction.op, 0

@@ -26,6 +26,7 @@ from clscope._ir.details import (
     Stride,
     WorkItemQuery,
 )
+from clscope._ir.meetings import Meeting
 from clscope._ir.memory_orders import FenceOrder
 from clscope._ir.types import Position
 from clscope._ir.values import Operand, Register
@@ -222,6 +223,26 @@ class Barrier(InstructionBase[FenceOrder]):
     op: Final[Literal["barrier"]] = "barrier"
 
 
+class Collective(InstructionBase[Meeting]):
+    """`collective(I64 key, *values)`: the work-item waits for its group or its sub-group, with these to give.
+
+    The values are integers of one type.
+    """
+
+    __slots__ = ()
+    op: Final[Literal["collective"]] = "collective"
+
+
+class Receive(InstructionBase[None]):
+    """`values = receive(*sources)` gives what the `collective` just before it has left for this work-item.
+
+    Its arguments only tell analyses what the values can depend on.
+    """
+
+    __slots__ = ()
+    op: Final[Literal["receive"]] = "receive"
+
+
 class Fence(InstructionBase[FenceOrder]):
     """`fence(I32 flags)`"""
 
@@ -336,7 +357,7 @@ class Unreachable(Terminator):
 Instruction = (
     Compute | Libm | Move | Offset | SpaceOf | Query
     | Load | Store | Copy | Fill | Atomic | Begin | End | Subscript | FaultIf
-    | Barrier | Fence | AsyncCopy | Wait
+    | Barrier | Collective | Receive | Fence | AsyncCopy | Wait
     | ImageInfo | LoadTexel | StoreTexel
     | Call | Builtin | Printf
     | Jump | Branch | Switch | Return | Unreachable

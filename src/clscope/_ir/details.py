@@ -11,10 +11,11 @@ from clscope._ir.values import Variable
 WorkItemQuery = Literal[
     "work_dim", "global_size", "global_id", "global_offset",
     "local_size", "local_id", "num_groups", "group_id", "enqueued_local_size",
+    "max_sub_group_size", "sub_group_id", "sub_group_local_id",
 ]  # fmt: skip
 # `depth` is a 3-D image's depth or an array's length, and otherwise 1, as is a 1-D image's height.
 # `order` and `data_type` are the API's numbers (CL_RGBA, CL_FLOAT).
-ImageField = Literal["width", "height", "depth", "order", "data_type"]
+ImageField = Literal["width", "height", "depth", "order", "data_type", "pixel_size"]
 # The operations on floats take and give their bits. fmin and fmax pass over a NaN, and put -0 below +0.
 FloatAtomicOperation = Literal["fadd", "fsub", "fmin", "fmax"]
 AtomicOperation = Literal[

@@ -55,6 +55,7 @@ class Signature(NamedTuple):
     parameters: tuple[Parameter, ...]
     required_group_size: tuple[int, int, int] | None = None
     attributes: str = ""  # as CL_KERNEL_ATTRIBUTES spells them
+    required_sub_group_size: int | None = None
 
 
 class ProgramVariable(NamedTuple):
@@ -129,7 +130,11 @@ class Kernel(NamedTuple):
         """
         parameters = self.signature.parameters
         images = {number for number, each in enumerate(parameters, 1) if each.kind == "image"}
-        flags = (each.args[0] for each in self.instructions() if each.op == "barrier")
+        flags = (
+            each.args[0]
+            for each in self.instructions()
+            if each.op == "barrier" or (each.op == "collective" and each.detail.name == "sub_group_barrier")
+        )
         if images and (
             any(each.access == "read_write" for each in parameters)
             or any(isinstance(each, Constant) and each.bits & IMAGE_FENCE for each in flags)

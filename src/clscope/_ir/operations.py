@@ -39,9 +39,9 @@ class Properties(NamedTuple):
     accesses: tuple[Addressing, ...] = ()
     # Whether memory can read differently after it. Before calls are flattened, that includes a call.
     changes_memory: bool = False
-    # Whether all of a group must run it together.
+    # Whether the work-items of a group, or of a sub-group, run it together.
     is_collective: bool = False
-    # Whether the work-item waits there for its group, or may let others run, as it `polls` memory.
+    # Whether the work-item waits there for those others, or may let others run, as it `polls` memory.
     pauses: Literal["never", "for_group", "if_polling"] = "never"
     ends_block: bool = False
     # The check that needs to see it even if nothing uses its results.
@@ -79,6 +79,8 @@ OPERATIONS: dict[str, Properties] = {
     "subscript": Properties(False, "engine", judged_by="type"),
     "fault_if": Properties(False, "engine"),  # its detail names the check that judges it
     "barrier": Properties(True, "engine", is_collective=True, pauses="for_group"),
+    "collective": Properties(True, "engine", is_collective=True, pauses="for_group"),
+    "receive": _PURE,
     "fence": Properties(True, "engine"),
     "async_copy": Properties(
         True, "engine", (_read(1, 2, 4), _write(0, 2, 3)), changes_memory=True, is_collective=True
@@ -182,7 +184,7 @@ def _reaches(instruction: Instruction) -> list[tuple[Space, int | None, tuple[in
         case (
             code.Compute() | code.Libm() | code.Move() | code.Offset() | code.Query() | code.ImageInfo()
             | code.Begin() | code.End() | code.Subscript() | code.Barrier() | code.Fence()
-            | code.FaultIf()
+            | code.FaultIf() | code.Collective() | code.Receive()
             | code.Call() | code.Builtin() | code.Printf() | code.SpaceOf() | code.Terminator()
         ):  # fmt: skip
             return []

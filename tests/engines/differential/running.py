@@ -40,14 +40,14 @@ class Verdict(NamedTuple):
 class Trial:
     """One kernel under one set of checks. With `tallies`, instructions and touched bytes are counted too."""
 
-    def __init__(self, case, checks, tallies=False):
+    def __init__(self, case, checks, tallies=False, lockstep=False):
         built = build_source(case.source, case.options)
-        self.case, self.program = case, LinkedProgram(built.module, built.digest)
+        self.case, self.program = case, LinkedProgram(built.module, built.digest, lockstep=lockstep)
         self.options = EngineOptions(frozenset(checks), count_instructions=tallies)
         self.lines = [instruction.at.line for instruction in self.program.kernel("run").instructions()]
         self.races_by_byte = defaultdict(set)
         self.kinds = set()
-        self.seed, self.sub_group_size = 0, 2
+        self.seed, self.sub_group_size = 0, built.module.kernels["run"].required_sub_group_size or 2
 
     def interpreted(self):
         """Also note each raced byte's races, and the kinds of fault that excuse a race's being missed."""

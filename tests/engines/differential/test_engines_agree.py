@@ -106,11 +106,17 @@ def test_launches_with_short_groups_get_the_same_verdict_from_both_engines(seed)
     check_same_verdict(random, lambda random: kernels.with_short_groups(random, kernels.faulty(random)))
 
 
-def check_same_verdict(random, draw):
+@seeds(6)
+def test_launches_in_lockstep_get_the_same_verdict_from_both_engines(seed):
+    random = Random(f"lockstep {seed}")
+    check_same_verdict(random, lambda random: kernels.in_opencl_3(kernels.faulty(random)), lockstep=True)
+
+
+def check_same_verdict(random, draw, lockstep=False):
     checks, optimised, tallies = random.choice(CHECK_SETS), now_and_then(random), now_and_then(random)
 
     def check(case):
-        trial = Trial(case, checks, tallies)
+        trial = Trial(case, checks, tallies, lockstep)
         defined, compiled = trial.interpreted(), trial.compiled(optimised)
         assert compiled.buffers == defined.buffers
         assert compiled.faults == defined.faults

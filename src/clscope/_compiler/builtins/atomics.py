@@ -51,7 +51,7 @@ _LEGACY_UPDATES: dict[str, tuple[AtomicOperation, ...]] = {
 _Choice = TypeVar("_Choice")
 
 
-def _choosing(
+def choosing(
     key: Lane | None,
     choices: Mapping[int, _Choice],
     expand: Callable[[_Choice], Sequence[Lane]],
@@ -96,12 +96,12 @@ def _ordered(
         return _emit(call, operands, AtomicUpdate(call.space(0), operation, order, scope, failure))
 
     def with_orders(order: MemoryOrder, failure: MemoryOrder) -> Sequence[Lane]:
-        return _choosing(scope_key, SCOPES, partial(with_all, order, failure), zero)
+        return choosing(scope_key, SCOPES, partial(with_all, order, failure), zero)
 
     def with_order(order: MemoryOrder) -> Sequence[Lane]:
-        return _choosing(failure_key, _FAILURE_ORDERS, partial(with_orders, order), zero)
+        return choosing(failure_key, _FAILURE_ORDERS, partial(with_orders, order), zero)
 
-    return _choosing(order_key, _ORDERS, with_order, zero)[0]
+    return choosing(order_key, _ORDERS, with_order, zero)[0]
 
 
 def _legacy(operations: Sequence[AtomicOperation], call: BuiltinCall) -> Sequence[Lane]:
@@ -165,16 +165,14 @@ def _fence(call: BuiltinCall) -> Sequence[Lane]:
     def with_both(order: MemoryOrder, scope: MemoryScope) -> Sequence[Lane]:
         return call.code.emit(Fence, (), [flags], FenceOrder(order, scope))
 
-    return _choosing(
-        order_key, _ORDERS, lambda order: _choosing(scope_key, SCOPES, partial(with_both, order))
-    )
+    return choosing(order_key, _ORDERS, lambda order: choosing(scope_key, SCOPES, partial(with_both, order)))
 
 
 def _barrier(call: BuiltinCall) -> Sequence[Lane]:
     flags, *scope_key = call.scalars()
     if not scope_key:
         return call.code.emit(Barrier, (), [flags], LEGACY_FENCE)
-    return _choosing(
+    return choosing(
         scope_key[0], SCOPES, lambda scope: call.code.emit(Barrier, (), [flags], FenceOrder(scope=scope))
     )
 

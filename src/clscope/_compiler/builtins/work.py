@@ -14,6 +14,11 @@ from clscope._ir.details import AsyncElements, WorkItemQuery
 from clscope._ir.types import I32, I64, Space
 
 
+def ask(call: BuiltinCall, query: WorkItemQuery, dimension: int = 0) -> Lane:
+    """Return one of the work-item's ids or sizes, as an I64."""
+    return call.code.emit(Query, [I64], [call.code.constant(I32, dimension)], query)[0]
+
+
 def _query(query: WorkItemQuery, call: BuiltinCall) -> Sequence[Lane]:
     (answer,) = call.code.emit(Query, [I64], call.scalars() or [call.code.constant(I32, 0)], query)
     return [answer.to(call.result_type)]

@@ -21,8 +21,11 @@ from clscope._compiler.frontend.languages import dialect_arguments, language_of
 from clscope._compiler.frontend.options import CompileOptions
 from clscope._compiler.frontend.units import UNNAMED
 
-PRELUDE = os.path.join(os.path.dirname(__file__), "prelude.h")
-PRELUDE_2 = os.path.join(os.path.dirname(__file__), "prelude_2.h")  # follows it, from OpenCL C 2.0 on
+# The headers that every program begins with. The second is left out before OpenCL C 2.0.
+PRELUDES = tuple(
+    os.path.join(os.path.dirname(__file__), name)
+    for name in ("prelude.h", "prelude_2.h", "prelude_collectives.h")
+)
 EXTENSIONS = (
     "cl_khr_fp64", "cl_khr_fp16", "cl_khr_3d_image_writes", "cl_khr_byte_addressable_store",
     "cl_khr_global_int32_base_atomics", "cl_khr_global_int32_extended_atomics",
@@ -40,7 +43,7 @@ _LANGUAGE = (
     "-fdeclare-opencl-builtins",
     "-nostdsysteminc", "-nobuiltininc", "-fbracket-depth", str(limits.BRACKET_DEPTH), "-ferror-limit", "20",
     "-Wno-error=implicit-int", "-Wno-error=int-conversion", "-Wno-error=incompatible-pointer-types",
-    "-Wno-unknown-warning-option", "-Wno-unsafe-buffer-usage", "-H", "-include", PRELUDE,
+    "-Wno-unknown-warning-option", "-Wno-unsafe-buffer-usage", "-H",
 )  # fmt: skip
 _INCLUDED = re.compile(r"^\.+ (.*)\n", re.MULTILINE)
 
@@ -87,10 +90,11 @@ def run_clang(
         )
     folders = [f"-I{folder}" for folder in search_path(name, options)]
     folders += (f"-include{header}" for header in options.forced)
-    later = ("-include", PRELUDE_2) if language_of(options.arguments).version >= 200 else ()
+    is_later = language_of(options.arguments).version >= 200
+    preludes = [word for path in PRELUDES if is_later or path != PRELUDES[1] for word in ("-include", path)]
     dialect = dialect_arguments(options.arguments, options.dialect)
     with _embedded_header_arguments(headers or {}) as embedded:
-        arguments = ["-cc1", "-triple", triple, *_LANGUAGE, *later, *embedded, *folders, *dialect, *action]
+        arguments = ["-cc1", "-triple", triple, *_LANGUAGE, *preludes, *embedded, *folders, *dialect, *action]
         status, data, errors = run_tool(
             [*(command or bundled()), *arguments, "-o", "-", "-"], source, read_output=read_output
         )

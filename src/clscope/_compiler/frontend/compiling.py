@@ -107,8 +107,7 @@ def _compile(
     from clscope._compiler.frontend.clang import (
         DEBUG_INFO,
         EMBEDDED,
-        PRELUDE,
-        PRELUDE_2,
+        PRELUDES,
         UNOPTIMISED,
         run_clang,
         search_path,
@@ -149,7 +148,7 @@ def _compile(
         text = restore_samplers(output.data, lambda more: compile_again(*to_text, appended=more))
         text = restore_alignment(text, lambda: compile_again(*UNOPTIMISED, *DUMP_RECORDS))
         output = output._replace(data=text.replace(EMBEDDED.encode(), b""))
-    on_disk = [path for path in output.included if not path.startswith((PRELUDE, PRELUDE_2, EMBEDDED))]
+    on_disk = [path for path in output.included if not path.startswith((*PRELUDES, EMBEDDED))]
     files = {name: source, **{path: _read(path) or b"" for path in on_disk}, **headers}
     divisions: tuple[tuple[str, int], ...] = ()
     if tools or (tools is None and has_folded_division(output.data)):  # with no tools, SPIR-V has no lines

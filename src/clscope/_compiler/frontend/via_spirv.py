@@ -29,7 +29,8 @@ _OLDEST = 14  # the first clang that can declare every builtin by itself
 _KEEP_NO_WRAP = "--spirv-ext=+SPV_KHR_no_integer_wrap_decoration"
 _EXTENSIONS = (
     "+SPV_EXT_shader_atomic_float_add,+SPV_EXT_shader_atomic_float_min_max,"
-    "+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product"
+    "+SPV_KHR_bit_instructions,+SPV_KHR_integer_dot_product,+SPV_INTEL_subgroups,"
+    "+SPV_KHR_subgroup_rotate,+SPV_KHR_uniform_group_instructions"
 )
 _VERSIONS = ("", *(f"-{major}" for major in range(30, _OLDEST - 1, -1)))
 _VERSION = re.compile(rb"(?:clang|LLVM) version (\d+)")

@@ -64,7 +64,7 @@ class _InlinedFunction:
 class Flattener:
     """Writes a kernel and all that it calls as one body.
 
-    `functions` holds those, callees first, except the pure helpers.
+    `functions` holds those, callees first, except the pure helpers. The `collective` ones are always inlined.
     """
 
     def __init__(

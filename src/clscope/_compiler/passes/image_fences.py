@@ -35,7 +35,8 @@ def check_image_fences(blocks: Sequence[Block], images: Sequence[Variable]) -> S
         for instruction in block:
             builder.at, op = instruction.at, instruction.op
             args = [Lane(writer, arg) for arg in instruction.args]
-            if op in ("fence", "barrier"):
+            is_meeting = instruction.op == "collective" and instruction.detail.form == "barrier"
+            if op in ("fence", "barrier") or is_meeting:
                 for x, _, _ in latest.values():
                     x.assign(choose(args[0].has(IMAGE_FENCE), _NOWHERE, x))
             elif op in ("load_texel", "store_texel") and (origin := origins.get(instruction.args[0])):

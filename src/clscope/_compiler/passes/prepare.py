@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from clscope._base.collector import collector_paused
 from clscope._compiler.builtins.expand import check_cast, expand
+from clscope._compiler.passes.convergence import keep_in_lockstep, rank_meetings
 from clscope._compiler.passes.deciding import mark_deciding
 from clscope._compiler.passes.flatten import Flattener
 from clscope._compiler.passes.forward import forward_moves
@@ -27,7 +28,7 @@ _ARGUMENT_ALIGNMENT = 128
 
 
 @collector_paused()
-def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
+def prepare(module: Module, name: str, *, debug: bool = False, lockstep: bool = False) -> Kernel:
     """Return one kernel of a linked module in flat form."""
     helpers: dict[str, Function] = {}
     functions: dict[str, Function] = {}
@@ -50,7 +51,7 @@ def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
         arguments += _fetch(builder, parameter, variable, entry, len(arguments))
     if name in collective:
         arguments.append(Constant(I64, 0))
-    Flattener(builder, functions, collective).run(name, arguments)
+    Flattener(builder, functions, functions if lockstep else collective).run(name, arguments)
     read_write = [v for v, p in zip(variables, signature.parameters, strict=True) if p.access == "read_write"]
     blocks = mark_deciding(check_punning(check_image_fences(builder.finish(), read_write)))
     if module.variables:
@@ -58,6 +59,7 @@ def prepare(module: Module, name: str, *, debug: bool = False) -> Kernel:
         variables, blocks = variables + owned, _naming(owned, blocks)
     blocks = resolve_generic_accesses(blocks)
     blocks = settle_synchronisation(blocks)
+    blocks = rank_meetings(keep_in_lockstep(blocks) if lockstep else blocks)
     return Kernel(signature, blocks, _objects(variables, blocks), helpers)
 
 

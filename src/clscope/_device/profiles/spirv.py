@@ -42,6 +42,8 @@ _OPTIONAL = {
     "GroupNonUniformRotateKHR": _Optional("cl_khr_subgroup_rotate", "SPV_KHR_subgroup_rotate"),
     **dict.fromkeys(("SubgroupShuffleINTEL", "SubgroupBufferBlockIOINTEL", "SubgroupImageBlockIOINTEL"),
                     _Optional("cl_intel_subgroups", "SPV_INTEL_subgroups")),
+    "GroupUniformArithmeticKHR": _Optional("cl_khr_work_group_uniform_arithmetic",
+                                           "SPV_KHR_uniform_group_instructions"),
     "BitInstructions": _Optional("cl_khr_extended_bit_ops", "SPV_KHR_bit_instructions"),
     **dict.fromkeys(("DotProduct", "DotProductInputAll", "DotProductInput4x8Bit",
                      "DotProductInput4x8BitPacked"),

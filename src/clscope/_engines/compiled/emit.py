@@ -66,6 +66,8 @@ def emit(
         yields=context.flow.yields,
         ordering=context.ordering,
         has_copies=any(instruction.op == "async_copy" for instruction in kernel.instructions()),
+        exchange=writer.pauses.exchanges.distance if writer.pauses.exchanges.frame_bytes else None,
+        orders_sub_groups=bool(races and races.orders_sub_groups),
         watches=races.sharing.watches if races else {},
         hands_off=races.sharing.handed_spaces if races else 0,
         objects_by_site=races.sharing.objects_by_site if races else {},

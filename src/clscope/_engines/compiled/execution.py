@@ -64,6 +64,8 @@ class Execution:
         plan.sub_group_size = launch.sub_group_size
         plan.yields = layout.yields
         plan.has_copies = layout.has_copies
+        plan.has_collectives, plan.exchange = layout.exchange is not None, layout.exchange or 0
+        plan.orders_sub_groups = layout.orders_sub_groups
         plan.frame_size = layout.frame_size
         plan.tracks_definedness = "uninit" in variant.checks
         if layout.watches:

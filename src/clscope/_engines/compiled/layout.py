@@ -47,6 +47,8 @@ class KernelLayout(NamedTuple):
     yields: bool  # whether a work-item can pause, and so needs a frame of its own
     ordering: Ordering
     has_copies: bool
+    exchange: int | None  # the distance into a frame of what a work-item brings to a collective
+    orders_sub_groups: bool  # whether the race check must follow barriers of sub-groups
     watches: Mapping[int, RaceWatch]  # by object number; aliases have equal ones
     hands_off: int  # the fence flags of the spaces in which atomics can order one work-item after another
     objects_by_site: Mapping[int, int]  # for accesses to aliased buffers, to name the other party of a race

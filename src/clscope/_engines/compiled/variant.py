@@ -21,6 +21,7 @@ class Variant(NamedTuple):
     has_addresses: bool = False  # whether some object has an address, so that stored pointers are translated
     leading: tuple[int, ...] = ()  # the arguments that point into their buffer, and not to its start
     svm_slots: int = 0  # the last arguments, of which `objects` and `aliases` say nothing
+    lockstep: bool = False  # whether the kernel is in its form for lockstep
     ranges: Ranges = NOTHING_KNOWN  # only optimised code has any; they do not change its layout
 
 
@@ -62,4 +63,5 @@ def variant_for(launch: Launch, options: EngineOptions) -> Variant:
         has_addresses=has_addresses,
         leading=tuple(leading),
         svm_slots=slots,
+        lockstep=launch.program.lockstep,
     )

@@ -11,6 +11,7 @@ from clscope._engines.compiled.runtime import library, race_structs, structs
 
 _VIEW_BYTES = 2 * ctypes.sizeof(race_structs.HandOffView)  # one view for each space that a fence can name
 _ORIGIN_BYTES = 8
+_EPOCH_BYTES = 3 * 8  # for one sub-group, which may be a single work-item
 _KNOWN_SKEW = 1088  # 17 cache lines, which keeps a byte and its known bits out of each other's cache set
 _LEAST_MAPPING = 1 << 20  # untouched pages cost nothing, and a roomy mapping serves later launches too
 _KEPT_BETWEEN_LAUNCHES = 64 << 20
@@ -54,6 +55,7 @@ class PooledWorker:
             self._provide("cells", needs.cells)
             self._provide("items", ctypes.sizeof(structs.ItemState) * needs.items)
             self._provide("views", _VIEW_BYTES * needs.items)
+            self._provide("sub_group_epochs", _EPOCH_BYTES * (needs.items + 1))
             self._provide("counts", 8 * needs.counters)
             self._needs = needs
         if needs.counters:

@@ -7,7 +7,7 @@ from functools import partial
 from typing import assert_never
 
 from clscope._device.addresses import AddressMap
-from clscope._device.launch import Image, Launch, Printed
+from clscope._device.launch import Image, Launch, Printed, flatten
 from clscope._engines.interpreter.arithmetic import signed, split_pointer
 from clscope._engines.interpreter.atomics import value_after
 from clscope._engines.interpreter.memory import Transfer, zeroed
@@ -19,6 +19,7 @@ from clscope._ir.code import (
     Begin,
     Builtin,
     Call,
+    Collective,
     Compute,
     Copy,
     End,
@@ -34,6 +35,7 @@ from clscope._ir.code import (
     Offset,
     Printf,
     Query,
+    Receive,
     SpaceOf,
     Store,
     StoreTexel,
@@ -86,6 +88,7 @@ class Effects:
 
     def __init__(self, kernel: Kernel, launch: Launch) -> None:
         self._kernel, self._range = kernel, launch.range
+        self._sub_group_size = launch.sub_group_size
         self.addresses = AddressMap(launch)
         self.printed: list[Printed] = []
 
@@ -114,8 +117,10 @@ class Effects:
                 return partial(self._atomic, instruction.detail)
             case AsyncCopy():
                 return partial(self._async_copy, instruction.detail)
-            case Barrier():
-                return self._barrier
+            case Barrier() | Collective():
+                return self._arrive
+            case Receive():
+                return self._receive
             case Wait():
                 return self._wait
             case ImageInfo():
@@ -147,8 +152,15 @@ class Effects:
             "enqueued_local_size": self._range.local_size,
             "num_groups": self._range.groups,
         }
-        if query == "work_dim":
-            step.results = [self._range.dimensions]
+        sub_group, lane = divmod(flatten(item.local_id, item.group.size), self._sub_group_size)
+        without_dimension = {
+            "work_dim": self._range.dimensions,
+            "max_sub_group_size": self._sub_group_size,
+            "sub_group_id": sub_group,
+            "sub_group_local_id": lane,
+        }
+        if query in without_dimension:
+            step.results = [without_dimension[query]]
         elif dimension < 3:
             step.results = [answers[query][dimension]]
         else:
@@ -234,8 +246,11 @@ class Effects:
         copy.issues[step.item] = step
         step.results = [copy.event]
 
-    def _barrier(self, step: ItemStep) -> None:
+    def _arrive(self, step: ItemStep) -> None:
         step.item.waiting = step
+
+    def _receive(self, step: ItemStep) -> None:
+        step.results = step.item.received
 
     def _wait(self, step: ItemStep) -> None:
         count, pointer = step.args[:2]

@@ -7,12 +7,20 @@ from functools import partial
 from math import prod
 
 from clscope._device.faults import Party
-from clscope._device.launch import MOST_SWITCHES, Control, Launch, Switch, unflatten
+from clscope._device.launch import MOST_SWITCHES, Control, Launch, Switch, flatten, unflatten
 from clscope._device.schedule import schedule_for
+from clscope._engines.interpreter import meetings
 from clscope._engines.interpreter.decode import DecodedBody, DecodedOperation
 from clscope._engines.interpreter.effects import Effects
 from clscope._engines.interpreter.memory import addresses_of, group_regions, launch_regions
-from clscope._engines.interpreter.state import GroupCopy, ItemStep, Observer, RunningGroup, RunningItem
+from clscope._engines.interpreter.state import (
+    Gathering,
+    GroupCopy,
+    ItemStep,
+    Observer,
+    RunningGroup,
+    RunningItem,
+)
 from clscope._engines.interpreter.turns import Turns
 from clscope._ir.code import Instruction, targets_of
 from clscope._ir.module import Kernel
@@ -52,7 +60,8 @@ class Machine:
             for item in items:
                 if item.is_ready:
                     self._run_item(item)
-            self._end_turn(group)
+            if not self._meet_in_sub_groups(group, items):
+                self._end_turn(group)
             if turns.running and self._control.stop.value:
                 running = sorted(turns.running, key=lambda group: group.number)
                 return tuple(self._where(item) for group in running for item in group.items if not item.ended)
@@ -74,6 +83,26 @@ class Machine:
                 observer.item_began(item)
         return group
 
+    def _meet_in_sub_groups(self, group: RunningGroup, items: Sequence[RunningItem]) -> bool:
+        """Hold the meetings that are due in these work-items' sub-groups. Say if they alone can now go on."""
+        if "collective" not in self._callbacks:
+            return False
+        size, can_others_run, has_met = self._launch.sub_group_size, False, False
+        for first in sorted({flatten(item.local_id, group.size) // size * size for item in items}):
+            members = group.items[first : first + size]
+            can_others_run |= any(item.is_ready for item in members)
+            if gathering := meetings.sub_group_gathering(members):
+                self._hold(gathering)
+                has_met = True
+        return has_met and not can_others_run
+
+    def _hold(self, gathering: Gathering) -> None:
+        meetings.deliver(gathering)
+        for observer in self._observers:
+            observer.gathered(gathering)
+        for step in gathering.arrivals.values():
+            step.item.waiting = None
+
     def _end_turn(self, group: RunningGroup) -> None:
         """Let a group pass its barrier, or end it, if none of its work-items can run."""
         if any(item.is_ready for item in group.items):
@@ -88,13 +117,15 @@ class Machine:
             self.turns.group_ended()
 
     def _release(self, group: RunningGroup, arrivals: Sequence[ItemStep]) -> None:
-        """Let the work-items that have arrived at a barrier or a wait go on."""
+        """Let the work-items that have arrived at a barrier, a wait or a collective go on."""
         for observer in self._observers:
             observer.met(group, arrivals)
         if waits := [step for step in arrivals if step.operation.instruction.op == "wait"]:
             events = waits[0].events
             awaited = [copy for copy in group.copies if events is None or copy.event in events]
             self._end_copies(group, awaited, waited=True)
+        for gathering in list(meetings.group_gatherings(group.items)):
+            self._hold(gathering)
         for step in arrivals:
             step.item.waiting = None
 

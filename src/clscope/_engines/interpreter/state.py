@@ -11,6 +11,8 @@ from clscope._device.schedule import FIRST_ATOMIC_COST
 from clscope._engines.interpreter.decode import DecodedOperation
 from clscope._engines.interpreter.memory import ObjectRegion, Transfer
 from clscope._ir.details import AsyncElements
+from clscope._ir.meetings import Meeting
+from clscope._ir.types import Type
 
 
 @dataclass(eq=False, slots=True)
@@ -44,7 +46,8 @@ class RunningItem:
     registers: list[int]
     block: int = 0
     index: int = 0  # of its next instruction, within the block
-    waiting: ItemStep | None = None  # the barrier or wait that it has reached
+    waiting: ItemStep | None = None  # the barrier, wait or collective that it has reached
+    received: list[int] = field(default_factory=list)  # at its latest collective
     ended: bool = False
     last_poll: tuple[int, int] | None = None  # the pointer and the result of its last atomic or volatile load
     spent: int = 0  # of its allowance
@@ -98,6 +101,23 @@ class GroupCopy:
             destination.store(source.load())
 
 
+@dataclass(eq=False, slots=True)
+class Gathering:
+    """One collective, among the `members` of a group or a sub-group. `arrivals` are by place in that."""
+
+    meeting: Meeting
+    members: Sequence[RunningItem]
+    arrivals: dict[int, ItemStep]
+
+    @property
+    def first(self) -> ItemStep:
+        return next(iter(self.arrivals.values()))
+
+    def value_places(self) -> list[tuple[int, Type]]:
+        """Return where each value that is exchanged lies among the arguments, and its type."""
+        return list(enumerate((each.type for each in self.first.operation.instruction.args[1:-1]), 1))
+
+
 class Observer:
     """The base of checks and recorders, which follow one launch. Each method is called after its event."""
 
@@ -112,10 +132,13 @@ class Observer:
     def copy_began(self, copy: GroupCopy) -> None: ...
 
     def met(self, group: RunningGroup, arrivals: Sequence[ItemStep]) -> None:
-        """A group has met: each work-item has ended, or has arrived at a barrier or a wait.
+        """A group has met: each work-item has ended, or has arrived at a barrier, a wait or a collective.
 
         If the arrivals disagree, the first one's instruction and arguments are used for them all.
         """
+
+    def gathered(self, gathering: Gathering) -> None:
+        """Some work-items have exchanged their values at a collective, and are about to go on."""
 
     def copy_ended(self, copy: GroupCopy, waited: bool) -> None: ...
 

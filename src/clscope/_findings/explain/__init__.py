@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from clscope._device.faults import CHECK_OF_KIND, Fault
 from clscope._device.launch import Launch
-from clscope._findings.explain import divergence, hazards, images, memory, races, values
+from clscope._findings.explain import collectives, divergence, hazards, images, memory, races, values
 from clscope._findings.explain.causes import find_causes
 from clscope._findings.explain.context import FaultContext, Wording
 from clscope._findings.explain.evidence import Evidence
@@ -27,6 +27,8 @@ _WORDERS: dict[str, Callable[[FaultContext, Fault], Wording]] = {
     "uninit": values.word_undefined,
     "arith": values.word_arithmetic,
     "overflow": values.word_arithmetic,
+    "collective-missed": collectives.word_missed,
+    "collective-argument": collectives.word_argument,
     "image-format": images.word_format,
     "image-fence": images.word_missing_fence,
     "image-sampler": images.word_sampler,

@@ -25,7 +25,7 @@ _RACES_WITH_READ = {"read-write", "atomic-plain"}
 _RACES = _RACES_WITH_READ | {"write-write", "same-value"}
 _GIVE_ZERO = {"out-of-bounds", "null-pointer", "wild-pointer", "dead-pointer", "freed-svm", "divide-by-zero"}
 _OUT_OF_STEP = {"barrier-mismatch", "barrier-iteration"}  # some work-items are now a barrier ahead
-_SPLIT_GROUP = _OUT_OF_STEP | {"barrier-missed"}
+_SPLIT_GROUP = _OUT_OF_STEP | {"barrier-missed", "collective-missed"}
 _BAD_COPIES = {"copy-mismatch", "copy-missed"}
 
 _Test = Callable[[FaultContext, Evidence, Evidence], bool]  # says whether the first fault explains the second
@@ -222,6 +222,18 @@ def _barrier_comes_later(context: FaultContext, cause: Evidence, effect: Evidenc
     return follows and effect.only_in_groups_of(cause)
 
 
+@_rule(
+    {"collective-missed", "barrier-missed"}, {"collective-missed", "barrier-missed"}, "they are out of step"
+)
+def _same_absence(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    """Those that miss one collective are not there for the next, if one branch skips both."""
+    if "collective" not in (context.instructions[cause.site].op, context.instructions[effect.site].op):
+        return False
+    is_first = (cause.site, sorted(cause.sites)) < (effect.site, sorted(effect.sites))
+    is_alike = cause.site == effect.site or context.dependence.are_skipped_together(cause.site, effect.site)
+    return is_first and is_alike and effect.only_in_groups_of(cause)
+
+
 @_rule(_SPLIT_GROUP | {"barrier-flags"}, _RACES, "the group's disagreement leaves them unordered")
 def _barrier_would_order(context: FaultContext, cause: Evidence, race: Evidence) -> bool:
     """The race is within a group that disagreed on a barrier, and that barrier stands between its parties."""
@@ -235,6 +247,8 @@ def _fences(context: FaultContext, barrier: int, race: Evidence) -> bool:
     instruction, target = context.instructions[barrier], context.object(race.access)
     if instruction.op == "wait" or target is None:
         return any(map(context.is_copy, race.parties))
+    if instruction.op == "collective" and instruction.detail.form != "barrier":
+        return False
     flags = instruction.args[0]
     return not isinstance(flags, Constant) or bool(flags.bits & fence_for(target.variable.space))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import prod
 
 from clscope._device.faults import Fault, Party
+from clscope._findings.explain.collectives import meeting_at
 from clscope._findings.explain.context import FaultContext, Wording, fence_flags
 from clscope._findings.record import LocationRecord
 
@@ -76,7 +77,7 @@ _THINGS = {"barrier": "barrier", "wait": "wait", "async_copy": "async copy"}
 def word(context: FaultContext, fault: Fault) -> Wording:
     party, other = fault.party, fault.other or fault.party
     values = (*fault.values, 0, 0)
-    things = [_THINGS.get(context.instruction(p).op, "barrier") for p in (party, other) if p.site is not None]
+    things = [_thing(context, p) for p in (party, other) if p.site is not None]
     fields = {
         "party": context.describe_actor(party._replace(action=None)),
         "other": context.describe_actor(other._replace(action=None)),
@@ -101,6 +102,11 @@ def word(context: FaultContext, fault: Fault) -> Wording:
     is_missed = fault.kind in ("barrier-missed", "copy-missed")
     attendance = (values[0], prod(context.group_size(party))) if is_missed else None
     return Wording(message, locations, [note], attendance=attendance)
+
+
+def _thing(context: FaultContext, party: Party) -> str:
+    meeting = meeting_at(context, party)
+    return f"`{meeting.name}`" if meeting else _THINGS.get(context.instruction(party).op, "barrier")
 
 
 def _different_calls(context: FaultContext, party: Party, other: Party) -> list[LocationRecord]:

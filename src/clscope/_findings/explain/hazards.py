@@ -15,6 +15,10 @@ from clscope._ir.values import Constant
 
 # For each builtin: what is wrong with the arguments that its fault keeps, and what to change.
 _DOMAINS = {
+    "sub_group_clustered_…": (
+        "is given the cluster size {0}",
+        "use a power of two that is no larger than the sub-group",
+    ),
     "clamp": (
         "is given the least value {0} and the greatest {1}",
         "the order is `clamp(x, least, greatest)`; test for an empty range first",

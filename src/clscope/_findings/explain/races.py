@@ -8,6 +8,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from clscope._device.faults import Fault, Party, Sample
+from clscope._findings.explain.collectives import notes_on_sub_group_barriers
 from clscope._findings.explain.context import FENCE_NAMES, FaultContext, Wording, fence_flags
 from clscope._findings.explain.hand_offs import SCOPE_NOTE, BrokenHandOff, scope_holding
 from clscope._findings.explain.names import NamedObject
@@ -80,6 +81,7 @@ def word(context: FaultContext, fault: Fault) -> Wording:
         reason = _missing_image_fence(context, fault)
     else:
         reason = _broken_hand_off(context, earlier, later, space) or _missing_barrier(context, fault, space)
+    reason = reason._replace(notes=notes_on_sub_group_barriers(context, first, second) or reason.notes)
     samples = [
         Sample(
             *((item, partner) if first is later or not partner else (partner, item)),

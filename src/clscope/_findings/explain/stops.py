@@ -26,7 +26,7 @@ def explain_stop(
             by_place[context.place_of(party)].append(party)
 
     def waits(parties: list[Party]) -> bool:
-        return context.instruction(parties[0]).op in ("barrier", "wait")
+        return context.instruction(parties[0]).op in ("barrier", "wait", "collective")
 
     places = sorted(by_place.values(), key=lambda parties: (waits(parties), -len(parties)))
     locations = []

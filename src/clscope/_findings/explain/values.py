@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from clscope._base.scalars import SCALAR_NAMES
 from clscope._device.faults import Fault, Party
+from clscope._findings.explain.collectives import meeting_at, word_absent_lane
 from clscope._findings.explain.context import FaultContext, Wording
 from clscope._findings.explain.names import NamedObject
 from clscope._ir.details import Slot
@@ -37,6 +38,9 @@ def word_undefined(context: FaultContext, fault: Fault) -> Wording:
     destination = written.part(party.offset, party.size) if written else "global memory"
     use = use.format(actor=context.describe_actor(party), destination=destination)
     locations = [context.location(party, label)]
+    if fault.other and (meeting := meeting_at(context, fault.other)):
+        value, label, notes = word_absent_lane(context, fault.other, meeting)
+        return Wording(f"{value} {use}", [*locations, context.location(fault.other, label)], notes, written)
     if fault.other is None or (origin := _origin(context, fault.other)) is None:
         note = "it comes from no variable: a function may have ended without returning a value"
         return Wording(f"an uninitialised value {use}", locations, [note], written)

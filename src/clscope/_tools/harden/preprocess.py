@@ -14,8 +14,7 @@ from pathlib import Path
 
 from clscope._compiler.frontend.clang import (
     EMBEDDED,
-    PRELUDE,
-    PRELUDE_2,
+    PRELUDES,
     CompilerOutput,
     OutputReader,
     run_clang,
@@ -85,7 +84,7 @@ def preprocess(
 @cache
 def kept_macros() -> dict[str, str]:
     """Return the macros that stay as names, each with the value that clscope's own device gives it."""
-    preludes = "".join(Path(path).read_text("utf-8") for path in (PRELUDE, PRELUDE_2))
+    preludes = "".join(Path(path).read_text("utf-8") for path in PRELUDES)
     defined = re.findall(r"^#define (\w+)(?:\(x\))? (.*)$", preludes, re.MULTILINE)
     return {name: value for name, value in defined if _KEPT.fullmatch(name) and not name.endswith("_H")}
 

@@ -119,6 +119,9 @@ def complete_kernel(writer, body):
 
     lines = _declared({name: variable.declaration for name, variable in variables.items()}, lines)
     parameters = sorted(_PARAMETERS.keys() & _names_in(lines))
-    lines = braced(f"kernel void run({', '.join(_PARAMETERS[name] + name for name in parameters)})", lines)
+    size = "__attribute__((intel_reqd_sub_group_size(4))) " if "sub_group" in "".join(lines) else ""
+    lines = braced(
+        f"{size}kernel void run({', '.join(_PARAMETERS[name] + name for name in parameters)})", lines
+    )
     prelude = {**_PRELUDE, "kept": f"global uint kept[{writer.shape.items}];"}
     return "\n".join(_declared(prelude, lines)) + "\n", parameters

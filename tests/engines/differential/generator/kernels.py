@@ -13,6 +13,7 @@ from tests.engines.differential.generator import (
     address_spaces,
     atomics,
     c11_atomics,
+    collectives,
     expressions,
     images,
     stages,
@@ -24,7 +25,7 @@ from tests.engines.differential.generator.shapes import Shape, draw_shape, draw_
 from tests.engines.differential.generator.writer import Part, Writer, forms_in
 
 HAZARDS = ("races", "hand-offs", "bounds", "divergence", "uninit", "arithmetic")
-FORMS = forms_in(expressions, statements, atomics, images, stages, address_spaces, c11_atomics)
+FORMS = forms_in(expressions, statements, atomics, images, stages, address_spaces, c11_atomics, collectives)
 
 
 class Recipe(NamedTuple):

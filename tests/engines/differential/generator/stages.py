@@ -29,7 +29,7 @@ def _phase(writer, depth):
     return writer.block(depth) + writer.block(depth - 1) + barrier(writer)
 
 
-def _uniform(writer):
+def uniform(writer):
     """Return a value that the whole group agrees on."""
     return "me" if writer.slips("divergence") else "group"
 
@@ -41,12 +41,12 @@ def one_phase(writer, depth):
 
 @stage()
 def repeated_phase(writer, depth):
-    return writer.loop(f"{_uniform(writer)} % 2 + {writer.choose([1, 2])}", lambda: _phase(writer, depth))
+    return writer.loop(f"{uniform(writer)} % 2 + {writer.choose([1, 2])}", lambda: _phase(writer, depth))
 
 
 @stage()
 def phase_in_some_groups(writer, depth):
-    head = f"if (in[{_uniform(writer)} % {INPUTS}] & {writer.choose([1, 2, 4])})"
+    head = f"if (in[{uniform(writer)} % {INPUTS}] & {writer.choose([1, 2, 4])})"
     return writer.guarded(head, _phase(writer, depth))
 
 

@@ -32,15 +32,22 @@ def signature(
     required_size: Sequence[int] = (),
     size_hint: Sequence[int] = (),
     type_hint: str = "",
+    sub_group_size: Sequence[int] = (),
 ) -> Signature:
-    sizes = {"reqd_work_group_size": required_size, "work_group_size_hint": size_hint}
+    sizes = {
+        "reqd_work_group_size": required_size,
+        "work_group_size_hint": size_hint,
+        "intel_reqd_sub_group_size": sub_group_size,
+    }
     attributes = [f"{key}({','.join(map(str, size))})" for key, size in sizes.items() if size]
     attributes += [f"vec_type_hint({type_hint})"] if type_hint else []
     required = None
     if required_size:
         x, y, z = required_size
         required = x, y, z
-    return Signature(name, tuple(map(_parameter, parameters)), required, " ".join(attributes))
+    return Signature(
+        name, tuple(map(_parameter, parameters)), required, " ".join(attributes), *sub_group_size[:1]
+    )
 
 
 def spelled(layout: TypeLayout, *, signed: bool = True) -> str:

@@ -115,6 +115,10 @@ def _is_valid(instruction: Instruction, returns: _Types) -> bool:
         case "printf":
             lanes = sum(1 if shape.space else shape.lanes for shape in instruction.detail.parameters)
             return types[:2] == (I32, PTR) and len(args) == lanes
+        case "collective":
+            return types[0] is I64 and len(set(types[1:])) <= 1 and set(types) <= set(_INTEGERS)
+        case "receive":
+            return True  # it is made with its `collective`
         case "fault_if":
             return types[0] is I1 and len(types) <= 3
         case "call":

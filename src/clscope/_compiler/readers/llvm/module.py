@@ -171,10 +171,10 @@ def _signature(head: re.Match[str], scope: ModuleScope, listed: dict[str, list[s
         )
         for n, formal in enumerate(formals)
     ]
-    required, hint = (
+    required, hint, sub_group_size = (
         [int(item.rpartition(" ")[2]) for item in facts.get(key, ())]
-        for key in ("reqd_work_group_size", "work_group_size_hint")
+        for key in ("reqd_work_group_size", "work_group_size_hint", "intel_reqd_sub_group_size")
     )
     hinted = facts.get("vec_type_hint")
     type_hint = spelled(scope.types[hinted[0]], signed=hinted[-1] != "i32 0") if hinted else ""
-    return signature(_function_name(head[2]), parameters, required, hint, type_hint)
+    return signature(_function_name(head[2]), parameters, required, hint, type_hint, sub_group_size)

@@ -14,10 +14,14 @@ from clscope._ir.memory_orders import MemoryOrder, MemoryScope
 from clscope._ir.types import F16, F32, F64, I32, I64, Space
 from clscope._ir.values import Constant, Operand
 
-GROUP_SCOPE = 2
+GROUP_SCOPE, SUB_GROUP_SCOPE = 2, 3
 _C_SCOPES = {scope: value for value, scope in SCOPES.items()}
 # SPIR-V's scopes. Any other is the device's or wider.
-_SCOPES = {GROUP_SCOPE: MemoryScope.WORK_GROUP, 3: MemoryScope.SUB_GROUP, 4: MemoryScope.WORK_ITEM}
+_SCOPES = {
+    GROUP_SCOPE: MemoryScope.WORK_GROUP,
+    SUB_GROUP_SCOPE: MemoryScope.SUB_GROUP,
+    4: MemoryScope.WORK_ITEM,
+}
 # The bits of a memory semantics operand that give its order. With none of them, it is relaxed.
 _ORDERS = {
     0x2: MemoryOrder.ACQUIRE, 0x4: MemoryOrder.RELEASE, 0x6: MemoryOrder.ACQ_REL, 0x8: MemoryOrder.ACQ_REL,
@@ -91,9 +95,11 @@ def _call(reader: SpirvOperands, step: BodyStatement, name: str, *args: Operand)
 
 def _barrier(reader: SpirvOperands, step: BodyStatement) -> Lanes:
     execution, memory, semantics = step.words
-    if reader.declared.number(execution) != GROUP_SCOPE:
-        raise Unreadable(f"`Op{step.op}` is only supported for a whole work-group")
     flags, scope = _flags(reader, semantics), _scope(reader, memory)
+    if reader.declared.number(execution) == SUB_GROUP_SCOPE:
+        return _call(reader, step, "sub_group_barrier", flags, scope)
+    if reader.declared.number(execution) != GROUP_SCOPE:
+        raise Unreadable(f"`Op{step.op}` is only supported for a work-group or a sub-group")
     return _call(reader, step, "work_group_barrier", flags, *([] if _is_group(scope) else [scope]))
 
 

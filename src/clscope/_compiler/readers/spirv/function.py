@@ -13,7 +13,7 @@ from clscope._compiler.readers.common import layouts
 from clscope._compiler.readers.common.lanes import Lanes, TypedLanes
 from clscope._compiler.readers.common.layouts import DAMAGE_ERRORS, TypeLayout, Unreadable
 from clscope._compiler.readers.common.mangling import call_builtin, plain_name
-from clscope._compiler.readers.spirv import arithmetic, atomics, groups, images, integers, memory
+from clscope._compiler.readers.spirv import arithmetic, atomics, collectives, groups, images, integers, memory
 from clscope._compiler.readers.spirv.debug import UNREADABLE, DebugInfo
 from clscope._compiler.readers.spirv.declarations import Declarations, Words
 from clscope._compiler.readers.spirv.grammar import WITHOUT_RESULT, Decoration
@@ -30,6 +30,7 @@ _HANDLERS = (
     | atomics.HANDLERS
     | memory.HANDLERS
     | groups.HANDLERS
+    | collectives.HANDLERS
     | images.HANDLERS
     | integers.HANDLERS
 )

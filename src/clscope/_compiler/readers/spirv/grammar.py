@@ -10,6 +10,9 @@ def numbered(runs: dict[int, str]) -> dict[int, str]:
     return {number: word for first, run in runs.items() for number, word in enumerate(run.split(), first)}
 
 
+_NON_UNIFORM = """Elect All Any AllEqual Broadcast BroadcastFirst Ballot InverseBallot BallotBitExtract
+    BallotBitCount BallotFindLSB BallotFindMSB Shuffle ShuffleXor ShuffleUp ShuffleDown IAdd FAdd IMul FMul
+    SMin UMin FMin SMax UMax FMax BitwiseAnd BitwiseOr BitwiseXor LogicalAnd LogicalOr LogicalXor"""
 OPCODES = numbered({
     0: "Nop Undef SourceContinued Source SourceExtension Name MemberName String Line",
     10: "Extension ExtInstImport ExtInst",
@@ -47,16 +50,24 @@ OPCODES = numbered({
         AtomicAnd AtomicOr AtomicXor""",
     245: """Phi LoopMerge SelectionMerge Label Branch BranchConditional Switch Kill Return ReturnValue
         Unreachable LifetimeStart LifetimeStop""",
-    259: "GroupAsyncCopy GroupWaitEvents",
+    259: """GroupAsyncCopy GroupWaitEvents GroupAll GroupAny GroupBroadcast GroupIAdd GroupFAdd GroupFMin
+        GroupUMin GroupSMin GroupFMax GroupUMax GroupSMax""",
     317: "NoLine AtomicFlagTestAndSet AtomicFlagClear",
     321: "SizeOf",
     330: "ModuleProcessed ExecutionModeId DecorateId",
+    333: " ".join(f"GroupNonUniform{name}" for name in _NON_UNIFORM.split()),
     400: "CopyLogical PtrEqual PtrNotEqual PtrDiff",
+    4431: "GroupNonUniformRotateKHR",
     4433: "ExtInst",  # the form that may refer forwards
     4450: "SDot UDot SUDot SDotAccSat UDotAccSat SUDotAccSat",
+    5571: """SubgroupShuffleINTEL SubgroupShuffleDownINTEL SubgroupShuffleUpINTEL SubgroupShuffleXorINTEL
+        SubgroupBlockReadINTEL SubgroupBlockWriteINTEL SubgroupImageBlockReadINTEL
+        SubgroupImageBlockWriteINTEL""",
     5614: "AtomicFMinEXT AtomicFMaxEXT",
     5630: "AssumeTrueKHR ExpectKHR DecorateString MemberDecorateString",
     6035: "AtomicFAddEXT",
+    6401: """GroupIMulKHR GroupFMulKHR GroupBitwiseAndKHR GroupBitwiseOrKHR GroupBitwiseXorKHR
+        GroupLogicalAndKHR GroupLogicalOrKHR GroupLogicalXorKHR""",
 })  # fmt: skip
 
 # The instructions of a function's body that do not start with a result's type and id.
@@ -64,7 +75,8 @@ WITHOUT_RESULT = frozenset((
     "Nop", "Line", "NoLine", "Store", "CopyMemory", "CopyMemorySized", "ImageWrite", "ControlBarrier",
     "MemoryBarrier", "AtomicStore", "LoopMerge", "SelectionMerge", "Branch",
     "BranchConditional", "Switch", "Return", "ReturnValue", "Unreachable", "LifetimeStart", "LifetimeStop",
-    "GroupWaitEvents", "AssumeTrueKHR", "AtomicFlagClear",
+    "GroupWaitEvents", "AssumeTrueKHR", "AtomicFlagClear", "SubgroupBlockWriteINTEL",
+    "SubgroupImageBlockWriteINTEL",
 ))  # fmt: skip
 
 # Translators declare GenericPointer for `wait_group_events`, and Groups for async copies.
@@ -77,25 +89,27 @@ CAPABILITIES = numbered({
     38: "GenericPointer Int8",
     43: "Sampled1D Image1D",
     46: "SampledBuffer ImageBuffer",
+    58: "SubgroupDispatch",
+    61: """GroupNonUniform GroupNonUniformVote GroupNonUniformArithmetic GroupNonUniformBallot
+        GroupNonUniformShuffle GroupNonUniformShuffleRelative GroupNonUniformClustered""",
     71: "UniformDecoration",
+    5568: "SubgroupShuffleINTEL SubgroupBufferBlockIOINTEL SubgroupImageBlockIOINTEL",
     5612: "AtomicFloat32MinMaxEXT AtomicFloat64MinMaxEXT",
     5616: "AtomicFloat16MinMaxEXT",
     5629: "ExpectAssumeKHR",
     6016: "DotProductInputAll DotProductInput4x8Bit DotProductInput4x8BitPacked DotProduct",
-    6025: "BitInstructions",
+    6025: "BitInstructions GroupNonUniformRotateKHR",
     6033: "AtomicFloat32AddEXT AtomicFloat64AddEXT",
     6094: "OptNoneEXT AtomicFloat16AddEXT",
+    6400: "GroupUniformArithmeticKHR",
 })  # fmt: skip
 MISSING_CAPABILITIES = numbered({
     0: "Matrix Shader Geometry Tessellation",
     15: "ImageMipmap",
     17: "Pipes",
     19: "DeviceEnqueue",
-    58: """SubgroupDispatch NamedBarrier PipeStorage GroupNonUniform GroupNonUniformVote
-        GroupNonUniformArithmetic GroupNonUniformBallot GroupNonUniformShuffle GroupNonUniformShuffleRelative
-        GroupNonUniformClustered""",
+    59: "NamedBarrier PipeStorage",
     4473: "UntypedPointersKHR",
-    5568: "SubgroupShuffleINTEL SubgroupBufferBlockIOINTEL SubgroupImageBlockIOINTEL",
 })  # fmt: skip
 
 ROUNDINGS = {0: "_rte", 1: "_rtz", 2: "_rtp", 3: "_rtn"}

@@ -23,6 +23,7 @@ _GROUP_SIZE_HINT = 18
 _TYPE_HINT = 30
 _RUN_BY_THE_DRIVER = {33, 34}  # Initializer and Finalizer
 _BY_ID = 21  # how much larger the first two modes' numbers are when their operands are ids
+_SUB_GROUP_SIZE = 35  # an execution mode too
 _HINTED_TYPES = ("char", "short", "int", "long", "half", "float", "double")
 _QUALIFIERS: dict[tuple[int, ...], str] = {(4,): "restrict", (6,): "const"}  # by parameter attribute
 
@@ -128,7 +129,7 @@ def _signature(declared: Declarations, debug: DebugInfo, name: str, entry: int, 
     for word in modes.get(_TYPE_HINT, ()):
         lanes, scalar = divmod(word, 1 << 16)  # the two halves of the word
         type_hint = f"{_HINTED_TYPES[scalar]}{lanes if lanes > 1 else ''}"
-    return signature(name, parameters, required, hint, type_hint)
+    return signature(name, parameters, required, hint, type_hint, modes.get(_SUB_GROUP_SIZE, ()))
 
 
 def _kept_metadata(declared: Declarations, prefix: str) -> dict[int, str]:

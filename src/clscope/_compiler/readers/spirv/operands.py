@@ -21,7 +21,13 @@ _QUERIES: dict[int, WorkItemQuery] = {
     24: "num_groups", 25: "local_size", 26: "group_id", 27: "local_id", 28: "global_id", 30: "work_dim",
     31: "global_size", 32: "enqueued_local_size", 33: "global_offset",
 }  # fmt: skip
-_LINEAR_IDS = {29: "get_local_linear_id", 34: "get_global_linear_id"}
+_BUILTINS = {
+    29: "get_local_linear_id", 34: "get_global_linear_id", 36: "get_sub_group_size",
+    37: "get_max_sub_group_size", 38: "get_num_sub_groups", 39: "get_enqueued_num_sub_groups",
+    40: "get_sub_group_id", 41: "get_sub_group_local_id", 4416: "get_sub_group_eq_mask",
+    4417: "get_sub_group_ge_mask", 4418: "get_sub_group_gt_mask", 4419: "get_sub_group_le_mask",
+    4420: "get_sub_group_lt_mask",
+}  # fmt: skip
 
 
 class BodyStatement(NamedTuple):
@@ -89,8 +95,8 @@ class SpirvOperands:
     def read_input(self, id: int, layout: TypeLayout) -> Lanes:
         """Return what one of the variables that hold a work-item's ids and sizes holds."""
         number = self.declared.inputs[id][1]
-        if number in _LINEAR_IDS:
-            return self.body.builtin(_LINEAR_IDS[number], (), layout, ())
+        if number in _BUILTINS:
+            return self.body.builtin(_BUILTINS[number], (), layout, ())
         if number not in _QUERIES:
             raise Unreadable(f"the SPIR-V built-in variable number {number} is not supported")
         lanes = tuple(self.query(_QUERIES[number], Constant(I32, n), layout) for n in range(layout.count))

@@ -21,8 +21,8 @@ Sited = tuple[int, Instruction]
 class Pause(NamedTuple):
     """A place where a work-item can pause.
 
-    It always does after a barrier or a wait ("group"). It may after one of the `switches` ("poll"),
-    and before a site that a probe has asked for ("probe").
+    It always does after a barrier, a wait or a collective ("group"). It may after one of the `switches`
+    ("poll"), and before a site that a probe has asked for ("probe").
     """
 
     kind: Literal["group", "poll", "probe"]

@@ -97,6 +97,10 @@ class Races(Probe):
     def __init__(self, context: KernelContext) -> None:
         super().__init__(context)
         self.sharing = Sharing(context.flow, context.facts, context.variant)
+        self.orders_sub_groups = bool(self.sharing.watches) and any(
+            each.op == "collective" and each.detail.form == "barrier"
+            for _, each in context.flow.instructions()
+        )
 
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         context, write, spaces = self.context, self.write, self.sharing.handed_spaces
@@ -177,7 +181,10 @@ class Races(Probe):
         context, write, pointer, sharing = self.context, self.write, place.pointer, self.sharing
         is_local = place.space is Space.LOCAL and context.placement_of(pointer, Space.LOCAL)
         watch = sharing.watches.get(int(pointer.object)) if is_local else None
-        is_plain = watch and not (watch.classes & ~(READ | WRITE) or watch.is_handed_off or sharing.copied)
+        has_only_group_barriers = not (sharing.copied or self.orders_sub_groups)
+        is_plain = (
+            watch and has_only_group_barriers and not (watch.classes & ~(READ | WRITE) or watch.is_handed_off)
+        )
         if not (watch and is_plain and size // watch.granule <= _MOST_CELLS_INLINE):
             yield
             return

@@ -32,6 +32,7 @@ from clscope._ir.code import (
     Begin,
     Builtin,
     Call,
+    Collective,
     Compute,
     Copy,
     End,
@@ -47,6 +48,7 @@ from clscope._ir.code import (
     Offset,
     Printf,
     Query,
+    Receive,
     SpaceOf,
     Store,
     StoreTexel,
@@ -143,6 +145,10 @@ class KernelWriter(FunctionWriter):
                 return self._begin_or_end_life(instruction, args)
             case Barrier():
                 return self.pauses.arrive_at_barrier(instruction, args)
+            case Collective():
+                return self.pauses.arrive_at_collective(instruction, args)
+            case Receive():
+                return self.pauses.exchanges.receive(instruction)
             case Wait():
                 return self.pauses.arrive_at_wait(instruction, args)
             case Copy():

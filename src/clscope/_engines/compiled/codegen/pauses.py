@@ -8,6 +8,7 @@ from ctypes import sizeof
 from clscope._engines.compiled.analysis.flow import Pause, Segment
 from clscope._engines.compiled.codegen.arithmetic import as_word, constant_value
 from clscope._engines.compiled.codegen.context import KernelContext
+from clscope._engines.compiled.codegen.exchanges import Exchanges
 from clscope._engines.compiled.codegen.pointers import access_mode
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.registers import Registers
@@ -15,7 +16,7 @@ from clscope._engines.compiled.codegen.switches import Switches
 from clscope._engines.compiled.codegen.text import ANY_MEMORY, TAG, UNLIKELY, LlvmValue
 from clscope._engines.compiled.layout import round_up
 from clscope._engines.compiled.runtime.structs import ItemState, ItemStatus
-from clscope._ir.code import Instruction
+from clscope._ir.code import Collective, Instruction
 from clscope._ir.types import Space
 from clscope._ir.values import Constant, Register
 
@@ -26,7 +27,8 @@ _SIZES = {"i1": 1, "i8": 1, "i16": 2, "i32": 4, "float": 4, "i64": 8, "double": 
 class Pauses:
     """Writes the code that saves a work-item's registers in its frame, and that takes them back.
 
-    A frame holds the private variables, then the state of polling, then the saved registers.
+    A frame holds the private variables, the state of polling, what collectives exchange, and the saved
+    registers.
     """
 
     def __init__(self, context: KernelContext, registers: Registers, probes: Sequence[Probe]) -> None:
@@ -34,7 +36,8 @@ class Pauses:
         self._registers, self._probes = registers, probes
         polling = round_up(context.bytes_used[Space.PRIVATE], 8)
         self._switches = Switches(context, registers, polling)
-        self._frame_end = polling + self._switches.frame_bytes
+        self.exchanges = Exchanges(context, polling + self._switches.frame_bytes)
+        self._frame_end = self.exchanges.distance + self.exchanges.frame_bytes
         self._saved: dict[tuple[Register, str], int] = {}
         self._points: list[int] = []
 
@@ -100,6 +103,13 @@ class Pauses:
         self._arrive(ItemStatus.AT_WAIT, flags=f"i32 {self._note_wait(args)}", iteration=args[-1])
         return ()
 
+    def arrive_at_collective(self, instruction: Collective, args: Sequence[LlvmValue]) -> Sequence[LlvmValue]:
+        meeting = instruction.detail
+        status = ItemStatus.AT_SUB_GROUP_MEETING if meeting.is_in_sub_group else ItemStatus.AT_GROUP_MEETING
+        self.exchanges.give(instruction, args)
+        self._arrive(status, flags=f"i32 {meeting.rank}", iteration=args[-1])
+        return ()
+
     def _arrive(self, status: ItemStatus, flags: str, iteration: LlvmValue) -> None:
         """Record what the scheduler compares between the work-items of a group, to find divergence."""
         self._set("flags", flags)
@@ -125,7 +135,7 @@ class Pauses:
         self.write.do("br label %next")
 
     def pause(self, segment: Segment, pause: Pause) -> None:
-        """Write the pause that ends a segment. Only a barrier or a wait always pauses."""
+        """Write the pause that ends a segment. Only a barrier, a wait or a collective always pauses."""
         write, (point,) = self.write, segment.successors
         if pause.kind != "group":
             self.context.site = pause.site

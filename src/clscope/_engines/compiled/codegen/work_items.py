@@ -93,6 +93,8 @@ class WorkItems:
     def query(self, name: str, dimension: LlvmValue, write: Callable[[str], str]) -> LlvmValue:
         if name == "work_dim":
             return LlvmValue(I64, self.context.plan("dimensions"))
+        if "sub_group" in name:
+            return LlvmValue(I64, self._in_sub_group(name))
         answer, known = str(int(name in _SIZES)), literal(dimension.bits)
         if known is not None:
             return LlvmValue(I64, self._along(name, known) if 0 <= known < 3 else answer)
@@ -100,6 +102,16 @@ class WorkItems:
             is_axis = write(f"icmp eq {dimension.typed}, {axis}")
             answer = write(f"select i1 {is_axis}, i64 {self._along(name, axis)}, i64 {answer}")
         return LlvmValue(I64, answer)
+
+    def _in_sub_group(self, name: str) -> str:
+        context, size = self.context, self.context.plan("sub_group_size")
+        if name == "max_sub_group_size":
+            return size
+        lanes = context.write.entry(f"sub i64 {size}, 1")  # the size is a power of two
+        if name == "sub_group_local_id":
+            return context.per_item(f"and i64 %item, {lanes}")
+        shift = context.write.entry(context.write.calling("i64", "llvm.ctpop.i64", "", lanes))
+        return context.per_item(f"lshr i64 %item, {shift}")
 
     def _along(self, name: str, axis: int) -> str:
         if name == "enqueued_local_size":

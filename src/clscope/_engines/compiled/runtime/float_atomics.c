@@ -1,4 +1,4 @@
-/* Atomic arithmetic on halves, floats and doubles. */
+/* Arithmetic on the bits of halves, floats and doubles, for atomics and for collective functions. */
 #include "runtime.h"
 
 #include <math.h>
@@ -17,7 +17,9 @@ static u64 to_bits(double number, u64 size) {
   return value.bits;
 }
 
-static u64 updated(u64 operation, u64 old, u64 operand, u64 size) {
+u64 float_product(u64 x, u64 y, u64 size) { return to_bits(to_number(x, size) * to_number(y, size), size); }
+
+u64 float_after(u64 operation, u64 old, u64 operand, u64 size) {
   double x = to_number(old, size), y = to_number(operand, size);
   if (operation == ATOMIC_FADD || operation == ATOMIC_FSUB)
     return to_bits(operation == ATOMIC_FADD ? x + y : x - y, size);
@@ -30,7 +32,7 @@ static u64 updated(u64 operation, u64 old, u64 operand, u64 size) {
 EXPORT u64 update_float(void *address, u64 size, u64 operation, u64 operand) {
 #define UPDATE(type)                                                                                           \
   for (type old = __atomic_load_n((type *)address, __ATOMIC_RELAXED);;)                                        \
-    if (__atomic_compare_exchange_n((type *)address, &old, updated(operation, old, operand, size), true,       \
+    if (__atomic_compare_exchange_n((type *)address, &old, float_after(operation, old, operand, size), true,   \
                                     __ATOMIC_SEQ_CST, __ATOMIC_RELAXED))                                       \
       return old;
   if (size == 2) UPDATE(u16)

@@ -193,3 +193,14 @@ void barrier_for_hand_offs(WorkerState *worker, u64 flags) {
   for (u64 fenced = 0; fenced < 2; fenced++)
     if (worker->plan->handed_spaces >> fenced & 1) barrier_in_space(worker, fenced, flags >> fenced & 1);
 }
+
+/* At a sub-group's barrier, each of its work-items acquires all that the others have done or acquired. */
+void sub_group_barrier_for_hand_offs(WorkerState *worker, u64 first_item, u64 end_item, u64 flags) {
+  for (u64 fenced = 0; fenced < 2; fenced++) {
+    if (!((worker->plan->handed_spaces & flags) >> fenced & 1)) continue;
+    u32 everything = 0;
+    for (u64 item = first_item; item < end_item; item++)
+      everything = join(worker->plan, everything, release(worker, item, fenced));
+    for (u64 item = first_item; item < end_item; item++) view_of(worker, item, fenced)->ordered = everything;
+  }
+}

@@ -29,7 +29,7 @@ INLINE bool same_group(const WorkerState *worker, u64 cell) {
 
 /* Returns the first of the work-items that share a scope with this one, for a scope within a group. */
 INLINE u64 first_in_scope(const LaunchPlan *plan, u64 item, u64 scope) {
-  return scope == SCOPE_WORK_ITEM ? item : scope == SCOPE_SUB_GROUP ? item - item % plan->sub_group_size : 0;
+  return scope == SCOPE_WORK_ITEM ? item : scope == SCOPE_SUB_GROUP ? item & -plan->sub_group_size : 0;
 }
 
 /* Says whether a cell's access was made within a scope of the running group's work-item. */
@@ -39,13 +39,21 @@ INLINE bool is_in_scope(const WorkerState *worker, u64 item, u64 scope, u64 cell
          first_in_scope(plan, item, scope) == first_in_scope(plan, item_in(plan, cell), scope);
 }
 
+/* Returns the stamps of the latest barriers of a work-item's sub-group, one for each space that they can name. */
+INLINE u64 *sub_group_epochs_of(const WorkerState *worker, u64 item) {
+  return worker->sub_group_epochs + 3 * (item >> __builtin_ctzll(worker->plan->sub_group_size));
+}
+
 /* Says whether a cell's access is ordered before the one with this stamp, without the help of hand-offs. */
 INLINE bool plainly_ordered(const WorkerState *worker, u64 fenced, u64 stamp, u64 cell) {
   if (cell < worker->floor[fenced]) return true;
   /* An earlier group's cell wraps round to a huge number, so this one comparison also tests the group. */
   if (cell - worker->group_stamp < worker->epoch[fenced] - worker->group_stamp) return true;
   if (UNLIKELY(stamp & BY_COPY)) return worker->item_count == 1 && !(cell & BY_COPY) && same_group(worker, cell);
-  return !((cell ^ stamp) & worker->plan->actor_mask);
+  if (!((cell ^ stamp) & worker->plan->actor_mask)) return true;
+  if (LIKELY(!worker->plan->orders_sub_groups)) return false;
+  u64 item = item_in(worker->plan, stamp);
+  return is_in_scope(worker, item, SCOPE_SUB_GROUP, cell) && cell < sub_group_epochs_of(worker, item)[fenced];
 }
 
 /* Says whether every access that a cell stands for is certain to be ordered before the running ones. */

@@ -3,7 +3,7 @@
  * Memory is watched in granules, and race_cells.h says how a cell records one access to a granule. A group's time
  * advances at each barrier. Its epoch, for local or global memory, is the time of the latest barrier that named that
  * space. An earlier access is ordered before the present one if the same work-item made it, or if the same group
- * made it before the epoch.
+ * made it before the epoch. Each sub-group has epochs too, for its own barriers.
  *
  * For each class of access, a granule keeps the latest one and a second that is not ordered before it, from another
  * group or else another sub-group if there is one. Whatever races with a forgotten access also races with one of
@@ -53,6 +53,14 @@ void advance_time(WorkerState *worker) {
   } else if (plan->reported >> READ_WRITE & 1) {
     note_unchecked(plan, TOO_MANY_BARRIERS);
   }
+}
+
+/* Orders all that a sub-group has done before all that it does next, in the spaces that the flags name. */
+void order_sub_group(WorkerState *worker, u64 first_item, u64 end_item, u64 flags) {
+  if (worker->plan->hand_offs) sub_group_barrier_for_hand_offs(worker, first_item, end_item, flags);
+  advance_time(worker);
+  for (u64 fenced = 0; fenced <= FENCED_IMAGE; fenced++)
+    if (flags >> fenced & 1) sub_group_epochs_of(worker, first_item)[fenced] = worker->now;
 }
 
 /* Says whether this access has already been reported as racing, in this way, with a cell's site. */
@@ -176,7 +184,8 @@ static u64 record_access(Access *access, u64 latest, u64 *second) {
   }
   if (!same_group(worker, latest)) flags = SPANS_GROUPS;
   else if (flags & SPANS_GROUPS) return access->stamp | flags;
-  else if (is_atomic && flags && is_further(access, *second, latest)) return access->stamp | flags;
+  else if ((is_atomic || plan->orders_sub_groups) && flags && is_further(access, *second, latest))
+    return access->stamp | flags;
   *second = latest;
   return access->stamp | flags | HAS_SECOND;
 }

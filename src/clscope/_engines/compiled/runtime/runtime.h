@@ -92,6 +92,7 @@ void set_origin(WorkerState *, const u8 *known, u64 size, u64 origin);
 /* races.c */
 void watch_place(WorkerState *, SiteAndItem, ObjectAddress, u64 size, u64 class, const u8 *value, bool by_copy);
 void advance_time(WorkerState *);
+void order_sub_group(WorkerState *, u64 first_item, u64 end_item, u64 flags);
 
 /* race_copies.c */
 void complete_copy_cells(WorkerState *, u64 site, ObjectAddress, u64 size, u64 class);
@@ -117,6 +118,7 @@ void read_hand_offs(WorkerState *, u64 item, const ObjectRow *, u64 *cells, Atom
 void write_hand_offs(WorkerState *, u64 item, const ObjectRow *, u64 *cells, AtomicMode);
 void wait_for_hand_offs(WorkerState *);
 void barrier_for_hand_offs(WorkerState *, u64 flags);
+void sub_group_barrier_for_hand_offs(WorkerState *, u64 first_item, u64 end_item, u64 flags);
 
 /* handoff_graph.c */
 /* One entry in a list of cells. `cover` is a node that includes this entry and all later ones, if one is known. */
@@ -134,6 +136,14 @@ void cover_list(LaunchPlan *, u64 fenced, CellLink *head, bool is_atomic);
 /* half.c */
 EXPORT double half_to_double(u64 half);
 EXPORT u64 double_to_half(double);
+
+/* float_atomics.c */
+u64 float_after(u64 operation, u64 old, u64 operand, u64 size);
+u64 float_product(u64 x, u64 y, u64 size);
+
+/* meetings.c */
+void meet_in_group(WorkerState *);
+u64 meet_in_sub_groups(WorkerState *, u64 first_item, u64 end_item);
 
 /* copies.c */
 void end_copies(WorkerState *, bool waited);

@@ -37,6 +37,8 @@ EXPORT void begin_group(WorkerState *worker, u64 group) {
   }
   if (plan->yields) memset(worker->items, 0, plan->items * sizeof(ItemState));
   for (u64 absent = worker->item_count; absent < plan->items; absent++) worker->items[absent].status = ENDED;
+  if (plan->orders_sub_groups)
+    memset(worker->sub_group_epochs, 0, 3 * sizeof(u64) * (plan->items / plan->sub_group_size + 1));
   if (plan->hand_offs) begin_hand_offs(worker);
 }
 
@@ -82,8 +84,8 @@ u64 end_group(WorkerState *worker) {
   return DONE;
 }
 
-/* Lets the group pass a barrier or a wait, if every work-item has paused or ended. Returns STALLED if one can still
- * run, RELEASED if those that waited can now go on, or DONE. */
+/* Lets the group pass a barrier, a wait or a collective, if every work-item has paused or ended. Returns STALLED if one
+ * can still run, RELEASED if those that waited can now go on, or DONE. */
 EXPORT u64 try_barrier(WorkerState *worker) {
   ItemState *items = worker->items, *end = items + worker->item_count, *first = items;
   /* Nearly always the states are all equal. Comparing them as three words each lets this loop be vectorised. */
@@ -103,6 +105,7 @@ EXPORT u64 try_barrier(WorkerState *worker) {
     end_copies(worker, true);
     worker->wait_seen = worker->wait_invalid = false;
   }
+  if (worker->plan->has_collectives && (differences || first->status == AT_GROUP_MEETING)) meet_in_group(worker);
   for (ItemState *item = first; item < end; item++) item->status = item->status == ENDED ? ENDED : READY;
   return RELEASED;
 }

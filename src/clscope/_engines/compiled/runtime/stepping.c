@@ -201,7 +201,8 @@ static bool open_barrier(WorkerState *worker) {
   const ItemState *first = first_unended(worker);
   if (first && run->phase >= run->last_phase) return false;
   u64 named = first && first->status == AT_BARRIER ? first->flags : 0;
-  try_barrier(worker);
+  if (worker->plan->has_collectives && meet_in_sub_groups(worker, 0, worker->item_count) == MET) named = 0;
+  else try_barrier(worker);
   if (worker->fault_count) look_for_fault(worker);
   if (!first) return true;
   begin_phase(run, named);

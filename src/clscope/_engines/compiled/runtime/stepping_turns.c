@@ -62,7 +62,7 @@ static bool close_turn(SteppingState *run, WorkerState *worker) {
   /* The focus stays on show after it ends, so no other group may have its worker. */
   if (progress == DONE) residents->workers[residents->running] = residents->workers[--residents->worker_count];
   if (progress == RELEASED) begin_phase(run, named);
-  bool may_have_released = progress == RELEASED || (progress == STALLED && !worker->plan->schedule.seed);
+  bool may_have_released = progress == RELEASED || progress == MET || (progress == STALLED && !worker->plan->schedule.seed);
   for (u64 item = 0; may_have_released && item < worker->item_count; item++) {
     const ItemTrack *track = &run->tracks[item];
     if (track->status != TRACK_WAITING || track->early_status || worker->items[item].status != READY) continue;

@@ -8,7 +8,7 @@ from typing import get_args
 from clscope._base.c_declarations import CFields, SharedDefinitions, SharedStruct
 from clscope._device import schedule
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES
-from clscope._engines.compiled.runtime import race_structs
+from clscope._engines.compiled.runtime import meeting_structs, race_structs
 from clscope._ir.details import SPACE_NUMBERS, FloatAtomicOperation
 from clscope._ir.operations import Action
 from clscope._ir.types import Space
@@ -43,6 +43,8 @@ class ItemStatus(IntEnum):
     AT_BARRIER = 1
     AT_WAIT = 2
     ENDED = 3
+    AT_GROUP_MEETING = 4
+    AT_SUB_GROUP_MEETING = 5
 
 
 class Progress(IntEnum):
@@ -55,6 +57,7 @@ class Progress(IntEnum):
     RELEASED = 4  # the work-items that waited at a barrier can go on
     NEEDS_WORKER = 5  # one more group is to be resident
     TURN_BEGUN = 6
+    MET = 7  # some sub-groups have met, and can go on
 
 
 class Unchecked(IntEnum):
@@ -125,7 +128,7 @@ class ItemState(SharedStruct):
     _fields_ = CFields(
         "u32 point",  # the segment to resume at
         "u32 site, status",
-        "u32 flags",  # a barrier's fence flags, or a hash of a wait's events
+        "u32 flags",  # a barrier's fence flags, a hash of a wait's events, or a meeting's rank
         "u64 iteration",  # identifies the iteration of the loops around the barrier
     )
 
@@ -190,6 +193,8 @@ class LaunchPlan(SharedStruct):
         "u64 reported",  # a bit for each kind of fault that is wanted
         "u64 threaded, yields, tracks_definedness, has_copies",
         "u64 local_bytes, frame_size",  # frames follow local memory; a kernel that never pauses has only one
+        "u64 exchange",  # where a work-item's `Exchange` lies in its frame, if the kernel has collectives
+        "u64 has_collectives, orders_sub_groups",
         "u64 base, folded_shift, item_shift, time_shift, group_shift",  # a cell's layout; see races.c
         "u64 actor_mask",  # the bits of a cell that say who made the access
         "struct HandOffs *hand_offs",
@@ -210,6 +215,7 @@ class WorkerState(SharedStruct):
         "u64 *cells",  # the race shadow of local memory
         "ItemState *items",
         "HandOffView *views",  # a pair for each work-item
+        "u64 *sub_group_epochs",  # three for each sub-group, as `epoch` has for the group
         "u64 *counts, *printed",
         "struct WorkerRecords *records",
         "struct SteppingState *stepping",  # only under the debugger
@@ -251,6 +257,7 @@ DEFINITIONS = SharedDefinitions(
     "structs",
     constants={
         **race_structs.CONSTANTS,
+        **meeting_structs.CONSTANTS,
         **{kind.upper().replace("-", "_"): number for number, kind in enumerate(KINDS)},
         **{space.name: number for space, number in SPACES.items()},
         **{f"ACTION_{str(action).upper()}": number for number, action in enumerate(ACTIONS)},
@@ -277,6 +284,8 @@ DEFINITIONS = SharedDefinitions(
         Unchecked: "",
     },
     structs=tuple(
-        each for each in SharedStruct.__subclasses__() if each.__module__ in (race_structs.__name__, __name__)
+        each
+        for each in SharedStruct.__subclasses__()
+        if each.__module__ in (race_structs.__name__, meeting_structs.__name__, __name__)
     ),
 )

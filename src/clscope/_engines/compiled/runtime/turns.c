@@ -134,10 +134,12 @@ static void note_switch(Residents *residents, WorkerState *worker) {
   if (plan->threaded) sched_yield(); /* they may be waiting for a thread that has no core */
 }
 
-/* Ends the turn that has been run, and returns what `try_barrier` says of its group. */
+/* Ends the turn that has been run, and returns MET or what `try_barrier` says of its group. */
 u64 end_turn(Residents *residents) {
   const LaunchPlan *plan = residents->plan;
   WorkerState *worker = residents->workers[residents->cursor];
+  if (plan->has_collectives && meet_in_sub_groups(worker, residents->first_item, residents->end_item) == MET)
+    return MET;
   bool can_go_on = plan->schedule.seed && find_ready(worker, worker->last_item) != NO_ITEM;
   u64 progress = can_go_on ? STALLED : plan->yields ? try_barrier(worker) : end_group(worker);
   if (progress == DONE) retire(residents);

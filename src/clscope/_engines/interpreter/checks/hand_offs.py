@@ -162,6 +162,12 @@ class HappensBefore:
                 for view in views:
                     view.released, view.offered = released.copy(), offered.copy()
 
+    def sub_group_barrier(self, members: Sequence[RunningItem], flags: int) -> None:
+        for flag in _flags_in(flags):
+            everything = _join(self.end_period(item, flag) for item in members)
+            for item in members:
+                self.views[item, flag].accesses.ordered = everything
+
     def end_copy(self, group: RunningGroup, copy: Period) -> None:
         """Order an async copy before all that its group does next."""
         copy.number = next(self._numbers)

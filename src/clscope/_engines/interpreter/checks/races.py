@@ -15,7 +15,14 @@ from clscope._engines.interpreter.checks.access import ACCESSES
 from clscope._engines.interpreter.checks.hand_offs import Clock, HappensBefore, Period
 from clscope._engines.interpreter.checks.histories import History, RecordedAccess, Stamp
 from clscope._engines.interpreter.memory import ObjectRegion, Transfer
-from clscope._engines.interpreter.state import FaultLog, GroupCopy, ItemStep, Observer, RunningGroup
+from clscope._engines.interpreter.state import (
+    FaultLog,
+    Gathering,
+    GroupCopy,
+    ItemStep,
+    Observer,
+    RunningGroup,
+)
 from clscope._ir.details import IMAGE_FENCE, AtomicUpdate, fence_for
 from clscope._ir.memory_orders import MemoryScope
 from clscope._ir.types import Space
@@ -92,6 +99,10 @@ class RaceCheck(Observer):
         if instruction.op == "barrier":
             self._barriers[group] += 1
             self._order.barrier(group, arrivals[0].args[0], instruction.detail)
+
+    def gathered(self, gathering: Gathering) -> None:
+        if gathering.meeting.form == "barrier":
+            self._order.sub_group_barrier(gathering.members, gathering.first.args[0])
 
     def group_ended(self, group: RunningGroup) -> None:
         self._order.end_group(group)

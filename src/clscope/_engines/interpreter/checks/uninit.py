@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -17,11 +18,13 @@ from clscope._device.faults import Party
 from clscope._engines.interpreter.checks.definedness import atomic_shadow, fitted, result_shadow
 from clscope._engines.interpreter.decode import DecodedBody
 from clscope._engines.interpreter.effects import lane_types, pack, unpack
+from clscope._engines.interpreter.meetings import combined, exchanged
 from clscope._engines.interpreter.memory import ObjectRegion, Transfer
-from clscope._engines.interpreter.state import FaultLog, GroupCopy, ItemStep, Observer, RunningItem
+from clscope._engines.interpreter.state import FaultLog, Gathering, GroupCopy, ItemStep, Observer, RunningItem
 from clscope._ir.code import Atomic
+from clscope._ir.meetings import Combiner
 from clscope._ir.operations import OPERATIONS
-from clscope._ir.types import Space
+from clscope._ir.types import Space, Type
 from clscope._ir.values import Constant, Operand, Register
 
 
@@ -45,6 +48,7 @@ class UninitCheck(Observer):
         self._log = log
         self._at_start = [_initial_shadow(operand) for operand in code.operands]
         self._registers: dict[RunningItem, list[UninitShadow]] = {}
+        self._received: dict[RunningItem, list[UninitShadow]] = {}  # at its latest collective
         self._bytes = WeakKeyDictionary[
             ObjectRegion, dict[int, UninitShadow]
         ]()  # of private and local memory
@@ -64,10 +68,36 @@ class UninitCheck(Observer):
             if step.undefined:
                 self._check_addresses(step, shadows)
             results = self._access(step, shadows) if step.transfers else ()
-        elif step.undefined:
+        elif op == "receive":
+            results = self._received.pop(step.item)
+        elif step.undefined and op != "collective":
             results = self._compute(step, shadows)
         for index, place in enumerate(operation.results):
             registers[place] = results[index] if results else _DEFINED
+
+    def gathered(self, gathering: Gathering) -> None:
+        """The shadows take the way of the values, each paired with its value."""
+        arrivals, meeting = gathering.arrivals, gathering.meeting
+        received: dict[int, list[UninitShadow]] = {number: [] for number in arrivals}
+        for place, type in gathering.value_places():
+            results = exchanged(
+                gathering,
+                {
+                    number: (step.args[place], self._argument(step, place))
+                    for number, step in arrivals.items()
+                },
+                partial(_combined_with_shadow, meeting.combiner, type),
+                lambda bits: (bits, _DEFINED),
+                lambda step: (0, UninitShadow(-1, step.party._replace(action="read"))),
+            )
+            for number, (_, shadow) in results.items():
+                key = self._argument(arrivals[number], 0)
+                bits, origin = (-1, key.origin) if key.bits and meeting.form == "pick" else shadow
+                received[number].append(UninitShadow(fitted(type, bits), origin))
+        self._received.update((arrivals[number].item, lanes) for number, lanes in received.items() if lanes)
+
+    def _argument(self, step: ItemStep, place: int) -> UninitShadow:
+        return self._registers[step.item][step.operation.args[place]]
 
     def copy_began(self, copy: GroupCopy) -> None:
         """Define the destination for now, so that reading it too early is a race and nothing else."""
@@ -184,6 +214,16 @@ class UninitCheck(Observer):
             self._log.add("undefined-store", transfer.party, _origin(values))
         if known := region.buffer.allocation.known:
             transfer.scatter(known.view(region.start), b"\xff" * size)
+
+
+def _combined_with_shadow(
+    combiner: Combiner, type: Type, first: tuple[int, UninitShadow], second: tuple[int, UninitShadow]
+) -> tuple[int, UninitShadow]:
+    values, shadows = (first[0], second[0]), (first[1], second[1])
+    rule = combiner if combiner in ("and", "or", "xor") else ""
+    bits = result_shadow(rule, type, values, [shadow.bits for shadow in shadows])
+    origin = shadows[0 if shadows[0].bits else 1].origin
+    return combined(combiner, type, *values), UninitShadow(bits, origin)
 
 
 def _initial_shadow(operand: Operand) -> UninitShadow:

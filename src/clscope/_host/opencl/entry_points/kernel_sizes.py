@@ -60,6 +60,9 @@ def clGetKernelSubGroupInfo(call: ApiCall, kernel: KernelObject, device: int, na
     answers: dict[int, bytes] = {
         SubGroupInfo.KERNEL_MAX_NUM_SUB_GROUPS: words(-(-limits.group_size // lanes)),
         SubGroupInfo.KERNEL_COMPILE_NUM_SUB_GROUPS: words(0),
+        SubGroupInfo.KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL: words(
+            kernel.signature.required_sub_group_size or 0
+        ),
     }
     if name in _FOR_A_LOCAL_SIZE:
         if not input_value or input_size not in _SIZES_OF_A_RANGE:
