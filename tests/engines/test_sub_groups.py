@@ -141,8 +141,11 @@ ACTIVE = {
         "for (int k = 0; k < 2; k++) { r(0) += COUNT; for (int n = lane; n < 2; n++) r(0) += 100 * COUNT; }",
         lambda g, i: 2 * len(g) + [600, 400, 0][min(i % LANES, 2)],
     ),
-    "those that have ended": ("if (lane == 1) return; r(0) = COUNT;", lambda g, i: (len(g) - 1) * (i % LANES != 1)),
-}  # fmt: skip
+    "those that have ended": (
+        "if (lane == 1) return; r(0) = COUNT;",
+        lambda g, i: (len(g) - 1) * (i % LANES != 1),
+    ),
+}
 
 
 @routes
@@ -174,9 +177,8 @@ VERDICTS = {
     "t[me] = v; sub_group_barrier(CLK_GLOBAL_MEM_FENCE); r(0) = t[me ^ 1];": ["read-write"],
     "t[me] = v; sub_group_any(v); r(0) = t[me ^ 1];": ["read-write"],
     # Of the many reads, only those of the first sub-group race with the write.
-    f"t[me] = v; barrier(CLK_LOCAL_MEM_FENCE); if (!me || me > 15) r(0) = t[1]; {LOCAL} if (me == 19) t[1] = 0;": [
-        "read-write"
-    ],
+    "t[me] = v; barrier(CLK_LOCAL_MEM_FENCE);"
+    f"if (!me || me > 15) r(0) = t[1]; {LOCAL} if (me == 19) t[1] = 0;": ["read-write"],
 }
 
 

@@ -97,7 +97,7 @@ SPIRV_VERSIONS = ("1.0", "1.1", "1.2", "1.3", "1.4")
 
 # The kinds of shared virtual memory, as CL_DEVICE_SVM_CAPABILITIES names them: `coarse_grain_buffer`,
 # `fine_grain_buffer`, `fine_grain_system` and `atomics`.
-SVM: tuple[str, ...] = ()
+SVM: tuple[str, ...] = ("coarse_grain_buffer", "fine_grain_buffer")
 
 # Whether a launch's last group may be smaller than the others. No macro tells a kernel of this.
 NON_UNIFORM_GROUPS = True

@@ -14,6 +14,7 @@ _PREAMBLE = f"""\
 import ctypes, os, signal, struct, sys, threading, time
 sys.path.insert(0, {str(ROOT)!r})
 from tests.host.opencl.binding import *
+from tests.host.opencl.sharing import FINE, Sharing
 """
 
 

@@ -21,6 +21,10 @@ class InvalidValue(ApiError):
         super().__init__(Status.INVALID_VALUE, reason)
 
 
+class ReportedMisuse(InvalidValue):
+    """A call that fails for a reason which a finding has already given."""
+
+
 class UnknownQuery(InvalidValue):
     """A query that the device does not answer. Hosts try those of later versions and of extensions."""
 

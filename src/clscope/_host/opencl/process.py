@@ -15,6 +15,7 @@ from clscope._host.opencl.objects.base import ApiObject, Context
 from clscope._host.opencl.objects.memory import MemoryObject
 from clscope._host.opencl.objects.programs import KernelObject
 from clscope._host.opencl.objects.queues import COMPLETE, CommandQueue
+from clscope._host.opencl.objects.svm import SvmHeap
 from clscope._host.opencl.objects.table import HandleTable
 from clscope._host.opencl.scheduler import Scheduler
 from clscope._host.opencl.service_threads import ServiceThreads
@@ -31,6 +32,7 @@ class HostProcess:
         self.objects = HandleTable(self._destroy, track_origins="api" in device.settings.checks)
         self.queues: list[CommandQueue] = []  # those that may still run a command
         self.host_memory = HostMemory()
+        self.svm = SvmHeap()
         self.launch_memory = LaunchMemory(self.host_memory.lent)
         self.failed_calls = FailedCalls()
         self.shared_kernels = SharedKernels()
@@ -64,7 +66,7 @@ class HostProcess:
             is_news = not dying.parent or self.host_memory.pending.undelivered()
             ended = [each for each in storage.history.events() if is_news and each.status <= COMPLETE]
             self.scheduler.make_known(caller, ended)
-        if not dying.parent:
+        if not (dying.parent or storage.is_svm):
             self.host_memory.released(caller, dying)
             self.launch_memory.released(dying.size)
         for function, user_data in reversed(dying.destructors):

@@ -12,7 +12,7 @@ from collections.abc import Mapping
 from clscope._device.launch import Footprint, Launch, Span
 from clscope._findings.record import FindingRecord
 from clscope._host.opencl.caller import Caller
-from clscope._host.opencl.objects.history import MOST_CHAINS, AccessHistory, CommandAccess
+from clscope._host.opencl.objects.history import MOST_CHAINS, AccessHistory, CommandAccess, name_of_argument
 from clscope._host.opencl.objects.queues import Event
 from clscope._host.opencl.regions import ByteRegion, overlap
 
@@ -59,7 +59,9 @@ def _check_unrecorded(caller: Caller, history: AccessHistory, new: CommandAccess
             )
             return
         if footprint := old.footprints.get(index):
-            earlier = CommandAccess(old.event, *footprint, old.kernel, old.parameters[index].name)
+            earlier = CommandAccess(
+                old.event, *footprint, old.kernel, name_of_argument(old.parameters, index)
+            )
             if finding := _race(history.noun, earlier, new):
                 caller.report(new.event.context.callback, finding)
                 return

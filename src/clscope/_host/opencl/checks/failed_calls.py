@@ -11,7 +11,7 @@ from clscope._base.constants import Status
 from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.caller import Caller
-from clscope._host.opencl.errors import ApiError, UnknownQuery, VendorQuery
+from clscope._host.opencl.errors import ApiError, ReportedMisuse, UnknownQuery, VendorQuery
 
 # The codes that answer a question, and blame nobody.
 _ANSWERS = {
@@ -44,7 +44,7 @@ class FailedCalls:
     def note(self, caller: Caller, error: ApiError) -> None:
         if "api" in caller.settings.checks and not isinstance(error, VendorQuery):
             caller.device.report(_record("api", caller.origin(), error))
-        elif not caller.checks_hazards:
+        elif not caller.checks_hazards or isinstance(error, ReportedMisuse):
             return
         elif isinstance(error, UnknownQuery) or error.status in _ANSWERS or caller.name in _PROBING_CALLS:
             # Hosts carry on after a vendor's query, which most devices refuse.

@@ -10,7 +10,12 @@ from clscope._device.launch import Launch
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.checks.command_races import check_access
 from clscope._host.opencl.checks.lent_memory import LentMemory
-from clscope._host.opencl.objects.history import MOST_UNRECORDED, CommandAccess, UnrecordedLaunch
+from clscope._host.opencl.objects.history import (
+    MOST_UNRECORDED,
+    CommandAccess,
+    UnrecordedLaunch,
+    name_of_argument,
+)
 from clscope._host.opencl.objects.memory import KernelUse, MemoryObject
 from clscope._host.opencl.objects.queues import Event
 from clscope._host.opencl.regions import ByteRegion
@@ -47,7 +52,7 @@ class LaunchMemory:
     ) -> None:
         parameters = launch.program.module.kernels[launch.kernel].parameters
         for index, memory in arguments:
-            if memory.storage.allocation.known is not None:
+            if memory.storage.allocation.known is not None and index < len(parameters):
                 memory.storage.last_use = KernelUse(launch.kernel, parameters[index])
                 memory.storage.had_faults |= bool(outcome.findings or outcome.failure)
         if not launch.footprints:
@@ -60,7 +65,9 @@ class LaunchMemory:
             if footprint and any(footprint):
                 self._lent.check_unshared(caller, event, memory.storage, writes=bool(footprint.written))
                 if caller.checks_races:
-                    access = CommandAccess(event, *footprint, launch.kernel, parameters[index].name)
+                    access = CommandAccess(
+                        event, *footprint, launch.kernel, name_of_argument(parameters, index)
+                    )
                     check_access(caller, memory.storage.history, access)
 
     def released(self, size: int) -> None:

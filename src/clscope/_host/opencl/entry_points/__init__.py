@@ -17,6 +17,7 @@ from clscope._host.opencl.entry_points import (
     programs,
     queues,
     samplers,
+    svm,
 )
 from clscope._host.opencl.entry_points.registry import ENTRY_POINTS
 
@@ -38,4 +39,5 @@ __all__ = [
     "programs",
     "queues",
     "samplers",
+    "svm",
 ]

@@ -8,6 +8,7 @@ from clscope._base.constants import CommandType, Status
 from clscope._device.limits import limits_of
 from clscope._device.profiles import profile_of
 from clscope._host.opencl.call import ApiCall
+from clscope._host.opencl.checks import svm_use
 from clscope._host.opencl.entry_points import transfers
 from clscope._host.opencl.entry_points.commands import NewCommand
 from clscope._host.opencl.entry_points.memory import memory_properties
@@ -15,6 +16,7 @@ from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
 from clscope._host.opencl.objects.base import Context
 from clscope._host.opencl.objects.memory import (
+    USE_HOST_PTR,
     MemoryObject,
     Storage,
     check_flags,
@@ -36,6 +38,13 @@ def clCreateBuffer(call: ApiCall, context: Context, flags: int, size: int, point
         advice = " (--global-mem-size changes the limit)" if size else ""
         raise ApiError(Status.INVALID_BUFFER_SIZE, f"`size` is {size:,}, not from 1 to {limit:,}{advice}")
     check_host_pointer(flags, pointer)
+    if flags & USE_HOST_PTR and (svm := call.process.svm.at(pointer)) and svm.context is context:
+        svm_use.check_alive(call, svm, "host_ptr")
+        if pointer + size > svm.host_address + svm.size:
+            raise ApiError(Status.INVALID_BUFFER_SIZE, "the buffer goes past the end of its SVM allocation")
+        buffer = MemoryObject(context, flags, size, svm)
+        buffer.offset = pointer - svm.host_address
+        return call.add(buffer)
     buffer = MemoryObject(context, flags, size, Storage(call.device, size, "buffer"))
     if pointer:
         call.process.host_memory.initialise(call, buffer, ByteRegion(pointer, size))
@@ -235,6 +244,12 @@ def clEnqueueFillBuffer(
     *events: int,
 ) -> None:
     region = in_buffer(queue, buffer, "buffer", ByteRegion(offset, size))
+    content = fill_pattern(call, pattern, length, offset, size)
+    transfers.fill(NewCommand(call, queue, CommandType.COMMAND_FILL_BUFFER, events), buffer, region, content)
+
+
+def fill_pattern(call: ApiCall, pattern: int, length: int, offset: int, size: int) -> bytes:
+    """Return a pattern, if it fits the bytes that are to be filled."""
     if not pattern:
         raise InvalidValue("`pattern` is NULL")
     if length not in _PATTERN_SIZES:
@@ -243,5 +258,4 @@ def clEnqueueFillBuffer(
         raise InvalidValue(
             f"`offset` and `size` are {offset:,} and {size:,}, not multiples of the pattern's {length}"
         )
-    command = NewCommand(call, queue, CommandType.COMMAND_FILL_BUFFER, events)
-    transfers.fill(command, buffer, region, call.host.read(pattern, length))
+    return call.host.read(pattern, length)

@@ -10,6 +10,7 @@ from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.checks.unflushed import note_waits
 from clscope._host.opencl.objects.base import ApiObject, Context
+from clscope._host.opencl.objects.memory import MemoryObject
 from clscope._host.opencl.objects.queues import CommandQueue, Event, Wording, Work
 from clscope._host.opencl.scheduler import check_succeeded
 
@@ -42,6 +43,11 @@ class NewCommand:
     ) -> None:
         """Enqueue the command. It keeps the objects that it `uses` alive until it ends."""
         call, event, scheduler = self.call, self.event, self.call.process.scheduler
+        storages = (each.storage for each in uses if isinstance(each, MemoryObject))
+        if work and (shared := list(dict.fromkeys(each for each in storages if each.is_fine_grained))):
+            from clscope._host.opencl.fine_grained import sharing  # it needs NumPy
+
+            work = sharing(work, shared)
         event.work, event.uses = work, uses
         call.process.objects.hold(uses)
         with scheduler.lock:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from clscope._base.constants import CommandType, Status
 from clscope._device.launch import Argument, BufferArgument, Launch
-from clscope._device.launch_builder import LaunchBuilder, LaunchRefused
+from clscope._device.launch_builder import MOST_SVM_ALLOCATIONS, LaunchBuilder, LaunchRefused
 from clscope._device.limits import limits_of
 from clscope._device.profiles import profile_of
 from clscope._host.opencl.answers import words
@@ -21,7 +21,9 @@ from clscope._host.opencl.errors import ApiError, InvalidValue
 from clscope._host.opencl.objects.memory import READ_ONLY, WRITE_ONLY, MemoryObject
 from clscope._host.opencl.objects.programs import ArgumentValue, KernelObject
 from clscope._host.opencl.objects.queues import CommandQueue, Event
+from clscope._host.opencl.objects.svm import SvmStorage
 from clscope._host.opencl.regions import ByteRegion
+from clscope._ir.types import Space
 
 _NATIVE_KERNELS = 1 << 1  # CL_EXEC_NATIVE_KERNEL
 
@@ -32,7 +34,7 @@ def _arguments(call: ApiCall, kernel: KernelObject) -> list[ArgumentValue]:
         if index not in kernel.values:
             raise ApiError(Status.INVALID_KERNEL_ARGS, f"{kernel.describe(index)} has not been set")
         values.append(value := kernel.values[index])
-        if isinstance(value, MemoryObject) and not call.process.objects.is_live(value):
+        if isinstance(value, MemoryObject) and value.handle and not call.process.objects.is_live(value):
             reason = f"{kernel.describe(index)} has been released"
             advice = "help: a kernel does not keep its arguments alive, so hold a reference until the enqueue"
             raise ApiError(Status.INVALID_KERNEL_ARGS, reason, notes=(advice,))
@@ -43,10 +45,28 @@ def _as_argument(value: ArgumentValue) -> Argument:
     if not isinstance(value, MemoryObject):
         return value
     storage, flags = value.storage, value.flags
+    if isinstance(storage, SvmStorage):
+        return storage.as_argument(value.offset)
     access = not flags & WRITE_ONLY, not flags & READ_ONLY
     return BufferArgument(
         storage.allocation, value.offset, value.in_use, *access, tuple(storage.mapped), value.layout
     )
+
+
+def _other_svm(call: ApiCall, kernel: KernelObject, values: Sequence[ArgumentValue]) -> list[SvmStorage]:
+    """Return the allocations that are no `global` argument, if stored pointers may lead to them."""
+    allocations = call.process.svm.of_context(kernel.context)
+    if not (allocations and kernel.executable.makes_pointers(kernel.signature.name)):
+        return []
+    given = {
+        value.storage
+        for value, parameter in zip(values, kernel.signature.parameters, strict=True)
+        if isinstance(value, MemoryObject) and parameter.space is Space.GLOBAL
+    }
+    others = [each for each in allocations if each not in given]
+    if len(others) > MOST_SVM_ALLOCATIONS:
+        raise LaunchRefused(f"its context has over {MOST_SVM_ALLOCATIONS:,} SVM allocations")
+    return others
 
 
 def _launch(
@@ -63,7 +83,11 @@ def _launch(
         range = builder.choose_range(*sizes)
         queue.context.check_owns(kernel, "kernel")
         values = _arguments(call, kernel)
-        enqueued = builder.build(range, tuple(map(_as_argument, values)))
+        memories = [(index, value) for index, value in enumerate(values) if isinstance(value, MemoryObject)]
+        declared = {*kernel.declared_svm, *(memory.storage for _, memory in memories)}
+        others = _other_svm(call, kernel, values)
+        slots = [each.as_argument(is_declared=each in declared) for each in others]
+        enqueued = builder.build(range, tuple(map(_as_argument, values)), slots)
     except LaunchRefused as refusal:
         if refusal.status is Status.OUT_OF_RESOURCES:
             # A program that fits its real device would otherwise fail here with no word of why.
@@ -72,11 +96,14 @@ def _launch(
     process = call.process
     process.shared_kernels.launching(call, kernel)
 
-    memories = [(index, value) for index, value in enumerate(values) if isinstance(value, MemoryObject)]
+    first_slot = len(enqueued.arguments) - enqueued.program.svm_slots
+    memories += [
+        (index, each.from_address(each.host_address)) for index, each in enumerate(others, first_slot)
+    ]
 
     def work(caller: Caller, event: Event) -> Status | None:
         footprints = process.launch_memory.before(caller, event, memories)
-        launch = _with_present_maps(enqueued, memories)
+        launch = _as_it_is_now(enqueued, memories)
         if footprints:
             launch = launch._replace(footprints=True)
         outcome = process.launcher.run(launch, process.ended)
@@ -87,17 +114,24 @@ def _launch(
         process.launch_memory.after(caller, event, memories, launch, outcome)
         return None if outcome.failure is None else Status.OUT_OF_RESOURCES
 
-    NewCommand(call, queue, kind, events).submit(work, [memory for _, memory in memories])
+    command = NewCommand(call, queue, kind, events)
+    for storage in declared:
+        if isinstance(storage, SvmStorage):
+            storage.last_launch = command.event, kernel.signature.name
+    command.submit(work, [memory for _, memory in memories])
 
 
-def _with_present_maps(launch: Launch, memories: Arguments) -> Launch:
-    """Return a launch with what the host has mapped now, which may have changed since its enqueue."""
+def _as_it_is_now(launch: Launch, memories: Arguments) -> Launch:
+    """Return a launch with what the host has mapped or freed by now, which may differ from its enqueue."""
+    arguments = list(launch.arguments)
     for index, memory in memories:
-        argument, mapped = launch.arguments[index], tuple(memory.storage.mapped)
-        if isinstance(argument, BufferArgument) and argument.mapped != mapped:
-            before, after = launch.arguments[:index], launch.arguments[index + 1 :]
-            launch = launch._replace(arguments=(*before, argument._replace(mapped=mapped), *after))
-    return launch
+        argument, storage = arguments[index], memory.storage
+        assert isinstance(argument, BufferArgument)
+        if isinstance(storage, SvmStorage) and storage.freed_at:
+            arguments[index] = storage.as_argument(argument.lead)
+        elif argument.mapped or storage.mapped:
+            arguments[index] = argument._replace(mapped=tuple(storage.mapped))
+    return launch._replace(arguments=tuple(arguments))
 
 
 @entry_point

@@ -25,7 +25,12 @@ _WRITE = int(MapFlag.MAP_WRITE)
 _INVALIDATE = int(MapFlag.MAP_WRITE_INVALIDATE_REGION)
 
 
-def _map(
+def check_flags(flags: int) -> None:
+    if flags & ~(_READ | _WRITE) and flags != _INVALIDATE:
+        raise InvalidValue(f"`map_flags` is {names_of(flags, MapFlag)}, which is no valid choice")
+
+
+def map_region(
     command: NewCommand,
     memory: MemoryObject,
     inside: ByteRegion,
@@ -34,13 +39,12 @@ def _map(
     blocking: int,
 ) -> int:
     """Enqueue a map, and return its pointer. `outside` is measured from the start of the storage."""
-    if flags & ~(_READ | _WRITE) and flags != _INVALIDATE:
-        raise InvalidValue(f"`map_flags` is {names_of(flags, MapFlag)}, which is no valid choice")
+    check_flags(flags)
     memory.check_host_may(read=bool(flags & _READ), write=bool(flags & ~_READ))
     call, storage, host_memory = command.call, memory.storage, command.call.process.host_memory
     check_in_use(call, memory, inside)
     window = None
-    if call.checks_memory and not storage.is_lent:
+    if call.checks_memory and not (storage.is_lent or storage.is_svm):
         command.locate()
         window = host_memory.mapped_pages.window_for(
             call, command.event, storage, outside, writes=flags != _READ
@@ -102,7 +106,7 @@ def clEnqueueMapBuffer(
 ) -> int:
     inside = in_buffer(queue, buffer, "buffer", stretch(offset, size))
     command = NewCommand(call, queue, CommandType.COMMAND_MAP_BUFFER, events)
-    return _map(command, buffer, inside, inside, flags, blocking)
+    return map_region(command, buffer, inside, inside, flags, blocking)
 
 
 @entry_point
@@ -116,7 +120,7 @@ def clEnqueueMapImage(
     if not row_pitch or (has_slices and not slice_pitch):
         raise InvalidValue(f"`image_{'slice' if row_pitch else 'row'}_pitch` is NULL")
     command = NewCommand(call, queue, CommandType.COMMAND_MAP_IMAGE, events)
-    pointer = _map(command, image, inside, outside, flags, blocking)
+    pointer = map_region(command, image, inside, outside, flags, blocking)
     call.put(row_pitch, words(image.host_pitches[0]))
     call.put(slice_pitch, words(has_slices and image.host_pitches[1]))
     return pointer
@@ -127,10 +131,14 @@ def clEnqueueUnmapMemObject(
     call: ApiCall, queue: CommandQueue, memory: MemoryObject, pointer: int, *events: int
 ) -> None:
     queue.context.check_owns(memory, "memobj")
+    unmap(NewCommand(call, queue, CommandType.COMMAND_UNMAP_MEM_OBJECT, events), memory, pointer)
+
+
+def unmap(command: NewCommand, memory: MemoryObject, pointer: int) -> None:
+    call = command.call
     mapping = next((each for each in reversed(memory.mappings) if each.outside.start == pointer), None)
     if not mapping:
-        raise InvalidValue("`mapped_ptr` is not a pointer to which this object is mapped")
-    command = NewCommand(call, queue, CommandType.COMMAND_UNMAP_MEM_OBJECT, events)
+        raise InvalidValue("the pointer is not one to which this memory is mapped")
     storage, host_memory = memory.storage, call.process.host_memory
     window = None if storage.is_lent else host_memory.mapped_pages.window_at(pointer)
     if window:

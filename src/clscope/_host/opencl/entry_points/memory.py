@@ -26,7 +26,10 @@ def clGetMemObjectInfo(call: ApiCall, memory: MemoryObject, *query: int) -> None
         MemInfo.MEM_CONTEXT: words(memory.context.handle),
         MemInfo.MEM_ASSOCIATED_MEMOBJECT: words(memory.parent.handle if memory.parent else 0),
         MemInfo.MEM_PROPERTIES: words(*memory.property_list),
-        MemInfo.MEM_OFFSET: words(0 if memory.layout else memory.offset),
+        MemInfo.MEM_OFFSET: words(
+            memory.offset - memory.parent.offset if memory.parent and not memory.layout else 0
+        ),
+        MemInfo.MEM_USES_SVM_POINTER: uint(memory.storage.is_svm),
     }
     call.answer(answers, *query)
 

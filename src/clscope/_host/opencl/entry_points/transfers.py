@@ -81,6 +81,7 @@ def copy(
     origin: ByteRegion,
     target: MemoryObject,
     destination: ByteRegion,
+    blocking: int = False,
 ) -> None:
     if source.storage is target.storage and (shared := overlap(origin.spans(), destination.spans())):
         reason = f"the source and the destination share bytes {shared[0]:,} to {shared[1] - 1:,}"
@@ -96,7 +97,22 @@ def copy(
             caller.device.events.host_read(source.storage.allocation, start, size)
             caller.device.events.host_wrote(target.storage.allocation, to, size)
 
-    command.submit(work, (source, target))
+    command.submit(work, (source, target), blocking=blocking)
+
+
+def copy_in_host(command: NewCommand, origin: ByteRegion, destination: ByteRegion, blocking: int) -> None:
+    """Enqueue a copy between two stretches of the host's own memory."""
+    host_memory = command.call.process.host_memory
+
+    def work(caller: Caller, event: Event) -> None:
+        for region, writes in ((origin, False), (destination, True)):
+            host_memory.check_transfer(caller, event, region, writes=writes)
+            host_memory.pending.end_overlapping(caller, region, writes=writes)
+        content = bytearray(origin.size)
+        caller.host.read_into(origin.start, memoryview(content))
+        caller.host.write([(destination.start, content)])
+
+    command.submit(work, blocking=blocking)
 
 
 def fill(command: NewCommand, memory: MemoryObject, region: ByteRegion, pattern: bytes) -> None:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import OrderedDict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from clscope._device.launch import Footprint, Launch, Span
 from clscope._host.opencl.objects.queues import Event
 from clscope._host.opencl.ordering import CommandChain
 from clscope._host.opencl.regions import ByteRegion
+from clscope._ir.module import Parameter
 
 MOST_CHAINS = 1024
 MOST_UNRECORDED = 256
@@ -31,6 +32,11 @@ class CommandAccess(NamedTuple):
     @property
     def who(self) -> str:
         return f"kernel `{self.kernel}`" if self.kernel else self.event.origin.function
+
+
+def name_of_argument(parameters: Sequence[Parameter], index: int) -> str:
+    """Return an argument's name. Those after a kernel's own are the SVM that stored pointers lead to."""
+    return parameters[index].name if index < len(parameters) else "a stored pointer"
 
 
 class UnrecordedLaunch:

@@ -45,6 +45,7 @@ class Storage:
     """
 
     is_lent = had_faults = False
+    is_svm = is_fine_grained = False
     last_use: KernelUse | None = None
 
     def __init__(self, device: Device, size: int, noun: str) -> None:

@@ -8,7 +8,7 @@ from clscope._device import program as linked
 from clscope._device.launch import LocalMemory
 from clscope._host.opencl.errors import ApiError
 from clscope._host.opencl.objects.base import ApiObject, Context
-from clscope._host.opencl.objects.memory import MemoryObject
+from clscope._host.opencl.objects.memory import MemoryObject, Storage
 from clscope._ir.module import Parameter
 
 # What a kernel's argument has been set to. None is a null buffer, and a sampler is its bytes.
@@ -57,6 +57,7 @@ class KernelObject(ApiObject):
     """A `cl_kernel`.
 
     `values` has the arguments that have been set, by their index. A kernel does not keep them alive.
+    `declared_svm` has the allocations that `clSetKernelExecInfo` lets it reach through stored pointers.
     """
 
     noun, invalid = "kernel", Status.INVALID_KERNEL
@@ -66,6 +67,7 @@ class KernelObject(ApiObject):
         self.executable = program.need_executable()
         self.signature = self.executable.module.kernels[name]
         self.values: dict[int, ArgumentValue] = {}
+        self.declared_svm: frozenset[Storage] = frozenset()
 
     def parents(self) -> tuple[ApiObject, ...]:
         return (self.program,)
