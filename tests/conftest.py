@@ -1,6 +1,7 @@
 """Keeps the user's settings and cache away from the tests."""
 
 import os
+import signal
 
 import pytest
 
@@ -11,6 +12,8 @@ def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith(("CLSCOPE_", "OCLGRIND_", "VODD_"))]:
         del os.environ[name]
     os.environ["CLSCOPE_CACHE_DIR"] = str(ROOT / ".pytest_cache" / "clscope")
+    # A shell starts a background job with SIGINT ignored, which the programs under test would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

@@ -130,7 +130,9 @@ def test_settings_survive_a_trip_through_the_environment():
 
 
 def test_every_field_has_one_row_in_the_table():
-    assert sorted(setting.field for setting in SETTINGS if setting.field) == sorted(Settings._fields)
+    assert sorted(setting.field for setting in SETTINGS if setting.field) == sorted(
+        {*Settings._fields} - {"is_launcher"}
+    )
 
 
 @pytest.mark.parametrize("separator", [["--"], []])

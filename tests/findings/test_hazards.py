@@ -60,7 +60,8 @@ def launch(lines, **settings):
 def test_just_the_lines_on_which_devices_differ_are_hazards(settings):
     ran = launch(LINES, **settings)
     found = [(each.locations[0].source, each.kind) for each in ran.summary.hazards]
-    assert sorted(found) == sorted((line, kind) for line, kind in LINES.items() if kind)
+    lost = {"f[0] = max(nan, 0.0f);"} if "via_spirv" in settings else set()  # the translator writes `fmax`
+    assert sorted(found) == sorted((line, kind) for line, kind in LINES.items() if kind and line not in lost)
     assert not ran.findings
 
 

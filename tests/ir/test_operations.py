@@ -35,11 +35,11 @@ def test_the_type_checker_refuses_a_load_that_carries_a_fence():
     program = """
 from clscope._ir.builder import Builder
 from clscope._ir.code import Load
-from clscope._ir.details import Access, FenceOrder
+from clscope._ir.details import Access; from clscope._ir.memory_orders import FenceOrder
 from clscope._ir.types import NOWHERE, Space
 Builder().emit(Load, (), (), Access(Space.GLOBAL, 4))
-Builder().emit(Load, (), (), FenceOrder(True, True))
-Load((), (), FenceOrder(True, True), NOWHERE)
+Builder().emit(Load, (), (), FenceOrder())
+Load((), (), FenceOrder(), NOWHERE)
 """
     report, _, _ = mypy.run(["--config-file=", f"--cache-dir={ROOT}/.pytest_cache/mypy", "-c", program])
     assert [line.split(":")[1] for line in report.splitlines() if ": error: " in line] == ["7", "8"], report

@@ -202,3 +202,16 @@ def test_a_checked_pool_shows_what_a_plain_one_hides():
     ran = hosted(host)
     assert sorted(each["check"] for each in ran.findings) == ["mem", "mem", "uninit"]
     assert {"out-of-bounds", "past-pooled-size"} <= set(ran.kinds)
+
+
+def test_a_source_that_changes_while_its_write_is_held_back_is_a_hazard():
+    def host():
+        s, staging = Scene(), ints(1, 2)
+        buffer, gate = s.buffer(8), cl.CreateUserEvent(s.context)
+        cl.EnqueueWriteBuffer(s.queue, buffer, False, 0, 8, staging, 1, [gate], None)
+        staging[:4] = ints(7)
+        cl.SetUserEventStatus(gate, cl.COMPLETE)
+        assert s.read(buffer, 2) == [7, 2]
+
+    ran = hosted(host)
+    assert (ran.kinds, ran.hazard_kinds) == ([], ["late-source"])

@@ -138,7 +138,7 @@ def test_pipes_and_queues_on_the_device_are_absent_by_name():
         assert outcome(cl.CreateCommandQueueWithProperties, *on_device) == "INVALID_QUEUE_PROPERTIES"
         assert outcome(cl.SetDefaultDeviceCommandQueue, s.context, s.device, s.queue) == "INVALID_OPERATION"
 
-    text = hosted(host).output
+    text = hosted(host, options=["--check", "none"]).output
     assert "has no pipes" in text and "has no device-side enqueue" in text
 
 

@@ -31,7 +31,7 @@ def test_a_binary_makes_the_same_program():
     cl.GetProgramInfo(s.program, cl.PROGRAM_BINARIES, 8, [ctypes.addressof(binary)], None)
     s.program = cl.CreateProgramWithBinary(s.context, 1, [s.device], [size], [ctypes.addressof(binary)], None)
     cl.BuildProgram(s.program, 0, None, None, None, None)
-    s.launch("fill", buffer := s.buffer(), ints(6), size=2, offset=1)
+    s.launch("fill", buffer := s.buffer(ints(0, 0, 0)), ints(6), size=2, offset=1)
     assert s.read(buffer, 3) == [0, 6, 6]
 
 

@@ -9,13 +9,17 @@ from clscope._host.opencl.checks.delivery import Delivery
 from clscope._host.opencl.checks.lent_memory import LentMemory
 from clscope._host.opencl.checks.mapped_pages import MappedPages, PendingMap
 from clscope._host.opencl.checks.mapped_window import MappedWindow
-from clscope._host.opencl.checks.pending import PendingCommands
-from clscope._host.opencl.checks.pending_transfers import PendingRead, PendingWrite
+from clscope._host.opencl.checks.pending import PendingCommands, checksum_of, fetch
+from clscope._host.opencl.checks.pending_transfers import (
+    PendingRead,
+    PendingWrite,
+    source_changed_while_waiting,
+)
 from clscope._host.opencl.checks.watches import Watches
 from clscope._host.opencl.objects.history import AccessHistory
 from clscope._host.opencl.objects.memory import USE_HOST_PTR, MappedRegion, MemoryObject, Storage
 from clscope._host.opencl.objects.queues import Event
-from clscope._host.opencl.regions import ByteRegion, matching_stretches
+from clscope._host.opencl.regions import ByteRegion, matching_stretches, overlap
 from clscope._host.shim.protocol import BadPointer
 from clscope._host.shim.wire import MemoryState
 
@@ -32,6 +36,7 @@ class HostMemory:
         self.mapped_pages = MappedPages(self.watches)
         self.lent = LentMemory(self.pending)
         self._history = AccessHistory("host memory")
+        self._deliveries = 0  # how many copies to the host have begun
 
     def initialise(self, caller: Caller, memory: MemoryObject, outside: ByteRegion) -> None:
         """Fill a new memory object from its `host_ptr`."""
@@ -70,6 +75,26 @@ class HostMemory:
             if defines:
                 allocation.define(at, size)
             caller.device.events.host_wrote(allocation, at, size)
+
+    def source_now(self, caller: Caller, outside: ByteRegion) -> tuple[int, int] | None:
+        """Return what `check_source_kept` needs, for a write that has to wait for other commands."""
+        if any(
+            overlap(claim.region.spans(), outside.spans()) for claim in self.pending.targets_near(outside)
+        ):
+            return None  # a read is yet to fill it
+        try:
+            return self._deliveries, checksum_of(fetch(caller, outside))
+        except BadPointer:
+            return None  # the write itself will report that
+
+    def check_source_kept(
+        self, caller: Caller, event: Event, storage: Storage, inside: ByteRegion, before: tuple[int, int]
+    ) -> None:
+        """Report a write that has just copied other bytes than its source had at the enqueue."""
+        deliveries, checksum = before
+        content = (storage.allocation.read(start, end - start) for start, end in inside.spans())
+        if deliveries == self._deliveries and checksum != checksum_of(content):
+            event.report(caller, source_changed_while_waiting)
 
     def watch_source(self, event: Event, storage: Storage, inside: ByteRegion, outside: ByteRegion) -> None:
         """See that the source of a non-blocking write, which has just been copied, stays as it is."""
@@ -142,6 +167,7 @@ class HostMemory:
     def _begin_delivery(
         self, caller: Caller, storage: Storage, inside: ByteRegion, outside: ByteRegion
     ) -> Delivery:
+        self._deliveries += 1
         self.pending.end_overlapping(caller, outside)
         # Under --quick most groups never run, so what they would have written is undefined by design.
         marks, is_sanitized = not caller.settings.quick, caller.host.has_sanitizer

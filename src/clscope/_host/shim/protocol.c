@@ -9,9 +9,12 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
+
+#ifdef __linux__
+#include <sys/syscall.h>
+#endif
 
 enum { MAX_ATTACHED = 512, SCRATCH = 4096 };
 enum direction { RECEIVE, SEND, SEND_UNSEEN };

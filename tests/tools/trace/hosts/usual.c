@@ -50,6 +50,9 @@ static void build_in_other_ways(cl_program program) {
 int main(int count, char **words) {
     const char *extra = count > 1 ? words[1] : "";
     open_device();
+    /* The environment may move as it grows, so let it grow before the driver's threads are reading it. */
+    setenv("CLI_ENABLE_PERFORMANCE_TIMING", "1", 1);
+    unsetenv("CLI_ENABLE_PERFORMANCE_TIMING");
     print_facts();
     cl_program program = build_file("kernels.cl", "-DUNUSED");
     cl_kernel scale = clCreateKernel(program, "scale", NULL), mirror = clCreateKernel(program, "mirror", NULL);

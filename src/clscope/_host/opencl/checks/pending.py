@@ -65,6 +65,11 @@ class PendingCommands:
         with self._lock:
             return list(self._targets)
 
+    def targets_near(self, region: ByteRegion) -> list[Claim]:
+        """Return the claims of reads and maps that lie between a region's ends."""
+        with self._lock:
+            return list(self._targets.overlapping(region.start, region.end))
+
     def end_known(self, caller: Caller, learn: Callable[[], Iterable[CommandChain]]) -> None:
         """End the claims of the commands that the host learns of. `learn` returns their chains."""
         with self._lock:
@@ -134,14 +139,14 @@ def _fates(caller: Caller, claims: list[Claim]) -> dict[Claim, Fate]:
     for claim in claims:
         if claim not in fates:
             try:
-                is_intact = checksum_of(_fetch(caller, claim.region)) == claim.checksum
+                is_intact = checksum_of(fetch(caller, claim.region)) == claim.checksum
                 fates[claim] = "intact" if is_intact else "changed"
             except BadPointer:
                 fates[claim] = "freed"
     return fates
 
 
-def _fetch(caller: Caller, region: ByteRegion) -> Iterable[Bytes]:
+def fetch(caller: Caller, region: ByteRegion) -> Iterable[Bytes]:
     scratch = memoryview(bytearray(min(region.size, _CHUNK)))
     for start, end in region.spans():
         for address in range(start, end, _CHUNK):

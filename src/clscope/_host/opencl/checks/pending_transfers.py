@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from clscope._findings.record import FindingRecord
+from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.checks.delivery import Delivery
 from clscope._host.opencl.checks.pending import Claim, Fate, checksum_of
@@ -44,6 +45,17 @@ class PendingWrite(Claim):
             finding = FindingRecord("races", "host-memory", message, locations=places, notes=notes)
             caller.report(self.event.context.callback, finding)
         return ()
+
+
+def source_changed_while_waiting(origin: CallSite) -> FindingRecord:
+    message = f"host memory is changed after a non-blocking {origin.function}, before that has started"
+    notes = (
+        "clscope writes the new bytes, but a driver may have copied the old ones at the enqueue",
+        "help: fill the memory before the enqueue, and leave it alone until the write has ended",
+        *origin.notes(),
+    )
+    places = origin.locations("this write is waiting for an event")
+    return FindingRecord("hazards", "late-source", message, locations=places, notes=notes)
 
 
 class PendingRead(Claim):

@@ -58,6 +58,7 @@ def write(
     outside = _in_host(command, memory, inside, pointer, outside, writes=False)
     host_memory, storage = command.call.process.host_memory, memory.storage
     is_watched = command.call.checks_races and not blocking
+    at_enqueue: tuple[int, int] | None = None
 
     def work(caller: Caller, event: Event) -> None:
         # A write from the buffer's own host memory is how a host announces that it has changed that.
@@ -69,10 +70,14 @@ def write(
             host_memory.lent.accept(caller, storage, outside)
         if is_watched:
             host_memory.watch_source(event, storage, inside, outside)
+        if at_enqueue:
+            host_memory.check_source_kept(caller, event, storage, inside, at_enqueue)
 
     if is_watched:
         command.locate()
     command.submit(work, (memory,), blocking=blocking)
+    if command.event.blockers and command.call.checks_hazards:
+        at_enqueue = host_memory.source_now(command.call, outside)
 
 
 def copy(
