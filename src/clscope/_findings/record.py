@@ -29,6 +29,7 @@ class LocationRecord(NamedTuple):
     function: str = ""
     stack: tuple[CallFrame, ...] = ()  # the calls that led here, innermost first
     site: int | None = None  # the instruction's number, where there is no line
+    api_call: str = ""  # the function that a host calls there; one line of a wrapper may call many
 
 
 class Occurrence(NamedTuple):
@@ -90,7 +91,7 @@ class FindingRecord(NamedTuple):
 
 def identity(finding: FindingRecord) -> Hashable:
     """Return what two findings share if they are one bug: the kind, the program and the positions."""
-    places = frozenset((at.file, at.line, at.column, at.site) for at in finding.locations)
+    places = frozenset((at.file, at.line, at.column, at.site, at.api_call) for at in finding.locations)
     return finding.check, finding.kind, finding.program, places or finding.message
 
 

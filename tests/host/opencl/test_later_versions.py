@@ -124,8 +124,7 @@ def test_sizes_of_zero_are_accepted_as_hazards():
             assert s.read(buffer, 1) == [expected]
 
     ran = hosted(host)
-    assert not ran.findings and ran.hazard_kinds == ["zero-size"]  # all of its calls are at one line
-    assert ran.hazards[0]["count"] == 2
+    assert not ran.findings and ran.hazard_kinds == ["zero-size"] * 2
 
 
 def test_pipes_and_queues_on_the_device_are_absent_by_name():

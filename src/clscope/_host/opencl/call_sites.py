@@ -25,7 +25,8 @@ class CallSite(NamedTuple):
             return ()
         source = linecache.getline(file, line).rstrip()
         shown = file.removeprefix(os.path.join(os.getcwd(), ""))
-        return (LocationRecord(shown, line, source.find(self.function) + 1, label, source=source),)
+        column = source.find(self.function) + 1
+        return (LocationRecord(shown, line, column, label, source=source, api_call=self.function),)
 
     def notes(self) -> tuple[str, ...]:
         """Return what can be said of a call that has no line of source."""
