@@ -14,6 +14,8 @@ import pytest
 from tests.debugger.browsing import User
 from tests.support import CLSCOPE
 
+PROGRAMS = Path(__file__).with_name("programs")
+
 
 @pytest.fixture(scope="session")
 def host(tmp_path_factory):

@@ -161,6 +161,28 @@ def test_a_condition_picks_the_work_item_in_any_group():
     assert (launch.stop.reason, launch.name_item(launch.stop.item)) == ("breakpoint", "work-item 14")
 
 
+@pytest.mark.parametrize(
+    ("condition", "is_tested"),
+    [
+        ("step == 7", False),
+        ("step == 7 && i == 3", False),
+        ("step == 7 || i == 3", True),
+        ("left == 7", True),
+    ],
+)
+def test_a_condition_that_the_arguments_make_false_is_not_tested_in_any_group(condition, is_tested):
+    source = """
+        kernel void k(global int *out, int step, int left) {
+          int i = get_global_id(0);
+          left += i;
+          out[i] = step + left;
+        }
+    """
+    launch = replay(source, ints(8), 2, 2, size=8, local=2)
+    launch.set_breakpoint("test.cl", 4, condition)
+    assert bool(launch.breakpoints.active_in(launch.launch)) == is_tested
+
+
 def test_a_breakpoint_moves_to_the_next_line_with_code_and_refuses_a_wrong_name():
     launch = calls()
     assert launch.set_breakpoint("test.cl", 11).line == 12

@@ -205,14 +205,14 @@ class DebugSession:
         A pause holds it where that run has got to, which shows a launch that never ends.
         """
         self.passing = launch
+        if self.launch is launch:
+            self._left_at = launch, launch.replay.stop
         try:
             while not self.pause.is_set():
                 has_ended = launch.reference_run.done.wait(_POLL_EVERY)
                 if heeds_stops and self._may_stop(launch):
                     return True
                 if has_ended:
-                    if self.launch is launch:
-                        self._left_at = launch, launch.replay.stop
                     launch.released.set()
                     return False
                 self.on_progress()

@@ -64,8 +64,7 @@ function detail({ cells, marked, forgotten, isLogged }) {
   const cell = cells.find(({ name }) => name === pointedAt) ?? cells.find(({ index }) => index === marked);
   const since = forgotten ? `in its latest ${number(forgotten)} accesses` : "since the last barrier";
   if (!cell) return h("span", {}, `Choose an element to go to its last write.${isLogged ? ` R and W mark this group's accesses ${since}.` : ""}`);
-  const untouched = `${cell.changed ? "written earlier in this launch; " : ""}no access by this group`;
-  const text = isLogged ? `${facts(cell).join(" · ") || untouched} (${since})` : "private to the chosen work-item";
+  const text = isLogged ? `${facts(cell).join(" · ") || "no access by this group"} (${since})` : "private to the chosen work-item";
   return [
     h("code", { title: cell.text }, cell.name, " = ", valueText(cell.text)),
     h("span", { title: text }, text),

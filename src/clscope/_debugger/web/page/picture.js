@@ -43,8 +43,10 @@ export const zoomButtons = ({ image: { size } }) =>
 
 export function caption({ image: { size, format, slice, shades } }) {
   const [low, high] = shades.map((shade) => +shade.toPrecision(4));
-  return [format, size[2] > 1 && `slice ${slice} of ${number(size[2])}`, (low || high !== 1) && `${low} is black, ${high} is full`]
-    .filter(Boolean).join(" · ");
+  return [
+    `${number(size[0])} × ${number(size[1])}`, format, size[2] > 1 && `slice ${slice} of ${number(size[2])}`,
+    (low || high !== 1) && `${low} is black, ${high} is full`,
+  ].filter(Boolean).join(" · ");
 }
 
 export function picture({ image: { size, slice } }) {
