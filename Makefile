@@ -4,10 +4,10 @@ NATIVE := hatch_build.py $(wildcard src/clscope/_host/shim/*.[ch] src/clscope/_h
 	src/clscope/_host/shim/wire.py src/clscope/_host/shim/generate.py src/clscope/_base/c_declarations.py \
 	src/clscope/_engines/compiled/runtime/*.*) src/clscope/_device/faults.py
 TEST_PACKAGES := gcc libc6-dev opencl-headers ocl-icd-opencl-dev clinfo pocl-opencl-icd oclgrind \
-	clang-15 llvm-spirv-15 spirv-tools chromium libclang-rt-15-dev valgrind
+	clang-15 llvm-spirv-15 spirv-tools chromium firefox-esr libclang-rt-15-dev valgrind
 BENCH_PACKAGES := gcc libc6-dev opencl-headers ocl-icd-opencl-dev pocl-opencl-icd oclgrind libclblast-dev
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench extension clean
 
 # Finding the race gives exit status 1, which is the demo's success.
 demo: .venv/demo
@@ -26,6 +26,12 @@ lint: .venv/dev
 bench: .venv/dev
 	@.ci/system-packages $(BENCH_PACKAGES)
 	$(BIN)/python -m benchmarks $(BENCH)
+
+# The VS Code extension. It needs Node.js.
+extension:
+	mkdir -p dist
+	cd editors/vscode && npx --yes @vscode/vsce@3 package --no-dependencies --allow-missing-repository \
+		--skip-license --out ../../dist/clscope.vsix
 
 clean:
 	rm -rf .venv build dist

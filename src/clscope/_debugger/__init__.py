@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from clscope._base.errors import UserError
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
     from clscope._base.settings import Settings
     from clscope._debugger.debugger import Debugger
     from clscope._device.launch import EngineOptions
+
+OpenDebugger = Callable[["Settings", "EngineOptions"], "Debugger"]
 
 
 def open_debugger(settings: Settings, options: EngineOptions) -> Debugger:

@@ -17,7 +17,7 @@ from clscope._debugger.expressions.evaluate import may_hold
 from clscope._debugger.expressions.syntax import check_length
 from clscope._debugger.expressions.values import Lvalue
 from clscope._debugger.launch_scope import LaunchScope
-from clscope._debugger.lines import follow_line, is_same_file, is_unnamed, likeness
+from clscope._debugger.lines import ALIKE, follow_line, is_same_file, is_unnamed, likeness
 from clscope._debugger.statements import Statement, sources_of, starts_in, statement_at
 from clscope._device.launch import Launch
 from clscope._device.program import LinkedProgram
@@ -25,7 +25,6 @@ from clscope._engines.compiled.stepping.points import LISTING
 from clscope._engines.compiled.stepping.state import Trap
 
 MOST_WATCHPOINTS = 16
-ALIKE = 0.5  # the `likeness` from which two texts are taken for one file's
 
 
 class Breakpoint(NamedTuple):

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from clscope._compiler.readers.common.files import decoded
 
+ALIKE = 0.5  # the `likeness` from which two texts are taken for one file's
 _SHORTEST_TELLING = 8  # characters; shorter lines, such as `}` and `else {`, are in every program
 _MOST_BYTES = 16 << 20
 

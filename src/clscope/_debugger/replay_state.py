@@ -60,11 +60,12 @@ class ReplayState:
         text = coordinates(extent.global_id(self.stepper.group, item), dimensions(extent.global_size))
         return f"work-item {text if ',' in text else text[1:-1]}"
 
-    def frames(self) -> list[ItemScope]:
-        """Return the chosen work-item's scope in each of its frames, innermost first."""
-        point = int(self.stepper.tracks["point"][self.stop.item])
+    def frames(self, item: int | None = None) -> list[ItemScope]:
+        """Return the scope of a work-item, or else the chosen one, in each of its frames, innermost first."""
+        item = self.stop.item if item is None else item
+        point = int(self.stepper.tracks["point"][item])
         calls = range(len(frames_of(self.stepper.points[point].at)))
-        return [ItemScope(self.stepper, np.array([self.stop.item]), point, frame) for frame in calls]
+        return [ItemScope(self.stepper, np.array([item]), point, frame) for frame in calls]
 
     def scope(self, items: Array | None = None) -> ItemScope:
         """Return the chosen frame's scope, for the chosen work-item or for others that stand with it."""

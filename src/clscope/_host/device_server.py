@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from clscope._base.exit_status import crashed
 from clscope._base.settings import Settings
+from clscope._debugger import OpenDebugger
 from clscope._host.shim.server import ShimServer
 from clscope._session.session import Session
 
@@ -20,8 +21,10 @@ class DeviceServer:
     as `Session` does.
     """
 
-    def __init__(self, settings: Settings, stream: TextIO | None = None) -> None:
-        self.session = Session(settings, stream)
+    def __init__(
+        self, settings: Settings, stream: TextIO | None = None, front_end: OpenDebugger | None = None
+    ) -> None:
+        self.session = Session(settings, stream, front_end)
         self.server = ShimServer()
         self._driver: Driver | None = None
 

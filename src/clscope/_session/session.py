@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, TextIO, cast
 from clscope._base.errors import UserError
 from clscope._base.exit_status import crashed
 from clscope._base.settings import Settings
+from clscope._debugger import OpenDebugger, open_debugger
 from clscope._device.launch import Engine, EngineOptions
 from clscope._device.profiles import profile_of
 from clscope._findings.reports.reporter import Reporter
@@ -26,11 +27,14 @@ INTERRUPTED = 128 + signal.SIGINT
 class Session:
     """One run of clscope: a device, with its reporter and any debugger or plugins.
 
-    Text goes to `stream`, if one is given, in place of standard error. Raises UserError if a report, the log,
-    a suppressions file, the device's profile or a plugin cannot be used.
+    Text goes to `stream`, if one is given, in place of standard error. A `front_end` takes the place of the
+    debugger's page. Raises UserError if a report, the log, a suppressions file, the device's profile or a
+    plugin cannot be used.
     """
 
-    def __init__(self, settings: Settings, stream: TextIO | None = None) -> None:
+    def __init__(
+        self, settings: Settings, stream: TextIO | None = None, front_end: OpenDebugger | None = None
+    ) -> None:
         if settings.debugging and (settings.plugins or settings.engine == "interpreter"):
             raise UserError("the debugger cannot be used with --plugins or --engine interpreter")
         profile_of(settings)  # so that a bad profile is refused before the program starts
@@ -40,9 +44,7 @@ class Session:
         self.interrupted = False
         self._debugger = None
         if settings.debugging:  # opened now, so that a port in use is refused before the program starts
-            from clscope._debugger import open_debugger
-
-            self._debugger = open_debugger(settings, options_for(settings))
+            self._debugger = (front_end or open_debugger)(settings, options_for(settings))
             self.reporter.listeners.append(self._debugger.report)
             self.reporter.hazard_listeners.append(self._debugger.report)
         self._plugins: PluginHost | None = None

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
+from clscope._debugger import OpenDebugger
 from clscope._entry.cli.options import CommandParser, device_parser, parse
 from clscope._session.session import INTERRUPTED, Session
 from clscope._tools.launchfile.capture_format import is_capture
@@ -21,7 +22,7 @@ saved, or a bare program (.cl, .spv, .bc), whose kernels get generated arguments
 A folder, --jobs, --results or --scheduler makes a batch: each case runs apart and gives one JSON line."""
 
 
-def main(argv: Sequence[str]) -> int:
+def main(argv: Sequence[str], front_end: OpenDebugger | None = None) -> int:
     settings, options = parse(_parser(), argv)
     if not options.files:
         raise UserError("name a launch file, as in `clscope kernel reduce.sim` (see `clscope kernel --help`)")
@@ -32,7 +33,7 @@ def main(argv: Sequence[str]) -> int:
             options.files, options.jobs, options.results, options.scheduler, options.seed, options.global_mem
         )
         return run_batch(batch, settings)
-    return _run_each(settings, options)
+    return _run_each(settings, options, front_end)
 
 
 def _parser() -> CommandParser:
@@ -53,8 +54,8 @@ def _is_batch(path: str) -> bool:
     return os.path.isdir(path) and not is_capture(path)
 
 
-def _run_each(settings: Settings, options: argparse.Namespace) -> int:
-    session = Session(settings)
+def _run_each(settings: Settings, options: argparse.Namespace, front_end: OpenDebugger | None) -> int:
+    session = Session(settings, front_end=front_end)
     show_log = None if settings.quiet else sys.stderr.write
     status = 0
     try:

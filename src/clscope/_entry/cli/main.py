@@ -17,6 +17,7 @@ _COMMANDS = {
     "trace": ("trace", "main", "log, time, dump, inject and capture a program's calls, on any driver"),
     "harden": ("harden", "main", "rewrite a kernel so that it is memory-safe on any driver"),
     "device": ("device", "main", "list the devices that clscope can be, or record this machine's GPU as one"),
+    "dap": ("dap", "main", "serve the debugger to an editor, by the Debug Adapter Protocol"),
     "path": (
         "library",
         "path",

@@ -8,6 +8,7 @@ import signal
 from collections.abc import Sequence
 
 from clscope._base.errors import UserError
+from clscope._debugger import OpenDebugger
 from clscope._entry.cli.options import device_parser, parse_with_program
 from clscope._host.device_server import DeviceServer
 from clscope._host.shim.host_program import HostProgram
@@ -21,12 +22,12 @@ is the only platform that its ICD loader shows it. Findings go to standard error
 _SECONDS_BEFORE_NOTICE = 1.0
 
 
-def main(argv: Sequence[str]) -> int:
+def main(argv: Sequence[str], front_end: OpenDebugger | None = None) -> int:
     parser = device_parser("run", "[options] [--] PROGRAM [ARGS]", _DESCRIPTION)
     settings, _, command = parse_with_program(parser, argv)
     if not command:
         raise UserError("name a program, as in `clscope run -- ./app input.dat` (see `clscope run --help`)")
-    served = DeviceServer(settings._replace(is_launcher=True))
+    served = DeviceServer(settings._replace(is_launcher=True), front_end=front_end)
     try:
         variables = device_variables(served.server.address)
         program = HostProgram(command, variables, interruptible=not settings.interactive)

@@ -1,0 +1,1 @@
+"""The debugger in an editor, through the Debug Adapter Protocol."""
