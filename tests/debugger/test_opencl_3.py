@@ -1,10 +1,10 @@
-"""Replaying launches that have generic pointers, variables at program scope and short groups."""
+"""Replaying launches that have generic pointers, variables at program scope, short groups and sub-groups."""
 
 import pytest
 
 from clscope._base.errors import UserError
 from clscope._debugger.paths import PathTracker
-from tests.debugger.replaying import ints, replay, value
+from tests.debugger.replaying import ints, lines, replay, value
 from tests.support import build
 
 SOURCE = """
@@ -47,3 +47,24 @@ def test_a_short_group_has_only_its_own_work_items(launch):
     assert [value(launch, f"{query}(0)") for query in queries] == ["6", "3", "4"]
     with pytest.raises(UserError, match="no work-item"):
         launch.choose_item(3)
+
+
+@pytest.mark.parametrize("size", [4, 32])
+def test_a_collective_is_stepped_over_and_sub_group_queries_agree_with_the_kernel(size):
+    queries = "sub_group_id", "sub_group_local_id", "sub_group_size", "max_sub_group_size", "num_sub_groups"
+    source = f"""
+        kernel void k() {{
+          uint own[] = {{{", ".join(f"get_{query}()" for query in queries)}}};
+          int members = sub_group_reduce_add(1);
+          members += 0;
+        }}
+    """
+    program = build(source, build_options="-cl-std=CL3.0")
+    launch = replay(program, size=6, local=6, sub_group_size=size)
+    for _ in range(2):
+        launch.step("over", single_item=False)
+    assert lines(launch) == [4] * 6
+    for item in range(6):
+        launch.choose_item(item)
+        asked = [value(launch, f"get_{query}()") for query in queries]
+        assert (value(launch, "own"), value(launch, "members")) == (f"{{{', '.join(asked)}}}", asked[2])

@@ -4,7 +4,6 @@ import re
 import sys
 from urllib.parse import urlsplit
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.debugger.conftest import PROGRAMS

@@ -42,6 +42,13 @@ def test_long_arrays_are_judged_and_opened_whole_and_a_small_window_hides_no_fie
         expect(user.page.get_by_label(field)).to_be_in_viewport(ratio=1)
 
 
+def test_a_returned_struct_and_the_parameters_are_shown_at_the_return(start, visit):
+    user = visit(start("kernel", PROGRAMS / "ret.sim"))
+    user.toggle_breakpoint(8)
+    user.press("c", "]")
+    assert (user.value("g"), user.value("r")) == ("1", "{.lo = 1, .hi = 4}")
+
+
 def test_a_buffer_shorter_than_an_element_is_shown_and_a_pane_fails_alone(start, visit):
     user = visit(start("kernel", PROGRAMS / "short_buffer.sim"))
     assert user.texts(".element span") == ["7", "0", "0", "0"]

@@ -137,6 +137,8 @@ class ItemScope(FrameNames):
 
     def query(self, name: str, dimension: int) -> Array:
         extent = self._stepper.launch.range
+        if "sub_group" in name:
+            return self._sub_group_query(name)
         if name == "work_dim" or dimension > 2:
             beyond = int(name.endswith("_size") or name == "num_groups")
             return np.full(len(self), extent.dimensions if name == "work_dim" else beyond, np.uint64)
@@ -153,6 +155,17 @@ class ItemScope(FrameNames):
             "local_id": local,
             "num_groups": extent.groups[dimension],
             "group_id": group,
+        }
+        return np.full(len(self), answers[name], np.uint64)
+
+    def _sub_group_query(self, name: str) -> Array:
+        size, item_count = self._stepper.launch.sub_group_size, self._stepper.item_count
+        answers: dict[str, Array | int] = {
+            "max_sub_group_size": size,
+            "num_sub_groups": -(-item_count // size),
+            "sub_group_id": self.items // size,
+            "sub_group_local_id": self.items % size,
+            "sub_group_size": np.minimum(size, item_count - self.items // size * size),
         }
         return np.full(len(self), answers[name], np.uint64)
 

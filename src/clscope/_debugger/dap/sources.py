@@ -61,7 +61,7 @@ class EditorSources:
     def link_to(self, texts: Mapping[str, str], file: str, line: int) -> str:
         """Return a line of a program as text that an editor makes a link of, such as `./blur.cl:12`."""
         source, line = self.locate(texts, file, line)
-        path = source.get("path", source["name"])
+        path: str = source.get("path") or source["name"]
         is_inside = path.startswith(self._workspace)
         return f"{'./' * is_inside}{path.removeprefix(self._workspace)}:{line}"
 

@@ -13,7 +13,7 @@ from clscope._debugger.expressions import operators, types
 from clscope._debugger.expressions.values import Array, EvaluationScope, ItemValues, constant, from_numbers
 from clscope._ir.details import WorkItemQuery
 
-_QUERIES = {f"get_{query}": query for query in get_args(WorkItemQuery)}
+_QUERIES = {f"get_{query}": query for query in (*get_args(WorkItemQuery), "sub_group_size", "num_sub_groups")}
 _ON_FLOATS: dict[str, Callable[[Array], Array]] = {
     "fabs": np.abs, "sqrt": np.sqrt, "floor": np.floor, "ceil": np.ceil, "trunc": np.trunc,
     "exp": np.exp, "log": np.log, "log2": np.log2, "sin": np.sin, "cos": np.cos,
@@ -47,7 +47,7 @@ def call(name: str, arguments: list[ItemValues], scope: EvaluationScope) -> Item
 
 def _arity(name: str) -> int:
     if name in _QUERIES:
-        return 0 if name == "get_work_dim" else 1
+        return 0 if name == "get_work_dim" or "sub_group" in name else 1
     return 2 if name in (*_ON_TWO_FLOATS, *_ON_TWO_NUMBERS) else 1
 
 
