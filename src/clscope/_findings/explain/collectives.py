@@ -6,6 +6,7 @@ from math import prod
 
 from clscope._device.faults import Fault, Party
 from clscope._findings.explain.context import FaultContext, Wording, fence_flags
+from clscope._ir.code import Collective
 from clscope._ir.meetings import Meeting
 
 _FOR_THOSE_PRESENT = "the `sub_group_non_uniform_` functions work among whichever work-items reach them"
@@ -84,24 +85,32 @@ def word_absent_lane(context: FaultContext, read: Party, meeting: Meeting) -> tu
 
 
 def notes_on_sub_group_barriers(context: FaultContext, first: Party, second: Party) -> list[str]:
-    """Return a note for a race between two sub-groups, if a barrier that orders only one lies in between."""
+    """Return a note for a race within a group, if a collective that does not order it lies in between."""
     if None in (first.work_item, second.work_item) or context.group_of(first) != context.group_of(second):
         return []
     ours, theirs = (_place_in_sub_group(context, party)[0] for party in (first, second))
-    if ours == theirs or first.site is None or second.site is None:
+    if first.site is None or second.site is None:
         return []
-    leads_to = context.dependence.leads_to
-    for site, each in enumerate(context.instructions):
-        if each.op != "collective" or each.detail.name != "sub_group_barrier":
-            continue
-        if any(
-            leads_to(a, site) and leads_to(site, b)
-            for a, b in ((first.site, second.site), (second.site, first.site))
-        ):
-            place = f" at line {each.at.line}" if each.at.line else ""
+    for each in _collectives_between(context, first.site, second.site):
+        called = f"the `{each.detail.name}`" + (f" at line {each.at.line}" if each.at.line else "")
+        if each.detail.form == "barrier" and ours != theirs:
             return [
-                f"the `sub_group_barrier`{place} orders only one sub-group, and these work-items are in "
+                f"{called} orders only one sub-group, and these work-items are in "
                 f"sub-groups {min(ours, theirs)} and {max(ours, theirs)}",
                 "help: `work_group_barrier` orders the whole group",
             ]
+        if each.detail.form != "barrier" and (ours == theirs or not each.detail.is_in_sub_group):
+            return [f"{called} brings them together, but only a barrier orders memory"]
     return []
+
+
+def _collectives_between(context: FaultContext, one: int, other: int) -> list[Collective]:
+    """Return the calls that can run between two sites, with the barriers first."""
+    leads_to = context.dependence.leads_to
+    found = [
+        each
+        for site, each in enumerate(context.instructions)
+        if each.op == "collective" and each.detail.name
+        if any(leads_to(start, site) and leads_to(site, end) for start, end in ((one, other), (other, one)))
+    ]
+    return sorted(found, key=lambda each: each.detail.form != "barrier")

@@ -24,6 +24,7 @@ from clscope._ir.values import OFFSET_BITS
 # What makes an event more telling, beside how close its work-items are to the finding.
 _OTHER_SITE = 1.5  # the two do different things, such as setting a flag and testing it
 _COMING_BETWEEN = 1.25
+_FEEDS_FINDING = 2  # what one of them read is used at the finding, or decides who gets there
 _WHOLLY_BEFORE = 2  # one of the finding's groups had done with the location before the other came to it
 
 
@@ -55,6 +56,16 @@ class _OrderStory:
         self._actors = {self._range.numbers_of(at.work_item) for at in finding.locations if at.work_item}
         self._groups = {group for group, _ in self._actors}
         self._lines = {(at.file, at.line) for at in finding.locations}
+        places = {(at.file, at.line, at.column) for at in finding.locations}
+        targets = [site for site, each in enumerate(context.instructions) if each.at[:3] in places]
+        self._feeding = {site for site in {each.site for each in switches} if self._feeds(site, targets)}
+
+    def _feeds(self, site: int, targets: Sequence[int]) -> bool:
+        dependence, code = self._context.dependence, self._context.instructions
+        values = dependence.values_from(site)
+        return any(
+            not values.isdisjoint(code[each].args) or dependence.value_decides(site, each) for each in targets
+        )
 
     def sentence(self) -> str:
         spaces = {site: self._access(site).space for site in {switch.site for switch in self._switches}}
@@ -64,11 +75,14 @@ class _OrderStory:
                 switch
             )
         events = (event for switches in by_location.values() for event in self._events(switches))
-        if best := max(events, key=lambda event: event.weight, default=None):
+        if best := max(events, key=self._weight, default=None):
             return self._before(*best.switches) if len(best.switches) == 2 else self._between(*best.switches)
         return "".join(
             f"{self._who(first)} was first to reach {self._what(first)}" for first in self._switches[:1]
         )
+
+    def _weight(self, event: _Event) -> float:
+        return event.weight + _FEEDS_FINDING * any(each.site in self._feeding for each in event.switches)
 
     def _closeness(self, switch: Switch) -> int:
         """Return 0 for a switch that has nothing to do with the finding, and up to 4."""
@@ -112,8 +126,8 @@ class _OrderStory:
 
     def _between(self, start: Switch, between: Switch, end: Switch) -> str:
         return (
-            f"{self._who(between)} reached {self._what(between)} after {self._who(start)} did "
-            f"{self._line(start)}, and before it did so again {self._line(end)}"
+            f"{self._who(between)} reached {self._what(between)} between the two times that "
+            f"{self._who(start)} did, {self._line(start)} and {self._line(end)}"
         )
 
     def _who(self, switch: Switch) -> str:
