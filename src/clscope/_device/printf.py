@@ -10,9 +10,8 @@ import ctypes
 import re
 import struct
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import NamedTuple
 
 from clscope._device.addresses import AddressMap
@@ -22,7 +21,7 @@ from clscope._ir.code import Instruction
 from clscope._ir.details import Shape
 from clscope._ir.module import Kernel
 from clscope._ir.types import F16, F32, F64, PTR, Space, Type
-from clscope._ir.values import OFFSET_BITS, Constant
+from clscope._ir.values import OFFSET_BITS
 
 _WIDEST_FIELD = 1 << 20
 MOST_TEXT = 64 << 20
@@ -32,14 +31,17 @@ MOST_CALLS_IF_STOPPED = 100_000
 _INTEGER_BITS = {None: 32, b"hh": 8, b"h": 16, b"hl": 32}  # every other length is 64 bits
 _FLOAT_FORMATS = {F16: "<e", F32: "<f", F64: "<d"}
 _snprintf = ctypes.CDLL(None).snprintf
+_SHORT_TEXT = 512  # bytes; a longer conversion is made twice, as the first only gives its length
+
+_Piece = Callable[[Sequence[int]], bytes]  # makes a part of a call's text, from the bits of its arguments
 
 
 class _PrintfArgument(NamedTuple):
-    """An argument of printf, with the bit pattern of each of its lanes."""
+    """An argument of printf, with the places of its lanes among the call's bit patterns."""
 
     shape: Shape
     type: Type
-    lanes: Sequence[int]
+    places: range
 
 
 class _BadSpecifier(Exception):
@@ -48,14 +50,14 @@ class _BadSpecifier(Exception):
 
 def render(kernel: Kernel, launch: Launch, run: Run) -> tuple[bytes, str | None]:
     """Return the text of a run's calls, in order, and a notice if it had to be cut short."""
-    printer, instructions = _CallFormatter(kernel, launch), list(kernel.instructions())
+    printer = _CallFormatter(kernel, launch)
     text = bytearray()
     for number, (site, bits) in enumerate(run.printed):
         if len(text) >= MOST_TEXT:
             return bytes(text), f"more than {MOST_TEXT >> 20} MiB was printed, and the rest was dropped"
         if number == MOST_CALLS_IF_STOPPED and run.stopped is not None:
             return bytes(text), f"only the first {number:,} calls of printf before the stop are shown"
-        text += printer.call(instructions[site], bits)
+        text += printer.call(site, bits)
     return bytes(text), None
 
 
@@ -72,54 +74,79 @@ class _CallFormatter:
 
     def __init__(self, kernel: Kernel, launch: Launch) -> None:
         self._kernel, self._launch = kernel, launch
-        self._addresses = AddressMap(launch)
+        self._addresses, self._instructions = AddressMap(launch), list(kernel.instructions())
+        self._pieces: dict[tuple[int, int], list[_Piece]] = {}  # by site and format
+        self._text = ctypes.create_string_buffer(_SHORT_TEXT)
 
-    def call(self, instruction: Instruction, bits: Sequence[int]) -> bytes:
-        arguments = _arguments(instruction, bits)
+    def call(self, site: int, bits: Sequence[int]) -> bytes:
+        if (key := (site, bits[0])) not in self._pieces:
+            self._pieces[key] = list(self._read_format(*key))
+        return b"".join([piece(bits) for piece in self._pieces[key]])
 
-        def replace(specifier: re.Match[bytes]) -> bytes:
-            if specifier["conversion"] == b"%":
-                return b"%"
-            try:
-                return self._convert(specifier, next(arguments, None))
-            except _BadSpecifier as error:
-                return specifier[0] + f"({error})".encode()
-
+    def _read_format(self, site: int, pointer: int) -> Iterator[_Piece]:
         try:
-            return SPECIFIER.sub(replace, self.string(bits[0]))
+            text = self.string(pointer)
         except _BadSpecifier as error:
-            return f"(printf's format is {error})\n".encode()
+            yield _fixed(f"(printf's format is {error})\n".encode())
+            return
+        arguments, end = _arguments(self._instructions[site]), 0
+        for specifier in SPECIFIER.finditer(text):
+            yield _fixed(text[end : specifier.start()])
+            end = specifier.end()
+            try:
+                is_percent = specifier["conversion"] == b"%"
+                yield _fixed(b"%") if is_percent else self._conversion(specifier, next(arguments, None))
+            except _BadSpecifier as error:
+                yield _fixed(_refused(specifier, error))
+        yield _fixed(text[end:])
 
-    def _convert(self, specifier: re.Match[bytes], argument: _PrintfArgument | None) -> bytes:
+    def _conversion(self, specifier: re.Match[bytes], argument: _PrintfArgument | None) -> _Piece:
         if argument is None:
             raise _BadSpecifier("no argument")
         if any(float(specifier[field] or 0) > _WIDEST_FIELD for field in ("width", "precision")):
             raise _BadSpecifier(f"wider than {_WIDEST_FIELD}")
-        shape, type, lanes = argument
+        shape, type, places = argument
         conversion = specifier["conversion"]
         fits = type is PTR if conversion == b"s" else type.is_float == (conversion in b"fFeEgGaA")
-        if not fits or float(specifier["lanes"] or 1) != len(lanes):
+        if not fits or float(specifier["lanes"] or 1) != len(places):
             raise _BadSpecifier(
                 f"given {shape.scalar}{shape.lanes if shape.lanes > 1 else ''}{'*' * (type is PTR)}"
             )
         precision = b"" if specifier["precision"] is None else b"." + specifier["precision"]
         start = b"%" + specifier["flags"] + specifier["width"] + precision
-        return b",".join(self._lane(start, specifier["length"], conversion, type, lane) for lane in lanes)
+        form, value_of = self._for_libc(specifier["length"], conversion, type)
 
-    def _lane(self, start: bytes, length: bytes | None, conversion: bytes, type: Type, bits: int) -> bytes:
+        def piece(bits: Sequence[int]) -> bytes:
+            try:
+                return b",".join([self._format(start + form, value_of(bits[place])) for place in places])
+            except _BadSpecifier as error:
+                return _refused(specifier, error)
+
+        return piece
+
+    def _for_libc(
+        self, length: bytes | None, conversion: bytes, type: Type
+    ) -> tuple[bytes, Callable[[int], object]]:
+        """Return how a specifier ends for the C library, and what makes its argument from a lane's bits."""
         if type.is_float:
-            (number,) = struct.unpack(_FLOAT_FORMATS[type], bits.to_bytes(type.size, "little"))
-            return _format_with_libc(start + conversion, ctypes.c_double(number))
+            unpack, size = struct.Struct(_FLOAT_FORMATS[type]).unpack, type.size
+            return conversion, lambda bits: ctypes.c_double(*unpack(bits.to_bytes(size, "little")))
         if conversion == b"s":
-            return _format_with_libc(start + b"s", self.string(bits) if bits else b"(null)")
+            return b"s", lambda bits: self.string(bits) if bits else b"(null)"
         if conversion == b"p":
-            return _format_with_libc(start + b"s", b"0x%016x" % bits)
+            return b"s", lambda bits: b"0x%016x" % bits
         if conversion == b"c":
-            return _format_with_libc(start + b"c", bits & 0xFF)
-        unused = 64 - min(_INTEGER_BITS.get(length, 64), type.bits)
-        shifted = Constant(PTR, bits << unused & PTR.mask)
-        value = (shifted.signed if conversion in b"di" else shifted.bits) >> unused
-        return _format_with_libc(start + b"ll" + conversion, ctypes.c_longlong(value))
+            return b"c", lambda bits: bits & 0xFF
+        width = min(_INTEGER_BITS.get(length, 64), type.bits)
+        mask, sign = (1 << width) - 1, 1 << width - 1 if conversion in b"di" else 0
+        return b"ll" + conversion, lambda bits: ctypes.c_longlong((bits & mask ^ sign) - sign)
+
+    def _format(self, specifier: bytes, value: object) -> bytes:
+        size = _snprintf(self._text, ctypes.c_size_t(len(self._text)), specifier, value)
+        if size >= len(self._text):
+            self._text = ctypes.create_string_buffer(size + 1)
+            return self._format(specifier, value)
+        return memoryview(self._text)[:size].tobytes()
 
     def string(self, pointer: int) -> bytes:
         """Read a string from constant memory, which no kernel can have changed since it printed."""
@@ -139,16 +166,17 @@ class _CallFormatter:
         return text
 
 
-def _arguments(instruction: Instruction, bits: Sequence[int]) -> Iterator[_PrintfArgument]:
+def _arguments(instruction: Instruction) -> Iterator[_PrintfArgument]:
     assert instruction.op == "printf"
-    lanes = zip(instruction.args[1:], bits[1:], strict=True)
+    end = 1  # the format comes first
     for shape in instruction.detail.parameters[1:]:
-        operands, values = zip(*islice(lanes, 1 if shape.space else shape.lanes), strict=True)
-        yield _PrintfArgument(shape, operands[0].type, values)
+        start, end = end, end + (1 if shape.space else shape.lanes)
+        yield _PrintfArgument(shape, instruction.args[start].type, range(start, end))
 
 
-def _format_with_libc(specifier: bytes, value: object) -> bytes:
-    size = _snprintf(None, ctypes.c_size_t(0), specifier, value)
-    text = ctypes.create_string_buffer(size + 1)
-    _snprintf(text, ctypes.c_size_t(size + 1), specifier, value)
-    return text.raw[:size]
+def _fixed(text: bytes) -> _Piece:
+    return lambda bits: text
+
+
+def _refused(specifier: re.Match[bytes], error: _BadSpecifier) -> bytes:
+    return specifier[0] + f"({error})".encode()

@@ -9,8 +9,10 @@ from clscope._base import disk_cache
 from clscope._device.memory import Allocation
 from clscope._device.program_memory import allocate_variables
 from clscope._ir.module import Kernel, Module, callees_first
+from clscope._ir.operations import memory_accesses
 from clscope._ir.ordering import ordering_of
 from clscope._ir.types import PTR, Space
+from clscope._ir.uses import roots_of_pointers
 from clscope._ir.values import Variable
 
 
@@ -80,6 +82,27 @@ class LinkedProgram:
             return any(result.type is PTR for each in sources for result in each.results)
 
         return bool(self._measured("pointers", name, measure))
+
+    def instruction_count(self, name: str) -> int:
+        return self._measured("size", name, lambda: sum(map(len, self.kernel(name).blocks)))
+
+    def may_write(self, name: str, index: int) -> bool:
+        """Say whether a kernel can write to the buffer that is one of its arguments."""
+
+        def measure() -> int:
+            code = list(self.kernel(name).instructions())
+            roots = roots_of_pointers(code)
+            writes = (
+                each for access in map(memory_accesses, code) for each in access if each.action != "read"
+            )
+            written = {root for each in writes if each.space is Space.GLOBAL for root in roots[each.pointer]}
+            return (
+                -1
+                if None in written
+                else sum(1 << v.argument for v in written if v and v.argument is not None)
+            )
+
+        return bool(self._measured("written", name, measure) >> index & 1)
 
     def depends_on(self, name: str) -> tuple[bool, bool]:
         """Say whether a kernel's outcome can depend on the order of its work-items, and on the local size."""

@@ -169,7 +169,18 @@ def test_a_transfer_must_keep_off_what_the_host_has_mapped():
         cl.EnqueueCopyBuffer(s.queue, buffer, other, 0, 0, 36, *NO_EVENTS)
         cl.EnqueueFillBuffer(s.queue, buffer, ints(0), 4, 12, 8, *NO_EVENTS)
 
-    (finding,) = hosted(host).findings  # the binding makes every call from one line
-    assert (finding["check"], finding["kind"], finding["count"]) == ("mem", "mapped", 2)
+    finding, fill = hosted(host).findings
+    assert (finding["check"], finding["kind"], fill["kind"]) == ("mem", "mapped", "mapped")
     assert finding["message"] == "clEnqueueCopyBuffer reads a buffer while the host has it mapped"
     assert finding["notes"][0].startswith("bytes 32 to 35 are mapped")
+
+
+@passes
+def test_a_rectangle_of_very_many_rows_goes_to_the_device_and_back():
+    s, rows = Scene(), 5000
+    buffer, packed = s.buffer(2 * rows * 8), bytes(n % 251 for n in range(2 * rows * 3))
+    box = [1, 0, 0], [0, 0, 0], [3, rows, 2], 8, 0, 0, 0
+    cl.EnqueueWriteBufferRect(s.queue, buffer, True, *box, bytearray(packed), *NO_EVENTS)
+    cl.EnqueueReadBufferRect(s.queue, buffer, True, *box, back := bytearray(len(packed)), *NO_EVENTS)
+    cl.EnqueueReadBuffer(s.queue, buffer, True, 8 * rows + 9, 3, one_row := bytearray(3), *NO_EVENTS)
+    assert back == packed and one_row == packed[3 * rows + 3 :][:3]

@@ -201,3 +201,16 @@ def test_threads_must_not_overwrite_each_others_arguments(steps, races):
                 threads[name].submit(cl.SetKernelArg, kernel, 1, 4, ints(int(what))).result()
 
     assert hosted(host, steps).kinds == ["shared-kernel"] * races
+
+
+def test_one_race_is_found_among_thousands_of_unordered_commands():
+    def host():
+        s, source = Scene(cl.QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE), ints(7)
+        buffer = s.buffer(4 * 1500)
+        for offset in (*range(0, 4 * 1500, 4), 8):
+            cl.EnqueueWriteBuffer(s.queue, buffer, False, offset, 4, source, *NO_EVENTS)
+        cl.Finish(s.queue)
+
+    ran = hosted(host)
+    assert [(each["kind"], each["count"]) for each in ran.findings] == [("between-commands", 1)]
+    assert "both touch bytes 8 to 11" in ran.text

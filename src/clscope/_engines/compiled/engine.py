@@ -7,12 +7,14 @@ from functools import cached_property
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+from clscope._device.copies import copy_contents
 from clscope._device.launch import Control, EngineOptions, Launch, Run
+from clscope._engines.compiled import hopes
 from clscope._engines.compiled.code import CompiledKernel, KernelCache
 from clscope._engines.compiled.execution import Execution, ReusedMemory
 from clscope._engines.compiled.residents import ResidentGroups
 from clscope._engines.compiled.results import results
-from clscope._engines.compiled.variant import variant_for
+from clscope._engines.compiled.variant import Variant, variant_for
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -29,6 +31,7 @@ class CompiledEngine:
     def __init__(self, options: EngineOptions, kernels: KernelCache | None = None) -> None:
         self._options = options
         self._kernels, self._reused = kernels or KernelCache(), ReusedMemory()
+        self._hopes = hopes.Hopes()
 
     def for_each_thread(self) -> list[CompiledEngine]:
         """Return engines that share this one's code, and can each run a launch on one of its threads."""
@@ -39,7 +42,29 @@ class CompiledEngine:
         self, launch: Launch, control: Control, on_start: Callable[[Execution], None] | None = None
     ) -> Run:
         """Run a launch. The debugger gives `on_start`, to watch the execution or to run fewer groups."""
-        code = self._kernels.code_for(launch, variant_for(launch, self._options))
+        variant = variant_for(launch, self._options)
+        if on_start or not self._hopes.is_worth_trying(launch, variant):
+            return self._run_variant(launch, variant, control, on_start)[0]
+        inputs = hopes.with_inputs_kept(launch)
+        run, execution = self._run_variant(launch, variant._replace(hopes_defined=True), control)
+        if not execution.plan.read_undefined:
+            return run
+        self._hopes.give_up(launch)
+        if run.stopped is not None:
+            return run._replace(unchecked=(*run.unchecked, hopes.CUT_SHORT))
+        control.groups_started.value = 0
+        run, _ = self._run_variant(inputs, variant_for(inputs, self._options), control)
+        copy_contents(inputs, launch)
+        return run
+
+    def _run_variant(
+        self,
+        launch: Launch,
+        variant: Variant,
+        control: Control,
+        on_start: Callable[[Execution], None] | None = None,
+    ) -> tuple[Run, Execution]:
+        code = self._kernels.code_for(launch, variant)
         execution = Execution(
             launch, code.variant, code.layout, code.rows, control, self._reused, quick=self._options.quick
         )
@@ -48,7 +73,7 @@ class CompiledEngine:
         stopped = self._run(code, execution)
         run = results(execution, stopped=stopped)
         execution.release_workers(keep=self._options.threads * execution.plan.schedule.wave)
-        return run
+        return run, execution
 
     def _run(self, code: CompiledKernel, execution: Execution) -> bool:
         """Run the groups, on more threads and with better code as that pays. Say if it was stopped."""

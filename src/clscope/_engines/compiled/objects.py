@@ -161,8 +161,8 @@ class LaunchObjects:
 
 
 def _spans(row: ObjectRow, bits: int, base: int) -> Iterator[Span]:
-    """Yield the runs of set bits in one of a row's `touched` maps."""
-    end, limit = row.touched_start, row.touched_end
-    while (start := library.find_bit(bits, end, limit, 1)) < limit:
-        end = library.find_bit(bits, start, limit, 0)
-        yield base + start, base + end
+    """Return the runs of set bits in one of a row's `touched` maps."""
+    run = bits, row.touched_start, row.touched_end, base
+    edges = (ctypes.c_uint64 * (2 * library.list_runs(*run, 0)))()
+    library.list_runs(*run, ctypes.addressof(edges))
+    return zip(edges[::2], edges[1::2], strict=True)

@@ -66,15 +66,24 @@ class HostMemory:
         defines: bool = True,
     ) -> None:
         """Copy from the host. Unless it `defines` them, the bytes stay as initialised as they were."""
-        allocation, stretches = storage.allocation, matching_stretches(inside, outside)
+        allocation = storage.allocation
         self.pending.end_overlapping(caller, outside, writes=False)
-        if len(stretches) == 1:
-            allocation.data.expect_dense_use(inside.start, inside.size)
-        caller.host.gather([(address, allocation.data.view(at, size)) for at, address, size in stretches])
-        for at, _, size in stretches:
-            if defines:
-                allocation.define(at, size)
-            caller.device.events.host_wrote(allocation, at, size)
+        if inside.has_many_rows and outside.is_whole:
+            caller.host.read_into(outside.start, packed := memoryview(bytearray(outside.size)))
+            inside.rows_in(allocation.data.view())[:] = outside.packed_at(0).rows_in(packed)
+        else:
+            stretches = matching_stretches(inside, outside)
+            if len(stretches) == 1:
+                allocation.data.expect_dense_use(inside.start, inside.size)
+            caller.host.gather([(address, allocation.data.view(at, size)) for at, address, size in stretches])
+        if defines and allocation.known is not None:
+            if inside.has_many_rows:
+                inside.rows_in(allocation.known.view())[:] = 0xFF
+            else:
+                for start, end in inside.spans():
+                    allocation.define(start, end - start)
+        for start, end in inside.spans() if caller.settings.plugins else ():
+            caller.device.events.host_wrote(allocation, start, end - start)
 
     def source_now(self, caller: Caller, outside: ByteRegion) -> tuple[int, int] | None:
         """Return what `check_source_kept` needs, for a write that has to wait for other commands."""
@@ -172,6 +181,6 @@ class HostMemory:
         # Under --quick most groups never run, so what they would have written is undefined by design.
         marks, is_sanitized = not caller.settings.quick, caller.host.has_sanitizer
         delivery = Delivery(storage, inside, outside, marks=marks, lists_undefined=is_sanitized)
-        for at, _, size in delivery.stretches:
-            caller.device.events.host_read(storage.allocation, at, size)
+        for start, end in inside.spans() if caller.settings.plugins else ():
+            caller.device.events.host_read(storage.allocation, start, end - start)
         return delivery

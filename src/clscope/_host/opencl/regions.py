@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from itertools import chain
+from typing import TYPE_CHECKING, NamedTuple
 
 from clscope._device.launch import Span
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+_MANY_ROWS = 4096  # importing NumPy costs about as much as copying this many one at a time
 
 
 class ByteRegion(NamedTuple):
@@ -28,6 +35,16 @@ class ByteRegion(NamedTuple):
             self.start + (self.slices - 1) * self.slice_pitch + (self.rows - 1) * self.row_pitch + self.width
         )
 
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has no gaps."""
+        return self.end - self.start == self.size
+
+    @property
+    def has_many_rows(self) -> bool:
+        """Whether its rows are better copied by NumPy than one at a time."""
+        return self.rows * self.slices >= _MANY_ROWS and not self.is_whole
+
     def moved(self, distance: int) -> ByteRegion:
         return self._replace(start=self.start + distance)
 
@@ -36,17 +53,26 @@ class ByteRegion(NamedTuple):
         return self._replace(start=start, row_pitch=self.width, slice_pitch=self.width * self.rows)
 
     def spans(self) -> tuple[Span, ...]:
-        return tuple((start, start + size) for start, _, size in matching_stretches(self, self))
+        if self.is_whole:
+            return ((self.start, self.start + self.size),)
+        return tuple(zip(self.row_starts(), self.moved(self.width).row_starts(), strict=True))
 
     def row_starts(self) -> Iterator[int]:
-        for z in range(self.slices):
-            for y in range(self.rows):
-                yield self.start + z * self.slice_pitch + y * self.row_pitch
+        step = self.row_pitch or 1  # a single row may have none
+        firsts = (self.start + z * self.slice_pitch for z in range(self.slices))
+        return chain.from_iterable(range(first, first + self.rows * step, step) for first in firsts)
+
+    def rows_in(self, memory: memoryview) -> NDArray[np.uint8]:
+        """Return the region as an array of slices, rows and bytes, in memory that begins at address 0."""
+        import numpy as np
+
+        shape, strides = (self.slices, self.rows, self.width), (self.slice_pitch, self.row_pitch, 1)
+        return np.ndarray(shape, np.uint8, memory, self.start, strides)
 
 
 def matching_stretches(one: ByteRegion, other: ByteRegion) -> list[tuple[int, int, int]]:
     """Return the stretches that match in two regions of one shape: the start in each, and the size."""
-    if one.end - one.start == other.end - other.start == one.size:
+    if one.is_whole and other.is_whole:
         return [(one.start, other.start, one.size)]
     return [(a, b, one.width) for a, b in zip(one.row_starts(), other.row_starts(), strict=True)]
 

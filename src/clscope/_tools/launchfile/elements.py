@@ -17,6 +17,7 @@ from clscope._ir.module import Parameter
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,40}")
 _HEXADECIMAL = re.compile(r"[-+]?(0[xX])?[0-9a-fA-F]{1,40}")
 _FLOAT = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|inf|nan)")
+_ONLY_NUMBERS = re.compile(r"[-+.0-9a-fA-FxX\s]*")
 _BATCH = 1 << 16
 
 
@@ -57,6 +58,16 @@ class Element(NamedTuple):
 
     def pack(self, values: Sequence[int | float]) -> bytes:
         return struct.pack(f"<{len(values)}{self.code}", *values)
+
+    def pack_plain(self, text: str, words: list[str]) -> bytes | None:
+        """Pack the words of a text quickly. Return None if `read` must judge one, as it may be wrong."""
+        if not _ONLY_NUMBERS.fullmatch(text):
+            return None
+        try:
+            numbers = map(float, words) if self.is_float else map(int, words, repeat(16 if self.hex else 10))
+            return self.pack(list(numbers))
+        except (ValueError, OverflowError, struct.error):
+            return None
 
     def pack_range(self, text: str, count: int) -> bytes:
         """Return the `count` values that `START:STEP:END` stands for."""

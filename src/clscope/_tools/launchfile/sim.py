@@ -28,6 +28,8 @@ from clscope._tools.launchfile.plan import PlannedBuffer, PlannedLaunch
 
 MOST_BYTES = 256 << 20
 _WORD = re.compile(r"[<>]|[^\s<>]+")
+_COMMENT = re.compile(r"#.*")
+_VALUES = re.compile(r"[^<>]*")
 _LONG_WORD = re.compile(r"(`[^\s`]{100})[^\s`]+")
 _WITH_VALUES = ("size", "fill", "range")
 _FLAGS = ("noinit", "null", "dump", "hex", "ro", "wo")
@@ -42,10 +44,10 @@ _EXCLUSIVE = (
 
 
 class SimFileReader:
-    """Reads a launch file one word at a time. `line` is the line of the last word taken."""
+    """Reads a launch file one word at a time."""
 
     def __init__(self, path: str) -> None:
-        self.path, self.line = path, 1
+        self.path = path
         try:
             with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
                 text = file.read(MOST_BYTES + 1)
@@ -55,25 +57,41 @@ class SimFileReader:
             raise UserError(f"{path}: a launch file can have at most {MOST_BYTES >> 20} MiB")
         if "\0" in text:
             raise UserError(f"{path}:1: a launch file is text in UTF-8, and this is UTF-16 or not text")
-        self._lines = [line.partition("#")[0] for line in text.split("\n")]
-        self._words = ((n, word[0]) for n, line in enumerate(self._lines, 1) for word in _WORD.finditer(line))
-        self._next = next(self._words, None)
+        self._text = _COMMENT.sub("", text)
+        self._place = 0  # just past the last word taken
+
+    @property
+    def line(self) -> int:
+        """The line of the last word taken."""
+        return self._text.count("\n", 0, self._place) + 1
 
     def peek(self) -> str:
         """Return the next word, or nothing at the end."""
-        return self._next[1] if self._next else ""
+        word = _WORD.search(self._text, self._place)
+        return word[0] if word else ""
 
     def take(self, what: str) -> str:
-        if self._next is None:
+        if not (word := _WORD.search(self._text, self._place)):
             raise UserError(f"the file ends where {what} should be")
-        (self.line, word), self._next = self._next, next(self._words, None)
-        return word
+        self._place = word.end()
+        return word[0]
+
+    def take_plain_values(self, element: Element, count: int) -> bytes | None:
+        """Take a whole list of values at once, unless it has one that needs a closer look."""
+        text = next(_VALUES.finditer(self._text, self._place))[0]
+        words = text.split(None, count)
+        listed = text[: len(text) - len("".join(words[count:]))].rstrip()
+        if len(words) < count or (packed := element.pack_plain(listed, words[:count])) is None:
+            return None
+        self._place += len(listed)
+        return packed
 
     def take_program(self) -> str:
         """Return the path of the program, which is beside the launch file or in the working directory."""
         with self.locating_errors():
             name = self.take("the program's file name")
-            for spelling in (name, self._lines[self.line - 1].strip()):  # a name with spaces fills its line
+            line = self._text.split("\n", self.line)[self.line - 1].strip()
+            for spelling in (name, line):  # a name with spaces fills its line
                 for path in (os.path.join(os.path.dirname(self.path), spelling), spelling):
                     if os.path.isfile(path):
                         for _ in _WORD.findall(spelling)[1:]:
@@ -216,6 +234,8 @@ def _data(words: SimFileReader, header: dict[str, str], element: Element, size: 
         if size > MOST_BYTES:
             raise UserError(f"a range can fill at most {MOST_BYTES >> 20} MiB")
         return element.pack_range(header["range"], count)
+    if packed := words.take_plain_values(element, count):
+        return packed
     values: list[int | float] = []
     while len(values) < count:
         if words.peek() in ("<", ""):

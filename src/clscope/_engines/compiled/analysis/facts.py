@@ -28,7 +28,7 @@ class Facts:
         self.numbers = {variable: place + 1 for place, variable in enumerate(kernel.objects)}
         self.numbers.update(zip(kernel.objects, variant.objects, strict=False))
         self.undefined_buffers = frozenset(self.numbers[kernel.objects[index]] for index in variant.undefined)
-        self.leading = variant.leading
+        self.leading, self._hopes_defined = variant.leading, variant.hopes_defined
         self._in_space = {
             space: frozenset(n for v, n in self.numbers.items() if n and v.space is space) for space in Space
         }
@@ -64,6 +64,11 @@ class Facts:
             return True
         return not self.undefined_buffers.isdisjoint(self.reaches(pointer, space))
 
+    def is_hoped_defined(self, instruction: Instruction) -> bool:
+        """Say whether an instruction loads from a buffer, and takes the results to have no undefined bits."""
+        is_load = instruction.op == "load" and instruction.detail.space in (Space.GLOBAL, Space.CONSTANT)
+        return is_load and self._hopes_defined
+
     def _trace_pointers(self, code: list[Instruction]) -> None:
         settled = False
         while not settled:
@@ -97,7 +102,7 @@ class Facts:
         waiting: list[Register] = []
         for instruction in code:
             results, results_from = instruction.results, OPERATIONS[instruction.op].results_from
-            if results_from == "memory":
+            if results_from == "memory" and not self.is_hoped_defined(instruction):
                 if any(self.may_be_undefined(a.pointer, a.space) for a in memory_accesses(instruction)):
                     waiting += results
             elif results_from == "arguments":

@@ -35,9 +35,11 @@ class Uninit(Probe):
     def __init__(self, context: KernelContext) -> None:
         super().__init__(context)
         self._rules = ShadowRules(self.write)
+        self._is_hoped_defined = False  # of the instruction that is being written
 
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         context, write, op = self.context, self.write, instruction.op
+        self._is_hoped_defined = context.facts.is_hoped_defined(instruction)
         if op in _USES:
             kind, used = _USES[op][0], args[_USES[op][1]]
             if (undefined := any_undefined(self.write, *used)) != "false":
@@ -81,6 +83,9 @@ class Uninit(Probe):
         if not self.context.facts.may_be_undefined(place.operand, place.space):
             return lanes
         context, write, known = self.context, self.write, self._known(place)
+        if self._is_hoped_defined:
+            self._note_if_undefined(place, known)
+            return lanes
         addresses = [write.past(known, distance) for distance, _ in place.lanes]
         lanes = [self._with_shadow(lane, address) for lane, address in zip(lanes, addresses, strict=True)]
         undefined, before = any_undefined(self.write, *lanes), write.label
@@ -161,6 +166,14 @@ class Uninit(Probe):
         )
         with write.when(write(f"icmp ne i64 {has_origins}, 0")):
             self._set_origin(known, size, "0")
+
+    def _note_if_undefined(self, place: AccessedBytes, known: str) -> None:
+        write = self.write
+        for distance, size in place.runs():
+            bits = write(f"load i{8 * size}, ptr {write.past(known, distance)}, align 1, {_KNOWN}")
+            with write.when(write(f"icmp ne i{8 * size} {bits}, -1")):
+                flag = self.context.plan_field("read_undefined")
+                write.do(f"store atomic i64 1, ptr {flag} monotonic, align 8, {TAG['state']}")
 
     def _with_shadow(self, lane: LlvmValue, address: str) -> LlvmValue:
         write, type = self.write, BITS_TYPE[I8 if lane.type is I1 else lane.type]

@@ -49,8 +49,11 @@ class KernelContext:
 
     def plan(self, name: str, type: str = "i64", index: int = 0) -> str:
         """Return a field of the launch's plan."""
-        place = self._field(self.worker("plan", "ptr"), structs.LaunchPlan, name, index)
-        return self.write.entry(f"load {type}, ptr {place}")
+        return self.write.entry(f"load {type}, ptr {self.plan_field(name, index)}")
+
+    def plan_field(self, name: str, index: int = 0) -> str:
+        """Return the address of a field of the launch's plan."""
+        return self._field(self.worker("plan", "ptr"), structs.LaunchPlan, name, index)
 
     def _field(self, pointer: str, struct: Any, name: str, index: int) -> str:
         return self.write.entry(

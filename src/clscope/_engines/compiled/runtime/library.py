@@ -40,4 +40,4 @@ WORKER_RECORDS_BYTES = c_uint64.in_dll(_library, "worker_records_size").value
 run_groups = function("run_groups", 2)
 forget_faults = function("forget_faults", 1)
 hand_offs_size = function("hand_offs_size", 2)
-find_bit = function("find_bit", 4)
+list_runs = function("list_runs", 5)

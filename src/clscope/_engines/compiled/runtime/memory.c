@@ -97,12 +97,24 @@ EXPORT void touch(WorkerState *worker, u64 number, u64 offset, u64 size, u64 wri
 }
 
 /* Returns the first bit from `start` on that has this value, or `end`, which is a multiple of 64. */
-EXPORT u64 find_bit(const u64 *bits, u64 start, u64 end, u64 value) {
+static u64 find_bit(const u64 *bits, u64 start, u64 end, u64 value) {
   for (; start < end; start = (start | 63) + 1) {
     u64 word = (value ? bits[start / 64] : ~bits[start / 64]) >> start % 64;
     if (word) return start + __builtin_ctzll(word);
   }
   return end;
+}
+
+/* Counts the runs of set bits. Unless `edges` is NULL, it is given each one's start and end, plus `base`. */
+EXPORT u64 list_runs(const u64 *bits, u64 start, u64 end, u64 base, u64 *edges) {
+  u64 count = 0;
+  while ((start = find_bit(bits, start, end, 1)) < end) {
+    u64 run_end = find_bit(bits, start, end, 0);
+    if (edges) edges[2 * count] = base + start, edges[2 * count + 1] = base + run_end;
+    start = run_end;
+    count++;
+  }
+  return count;
 }
 
 static void note_read(WorkerState *worker, SiteAndItem at, ObjectAddress place, u64 size) {

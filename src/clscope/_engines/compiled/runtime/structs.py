@@ -200,6 +200,7 @@ class LaunchPlan(SharedStruct):
         "struct HandOffs *hand_offs",
         "u64 handed_spaces, most_nodes, most_links, sub_group_size",
         "u64 unchecked",
+        "u64 read_undefined",  # set by code that hoped to read no undefined bits from a buffer, and did
         "u64 padding[8]",  # keeps the contended counter below off the cache lines that every access reads
         "u64 next_turn",
     )

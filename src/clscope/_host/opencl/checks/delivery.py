@@ -29,15 +29,19 @@ class Delivery:
         marks: bool,
         lists_undefined: bool = False,
     ) -> None:
-        self.allocation, self.outside = storage.allocation, outside
-        self.stretches = matching_stretches(inside, outside)
+        self.allocation, self._inside, self.outside = storage.allocation, inside, outside
         self.undefined: list[Span] = []
         self._marks, self._lists_undefined = marks, lists_undefined
 
     def pieces(self) -> Iterator[tuple[int, Bytes]]:
         """Yield addresses in the host, each with the bytes that belong there."""
-        allocation = self.allocation
-        for at, address, size in self.stretches:
+        allocation, inside = self.allocation, self._inside
+        if inside.has_many_rows and self.outside.is_whole:
+            known = allocation.known if self._marks else None
+            if known is None or inside.rows_in(known.view()).min() == 0xFF:
+                yield self.outside.start, inside.rows_in(allocation.data.view()).flatten().data
+                return
+        for at, address, size in matching_stretches(inside, self.outside):
             if not self._marks or allocation.is_defined(at, size):
                 yield address, allocation.read(at, size)
                 continue

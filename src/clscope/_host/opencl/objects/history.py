@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections import OrderedDict, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from clscope._device.launch import Footprint, Launch, Span
 from clscope._host.opencl.objects.queues import Event
 from clscope._host.opencl.ordering import CommandChain
 from clscope._host.opencl.regions import ByteRegion
+from clscope._host.opencl.span_index import SpanIndex
 from clscope._ir.module import Parameter
 
-MOST_CHAINS = 1024
+MOST_CHAINS = 1 << 16
+_FEW = 16  # so many chains, or unordered accesses, are quicker to go through than to look up
 MOST_UNRECORDED = 256
 
 
@@ -54,6 +57,15 @@ class UnrecordedLaunch:
         self.footprints: Mapping[int, Footprint] | None = None
 
 
+class _Extent:
+    """From the first to the last of the bytes that an access has read, or of those that it has written."""
+
+    __slots__ = ("access", "end", "start")
+
+    def __init__(self, access: CommandAccess, spans: Sequence[Span]) -> None:
+        self.access, self.start, self.end = access, spans[0][0], spans[-1][1]
+
+
 class AccessHistory:
     """The accesses to one piece of memory by commands that the host does not yet know to have ended.
 
@@ -64,6 +76,9 @@ class AccessHistory:
     def __init__(self, noun: str) -> None:
         self.noun = noun
         self._chains: dict[CommandChain, OrderedDict[object, CommandAccess]] = {}
+        self._extents: dict[int, list[tuple[SpanIndex[_Extent], _Extent]]] = {}  # by the access's `id`
+        self._reads, self._writes = SpanIndex[_Extent](), SpanIndex[_Extent]()
+        self._sweep_at = _FEW
         self.unrecorded = deque[tuple[UnrecordedLaunch, int]](maxlen=MOST_UNRECORDED + 1)
 
     def add(self, new: CommandAccess) -> bool:
@@ -72,11 +87,17 @@ class AccessHistory:
             accesses = self._chains[chain] = OrderedDict()
         # Whatever races with the same access earlier on the chain races with this one too, so keep the later.
         same_access = (new.read, new.written, new.kernel, new.argument)
-        accesses.pop(same_access, None)
+        if earlier := accesses.pop(same_access, None):
+            self._remove_extents(earlier)
         accesses[same_access] = new
+        sides = ((self._reads, new.read), (self._writes, new.written))
+        self._extents[id(new)] = [(index, _Extent(new, spans)) for index, spans in sides if spans]
+        for index, extent in self._extents[id(new)]:
+            index.add(extent)
         if len(self._chains) <= MOST_CHAINS:
             return True
-        del self._chains[next(iter(self._chains))]
+        for oldest in self._chains.pop(next(iter(self._chains))).values():
+            self._remove_extents(oldest)
         return False
 
     def events(self) -> list[Event]:
@@ -84,14 +105,37 @@ class AccessHistory:
         latest = [next(reversed(each.values())).event for each in self._chains.values()]
         return [*latest, self.unrecorded[-1][0].event] if self.unrecorded else latest
 
-    def unordered_with(self, new: CommandAccess) -> Iterator[CommandAccess]:
-        """Yield the accesses that are not certain to end before `new`, and forget those known to be over."""
-        for chain, accesses in list(self._chains.items()):
-            while accesses and accesses[oldest := next(iter(accesses))].event.clock.host_knows_ended():
-                del accesses[oldest]
-            if not accesses:
-                del self._chains[chain]
+    def unordered_with(self, new: CommandAccess) -> Iterable[CommandAccess]:
+        """Return the accesses that are not certain to end before `new`. Those far from it may be left out."""
+        if len(self._chains) <= _FEW or len(self._chains) > self._sweep_at:
+            self._forget_ended()
+            self._sweep_at = 2 * len(self._chains)
+        if len(self._chains) <= _FEW and len(few := list(islice(self._by_chain(new), _FEW))) < _FEW:
+            return few
+        conflicts = ((self._writes, new.written), (self._writes, new.read), (self._reads, new.written))
+        near = (
+            each
+            for index, spans in conflicts
+            if spans
+            for each in index.overlapping(spans[0][0], spans[-1][1])
+        )
+        accesses = {id(each.access): each.access for each in near}.values()
+        return [each for each in accesses if not new.event.clock.follows(each.event.clock)]
+
+    def _by_chain(self, new: CommandAccess) -> Iterator[CommandAccess]:
+        for accesses in self._chains.values():
             for earlier in reversed(accesses.values()):
                 if new.event.clock.follows(earlier.event.clock):
                     break
                 yield earlier
+
+    def _forget_ended(self) -> None:
+        for chain, accesses in list(self._chains.items()):
+            while accesses and accesses[oldest := next(iter(accesses))].event.clock.host_knows_ended():
+                self._remove_extents(accesses.pop(oldest))
+            if not accesses:
+                del self._chains[chain]
+
+    def _remove_extents(self, access: CommandAccess) -> None:
+        for index, extent in self._extents.pop(id(access)):
+            index.remove(extent)
