@@ -137,6 +137,10 @@ CASES = {
     "sub-group-barrier": Case("read-write", f"{TILE}tile[i] = i;\nsub_group_barrier(CLK_LOCAL_MEM_FENCE);\n"
                               "v[i] = tile[3 - i];", sub_group_size=2),
     "same-value": Case("same-value", "v[0] = 1;"),
+    "next-iteration": Case("read-write", (
+        f"{TILE}for (int n = 0; n < 2; n++) {{\n  tile[i] = n;\n  {LOCAL}\n  v[i] = tile[0] + tile[1];\n}}")),
+    "cas-seed": Case("cas-seed", "int old;\ndo old = *v;\nwhile (atomic_cmpxchg(v, old, old + 1) != old);",
+                     checks="cas-seeds"),
     "undefined-branch": Case("undefined-branch", "int best;\nif (i) best = i;\nif (best > 1) v[i] = 1;"),
     "undefined-address": Case("undefined-address", f"{TILE}int at = tile[i];\nv[i] = v[4 + (at & 3)];"),
     "undefined-store": Case("undefined-store", "int sum = w[i] + 1;\nv[i] = sum;", OTHER,

@@ -15,7 +15,7 @@ PREAMBLE = """
 """
 
 
-def launch(body, engine, types=""):
+def launch(body, engine, types="", **settings):
     """`in` counts from 0 to 11, `zeros` is cleared, and nothing has written `out`."""
     source = f"""{PREAMBLE}{types}
         kernel void k(global int* in, global int* zeros, global int* out) {{
@@ -24,7 +24,7 @@ def launch(body, engine, types=""):
           {body}
         }}"""
     arrays = np.arange(12, dtype=np.int32), np.zeros(128, np.int32), Uninitialized(np.zeros(64, np.int32))
-    return run(source, *arrays, size=16, local=8, engine=engine, timeout=60)
+    return run(source, *arrays, size=16, local=8, engine=engine, timeout=60, **settings)
 
 
 def kinds(body, engine, types=""):

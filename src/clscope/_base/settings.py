@@ -21,6 +21,7 @@ CHECKS = {
     "arith": "integer division by zero, and INT_MIN / -1",
     "hazards": "what is legal or often harmless, yet differs between devices or hides bugs",
     "uniform-writes": "unordered writes of one value (implies races)",
+    "cas-seeds": "a racing read that only seeds a compare-and-exchange loop (implies races)",
     "overflow": "signed overflow",
     "api": "failing API calls, with the reason, and leaked objects",
 }
@@ -39,7 +40,9 @@ class Settings(NamedTuple):
     checks: frozenset[str] = ALL
     kernels: tuple[str, ...] = ()
     suppressions: tuple[str, ...] = ()
+    write_suppressions: str = ""
     strict: bool = False
+    fix: bool = False
     timeout: float | None = None
     quick: bool = False
     schedules: int = 0
@@ -92,7 +95,7 @@ def parse_checks(text: str) -> frozenset[str]:
             raise ValueError(f"there is no check `{name}`; choose from all, none, {', '.join(CHECKS)}")
         named = ALL if name == "all" else {name} - {"none"}
         checks = checks | named if name == word else checks - named
-    return frozenset(checks | {"races"} if "uniform-writes" in checks else checks)
+    return frozenset(checks | {"races"} if checks & {"uniform-writes", "cas-seeds"} else checks)
 
 
 def _whole(least: int, most: int) -> Callable[[str], int]:
@@ -207,6 +210,9 @@ TABLE: dict[str, tuple[Setting, ...]] = {
                 "FILE", _report, separator=os.pathsep),
         Setting("log", "log", "append findings to this file, and not to standard error",
                 "FILE", str, ("VODD_LOG", "OCLGRIND_LOG")),
+        Setting("fix", "fix", "try mends, and show as a diff one that makes the launch clean; edits no file"),
+        Setting("write-suppressions", "write_suppressions", "write rules that silence just this run's "
+                "findings and hazards, as a baseline", "FILE", str),
         Setting("save-source", "save_source", "save programs that are built from strings here, so that the "
                 "places in findings can be opened", "FOLDER", str),
         Setting("max-errors", "max_errors", "show at most this many findings (default: 1000)",

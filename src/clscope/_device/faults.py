@@ -45,6 +45,7 @@ CHECK_OF_KIND = {
     "atomic-scope": "races",  # two atomics, of which one has a scope that leaves out the other's work-item
     "image-fence": "races",  # a work-item reads a pixel that it has written; values: the image, as a pointer
     "same-value": "uniform-writes",
+    "cas-seed": "cas-seeds",  # engines give it as one of the races above; see `_ir/cas_loops.py`
     # For these, other is the read that the value came from, if known: a load, a move with a Slot,
     # or a collective that named an absent lane
     "undefined-branch": "uninit",

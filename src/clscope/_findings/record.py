@@ -56,8 +56,27 @@ class Related(NamedTuple):
     finding: FindingRecord
 
 
+class Hunk(NamedTuple):
+    """A part of a diff, from one `line` of a file on. Each of its `lines` begins with ` `, `-` or `+`."""
+
+    file: str
+    line: int
+    lines: tuple[str, ...]
+
+    def side(self, sign: Literal["-", "+"]) -> list[str]:
+        """Return the lines as they are before the change, or after it."""
+        return [text[1:] for text in self.lines if text[0] in (" ", sign)]
+
+
+class Mend(NamedTuple):
+    """What `--fix` made of a launch: a change that leaves it clean or, with no `hunks`, why there is none."""
+
+    description: str
+    hunks: tuple[Hunk, ...] = ()
+
+
 class FindingRecord(NamedTuple):
-    """A finding: every occurrence of one kind of bug at the same positions of one program.
+    """A finding: every occurrence of one kind of bug at the same positions of one source.
 
     The message, the locations and `group` describe the first occurrence. `occurrences` holds the first few,
     and `elements` is the length of `variable`, which they index.
@@ -82,6 +101,11 @@ class FindingRecord(NamedTuple):
     related: tuple[Related, ...] = ()  # what is listed under this one, and not counted on its own
     schedule: int | None = None  # the seed that repeats it, if it is not from the default order
     attendance: tuple[int, int] | None = None  # how many work-items reach a barrier, and how many must
+    landmarks: tuple[LocationRecord, ...] = ()  # shown with the locations, but no suppression matches them
+    plain_message: str = ""  # as it reads without the order of a race's accesses; suppressions match it too
+    source_digest: str = ""  # the same for all builds of one source, if that is known
+    other_builds: tuple[str, ...] = ()  # the digests of the other programs that have it
+    mend: Mend | None = None
 
     @property
     def is_hazard(self) -> bool:
@@ -91,14 +115,42 @@ class FindingRecord(NamedTuple):
 
 def identity(finding: FindingRecord) -> Hashable:
     """Return what two findings share if they are one bug: the kind, the program and the positions."""
+    return finding.program, _kind_and_places(finding)
+
+
+def names_of(finding: FindingRecord) -> list[Hashable]:
+    """Return all that a repeat of a finding may be known by: at any of its places, and in any build."""
+    forms = forms_of(finding)
+    built_again = (
+        (each.source_digest, each.kernel, _kind_and_places(each)) for each in forms if each.source_digest
+    )
+    return [*map(identity, forms), *built_again]
+
+
+def _kind_and_places(finding: FindingRecord) -> Hashable:
     places = frozenset((at.file, at.line, at.column, at.site, at.api_call) for at in finding.locations)
-    return finding.check, finding.kind, finding.program, places or finding.message
+    return finding.check, finding.kind, places or finding.message
+
+
+def forms_of(finding: FindingRecord) -> list[FindingRecord]:
+    """Return a finding, and those that show the same bug in other ways or at other places."""
+    return [finding, *(each.finding for each in finding.related if each.relation == "same-bug")]
 
 
 def with_repeat(finding: FindingRecord, repeat: FindingRecord) -> FindingRecord:
-    """Return a finding with a repeat of the same bug added: its count, and what is listed under it."""
-    related = {identity(each.finding): each for each in finding.related}
-    for each in repeat.related:
-        known = related.get(key := identity(each.finding))
-        related[key] = known._replace(finding=with_repeat(known.finding, each.finding)) if known else each
-    return finding._replace(count=finding.count + repeat.count, related=tuple(related.values()))
+    """Return a finding with a repeat of its bug added: the count, the build, and what is listed under it.
+
+    The repeat may have shown first at another of the bug's places.
+    """
+    own, count = _kind_and_places(finding), finding.count
+    related = {_kind_and_places(each.finding): each for each in finding.related}
+    whole = Related("same-bug", "another launch shows both", repeat._replace(related=()))
+    for each in (whole, *repeat.related):
+        if (key := _kind_and_places(each.finding)) == own:
+            count += each.finding.count
+        elif known := related.get(key):
+            related[key] = known._replace(finding=with_repeat(known.finding, each.finding))
+        else:
+            related[key] = each
+    builds = dict.fromkeys((finding.program, *finding.other_builds, repeat.program, *repeat.other_builds))
+    return finding._replace(count=count, related=tuple(related.values()), other_builds=tuple(builds)[1:])

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import reduce
+from typing import TypeVar
 
 Graph = Sequence[Sequence[int]]
+_Node = TypeVar("_Node", bound=Hashable)
 
 
 def predecessors(graph: Graph) -> list[list[int]]:
@@ -55,3 +58,37 @@ def loops(graph: Graph) -> dict[int, set[int]]:
         if latches and 0 not in body:
             bodies[header] = body | {header}
     return bodies
+
+
+def meeting_points(graph: Graph) -> dict[int, int]:
+    """Return for each block the nearest other that lies on all its paths to the last block, if it has any.
+
+    These are the immediate post-dominators, found by the method of Cooper, Harvey and Kennedy.
+    """
+    last = len(graph) - 1
+    mirrored = [[last - source for source in sources] for sources in reversed(predecessors(graph))]
+    rank = {last - block: place for place, block in enumerate(reverse_postorder(mirrored))}
+    meets = {last: last}
+
+    def common(one: int, other: int) -> int:
+        while one != other:
+            one, other = (meets[one], other) if rank[one] > rank[other] else (one, meets[other])
+        return one
+
+    earlier: dict[int, int] = {}
+    while meets != earlier:
+        earlier = dict(meets)
+        for block in list(rank)[1:]:
+            meets[block] = reduce(common, (target for target in graph[block] if target in meets))
+    return meets
+
+
+def closure(sources: Iterable[_Node], edges: Mapping[_Node, Iterable[_Node]]) -> set[_Node]:
+    """Return some nodes of any graph, those that their edges lead to, and so on."""
+    found: set[_Node] = set()
+    waiting = list(sources)
+    while waiting:
+        if (node := waiting.pop()) not in found:
+            found.add(node)
+            waiting += edges.get(node, ())
+    return found

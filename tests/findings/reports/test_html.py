@@ -86,9 +86,10 @@ def test_a_bypassed_run_does_not_look_clean():
 def test_every_kind_of_finding_has_its_message_and_a_picture(name):
     summary = launch(CASES[name]).summary
     card = page(summary).find("section")
-    assert summary.findings[0].message.replace("`", "") in "".join(card.find("h3").itertext())
-    assert card.findall("figure/svg/rect[@class]") or card.findall("figure/div[@class='attendance']")
-    finding = summary.findings[0]
+    finding, *_ = *summary.findings, *summary.hazards
+    assert finding.message.replace("`", "") in "".join(card.find("h3").itertext())
+    has_picture = card.findall("figure/svg/rect[@class]") or card.findall("figure/div[@class='attendance']")
+    assert bool(has_picture) == bool(finding.occurrences and not finding.is_hazard)
     if named := re.match(rf"`{finding.variable}\[(-?\d+)\]` is", finding.message):
         for figure in card.findall("figure"):
             coloured = [cell.findtext("title") for cell in figure.findall("svg/rect[@class]")]

@@ -9,7 +9,7 @@ from clscope._base.errors import UserError
 from clscope._base.settings import Settings
 from clscope._device.saved_sources import save_sources
 from clscope._findings.reports.reporter import Reporter
-from tests.host.opencl.binding import NO_EVENTS, Scene, cl, made
+from tests.host.opencl.binding import NO_EVENTS, Scene, cl
 from tests.host.opencl.hosting import hosted
 
 
@@ -21,7 +21,7 @@ def host():
     ):
         program = s.source(text)
         cl.BuildProgram(program, 0, None, None, None, None)
-        kernel = made(cl.CreateKernel, program, b"k")
+        kernel = cl.CreateKernel(program, b"k")
         cl.SetKernelArg(kernel, 0, 8, [s.buffer(8)])
         cl.EnqueueTask(s.queue, kernel, *NO_EVENTS)
     cl.Finish(s.queue)

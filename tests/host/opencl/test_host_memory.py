@@ -47,6 +47,15 @@ def test_a_read_arrives_by_every_way_of_learning_that_it_has_ended():
 
 
 @passes
+def test_one_wait_delivers_several_reads_of_one_queue():
+    s = Scene()
+    source, targets = s.buffer(ints(7)), [ints(0), ints(0)]
+    events = [made(cl.EnqueueReadBuffer, s.queue, source, False, 0, 4, each, 0, None) for each in targets]
+    cl.WaitForEvents(2, events)
+    assert targets == [ints(7), ints(7)]
+
+
+@passes
 def test_commands_chain_through_host_memory_and_pinned_memory():
     s = Scene()
     source, copy, gate = s.buffer(ints(1, 2, 3, 4)), s.buffer(16), cl.CreateUserEvent(s.context)

@@ -17,6 +17,7 @@ from clscope._engines.interpreter.checks.uninit import UninitCheck
 from clscope._engines.interpreter.machine import Machine
 from clscope._engines.interpreter.recorders import FootprintRecorder, InstructionCounter
 from clscope._engines.interpreter.state import FaultLog, Observer
+from clscope._ir.cas_loops import seeding_reads
 
 if TYPE_CHECKING:
     from clscope._engines.interpreter.plugins.hosting import PluginHost
@@ -52,7 +53,8 @@ class Interpreter:
                     argument.allocation.settle()
         observers += [check(log) for check, names in _CHECKS.items() if names & options.checks]
         if "races" in options.checks:
-            observers.append(RaceCheck(log, launch.sub_group_size, kernel.images_with_own_fence()))
+            seeds = () if "cas-seeds" in options.checks else seeding_reads(kernel)
+            observers.append(RaceCheck(log, launch.sub_group_size, kernel.images_with_own_fence(), seeds))
         if options.count_instructions:
             observers.append(counter)
         if launch.footprints:

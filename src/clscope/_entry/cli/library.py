@@ -39,6 +39,7 @@ def env(argv: Sequence[str]) -> int:
         reports=tuple(map(os.path.abspath, settings.reports)),
         suppressions=tuple(map(os.path.abspath, settings.suppressions)),
         plugins=tuple(os.path.abspath(name) if name.endswith(".py") else name for name in settings.plugins),
+        write_suppressions=settings.write_suppressions and os.path.abspath(settings.write_suppressions),
         log=settings.log and os.path.abspath(settings.log),
     )
     variables: Mapping[str, str | None]

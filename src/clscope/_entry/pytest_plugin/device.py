@@ -35,7 +35,9 @@ class DeviceProcess:
         # The device ends when the pipe closes. Python closes a connection early in its exit, before pyopencl
         # releases its objects, so a copy is left for the system to close.
         os.dup(self._connection.fileno())
-        self.address: str = self._ask(settings._replace(reports=(), log=None, max_errors=_ALL_FINDINGS))
+        self.address: str = self._ask(
+            settings._replace(reports=(), write_suppressions="", log=None, max_errors=_ALL_FINDINGS)
+        )
 
     def drain(self, *, begins_test: bool = False) -> Summary:
         """Return what has happened since the last time. A command has run by the time its enqueue returns."""

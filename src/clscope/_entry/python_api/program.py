@@ -93,7 +93,9 @@ class Program:
         }
         texts = {name: [str(value)] for name, value in flags.items() if value is not None}
         try:
-            settings = with_profile_inside(from_environment(flags=texts))._replace(reports=())
+            settings = with_profile_inside(from_environment(flags=texts))._replace(
+                reports=(), write_suppressions=""
+            )
             builder = LaunchBuilder(self._built_for(settings), kernel, limits_of(settings))
             range = choose_range(builder, global_size, local_size)
             session = Session(settings, io.StringIO())

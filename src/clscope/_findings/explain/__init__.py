@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from clscope._device.faults import CHECK_OF_KIND, Fault
 from clscope._device.launch import Launch
-from clscope._findings.explain import collectives, divergence, hazards, images, memory, races, values
+from clscope._findings.explain import clues, collectives, divergence, hazards, images, memory, races, values
 from clscope._findings.explain.causes import find_causes
 from clscope._findings.explain.context import FaultContext, Wording
 from clscope._findings.explain.evidence import Evidence
 from clscope._findings.explain.grouping import grouped
 from clscope._findings.explain.stops import explain_stop
 from clscope._findings.record import FindingRecord
+from clscope._ir.cas_loops import seeding_reads
 from clscope._ir.module import Kernel
 
 __all__ = ["explain", "explain_stop"]
@@ -24,6 +25,7 @@ _WORDERS: dict[str, Callable[[FaultContext, Fault], Wording]] = {
     "divergence": divergence.word,
     "races": races.word,
     "uniform-writes": races.word,
+    "cas-seeds": races.word,
     "uninit": values.word_undefined,
     "arith": values.word_arithmetic,
     "overflow": values.word_arithmetic,
@@ -52,8 +54,21 @@ def explain(
         return []
     context = FaultContext(launch, kernel, number)
     worded = {}
-    for fault in faults:
+    for fault in _with_seeds_apart(kernel, faults):
         check = CHECK_OF_KIND[fault.kind]
-        word = _WORDERS.get(fault.kind) or _WORDERS[check]
-        worded[Evidence(context, fault)] = context.finding(check, fault, word(context, fault))
-    return grouped(worded, find_causes(context, list(worded)), is_silenced)
+        wording = (_WORDERS.get(fault.kind) or _WORDERS[check])(context, fault)
+        if check != "hazards":
+            wording = wording._replace(
+                notes=[*clues.macro_bodies(context, wording.locations), *wording.notes]
+            )
+        worded[Evidence(context, fault)] = context.finding(check, fault, wording)
+    return grouped(context, worded, find_causes(context, list(worded)), is_silenced)
+
+
+def _with_seeds_apart(kernel: Kernel, faults: Sequence[Fault]) -> Iterator[Fault]:
+    """Give the kind `cas-seed` to the races of reads that an engine watches only for that check."""
+    seeds = seeding_reads(kernel)
+    for fault in faults:
+        sites = {party.site for party in (fault.party, fault.other) if party}
+        is_seed = fault.kind in ("atomic-plain", "read-write") and not seeds.isdisjoint(sites)
+        yield fault._replace(kind="cas-seed") if is_seed else fault

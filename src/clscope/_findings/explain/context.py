@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -12,12 +14,14 @@ from clscope._device.faults import Fault, Party, Sample
 from clscope._device.launch import Argument, BufferArgument, Launch, LocalMemory
 from clscope._findings.explain.dependence import Dependence
 from clscope._findings.explain.names import NamedObject
+from clscope._findings.explain.paths import Paths
 from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, Occurrence
 from clscope._ir.code import Instruction
 from clscope._ir.details import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, AtomicUpdate, FaultLabel
+from clscope._ir.forms import Forms
 from clscope._ir.module import Kernel
 from clscope._ir.types import Position
-from clscope._ir.values import OFFSET_BITS, Variable
+from clscope._ir.values import OFFSET_BITS, Operand, Variable
 
 # Each action, as it reads in "`x` is ... by work-item 3".
 DONE = {"read": "read", "write": "written", "atomic": "updated atomically", None: "accessed"}
@@ -26,6 +30,7 @@ FENCE_NAMES = {
     GLOBAL_FENCE: "CLK_GLOBAL_MEM_FENCE",
     IMAGE_FENCE: "CLK_IMAGE_MEM_FENCE",
 }
+_DIFFER_BETWEEN_COPIES = frozenset({"move", "add", "sub", "offset", "subscript", "sext", "zext", "jump"})
 
 
 class Wording(NamedTuple):
@@ -39,7 +44,9 @@ class Wording(NamedTuple):
     notes: Sequence[str] = ()
     object: NamedObject | None = None
     samples: Sequence[Sample] = ()
-    attendance: tuple[int, int] | None = None  # as in `FindingRecord`
+    attendance: tuple[int, int] | None = None  # this and the rest are as in `FindingRecord`
+    landmarks: Sequence[LocationRecord] = ()
+    plain_message: str = ""
 
 
 def fence_flags(flags: int) -> str:
@@ -59,6 +66,45 @@ class FaultContext:
     def dependence(self) -> Dependence:
         return Dependence(self.kernel)
 
+    @cached_property
+    def paths(self) -> Paths:
+        return Paths(self.kernel)
+
+    @cached_property
+    def forms(self) -> Forms:
+        return Forms(self.kernel)
+
+    @cached_property
+    def _loose_forms(self) -> Forms:
+        return Forms(self.kernel, loose=True)
+
+    @cached_property
+    def integer_arguments(self) -> dict[Variable, int]:
+        """The value of each argument that is one integer."""
+        arguments = zip(
+            self.kernel.objects, self.kernel.signature.parameters, self.launch.arguments, strict=False
+        )
+        return {
+            variable: int.from_bytes(value, "little", signed=type.kind == "signed")
+            for variable, parameter, value in arguments
+            if isinstance(value, bytes) and (type := parameter.source_type)
+            if type.kind in ("signed", "unsigned")
+        }
+
+    def _source_digest(self, locations: Sequence[LocationRecord]) -> str:
+        """Return a digest of the source as far as some places and their calls. Hosts append unique text."""
+        if not any(at.source for at in locations):
+            return ""
+        calls = [(call.file, call.line) for at in locations for call in at.stack]
+        last_lines = dict(sorted([*calls, *((at.file, at.line) for at in locations)]))
+        texts = [self._lines_of(file)[:line] for file, line in last_lines.items()]
+        return hashlib.sha256(ascii(texts).encode()).hexdigest()
+
+    def _lines_of(self, file: str) -> list[str]:
+        if file not in self._lines:
+            self._lines[file] = self.launch.program.module.sources.get(file, "").split("\n")
+        return self._lines[file]
+
     def instruction(self, party: Party) -> Instruction:
         assert party.site is not None
         return self.instructions[party.site]
@@ -69,6 +115,28 @@ class FaultContext:
             return None
         at = self.instruction(party).at
         return at[:3] if at.line else party.site
+
+    def line_of(self, party: Party) -> Hashable:
+        """Return a party's line, or its site where the program has no lines."""
+        at = self.instruction(party).at
+        return at[:2] if at.line else party.site
+
+    def line_shape(self, party: Party) -> Hashable:
+        """Return the operations on a party's line, less those by which the copies of a line differ."""
+        at = self.instruction(party).at
+        return tuple(self._operations_by_line[at.file, at.line, at.caller]) if at.line else party.site
+
+    @cached_property
+    def _operations_by_line(self) -> dict[Hashable, list[str]]:
+        found: dict[Hashable, list[str]] = defaultdict(list)
+        for each in self.instructions:
+            if each.op not in _DIFFER_BETWEEN_COPIES:
+                found[each.at.file, each.at.line, each.at.caller].append(each.op)
+        return found
+
+    def index_form(self, party: Party) -> Hashable:
+        """Return what a party's index is computed from, apart from constants. It is empty for a constant."""
+        return self._loose_forms.index_of(self.pointer_of(party))
 
     def places_of(self, fault: Fault) -> Hashable:
         return frozenset(self.place_of(party) for party in (fault.party, fault.other) if party)
@@ -83,9 +151,7 @@ class FaultContext:
         return location
 
     def location_at(self, at: Position, label: str, party: Party) -> LocationRecord:
-        if at.file not in self._lines:
-            self._lines[at.file] = self.launch.program.module.sources.get(at.file, "").split("\n")
-        source = "".join(self._lines[at.file][at.line - 1 : at.line]).rstrip() if at.line else ""
+        source = "".join(self._lines_of(at.file)[at.line - 1 : at.line]).rstrip() if at.line else ""
         site, stack = None if at.line else party.site, tuple(_calls(at))
         return LocationRecord(
             at.file, at.line, at.column, label, party.work_item, source, at.function, stack, site
@@ -180,12 +246,15 @@ class FaultContext:
         assert variable.argument is not None
         return self.launch.arguments[variable.argument]
 
-    def arguments_behind(self, party: Party) -> Iterator[Variable]:
-        """Yield the arguments that a party's pointer may have been formed from."""
+    def pointer_of(self, party: Party) -> Operand:
         instruction = self.instruction(party)
         reads_source = instruction.op in ("copy", "async_copy") and party.action == "read"
         is_second = reads_source or instruction.op == "fault_if"
-        variables = self.dependence.variables_behind(instruction.args[1 if is_second else 0])
+        return instruction.args[1 if is_second else 0]
+
+    def arguments_behind(self, party: Party) -> Iterator[Variable]:
+        """Yield the arguments that a party's pointer may have been formed from."""
+        variables = self.dependence.variables_behind(self.pointer_of(party))
         return (variable for variable in variables if variable.argument is not None)
 
     def overwrites(self, party: Party) -> bool:
@@ -219,6 +288,9 @@ class FaultContext:
             target.variable.name if target else "",
             range.offset,
             attendance=wording.attendance,
+            landmarks=tuple(wording.landmarks),
+            plain_message=wording.plain_message,
+            source_digest=self._source_digest(wording.locations),
         )
 
 

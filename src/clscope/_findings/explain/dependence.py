@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from functools import cached_property
 
 from clscope._ir import graph
@@ -35,7 +35,7 @@ class Dependence:
     def values_from(self, site: int) -> set[Operand]:
         """Return an instruction's results, and the registers that are computed from them."""
         if site not in self._values:
-            self._values[site] = _reached(self._code[site].results, self._computed_from)
+            self._values[site] = graph.closure(self._code[site].results, self._computed_from)
         return self._values[site]
 
     def variables_behind(self, pointer: Operand) -> Iterator[Variable]:
@@ -86,20 +86,33 @@ class Dependence:
 
     def are_skipped_together(self, one: int, other: int) -> bool:
         """Say whether one branch, on which a group's work-items can differ, decides if both run."""
-        splitting = (branch for branch, on in self._branches.items() if on in self._per_work_item)
-        return any(self.decides(branch, one) and self.decides(branch, other) for branch in splitting)
+        return not set(self.splitting_branches(one)).isdisjoint(self.splitting_branches(other))
+
+    def splitting_branches(self, site: int) -> list[int]:
+        """Return the branches that decide if an instruction runs, and on which work-items can differ."""
+        return self._splitting.get(self._block_of[site], [])
+
+    @cached_property
+    def uniform_points(self) -> int:
+        """The points, as `Paths` gives them, that all of a group reach together."""
+        bits = ("0" if block in self._splitting else "1" for block in reversed(self._block_of))
+        return int("".join(bits), 2)
+
+    @cached_property
+    def _splitting(self) -> dict[int, list[int]]:
+        found = defaultdict(list)
+        for branch, on in self._branches.items():
+            if on in self._per_work_item:
+                for block in self._blocks_until_paths_meet(self._block_of[branch]):
+                    found[block].append(branch)
+        return found
 
     def _blocks_until_paths_meet(self, block: int) -> set[int]:
-        targets = self._successors[block]
-        candidates, seen = list(targets), set(targets)
-        for candidate in candidates:  # nearest first; at the latest, the paths meet at the end
-            between = graph.reachable(self._successors, targets, avoiding=candidate)
-            if self._end not in between:
-                return between
-            fresh = [each for each in self._successors[candidate] if each not in seen]
-            seen.update(fresh)
-            candidates += fresh
-        return set()
+        return graph.reachable(self._successors, self._successors[block], self._meeting_points.get(block))
+
+    @cached_property
+    def _meeting_points(self) -> dict[int, int]:
+        return graph.meeting_points(self._successors)
 
     def _last_barriers(self, site: int) -> set[int]:
         """Return each barrier that can be the last one before an instruction."""
@@ -150,7 +163,7 @@ class Dependence:
                 users[arg] += instruction.results
             if instruction.op == "atomic" or instruction.detail in ("local_id", "global_id"):
                 sources += instruction.results
-        return _reached(sources, users)
+        return graph.closure(sources, users)
 
     @cached_property
     def _definitions(self) -> dict[Operand, list[Instruction]]:
@@ -187,14 +200,3 @@ class Dependence:
 
     def _sites_of(self, *ops: str) -> list[int]:
         return [site for site, instruction in enumerate(self._code) if instruction.op in ops]
-
-
-def _reached(sources: Iterable[Operand], users: Mapping[Operand, list[Operand]]) -> set[Operand]:
-    """Return some operands, their users, the users of those, and so on."""
-    found: set[Operand] = set()
-    waiting = list(sources)
-    while waiting:
-        if (operand := waiting.pop()) not in found:
-            found.add(operand)
-            waiting += users.get(operand, ())
-    return found

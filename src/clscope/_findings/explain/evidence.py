@@ -39,8 +39,7 @@ class Evidence:
         self.parties = [party for party in (fault.party, fault.other) if party and party.site is not None]
         self.sites = {party.site for party in self.parties if party.site is not None}
         self.place = context.place_of(fault.party)
-        at = context.instruction(fault.party).at
-        self.line: Hashable = at[:2] if at.line else self.site
+        self.line = context.line_of(fault.party)
         self.places = context.places_of(fault)
         self._is_fully_sampled = fault.happened <= len(fault.samples)
 

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import cache
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cache, reduce
 from typing import NamedTuple
 
 from clscope._device.faults import SAMPLES
 from clscope._findings.explain.causes import Cause
+from clscope._findings.explain.clues import LOCKSTEP
+from clscope._findings.explain.context import FaultContext
 from clscope._findings.explain.evidence import Evidence
+from clscope._findings.explain.same_cause import marks_of
 from clscope._findings.record import FindingRecord, Related
 
 
@@ -21,6 +24,7 @@ class _Listing(NamedTuple):
 
 
 def grouped(
+    context: FaultContext,
     worded: Mapping[Evidence, FindingRecord],
     causes: Mapping[Evidence, Sequence[Cause]],
     is_silenced: Callable[[FindingRecord], bool],
@@ -43,7 +47,55 @@ def grouped(
             relation = cause.relation if cause.fault is root else "consequence"
             related = (*above.related, Related(relation, cause.reason, finding))
             findings[_bug_of(root)] = above._replace(related=related)
-    return list(findings.values())
+    if len(findings) == 1:
+        return list(findings.values())
+    unexplained = [fault for fault in worded if listings[fault].cause is None]
+    return list(_one_for_each_cause(context, findings, unexplained, is_silenced))
+
+
+def _one_for_each_cause(
+    context: FaultContext,
+    findings: Mapping[Hashable, FindingRecord],
+    faults: Sequence[Evidence],
+    is_silenced: Callable[[FindingRecord], bool],
+) -> Iterator[FindingRecord]:
+    """Yield the first finding of each cause, with the others listed under it.
+
+    A suppression silences only the places that it matches, so those are never joined to the rest.
+    """
+    silenced = {bug: is_silenced(finding) for bug, finding in findings.items()}
+    marks: dict[Hashable, list[tuple[str, Hashable]]] = defaultdict(list)
+    bugs_with: dict[Hashable, list[Hashable]] = defaultdict(list)
+    for fault, own in marks_of(context, faults).items():
+        for mark in own:
+            key = mark, fault.check, silenced[bug := _bug_of(fault)]
+            marks[bug].append((mark.reason, key))
+            bugs_with[key].append(bug)
+    reasons: dict[Hashable, str] = {}
+    for first, finding in findings.items():
+        if first in reasons:
+            continue
+        reasons[first], members = "", [first]
+        for member in members:
+            for reason, shared in marks[member]:
+                joining = dict.fromkeys(
+                    (bug for bug in bugs_with.pop(shared, ()) if bug not in reasons), reason
+                )
+                reasons |= joining
+                members += joining
+        yield reduce(_with_place, ((findings[bug], reasons[bug]) for bug in members[1:]), finding)
+
+
+def _with_place(finding: FindingRecord, place: tuple[FindingRecord, str]) -> FindingRecord:
+    other, reason = place
+    related = (*finding.related, Related("same-bug", reason, other._replace(related=())), *other.related)
+    return finding._replace(related=related, notes=_notes_true_of_both(finding, other))
+
+
+def _notes_true_of_both(finding: FindingRecord, other: FindingRecord) -> tuple[str, ...]:
+    if any(LOCKSTEP in note for note in other.notes):
+        return finding.notes
+    return tuple(note for note in finding.notes if LOCKSTEP not in note)
 
 
 def _listings(
@@ -84,5 +136,6 @@ def _merged(findings: Iterable[FindingRecord]) -> FindingRecord:
     merged, *rest = findings
     for finding in rest:
         occurrences = (merged.occurrences + finding.occurrences)[:SAMPLES]
-        merged = merged._replace(count=merged.count + finding.count, occurrences=occurrences)
+        notes = _notes_true_of_both(merged, finding)
+        merged = merged._replace(count=merged.count + finding.count, occurrences=occurrences, notes=notes)
     return merged

@@ -28,4 +28,6 @@ def layout_notes(element: SourceType, buffer_size: int) -> list[str]:
             "`float16` is a vector of 16 floats, which takes 64 bytes; a 16-bit float is `half`",
             "help: for NumPy's `float16`, take a `half` pointer and use `vload_half` and `vstore_half`",
         ]
+    if element.size and (spare := buffer_size % element.size):
+        return [f"each `{name}` takes {element.size} bytes, and the buffer ends {spare} into one of them"]
     return []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from clscope._base.words import counted
 from clscope._device.faults import Fault, Party
+from clscope._findings.explain.clues import wild_arguments
 from clscope._findings.explain.context import FaultContext, Wording
 from clscope._findings.explain.layouts import layout_notes
 from clscope._findings.explain.names import NamedObject
@@ -29,6 +30,8 @@ def word_access(context: FaultContext, fault: Fault) -> Wording:
     done = context.done(party)
     as_read = fault._replace(party=party._replace(action="read"))  # an atomic load fails as a read does
     why, *notes = _REASONS[fault.kind](target, as_read if done.startswith("read") else fault)
+    if fault.kind == "out-of-bounds" and not target.image:
+        notes += wild_arguments(context, party, target)
     return Wording(
         f"{name} is {done} by {context.describe_actor(party)}, {why}",
         [context.location(party, f"{done} by {context.describe_local_id(party)}")],

@@ -8,10 +8,13 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from clscope._device.faults import Fault, Party, Sample
+from clscope._findings.explain import clues, sequence
 from clscope._findings.explain.collectives import notes_on_sub_group_barriers
 from clscope._findings.explain.context import FENCE_NAMES, FaultContext, Wording, fence_flags
+from clscope._findings.explain.evidence import Evidence
 from clscope._findings.explain.hand_offs import SCOPE_NOTE, BrokenHandOff, scope_holding
 from clscope._findings.explain.names import NamedObject
+from clscope._findings.explain.same_cause import is_collision
 from clscope._findings.record import LocationRecord
 from clscope._ir.code import Atomic, Terminator
 from clscope._ir.details import IMAGE_FENCE, fence_for
@@ -30,6 +33,9 @@ _C11_HAND_OFF = (
     "an atomic hands data over only if a release follows the one access, and an acquire precedes the other"
 )
 _NOBODY_WAITS = "an atomic whose result is not used waits for nothing, so it orders nothing"
+_NO_BARRIER = ", with no barrier between them"
+_SEED = ", but the read only seeds a compare-and-exchange loop"
+_SEED_NOTE = "the exchange tests what was read, so the result is right; to be strict, read it with an atomic"
 _APART = {
     MemoryScope.DEVICE: ", which are in different groups",
     MemoryScope.WORK_GROUP: ", which are in different sub-groups",
@@ -77,6 +83,8 @@ def word(context: FaultContext, fault: Fault) -> Wording:
             at._replace(label=f"{at.label}, with {_scope_of(context, party).spelling}")
             for at, party in zip(locations, (first, second), strict=True)
         ]
+    elif fault.kind == "cas-seed":
+        reason = _Reason(_SEED, notes=[_SEED_NOTE])
     elif later.object in context.kernel.images_with_own_fence():
         reason = _missing_image_fence(context, fault)
     else:
@@ -89,9 +97,32 @@ def word(context: FaultContext, fault: Fault) -> Wording:
         )
         for item, partner, offset, _ in fault.samples
     ]
-    return Wording(
+    wording = Wording(
         message + reason.ending, [*locations, *reason.locations], [*notes, *reason.notes], named, samples
     )
+    if across_groups or fault.kind in ("atomic-scope", "cas-seed"):
+        return wording
+    return _told_in_order(context, fault, wording, name, lacks_barrier=reason.ending == _NO_BARRIER)
+
+
+def _told_in_order(
+    context: FaultContext, fault: Fault, wording: Wording, name: str, *, lacks_barrier: bool
+) -> Wording:
+    """Add which access comes first, the barriers around the pair, and whether lockstep would order it."""
+    if is_collision(context, Evidence(context, fault)):
+        return wording
+    order = sequence.order_of(context, fault)
+    if lacks_barrier:
+        wording = wording._replace(landmarks=list(sequence.barriers_around(context, fault, order)))
+    if order is None:
+        return wording
+    if lacks_barrier and (when := sequence.when_second(context, order)):
+        first, second = (f"{context.done(party)} by {context.describe_actor(party)}" for party in order[:2])
+        message = f"{name} is {first}, and then {second} {when}, before any barrier"
+        wording = wording._replace(message=message, plain_message=wording.message)
+    lockstep = clues.lockstep(context, fault) if lacks_barrier else []
+    description, *rest = wording.notes
+    return wording._replace(notes=[description, sequence.order_note(context, order), *rest, *lockstep])
 
 
 def _scope_of(context: FaultContext, party: Party) -> MemoryScope:
@@ -133,13 +164,13 @@ def _missing_barrier(context: FaultContext, fault: Fault, space: Space) -> _Reas
     if context.is_copy(earlier):
         note = "a copy may touch its source and its destination at any time until wait_group_events"
         return _Reason(", before the wait for that copy", notes=[note, *advice])
-    if fault.values and fault.values[0]:
+    if sequence.crosses_barrier(fault):
         return _Reason(
             f", and the barrier between them does not fence {space} memory",
             _barrier_between(context, earlier, later, flag),
             [f"help: add {FENCE_NAMES[flag]} to the barrier's flags", *advice],
         )
-    return _Reason(", with no barrier between them", notes=advice)
+    return _Reason(_NO_BARRIER, notes=advice)
 
 
 def _missing_image_fence(context: FaultContext, fault: Fault) -> _Reason:
@@ -150,13 +181,13 @@ def _missing_image_fence(context: FaultContext, fault: Fault) -> _Reason:
             "nothing can order different groups' use of an image: split the kernel in two, or use two images"
         )
         return _Reason(_APART[MemoryScope.DEVICE], notes=[note])
-    if fault.values and fault.values[0]:
+    if sequence.crosses_barrier(fault):
         return _Reason(
             ", and the barrier between them does not fence images",
             _barrier_between(context, earlier, later, IMAGE_FENCE),
             ["help: add CLK_IMAGE_MEM_FENCE to the barrier's flags"],
         )
-    return _Reason(", with no barrier between them", notes=["help: a barrier needs CLK_IMAGE_MEM_FENCE here"])
+    return _Reason(_NO_BARRIER, notes=["help: a barrier needs CLK_IMAGE_MEM_FENCE here"])
 
 
 def _advice(context: FaultContext, fault: Fault, flag: int, across_groups: bool) -> list[str]:

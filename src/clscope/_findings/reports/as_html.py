@@ -7,8 +7,8 @@ from importlib.resources import files
 
 from clscope._base.exit_status import crashed
 from clscope._base.version import VERSION
-from clscope._findings.record import FindingRecord
-from clscope._findings.reports.as_text import place
+from clscope._findings.record import FindingRecord, Mend
+from clscope._findings.reports.as_text import MEND_CAVEAT, diff_of, place, printable
 from clscope._findings.reports.page import excerpt, heat, picture
 from clscope._findings.reports.page.markup import Markup, join, prose, tag
 from clscope._findings.reports.summary import Summary
@@ -40,9 +40,13 @@ def _body(summary: Summary) -> Iterator[Markup]:
     yield from (tag("div.card.notice", prose(text)) for text in (*summary.notices, *summary.notes.values()))
     if len(summary.findings) > 2:
         yield _index(summary.findings)
+    shown_with: dict[Mend, int] = {}
     for number, finding in enumerate(summary.findings, 1):
         figure = picture.draw(finding) if number <= _MOST_PICTURES else ""
-        parts = tag("h3", _title(finding)), excerpt.describe(finding), figure, *_related(finding)
+        mend = (
+            _mend(finding.mend, shown_with.setdefault(finding.mend, number), number) if finding.mend else ""
+        )
+        parts = tag("h3", _title(finding)), excerpt.describe(finding), mend, figure, *_related(finding)
         yield tag("section.card", *parts, id=f"finding-{number}")
     if summary.hazards:
         yield tag("h2", "Hazards")
@@ -93,6 +97,19 @@ def _index(findings: Sequence[FindingRecord]) -> Markup:
 
 def _title(finding: FindingRecord) -> Markup:
     return join(tag("span.check", finding.check), prose(finding.message))
+
+
+def _mend(mend: Mend, first: int, number: int) -> Markup:
+    """Return a mend, which is spelled out under the `first` of the findings that it mends."""
+    if not mend.hunks:
+        return tag("div.mend", tag("p.faint", "No mend: ", prose(mend.description)))
+    if first != number:
+        return tag(
+            "div.mend", tag("a", f"The mend of finding {first} mends this too.", href=f"#finding-{first}")
+        )
+    lines = (tag(f"p.code.{style or 'kept'}", printable(text)) for text, style in diff_of(mend))
+    title = tag("h3", tag("span.check.mended", "mend"), prose(mend.description))
+    return tag("div.mend", title, tag("div.text.diff", *lines), tag("p.faint", f"W{MEND_CAVEAT[1:]}."))
 
 
 def _related(finding: FindingRecord) -> Iterator[Markup]:

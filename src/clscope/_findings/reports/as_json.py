@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 
 from clscope._base.version import VERSION
 from clscope._findings.profile import Profile
-from clscope._findings.record import CallFrame, FindingRecord, LocationRecord, Occurrence, Related
+from clscope._findings.record import CallFrame, FindingRecord, Hunk, LocationRecord, Mend, Occurrence, Related
 from clscope._findings.reports.summary import Summary
 
 FORMAT = 1
 
-_Record = TypeVar("_Record", FindingRecord, LocationRecord, CallFrame, Occurrence)
+_Record = TypeVar("_Record", FindingRecord, LocationRecord, CallFrame, Occurrence, Hunk)
 
 
 def render(summary: Summary) -> str:
@@ -38,10 +38,12 @@ def render(summary: Summary) -> str:
 
 
 def to_json(finding: FindingRecord) -> dict[str, Any]:
-    locations = [{**at._asdict(), "stack": [f._asdict() for f in at.stack]} for at in finding.locations]
+    mend = finding.mend
     return {
         **finding._asdict(),
-        "locations": locations,
+        "locations": [_place_to_json(at) for at in finding.locations],
+        "landmarks": [_place_to_json(at) for at in finding.landmarks],
+        "mend": mend and {"description": mend.description, "hunks": [hunk._asdict() for hunk in mend.hunks]},
         "occurrences": [o._asdict() for o in finding.occurrences],
         "related": [
             {**to_json(r.finding), "relation": r.relation, "reason": r.reason} for r in finding.related
@@ -51,16 +53,23 @@ def to_json(finding: FindingRecord) -> dict[str, Any]:
 
 def from_json(record: dict[str, Any]) -> FindingRecord:
     """Undo `to_json`, after a trip through JSON or without one."""
-    locations = tuple(
-        _restored(LocationRecord, at)._replace(
-            stack=tuple(_restored(CallFrame, frame) for frame in at["stack"])
-        )
-        for at in record["locations"]
+    mend = record.get("mend")
+    return _restored(FindingRecord, record)._replace(
+        locations=tuple(map(_place_from_json, record["locations"])),
+        landmarks=tuple(map(_place_from_json, record.get("landmarks", ()))),
+        occurrences=tuple(_restored(Occurrence, each) for each in record["occurrences"]),
+        related=tuple(Related(r["relation"], r["reason"], from_json(r)) for r in record.get("related", ())),
+        mend=mend and Mend(mend["description"], tuple(_restored(Hunk, hunk) for hunk in mend["hunks"])),
     )
-    occurrences = tuple(_restored(Occurrence, each) for each in record["occurrences"])
-    related = tuple(Related(r["relation"], r["reason"], from_json(r)) for r in record.get("related", ()))
-    finding = _restored(FindingRecord, record)
-    return finding._replace(locations=locations, occurrences=occurrences, related=related)
+
+
+def _place_to_json(at: LocationRecord) -> dict[str, Any]:
+    return {**at._asdict(), "stack": [frame._asdict() for frame in at.stack]}
+
+
+def _place_from_json(at: dict[str, Any]) -> LocationRecord:
+    stack = tuple(_restored(CallFrame, frame) for frame in at["stack"])
+    return _restored(LocationRecord, at)._replace(stack=stack)
 
 
 def _restored(kind: type[_Record], fields: dict[str, Any]) -> _Record:

@@ -11,14 +11,21 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from clscope._base.version import VERSION
-from clscope._findings.record import FindingRecord, LocationRecord
-from clscope._findings.reports.as_text import describe_related, place, render_finding, render_hazard
+from clscope._findings.record import FindingRecord, Hunk, LocationRecord, Mend
+from clscope._findings.reports.as_text import (
+    MEND_CAVEAT,
+    describe_related,
+    place,
+    render_finding,
+    render_hazard,
+    render_mend,
+)
 from clscope._findings.reports.line_hashes import LineHashes
 from clscope._findings.reports.sarif_rules import describe_rule, rule_id
 from clscope._findings.reports.spans import span_at
@@ -78,6 +85,8 @@ def _result(finding: FindingRecord, level: str, hashes: LineHashes) -> Json:
     # In the author's own text, `f[i](2)` would read as a link.
     own = [line.replace("](", "] (") for line in (finding.message, *finding.notes)]
     text = render_hazard(finding) if level == "warning" else render_finding(finding)
+    if finding.mend:  # GitHub does not show `fixes`
+        text += f"\n\n{render_mend(finding.mend)}"
     indented = "".join(f"\n    {line}" for line in text.split("\n"))
     fingerprint = _fingerprint(finding)
     result: Json = {
@@ -99,12 +108,30 @@ def _result(finding: FindingRecord, level: str, hashes: LineHashes) -> Json:
     stacks = {(at.label, at.stack): _stack(at) for at in finding.locations if at.stack}
     if stacks:
         result["stacks"] = list(stacks.values())
+    if finding.mend and finding.mend.hunks:
+        result["fixes"] = [_fix(finding.mend)]
     return result
+
+
+def _fix(mend: Mend) -> Json:
+    changes = [
+        {"artifactLocation": _artifact(file), "replacements": list(map(_replacement, hunks))}
+        for file, hunks in groupby(mend.hunks, lambda hunk: hunk.file)
+    ]
+    return {"description": _message(f"{mend.description}; {MEND_CAVEAT}"), "artifactChanges": changes}
+
+
+def _replacement(hunk: Hunk) -> Json:
+    """A region with no columns holds whole lines, less the last one's line break."""
+    return {
+        "deletedRegion": {"startLine": hunk.line, "endLine": hunk.line + len(hunk.side("-")) - 1},
+        "insertedContent": {"text": "\n".join(hunk.side("+"))},
+    }
 
 
 def _other_places(finding: FindingRecord) -> Iterator[LocationRecord]:
     """Yield the other accesses, the calls that led to them all, and what is listed under the finding."""
-    yield from finding.locations[1:]
+    yield from (*finding.locations[1:], *finding.landmarks)
     for call in dict.fromkeys(call for at in finding.locations for call in at.stack):
         yield LocationRecord(
             call.file, call.line, 0, f"called from `{call.function}`", function=call.function

@@ -12,7 +12,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from clscope._base.words import coordinates, dimensions
-from clscope._findings.record import FindingRecord, LocationRecord, Related
+from clscope._findings.record import FindingRecord, LocationRecord, Mend, Related
 from clscope._findings.reports.colours import paint
 from clscope._findings.reports.spans import span_at
 
@@ -23,6 +23,9 @@ _WIDEST = 140  # a longer source line is cut down to the parts around its marks
 _CONTEXT = 24
 _DEEPEST_STACK = 8
 _MOST_RELATED = 4  # the text spells out this many under one finding
+_MOST_PLACES = 12  # and gives the lines of this many more
+_DIFF_STYLES = {"+": "added", "-": "removed", " ": ""}
+MEND_CAVEAT = "with this, the launch is clean. It was tried on this input alone, so read it before you use it"
 _CONTROLS = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -54,15 +57,41 @@ def render_hazard(hazard: FindingRecord, *, colour: bool = False) -> str:
 
 
 def render_addition(finding: FindingRecord, related: Sequence[Related], *, colour: bool = False) -> str:
-    """Return the text for what is newly listed under a finding that was shown before."""
+    """Return more on a finding that was shown before: what is newly listed under it, or else its builds."""
     heading = [(f"note[{finding.check}]", "note"), (f": more about the finding{_at(finding)}", "strong")]
-    return _painted(_printable([heading, *_note_lines(_related_notes(related), "  ")]), colour)
+    notes = _related_notes(related) if related else [_builds_note(finding)]
+    return _painted(_printable([heading, *_note_lines(notes, "  ")]), colour)
+
+
+def render_mend(mend: Mend, *, colour: bool = False) -> str:
+    heading = [("mend", "good") if mend.hunks else ("no mend", "note"), (f": {mend.description}", "strong")]
+    notes = _note_lines([MEND_CAVEAT] if mend.hunks else [], "  ")
+    return _painted(_printable([heading, *([piece] for piece in diff_of(mend)), *notes]), colour)
+
+
+def diff_of(mend: Mend) -> Iterator[Piece]:
+    """Yield the lines of a mend as a unified diff."""
+    for file, hunks in groupby(mend.hunks, lambda hunk: hunk.file):
+        yield from ((f"{sign} {file}", "gutter") for sign in ("---", "+++"))
+        shift = 0
+        for hunk in hunks:
+            before, after = len(hunk.side("-")), len(hunk.side("+"))
+            yield f"@@ -{hunk.line},{before} +{hunk.line + shift},{after} @@", "gutter"
+            yield from ((text, _DIFF_STYLES[text[0]]) for text in hunk.lines)
+            shift += after - before
+
+
+def _builds_note(finding: FindingRecord) -> str:
+    return f"it is in {len(finding.other_builds) + 1:,} builds of this source"
 
 
 def describe_related(related: Related) -> str:
     """Return two lines: how a finding stands to the one that it is listed under, and its message."""
     relation, reason, finding = related
-    return f"{relation.replace('-', ' ')}: {finding.kind}{_at(finding)}, because {reason}\n{finding.message}"
+    places = list(dict.fromkeys((at.file, at.line, at.column) for at in finding.locations[:2] if at.line))
+    others = [f" and {line}:{column}" for file, line, column in places[1:] if file == places[0][0]]
+    where = _at(finding) + "".join(others if relation == "same-bug" else ())
+    return f"{relation.replace('-', ' ')}: {finding.kind}{where}, because {reason}\n{finding.message}"
 
 
 def _at(finding: FindingRecord) -> str:
@@ -77,7 +106,7 @@ def _painted(lines: Iterable[Line], colour: bool) -> str:
 def lay_out(finding: FindingRecord) -> list[Line]:
     """Return a finding's lines: the heading, the place, the quoted source, and the notes."""
     lines: list[Line] = [[(f"error[{finding.check}]", "error"), (f": {finding.message}", "strong")]]
-    width = max(4, *(len(str(at.line)) + 1 for at in finding.locations), 0)
+    width = max(4, *(len(str(at.line)) + 1 for at in (*finding.locations, *finding.landmarks)), 0)
     margin = " " * (width - 2)
     if where := describe_place(finding):
         lines.append([(f"{margin}--> ", "gutter"), (where, "")])
@@ -129,8 +158,8 @@ def describe_place(finding: FindingRecord) -> str:
 
 
 def quoted_places(finding: FindingRecord) -> list[LocationRecord]:
-    """Return the locations whose line of source can be shown."""
-    return [at for at in finding.locations if at.line and at.source.strip()]
+    """Return the locations and the landmarks whose line of source can be shown."""
+    return [at for at in (*finding.locations, *finding.landmarks) if at.line and at.source.strip()]
 
 
 def notes_on(finding: FindingRecord) -> Iterator[str]:
@@ -150,6 +179,8 @@ def notes_on(finding: FindingRecord) -> Iterator[str]:
     yield from finding.notes
     if finding.count > 1:
         yield f"{finding.count - 1:,} more like this"
+    if finding.other_builds:
+        yield _builds_note(finding)
     yield from _related_notes(finding.related)
 
 
@@ -157,7 +188,10 @@ def _related_notes(related: Sequence[Related]) -> Iterator[str]:
     yield from map(describe_related, related[:_MOST_RELATED])
     if rest := related[_MOST_RELATED:]:
         kinds = ", ".join(dict.fromkeys(each.finding.kind for each in rest))
-        yield f"and {len(rest):,} more ({kinds}), which --report lists"
+        lines = sorted({at.line for each in rest for at in each.finding.locations[:1] if at.line})
+        listed = ", ".join(map(str, lines[:_MOST_PLACES])) + ", ..." * (len(lines) > _MOST_PLACES)
+        where = f" on line{'s' * (len(lines) > 1)} {listed}" if lines else ""
+        yield f"and {len(rest):,} more ({kinds}){where}, which --report lists"
 
 
 def _excerpt(places: Sequence[LocationRecord], primary: LocationRecord, width: int) -> Iterator[Line]:

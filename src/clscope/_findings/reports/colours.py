@@ -15,6 +15,8 @@ _STYLES = {
     "gutter": "1;34",
     "primary": "1;31",
     "secondary": "1;34",
+    "added": "32",
+    "removed": "31",
     "faint": "2",
 }
 

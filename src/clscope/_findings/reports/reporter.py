@@ -5,14 +5,16 @@ from __future__ import annotations
 import importlib
 import os
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import TextIO
 
 from clscope._base.errors import BuildError, UserError
 from clscope._base.settings import Settings
+from clscope._base.words import counted
 from clscope._findings.profile import Profile
 from clscope._findings.reach import NO_REACH, Reach
-from clscope._findings.record import FindingRecord, identity, with_repeat
+from clscope._findings.record import FindingRecord, Mend, identity, names_of, with_repeat
+from clscope._findings.reports.baseline import Baseline
 from clscope._findings.reports.saved_places import SavedPlaces
 from clscope._findings.reports.summary import Silenced, Summary
 from clscope._findings.reports.suppressions import Suppressions
@@ -39,6 +41,7 @@ class Reporter:
         self.hazard_listeners: list[Callable[[FindingRecord], None]] = []
         self._settings = settings
         self._suppressions = Suppressions(settings.suppressions)
+        self._baseline = Baseline(settings.write_suppressions) if settings.write_suppressions else None
         self._paths = [_writable(path) for path in settings.reports]
         self._saved = SavedPlaces(settings.save_source)
         self._terminal = Terminal(settings, stream)
@@ -50,6 +53,8 @@ class Reporter:
         self._findings: dict[Hashable, FindingRecord] = {}
         self._hazards: dict[Hashable, FindingRecord] = {}
         self._silenced: dict[Hashable, Silenced] = {}
+        self._keys: dict[Hashable, Hashable] = {}  # of the findings and hazards, by each of their names
+        self._verdicts: dict[Hashable, Silenced | None] = {}
         self._unlisted: set[Hashable] = set()
         self._profiles: dict[tuple[str, str], Profile] = {}
         self._notices: dict[str, None] = {}
@@ -63,17 +68,16 @@ class Reporter:
         if finding.is_hazard and not self._settings.strict:
             self._report_hazard(finding)
             return False
-        key = identity(finding)
         with self._lock:
+            if self._keep_if_silenced(finding):
+                return False
+            key = self._key_of(finding)
             if known := self._findings.get(key):
                 self._findings[key] = with_repeat(known, finding)
                 if newly_related := self._findings[key].related[len(known.related) :]:
                     self._terminal.addition(
                         self._saved.finding(known), [*map(self._saved.related, newly_related)]
                     )
-                return False
-            if silenced := self._silenced.get(key) or self._suppressions.silence(finding):
-                self._keep_silenced(silenced._replace(finding=finding))
                 return False
             if len(self._findings) >= self._settings.max_errors:
                 if not self._unlisted:
@@ -83,19 +87,19 @@ class Reporter:
                 self._unlisted.add(key)
                 return False
             self._findings[key] = finding
-            self._terminal.finding(self._saved.finding(finding))
+            self._terminal.finding(shown := self._saved.finding(finding))
+            if shown.mend:
+                self._terminal.mend(shown.mend)
         for listener in self.listeners:
             listener(finding)
         return True
 
     def _report_hazard(self, hazard: FindingRecord) -> None:
-        key = identity(hazard)
         with self._lock:
-            if known := self._hazards.get(key):
-                self._hazards[key] = with_repeat(known, hazard)
+            if self._keep_if_silenced(hazard):
                 return
-            if silenced := self._silenced.get(key) or self._suppressions.silence(hazard):
-                self._keep_silenced(silenced._replace(finding=hazard))
+            if known := self._hazards.get(key := self._key_of(hazard)):
+                self._hazards[key] = with_repeat(known, hazard)
                 return
             most_printed = min(_MOST_HAZARDS_PRINTED, self._settings.max_errors)
             if len(self._hazards) < most_printed:
@@ -106,8 +110,37 @@ class Reporter:
         for listener in self.hazard_listeners:
             listener(hazard)
 
+    def _key_of(self, finding: FindingRecord) -> Hashable:
+        """Return the key of the finding that this one repeats, or else a new key."""
+        names = names_of(finding)
+        key = next((self._keys[name] for name in names if name in self._keys), names[0])
+        for name in names:
+            self._keys.setdefault(name, key)
+        return key
+
+    def _keep_if_silenced(self, finding: FindingRecord) -> bool:
+        """Record a finding as silenced, if it is. In each program, its first occurrence decides that."""
+        silenced = self._verdicts[identity(finding)] = self._verdict(finding)
+        if silenced:
+            self._keep_silenced(silenced._replace(finding=finding))
+        elif self._baseline:
+            self._baseline.add(finding)
+        return bool(silenced)
+
+    def _verdict(self, finding: FindingRecord) -> Silenced | None:
+        key = identity(finding)
+        return self._verdicts[key] if key in self._verdicts else self._suppressions.silence(finding)
+
     def silences(self, finding: FindingRecord) -> bool:
-        return self._suppressions.silence(finding) is not None
+        with self._lock:
+            return self._verdict(finding) is not None
+
+    def mended(self, findings: Sequence[FindingRecord], mend: Mend) -> None:
+        """Show what `--fix` made of a launch, and keep it with that launch's new findings."""
+        with self._lock:
+            for key in self._findings.keys() & map(identity, findings):
+                self._findings[key] = self._findings[key]._replace(mend=mend)
+            self._terminal.mend(self._saved.finding(findings[0]._replace(mend=mend)).mend or mend)
 
     def take(self, finding: FindingRecord) -> None:
         self.report(finding)
@@ -197,12 +230,24 @@ class Reporter:
             self._launches[False] += summary.unchecked_launches
 
     def _keep_silenced(self, silenced: Silenced) -> None:
+        # A baseline that is written again keeps those of its own rules that are still needed.
+        if self._baseline and os.path.abspath(silenced.by.rpartition(", rule ")[0]) == self._baseline.path:
+            self._baseline.add(silenced.finding)
         if known := self._silenced.get(key := identity(silenced.finding)):
             silenced = known._replace(finding=with_repeat(known.finding, silenced.finding))
         self._silenced[key] = silenced
 
     def close(self, status: int = 0, *, used: bool = True) -> int:
         """Write the reports and the summary, and return the exit status."""
+        for finding in self._findings.values():
+            if finding.other_builds:
+                self._terminal.addition(self._saved.finding(finding), ())
+        if self._baseline:
+            try:
+                rules = counted(self._baseline.write(), "rule")
+                self.note("baseline", f"wrote {rules} to {self._settings.write_suppressions}")
+            except UserError as error:
+                self.fail(error, "writing suppressions")
         for path in self._paths:
             try:
                 write_report(path, self.summary(status, used=used))

@@ -22,6 +22,7 @@ _HELP = {
     "arith": "The result differs between devices, and some of them stop the program. Test the divisor first.",
     "hazards": "This may be intended. Check that the code does not rely on what one device happens to do.",
     "uniform-writes": "Writes of one value are a race all the same. Use an atomic, or only one writer.",
+    "cas-seeds": "The exchange tests the value, so the result is right. To be strict, use an atomic read.",
     "overflow": "A compiler may assume that signed arithmetic never overflows. Use a wider type.",
     "api": "Check the status of each call, and release each object that the program creates.",
     "timeout": "The launch may be in a loop that never ends, or may only need a longer `--timeout`.",

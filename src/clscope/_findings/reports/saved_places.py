@@ -10,7 +10,7 @@ import re
 
 from clscope._base.errors import UserError
 from clscope._device.saved_sources import saved_path
-from clscope._findings.record import FindingRecord, Related
+from clscope._findings.record import FindingRecord, LocationRecord, Related
 
 
 class SavedPlaces:
@@ -35,16 +35,17 @@ class SavedPlaces:
         def in_text(text: str) -> str:
             return re.sub(r"(<[^<>]+>|[^\s(]+)(?=:\d)", lambda place: renamed(place[0]), text)
 
-        locations = (
-            at._replace(
-                file=renamed(at.file),
-                stack=tuple(frame._replace(file=renamed(frame.file)) for frame in at.stack),
-            )
-            for at in finding.locations
-        )
+        def moved(at: LocationRecord) -> LocationRecord:
+            stack = tuple(frame._replace(file=renamed(frame.file)) for frame in at.stack)
+            return at._replace(file=renamed(at.file), stack=stack)
+
+        if mend := finding.mend:
+            mend = mend._replace(hunks=tuple(hunk._replace(file=renamed(hunk.file)) for hunk in mend.hunks))
         return finding._replace(
             message=in_text(finding.message),
-            locations=tuple(locations),
+            locations=tuple(map(moved, finding.locations)),
+            landmarks=tuple(map(moved, finding.landmarks)),
+            mend=mend,
             notes=tuple(map(in_text, finding.notes)),
             related=tuple(map(self.related, finding.related)),
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -18,7 +18,10 @@ _COMMENT = re.compile(r"(?://|/\*|#).*?\bclscope:\s*ignore\b(?:\s*\[([^\]]*)\])?
 
 
 class Rule(NamedTuple):
-    """One `[[suppress]]` table. All but `reason` are patterns, and each one that is given must match."""
+    """One `[[suppress]]` table. Each key that is given must match.
+
+    `lines` is the exact text of the lines that a finding points at. The rest, but for `reason`, are patterns.
+    """
 
     origin: str
     check: str = "*"
@@ -27,13 +30,21 @@ class Rule(NamedTuple):
     function: str = "*"
     source: str = "*"
     message: str = "*"
+    variable: str = "*"
+    lines: tuple[str, ...] = ()
     reason: str = ""
 
     def matches(self, finding: FindingRecord) -> bool:
-        texts = (finding.check, finding.kind, finding.kernel or "", finding.message)
-        patterns = (self.check, self.kind, self.kernel, self.message)
+        texts = (finding.check, finding.kind, finding.kernel or "", finding.variable)
+        patterns = (self.check, self.kind, self.kernel, self.variable)
+        messages = (finding.message, finding.plain_message or finding.message)
         places = finding.locations or (LocationRecord("", 0, 0, ""),)
-        return all(map(fnmatchcase, texts, patterns)) and any(map(self._matches_place, places))
+        return (
+            all(map(fnmatchcase, texts, patterns))
+            and any(fnmatchcase(message, self.message) for message in messages)
+            and any(map(self._matches_place, places))
+            and (not self.lines or self.lines == lines_of(finding))
+        )
 
     def _matches_place(self, at: LocationRecord) -> bool:
         frames = [(at.function, at.file, at.line), *((f.function, f.file, f.line) for f in at.stack)]
@@ -43,6 +54,15 @@ class Rule(NamedTuple):
             for spelling in (file, f"{file}:{line}")
             for pattern in (self.source, f"*/{self.source}")
         )
+
+
+def lines_of(finding: FindingRecord) -> tuple[str, ...]:
+    """Return the text of a finding's lines, in a form that is the same if they are moved or indented."""
+    return _tidied(at.source for at in finding.locations)
+
+
+def _tidied(lines: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted({" ".join(line.split()) for line in lines} - {""}))
 
 
 class Suppressions:
@@ -91,9 +111,14 @@ def _rule(origin: str, table: Any) -> Rule:
     for key, value in table.items():
         if key not in keys:
             raise UserError(f"{origin}: there is no key `{key}`; choose from {', '.join(keys)}")
-        if not isinstance(value, str):
+        if key == "lines":
+            if not (
+                isinstance(value, list) and all(isinstance(each, str) for each in value) and _tidied(value)
+            ):
+                raise UserError(f'{origin}: `lines` must be a list of lines of source, such as ["a[i] = 0;"]')
+        elif not isinstance(value, str):
             raise UserError(f"{origin}: `{key}` must be text in quotes")
-    rule = Rule(origin, **table)
+    rule = Rule(origin, **table)._replace(lines=_tidied(table.get("lines", ())))
     if not any(fnmatchcase(check, rule.check) for check in _CHECKS):
         raise UserError(f"{origin}: there is no check `{rule.check}`; choose from {', '.join(_CHECKS)}")
     return rule

@@ -12,7 +12,7 @@ from typing import TextIO
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
 from clscope._findings.reach import Reach
-from clscope._findings.record import FindingRecord, Related
+from clscope._findings.record import FindingRecord, Mend, Related
 from clscope._findings.reports.colours import paint, wants_colour
 from clscope._findings.reports.summary import Summary
 
@@ -51,6 +51,12 @@ class Terminal:
         stream = self._log or self._screen
         text = render_addition(finding, related, colour=wants_colour(self._choice, stream))
         self._write(stream, text + "\n\n")
+
+    def mend(self, mend: Mend) -> None:
+        from clscope._findings.reports.as_text import render_mend
+
+        stream = self._log or self._screen
+        self._write(stream, render_mend(mend, colour=wants_colour(self._choice, stream)) + "\n\n")
 
     def note(self, level: str, text: str) -> None:
         for stream in self._streams():

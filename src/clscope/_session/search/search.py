@@ -10,7 +10,7 @@ from clscope._base.settings import SEEDS_PER_LAUNCH, Settings
 from clscope._device.copies import allocations_of, with_copied_buffers
 from clscope._device.launch import Engine, Launch, Run
 from clscope._device.limits import limits_of
-from clscope._findings.record import FindingRecord
+from clscope._findings.record import FindingRecord, forms_of
 from clscope._session.monitor import MonitoredLaunch
 from clscope._session.search.seeds import LaunchSeeds, seed_for_launch
 from clscope._session.search.trials import Trial, Trials
@@ -160,8 +160,7 @@ class LaunchSearch:
             launch, run = trial
             kernel = launch.program.kernel(launch.kernel)
             for finding in explain(launch, kernel, run.faults, self._number, is_silenced):
-                alike = [finding, *(each.finding for each in finding.related if each.relation == "same-bug")]
-                if seen.isdisjoint(map(_bug, alike)):
+                if seen.isdisjoint(map(_bug, forms_of(finding))):
                     yield with_order(finding, launch, run, self._shown(trial), self._inputs.range)
                 seen.update(map(_bug, _family(finding)))
 

@@ -72,8 +72,12 @@ def run_case(case: Case, path: str, job: Job) -> ResultLine:
         case,
         status,
         message[:_KEPT_CHARACTERS],
-        findings=[to_json(finding._replace(program=case.digest)) for finding in summary.findings],
-        hazards=[to_json(hazard._replace(program=case.digest)) for hazard in summary.hazards],
+        findings=[
+            to_json(finding._replace(program=case.digest, source_digest="")) for finding in summary.findings
+        ],
+        hazards=[
+            to_json(hazard._replace(program=case.digest, source_digest="")) for hazard in summary.hazards
+        ],
         warnings=summary.notices,
         notes=list(summary.notes.values()),
         launches=summary.launches,

@@ -66,7 +66,8 @@ def run_batch(batch: Batch, settings: Settings) -> int:
 def _for_each_case(settings: Settings) -> Settings:
     """Return the settings of a case: one thread, so that it repeats exactly, and a time limit."""
     plain = {
-        name: getattr(Settings(), name) for name in ("reports", "log", "color", "quiet", "error_exitcode")
+        name: getattr(Settings(), name)
+        for name in ("reports", "write_suppressions", "log", "color", "quiet", "error_exitcode")
     }
     return with_profile_inside(settings)._replace(
         threads=settings.threads or 1, timeout=settings.timeout or DEFAULT_TIMEOUT, **plain

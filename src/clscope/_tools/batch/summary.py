@@ -34,7 +34,7 @@ class BatchSummary:
         self._reach = Reach()
         self._bar: Progress | None = None
         # Each case has silenced what it should, and findings reach the screen only in its line.
-        wanted = settings.reports or settings.log
+        wanted = settings.reports or settings.log or settings.write_suppressions
         self._reporter = Reporter(settings._replace(suppressions=()), io.StringIO()) if wanted else None
 
     def add(self, line: ResultLine) -> None:

@@ -14,6 +14,7 @@ from clscope._engines.compiled.analysis.ownership import Elements, own_element
 from clscope._engines.compiled.layout import RaceWatch
 from clscope._engines.compiled.runtime.race_structs import AccessClass
 from clscope._engines.compiled.variant import Variant
+from clscope._ir.cas_loops import seeding_reads
 from clscope._ir.code import Instruction
 from clscope._ir.details import GLOBAL_FENCE, LOCAL_FENCE, AtomicUpdate, fence_for
 from clscope._ir.memory_orders import MemoryScope
@@ -66,7 +67,8 @@ class Sharing:
             for segment, phases in zip(flow.segments, _phases(flow), strict=True)
             for site, _ in segment.code
         }
-        accesses = self._find_accesses(flow)
+        seeds = () if "cas-seeds" in variant.checks else seeding_reads(facts.kernel)
+        accesses = [each for each in self._find_accesses(flow) if each.site not in seeds]
         racing = _those_that_can_race(accesses, facts, variant)
         self.watched = {each.site for each in racing}
 

@@ -46,7 +46,14 @@ class RaceCheck(Observer):
 
     ops = ACCESSES | {"fence"}
 
-    def __init__(self, log: FaultLog, sub_group_size: int, images_with_own_fence: Container[int]) -> None:
+    def __init__(
+        self,
+        log: FaultLog,
+        sub_group_size: int,
+        images_with_own_fence: Container[int],
+        unwatched: Container[int] = (),
+    ) -> None:
+        self._unwatched = unwatched  # sites
         self._images_with_own_fence = images_with_own_fence
         self._log = log
         self._order = HappensBefore(sub_group_size)
@@ -63,7 +70,7 @@ class RaceCheck(Observer):
         instruction, item, order = step.operation.instruction, step.item, self._order
         if instruction.op == "fence":
             order.fence(item, step.args[0], instruction.detail)
-        for transfer in step.transfers:
+        for transfer in () if step.operation.site in self._unwatched else step.transfers:
             if not (region := transfer.region) or not _is_shared(region):
                 continue
             if instruction.op != "atomic":

@@ -74,7 +74,7 @@ class PendingCommands:
         """End the claims of the commands that the host learns of. `learn` returns their chains."""
         with self._lock:
             due = []
-            for chain in learn():
+            for chain in dict.fromkeys(learn()):
                 for claim in self._by_chain.get(chain, ()):
                     if not claim.event.clock.host_knows_ended():
                         break
