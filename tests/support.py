@@ -52,7 +52,7 @@ class Ran(NamedTuple):
 def build(source, name="test.cl", **settings):
     """Build source, less its indentation and first blank line."""
     built = building.build_source(textwrap.dedent(source).removeprefix("\n"), Settings(**settings), name)
-    return LinkedProgram(built.module, built.digest)
+    return LinkedProgram(built.module, built.digest, built.recipes)
 
 
 def run(source, *arguments, size=1, local=None, kernel=None, checks="all", threads=1, svm=(), **settings):

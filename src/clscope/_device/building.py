@@ -63,7 +63,7 @@ def load(built: BuiltProgram, settings: Settings, notice: Callable[[str], None])
         with os.fdopen(descriptor, "wb") as file:
             file.write(unit.code)
         notice(f"--dump-spir wrote {path}")
-    return LinkedProgram(built.module, built.digest)
+    return LinkedProgram(built.module, built.digest, built.recipes)
 
 
 def _hold_to_profile(built: BuiltProgram, profile: DeviceProfile, notice: Callable[[str], None]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 
 from clscope._base import disk_cache
+from clscope._compiler.frontend.recipes import Recipe
 from clscope._device.memory import Allocation
 from clscope._device.program_memory import allocate_variables
 from clscope._ir.module import Kernel, Module, callees_first
@@ -25,8 +26,9 @@ class LinkedProgram:
 
     svm_slots = 0
 
-    def __init__(self, module: Module, digest: str, *, lockstep: bool = False) -> None:
+    def __init__(self, module: Module, digest: str, recipes: tuple[Recipe, ...] = (), *, lockstep: bool = False) -> None:
         self.module, self.digest, self.lockstep = module, digest, lockstep
+        self.recipes = recipes
         self._flat: dict[tuple[str, bool], Kernel] = {}
         self._measures: dict[tuple[str, str], int] = {}
         self._with_slots: dict[int, LinkedProgram] = {}
@@ -49,7 +51,7 @@ class LinkedProgram:
     @cached_property
     def in_lockstep(self) -> LinkedProgram:
         """The same program, for launches in lockstep."""
-        return LinkedProgram(self.module, self.digest, lockstep=True)
+        return LinkedProgram(self.module, self.digest, self.recipes, lockstep=True)
 
     def with_svm_slots(self, count: int) -> LinkedProgram:
         """Return the same program, for launches that are given this many more buffers."""
@@ -132,7 +134,7 @@ class _ProgramWithSlots(LinkedProgram):
     """A program whose kernels have more arguments. No instruction names them, so the code is the same."""
 
     def __init__(self, program: LinkedProgram, count: int) -> None:
-        super().__init__(program.module, program.digest, lockstep=program.lockstep)
+        super().__init__(program.module, program.digest, program.recipes, lockstep=program.lockstep)
         self._program, self.svm_slots = program, count
 
     def kernel(self, name: str, *, debug: bool = False) -> Kernel:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
+from clscope._device.copies import with_copied_buffers
 from clscope._device.launch import (
     BufferArgument,
     Control,
@@ -23,7 +25,7 @@ from clscope._device.launch import (
 from clscope._device.memory import Allocation
 from clscope._findings.profile import Profile
 from clscope._findings.reach import NO_REACH, Reach
-from clscope._findings.record import FindingRecord
+from clscope._findings.record import FindingRecord, Mend
 from clscope._session.launch_checks import LaunchChecks, SizeHazards
 from clscope._session.monitor import LaunchMonitor, MonitoredLaunch
 from clscope._session.reach import reach_of
@@ -52,6 +54,7 @@ class ReportSink(Protocol):
         """Show something that may be of interest, unless one with the same key has been shown."""
 
     def launched(self, kernel: str, *, checked: bool, reach: Reach = ...) -> None: ...
+    def mended(self, findings: Sequence[FindingRecord], mend: Mend) -> None: ...
     def counted(self, profile: Profile) -> None: ...
     def progress(self, text: str) -> None: ...
 
@@ -146,8 +149,6 @@ class Device:
 
         Return None if that takes much too long, or too much memory.
         """
-        from clscope._device.copies import with_copied_buffers
-
         control = Control()
         limit = _REPEAT_ALLOWANCE * (seconds + 1)
         (timer := threading.Timer(limit, setattr, (control.stop, "value", 1))).daemon = True
@@ -169,6 +170,7 @@ class Device:
         usual_range, search = launch.range, None
         if checked and (settings.schedules or settings.schedule):
             launch, search = self._searcher(engine).prepare(launch, number)
+        inputs = with_copied_buffers(launch) if checked and settings.fix else None
         own_checks = LaunchChecks(launch, number, settings.checks if checked else (), self._size_hazards)
         with self._monitor.watching(launch, number, control, timed=not debugged) as monitored:
             run = engine.run(own_checks.launch, control)
@@ -181,13 +183,20 @@ class Device:
             findings = self._explain(own_checks, run, monitored, usual_range)
         failure = None if run.stopped is None else findings[-1].message
         new = [finding for finding in findings if self.report(finding)]
+        if inputs and new:
+            mend = Mend("the launch did not run to its end") if failure else self._mend(inputs, new, monitored)
+            self._sink.mended(new, mend)
         orders = 1
         if search and not failure:
             with self._monitor.watching(launch, number, control, timed=True) as searching:
                 searching.show_stage("other schedules")
                 seconds = searching.began - monitored.compiled
                 searched = search.run(launch, run, findings, searching, seconds, self._sink.silences)
-            new += [finding for finding in searched.findings if self.report(finding)]
+            if others := [finding for finding in searched.findings if self.report(finding)]:
+                new += others
+                if inputs:
+                    advice = f"give --fix `--schedule {others[0].schedule}` to try mends in that order"
+                    self._sink.mended(others, Mend(advice))
             for text in searched.warnings:
                 self.notice(text)
             for key, text in searched.notes.items():
@@ -213,6 +222,34 @@ class Device:
 
             return [with_order(each, launch, run, self.settings.schedule, usual_range) for each in findings]
         return findings
+
+    def _mend(self, inputs: Launch, findings: Sequence[FindingRecord], first: MonitoredLaunch) -> Mend:
+        """Search for a mend. `inputs` is a copy of the launch from before its `first` run."""
+        from clscope._session.mending.mender import Interrupted, find_mend
+        from clscope._session.mending.trials import JUDGING_CHECKS
+
+        settings = self.settings
+        options = options_for(settings._replace(checks=settings.checks | JUDGING_CHECKS, inst_counts=False))
+        engine = self._open_engine(options, False)
+        limit = _REPEAT_ALLOWANCE * (time.monotonic() - first.began + 0.1)
+
+        def run(launch: Launch) -> Run:
+            control = Control(first.number)
+            with self._monitor.watching(launch, first.number, control, timed=True, limit=limit) as trial:
+                result = engine.run(launch, control)
+            if control.stop.value and trial.expired_after is None:
+                raise Interrupted
+            return result
+
+        def is_ignored(finding: FindingRecord) -> bool:
+            is_wanted = settings.strict if finding.is_hazard else finding.check in settings.checks
+            return not is_wanted or self._sink.silences(finding)
+
+        try:
+            return find_mend(inputs, findings, run, is_ignored)
+        except Exception as error:  # the launch itself has succeeded
+            self.fail(error, f"mending kernel `{inputs.kernel}`")
+            return Mend("the search failed")
 
     def _searcher(self, engine: Engine) -> Search:
         if self._search is None:

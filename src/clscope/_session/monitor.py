@@ -21,8 +21,11 @@ _PROGRESS_AFTER = 1.0  # seconds, after which a launch gets a progress line
 class MonitoredLaunch:
     """The launch that is running. `expired_after` is set to the time limit if that is what stopped it."""
 
-    def __init__(self, launch: Launch, number: int, control: Control, timed: bool) -> None:
+    def __init__(
+        self, launch: Launch, number: int, control: Control, timed: bool, limit: float | None
+    ) -> None:
         self.launch, self.number, self.control, self.timed = launch, number, control, timed
+        self.limit = limit
         self.began = self.compiled = time.monotonic()
         self.expired_after: float | None = None
         self.stage = ""
@@ -44,11 +47,16 @@ class LaunchMonitor:
 
     @contextmanager
     def watching(
-        self, launch: Launch, number: int, control: Control, *, timed: bool
+        self, launch: Launch, number: int, control: Control, *, timed: bool, limit: float | None = None
     ) -> Iterator[MonitoredLaunch]:
-        """Watch one launch. One that is not `timed` has neither a time limit nor a progress line."""
+        """Watch one launch. One that is not `timed` has neither a time limit nor a progress line.
+
+        A `limit` takes the place of the user's.
+        """
         with self._changed:
-            self._current = monitored = MonitoredLaunch(launch, number, control, timed)
+            self._current = monitored = MonitoredLaunch(
+                launch, number, control, timed, limit or self._timeout
+            )
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run_thread, name="clscope watch", daemon=True)
                 self._thread.start()
@@ -88,8 +96,12 @@ class LaunchMonitor:
         now, started = time.monotonic(), monitored.control.groups_started.value
         if not started or monitored.stage:
             monitored.compiled = now  # the time limit is for running, not for compiling
-        elif self._timeout and now - monitored.compiled > self._timeout and not monitored.control.stop.value:
-            monitored.expired_after = self._timeout
+        elif (
+            monitored.limit
+            and now - monitored.compiled > monitored.limit
+            and not monitored.control.stop.value
+        ):
+            monitored.expired_after = monitored.limit
             monitored.control.stop.value = 1
         if now - monitored.began > _PROGRESS_AFTER:
             groups = prod(monitored.launch.range.groups)

@@ -39,7 +39,8 @@ def test_every_pair_of_racing_lines_is_listed():
           if (get_global_id(0) == 1) *cell = 2;
           if (get_global_id(0) == 2) *cell = 3;
         }"""
-    findings = interpret(source, np.zeros(1, np.int32), size=3).findings
+    (finding,) = interpret(source, np.zeros(1, np.int32), size=3).findings
+    findings = [finding, *(each.finding for each in finding.related)]
     assert sorted(sorted(at.line for at in each.locations) for each in findings) == [[2, 3], [2, 4], [3, 4]]
 
 

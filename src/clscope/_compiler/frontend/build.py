@@ -15,6 +15,7 @@ from clscope._compiler.frontend import binary, limits
 from clscope._compiler.frontend.compiling import compile_unit
 from clscope._compiler.frontend.dialect import FULL_DIALECT, Dialect
 from clscope._compiler.frontend.options import parse_link_options, parse_options
+from clscope._compiler.frontend.recipes import Recipe, working_directory
 from clscope._compiler.frontend.units import UNNAMED, CompiledUnit, ProgramKind, Translator, hash_of, pickled
 from clscope._ir.module import Definition, Module
 
@@ -23,6 +24,7 @@ __all__ = [
     "BuiltProgram",
     "Translator",
     "build_file",
+    "build_recipes",
     "build_source",
     "compile_source",
     "link",
@@ -43,6 +45,7 @@ class BuiltProgram(NamedTuple):
     log: str
     kind: ProgramKind
     units: tuple[CompiledUnit, ...]
+    recipes: tuple[Recipe, ...] = ()  # one for each unit, unless any of them came from a binary
 
 
 def compile_source(
@@ -56,18 +59,29 @@ def compile_source(
 ) -> BuiltProgram:
     """Compile OpenCL C to an object, as clCompileProgram does. `headers` are found by their names."""
     texts = {header: _encoded(text) for header, text in (headers or {}).items()}
-    unit, log = compile_unit(_encoded(source), parse_options(options, dialect), name, texts, via_spirv)
+    parsed = parse_options(options, dialect)
+    return _compile(Recipe(_encoded(source), parsed, name, texts, via_spirv, working_directory()))
+
+
+def _compile(recipe: Recipe) -> BuiltProgram:
+    unit, log = compile_unit(recipe.source, recipe.options, recipe.name, recipe.headers, recipe.via_spirv)
     read = _reader((unit,), "object")
     module = Module(
         _LazyMapping(lambda: read().functions), _LazyMapping(lambda: read().kernels), unit.sources
     )
-    return BuiltProgram(module, _digest((unit,), "object"), log, "object", (unit,))
+    return BuiltProgram(module, _digest((unit,), "object"), log, "object", (unit,), (recipe,))
 
 
 def link(inputs: Sequence[BuiltProgram], options: str = "") -> BuiltProgram:
     """Link anything built to an executable or, with `-create-library`, to a library."""
     kind: ProgramKind = "library" if parse_link_options(options) else "executable"
-    return _assemble(tuple(unit for built in inputs for unit in built.units), kind)
+    linked = _assemble(tuple(unit for built in inputs for unit in built.units), kind)
+    recipes = tuple(recipe for built in inputs for recipe in built.recipes)
+    return linked._replace(recipes=recipes if len(recipes) == len(linked.units) else ())
+
+
+def build_recipes(recipes: Sequence[Recipe]) -> BuiltProgram:
+    return link([_compile(recipe) for recipe in recipes])
 
 
 def build_source(

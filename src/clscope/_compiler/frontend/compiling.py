@@ -117,10 +117,8 @@ def _compile(
 
     if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise BuildError(f"{name}:1:1: error: the source is UTF-16; save it as UTF-8")
-    quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
-    forced = b"".join(b'#include "%s"\n' % os.fsencode(header) for header in options.forced)
+    given = with_preamble(source, options, name)
     options = options._replace(forced=())  # clang would not list them among the headers that it opened
-    given = b'%s#line 1 "%s"\n%s' % (forced, quoted, source.removeprefix(codecs.BOM_UTF8))
     to_text = (*UNOPTIMISED, *DEBUG_INFO, "-debug-info-macro", *_TO_TEXT)
 
     def compile_again(*action: str, appended: bytes = b"") -> bytes:
@@ -164,6 +162,13 @@ def _compile(
     watched = {path: _hash_file(path) for path in _paths_to_watch(on_disk, search_path(name, options))}
     repeatable = not any(word in text for text in files.values() for word in _UNREPEATABLE)
     return _CacheEntry(unit, "" if options.quiet else output.log, watched), repeatable
+
+
+def with_preamble(source: bytes, options: CompileOptions, name: str) -> bytes:
+    """Return source as clang is given it: after the headers that `-include` names, and under its own name."""
+    quoted = b"".join(b"\\%03o" % byte for byte in os.fsencode(name))
+    forced = b"".join(b'#include "%s"\n' % os.fsencode(header) for header in options.forced)
+    return b'%s#line 1 "%s"\n%s' % (forced, quoted, source.removeprefix(codecs.BOM_UTF8))
 
 
 def _paths_to_watch(included: list[str], folders: tuple[str, ...]) -> set[str]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from clscope._compiler.frontend.units import UNNAMED
 from clscope._compiler.readers.common.files import decoded
@@ -17,6 +18,27 @@ def tidy_name(name: str) -> str:
     return os.path.normpath(name) if name else UNNAMED
 
 
+class PlacedLine(NamedTuple):
+    """A line of text, with the file and the number that positions give it. A `#line` itself has no file."""
+
+    file: str
+    line: int
+    text: str
+
+
+def placed_lines(name: str, text: str) -> Iterator[PlacedLine]:
+    number = 1
+    for line in text.split("\n"):
+        if directive := _LINE_DIRECTIVE.match(line):
+            yield PlacedLine("", 0, line)
+            number = int(directive[1])
+            if directive[2] is not None:
+                name = tidy_name(directive[2].replace("\\\\", "\\"))
+        else:
+            yield PlacedLine(name, number, line)
+            number += 1
+
+
 def presumed_sources(files: Mapping[str, bytes]) -> dict[str, str]:
     """Return each file's text, with every line where `#line` directives say that it is."""
     texts: dict[str, str] = {}
@@ -26,15 +48,10 @@ def presumed_sources(files: Mapping[str, bytes]) -> dict[str, str]:
         if not _LINE_DIRECTIVE.search(text):
             texts[tidy_name(name)] = text
             continue
-        lines, number = moved.setdefault(tidy_name(name), {}), 1
-        for line in text.split("\n"):
-            if directive := _LINE_DIRECTIVE.match(line):
-                number = int(directive[1])
-                if directive[2] is not None:
-                    lines = moved.setdefault(tidy_name(directive[2].replace("\\\\", "\\")), {})
-            else:
-                lines[number] = line
-                number += 1
+        moved.setdefault(tidy_name(name), {})
+        for file, number, line in placed_lines(tidy_name(name), text):
+            if file:
+                moved.setdefault(file, {})[number] = line
     for name, lines in moved.items():
         texts.setdefault(name, "\n".join(lines.get(n, "") for n in range(1, max(lines, default=0) + 1)))
     return texts

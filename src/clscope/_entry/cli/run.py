@@ -20,6 +20,8 @@ Run any OpenCL program, and its child processes, on the checking device. The pro
 is the only platform that its ICD loader shows it. Findings go to standard error."""
 
 _SECONDS_BEFORE_NOTICE = 1.0
+# These libraries would otherwise load their programs as binaries, which `--fix` cannot change.
+_BUILD_FROM_SOURCE = {"PYOPENCL_NO_CACHE": "1", "OPENCV_OPENCL_CACHE_ENABLE": "0"}
 
 
 def main(argv: Sequence[str], front_end: OpenDebugger | None = None) -> int:
@@ -30,6 +32,7 @@ def main(argv: Sequence[str], front_end: OpenDebugger | None = None) -> int:
     served = DeviceServer(settings._replace(is_launcher=True), front_end=front_end)
     try:
         variables = device_variables(served.server.address)
+        variables |= _BUILD_FROM_SOURCE if settings.fix else {}
         program = HostProgram(command, variables, interruptible=not settings.interactive)
     except UserError:
         served.server.close()

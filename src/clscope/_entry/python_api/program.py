@@ -37,7 +37,7 @@ class Program:
         self._make, self._settings = make, settings
         self._device = device
         built = make(settings)
-        self._program, self._log = program.LinkedProgram(built.module, built.digest), built.log
+        self._program, self._log = program.LinkedProgram(built.module, built.digest, built.recipes), built.log
         self._builds = {dialect_of(profile_of(settings)): self._program}
 
     def __repr__(self) -> str:
@@ -125,7 +125,7 @@ class Program:
         dialect = dialect_of(profile_of(settings))
         if dialect not in self._builds:
             built = self._make(self._settings._replace(device=settings.device))
-            self._builds[dialect] = program.LinkedProgram(built.module, built.digest)
+            self._builds[dialect] = program.LinkedProgram(built.module, built.digest, built.recipes)
         return self._builds[dialect]
 
 

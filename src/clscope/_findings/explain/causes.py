@@ -291,6 +291,11 @@ def _races_with_copy(context: FaultContext, cause: Evidence, race: Evidence) -> 
     return not cause.sites.isdisjoint(race.sites) and race.only_in_groups_of(cause)
 
 
+@_rule({"copy-missed"}, {"wait-mismatch"}, "those that skip the copy do not have its event")
+def _wait_follows_copy(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
+    return context.dependence.leads_to(cause.site, effect.site) and effect.only_in_groups_of(cause)
+
+
 @_rule({"wait-mismatch"}, _RACES | {"wait-missing"}, "the wait does not cover the copy")
 def _copy_precedes_wait(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
     copies = [party.site for party in effect.parties if party.site is not None and context.is_copy(party)]

@@ -63,6 +63,8 @@ def _macro(context: FaultContext, name: str, at: LocationRecord) -> Definition |
 
 def lockstep(context: FaultContext, fault: Fault) -> list[str]:
     """Return a note if each known occurrence of a race is between two work-items of one sub-group."""
+    if context.launch.program.lockstep:
+        return []
     pairs = ((Party(None, each.work_item), Party(None, each.other_item)) for each in fault.samples)
     if not fault.samples or any(scope_holding(context, *pair) is not MemoryScope.SUB_GROUP for pair in pairs):
         return []

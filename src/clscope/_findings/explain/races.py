@@ -167,7 +167,7 @@ def _missing_barrier(context: FaultContext, fault: Fault, space: Space) -> _Reas
     if sequence.crosses_barrier(fault):
         return _Reason(
             f", and the barrier between them does not fence {space} memory",
-            _barrier_between(context, earlier, later, flag),
+            _lacking_flag(context, earlier, later, flag),
             [f"help: add {FENCE_NAMES[flag]} to the barrier's flags", *advice],
         )
     return _Reason(_NO_BARRIER, notes=advice)
@@ -184,7 +184,7 @@ def _missing_image_fence(context: FaultContext, fault: Fault) -> _Reason:
     if sequence.crosses_barrier(fault):
         return _Reason(
             ", and the barrier between them does not fence images",
-            _barrier_between(context, earlier, later, IMAGE_FENCE),
+            _lacking_flag(context, earlier, later, IMAGE_FENCE),
             ["help: add CLK_IMAGE_MEM_FENCE to the barrier's flags"],
         )
     return _Reason(_NO_BARRIER, notes=["help: a barrier needs CLK_IMAGE_MEM_FENCE here"])
@@ -218,8 +218,17 @@ def _shared(named: NamedObject, party: Party, other: NamedObject, other_party: P
     return (start, end - start) if start < end else (party.offset, party.size)
 
 
-def _barrier_between(context: FaultContext, earlier: Party, later: Party, flag: int) -> list[LocationRecord]:
-    """Point at a barrier that lacks the flag, on a path between the accesses where no barrier has it."""
+def _lacking_flag(context: FaultContext, earlier: Party, later: Party, flag: int) -> list[LocationRecord]:
+    if (site := barrier_between(context, earlier, later, flag)) is None:
+        return []
+    flags = context.instructions[site].args[0]
+    bits = flags.bits if isinstance(flags, Constant) else 0
+    label = f"has only {fence_flags(bits)}" if bits else f"lacks {FENCE_NAMES[flag]}"
+    return [context.location(Party(site, None), label)]
+
+
+def barrier_between(context: FaultContext, earlier: Party, later: Party, flag: int) -> int | None:
+    """Return a barrier that lacks the flag, on a path between the accesses where no barrier has it."""
     starts = [0, *accumulate(map(len, context.kernel.blocks))]
     stops = [
         site
@@ -235,13 +244,7 @@ def _barrier_between(context: FaultContext, earlier: Party, later: Party, flag: 
             continue
         seen.add((site, passed is None))
         if site == later.site and passed is not None:
-            flags = context.instructions[passed].args[0]
-            label = (
-                f"has only {fence_flags(flags.bits)}"
-                if isinstance(flags, Constant) and flags.bits
-                else f"lacks {FENCE_NAMES[flag]}"
-            )
-            return [context.location(Party(passed, None), label)]
+            return passed
         instruction, args = context.instructions[site], context.instructions[site].args
         if isinstance(instruction, Terminator):
             paths += [(starts[block], passed) for block in instruction.detail]
@@ -249,4 +252,4 @@ def _barrier_between(context: FaultContext, earlier: Party, later: Party, flag: 
             paths.append((site + 1, passed))
         elif not (isinstance(args[0], Constant) and args[0].bits & flag):
             paths.append((site + 1, site if passed is None else passed))
-    return []
+    return None

@@ -90,7 +90,8 @@ def barriers_around(context: FaultContext, fault: Fault, order: RaceOrder | None
     assert fault.other
     first, second = map(site_of, order[:2] if order else (fault.other, fault.party))
     before, after = context.paths.barriers_before(first), context.paths.barriers_after(second)
-    if not (order and order.loop is not None):
+    is_carried = order is not None and order.loop is not None
+    if not is_carried:
         before = [site for site in before if site in context.paths.barriers_before(second)]
         after = [site for site in after if site in context.paths.barriers_after(first)]
     sides = [
@@ -100,7 +101,7 @@ def barriers_around(context: FaultContext, fault: Fault, order: RaceOrder | None
     if max(map(len, sides)) > _MOST_BARRIERS:
         return
     for place, site in (sides[0] | sides[1]).items():
-        label = "the last barrier before both" if place in sides[0] else "the first barrier after both"
-        if place in sides[0] and place in sides[1]:
+        label = "the first barrier after both" if place in sides[1] else "the last barrier before both"
+        if is_carried and place in sides[0] and place in sides[1]:
             label = "both come after this barrier, and before it is reached again"
         yield context.location(Party(site, None), label)

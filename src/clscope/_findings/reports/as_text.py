@@ -66,7 +66,12 @@ def render_addition(finding: FindingRecord, related: Sequence[Related], *, colou
 def render_mend(mend: Mend, *, colour: bool = False) -> str:
     heading = [("mend", "good") if mend.hunks else ("no mend", "note"), (f": {mend.description}", "strong")]
     notes = _note_lines([MEND_CAVEAT] if mend.hunks else [], "  ")
-    return _painted(_printable([heading, *([piece] for piece in diff_of(mend)), *notes]), colour)
+    diff = (
+        paint(printable(text), style, colour) for text, style in diff_of(mend)
+    )  # with any trailing blanks
+    return "\n".join(
+        [_painted(_printable([heading]), colour), *diff, *(_painted([each], colour) for each in notes)]
+    )
 
 
 def diff_of(mend: Mend) -> Iterator[Piece]:

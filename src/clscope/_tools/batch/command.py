@@ -69,6 +69,9 @@ def _for_each_case(settings: Settings) -> Settings:
         name: getattr(Settings(), name)
         for name in ("reports", "write_suppressions", "log", "color", "quiet", "error_exitcode")
     }
+    # A case's line leaves out what is silenced, so a baseline that is being written again is not used.
+    baseline = os.path.abspath(settings.write_suppressions)
+    plain["suppressions"] = tuple(each for each in settings.suppressions if os.path.abspath(each) != baseline)
     return with_profile_inside(settings)._replace(
         threads=settings.threads or 1, timeout=settings.timeout or DEFAULT_TIMEOUT, **plain
     )
