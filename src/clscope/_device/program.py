@@ -26,7 +26,9 @@ class LinkedProgram:
 
     svm_slots = 0
 
-    def __init__(self, module: Module, digest: str, recipes: tuple[Recipe, ...] = (), *, lockstep: bool = False) -> None:
+    def __init__(
+        self, module: Module, digest: str, recipes: tuple[Recipe, ...] = (), *, lockstep: bool = False
+    ) -> None:
         self.module, self.digest, self.lockstep = module, digest, lockstep
         self.recipes = recipes
         self._flat: dict[tuple[str, bool], Kernel] = {}

@@ -184,7 +184,9 @@ class Device:
         failure = None if run.stopped is None else findings[-1].message
         new = [finding for finding in findings if self.report(finding)]
         if inputs and new:
-            mend = Mend("the launch did not run to its end") if failure else self._mend(inputs, new, monitored)
+            mend = (
+                Mend("the launch did not run to its end") if failure else self._mend(inputs, new, monitored)
+            )
             self._sink.mended(new, mend)
         orders = 1
         if search and not failure:

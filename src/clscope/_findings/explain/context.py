@@ -67,6 +67,11 @@ class FaultContext:
         return Dependence(self.kernel)
 
     @cached_property
+    def atomics(self) -> dict[int, AtomicUpdate]:
+        """What each atomic does, by its site."""
+        return {site: each.detail for site, each in enumerate(self.instructions) if each.op == "atomic"}
+
+    @cached_property
     def paths(self) -> Paths:
         return Paths(self.kernel)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from clscope._device.faults import Party
 from clscope._findings.explain.context import FENCE_NAMES, FaultContext
-from clscope._ir.code import Atomic, Barrier, Fence
+from clscope._ir.code import Barrier, Fence
 from clscope._ir.details import AtomicUpdate
 from clscope._ir.memory_orders import MemoryOrder, MemoryScope
 from clscope._ir.types import PTR
@@ -65,10 +65,7 @@ class BrokenHandOff:
         self._context, self._flag, self._leads_to = context, flag, context.dependence.leads_to
         self._earlier, self._later = earlier.site, later.site
         self._scope = scope_holding(context, earlier, later)
-        updates = {
-            site: each.detail for site, each in enumerate(context.instructions) if isinstance(each, Atomic)
-        }
-        self._updates = {site: update for site, update in updates.items() if not update.is_legacy}
+        self._updates = {site: update for site, update in context.atomics.items() if not update.is_legacy}
         writes = [
             site
             for site, update in self._updates.items()

@@ -58,8 +58,9 @@ class Paths:
             return 0
         found = points(range(first + 1, self._stretches[start].stop))
         found |= points(range(self._stretches[goal].start, second + 1))
-        for number, sites in enumerate(self._stretches):
-            found |= points(sites) if passed >> number & 1 else 0
+        while passed:
+            number = passed.bit_length() - 1
+            found, passed = found | points(self._stretches[number]), passed ^ 1 << number
         return found
 
     def loop_around(self, one: int, other: int) -> int | None:
@@ -75,15 +76,22 @@ class Paths:
 
     def barriers_before(self, site: int) -> list[int]:
         """Return each barrier that can be the last one before a site."""
-        return self._nearest_barriers(graph.predecessors(self._successors), site)
+        return self._barriers_in(graph.reachable(self._back_to_barriers, [self._stretch_of[site]]))
 
     def barriers_after(self, site: int) -> list[int]:
         """Return each barrier that can be the first one after a site."""
-        return self._nearest_barriers(self._successors, site)
+        return self._barriers_in(graph.reachable(self._on_to_barriers, [self._stretch_of[site]]))
 
-    def _nearest_barriers(self, edges: graph.Graph, site: int) -> list[int]:
-        reached = graph.reachable(self._stopping_at(edges, self._flags), [self._stretch_of[site]])
-        return sorted(self._stretches[number].start for number in reached if number in self._flags)
+    def _barriers_in(self, stretches: set[int]) -> list[int]:
+        return sorted(self._stretches[number].start for number in stretches if number in self._flags)
+
+    @cached_property
+    def _back_to_barriers(self) -> graph.Graph:
+        return self._stopping_at(graph.predecessors(self._successors), self._flags)
+
+    @cached_property
+    def _on_to_barriers(self) -> graph.Graph:
+        return self._stopping_at(self._successors, self._flags)
 
     @staticmethod
     def _stopping_at(edges: graph.Graph, stops: Container[int]) -> graph.Graph:

@@ -195,7 +195,7 @@ def _advice(context: FaultContext, fault: Fault, flag: int, across_groups: bool)
     assert fault.other and fault.party.site is not None
     if fault.kind == "atomic-plain":
         return ["an atomic is safe only against other atomics"]
-    atomics = {site: each.detail for site, each in enumerate(context.instructions) if each.op == "atomic"}
+    atomics = context.atomics
     if any(across_groups or each.operation in _LOCKING for each in atomics.values()):
         before = [
             each for site, each in atomics.items() if context.dependence.leads_to(site, fault.party.site)

@@ -83,7 +83,7 @@ def _of_type(syntax: Syntax, context: FaultContext, site: int, type: str) -> lis
 def _legacy_fences(syntax: Syntax, context: FaultContext, race: Fault, flag: int) -> Iterator[Change]:
     """A flag or a lock of OpenCL 1.x needs a fence after the one access, and another before the other."""
     assert race.other
-    atomics = [each.detail for each in context.instructions if isinstance(each, Atomic)]
+    atomics = context.atomics.values()
     if race.kind == "atomic-plain" or not any(each.is_legacy and each.is_observed for each in atomics):
         return
     fence = f"mem_fence({FENCE_NAMES[flag]});"

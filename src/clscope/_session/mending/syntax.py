@@ -15,7 +15,7 @@ from itertools import count, pairwise
 from typing import Any
 
 from clscope._base.errors import BuildError
-from clscope._compiler.frontend.clang import EMBEDDED, PRELUDE, PRELUDE_2, run_clang
+from clscope._compiler.frontend.clang import EMBEDDED, PRELUDES, run_clang
 from clscope._compiler.frontend.compiling import with_preamble
 from clscope._compiler.frontend.recipes import Recipe
 from clscope._compiler.frontend.sources import placed_lines, tidy_name
@@ -224,7 +224,7 @@ def _source_file(unit: int, recipe: Recipe, path: str) -> SourceFile | None:
     header = name if path.startswith(EMBEDDED) else os.path.abspath(path)
     if header in recipe.headers:
         return SourceFile(unit, header, name, recipe.headers[header].decode("latin-1"))
-    if path in (PRELUDE, PRELUDE_2) or not os.path.isfile(path):
+    if path.startswith(PRELUDES) or not os.path.isfile(path):
         return None
     with open(path, encoding="latin-1", newline="") as file:
         return SourceFile(unit, header, name, file.read())
