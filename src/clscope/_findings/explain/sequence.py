@@ -102,6 +102,6 @@ def barriers_around(context: FaultContext, fault: Fault, order: RaceOrder | None
         return
     for place, site in (sides[0] | sides[1]).items():
         label = "the first barrier after both" if place in sides[1] else "the last barrier before both"
-        if is_carried and place in sides[0] and place in sides[1]:
+        if place in sides[0] and place in sides[1] and (is_carried or sides[0][place] != site):
             label = "both come after this barrier, and before it is reached again"
         yield context.location(Party(site, None), label)
