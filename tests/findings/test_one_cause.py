@@ -93,3 +93,11 @@ def test_a_later_launch_that_shows_only_one_of_the_places_is_no_new_finding():
         (finding,), _ = reported(*order)
         counts = {each.locations[0].line: each.count for each in (finding, finding.related[0].finding)}
         assert counts == {2: 1, 3: 2}
+
+
+@pytest.mark.parametrize(("comment", "kind"), [("", "copy-missed"), ("// clscope: ignore", "wait-mismatch")])
+def test_a_wait_follows_from_a_skipped_copy_but_is_not_silenced_with_it(comment, kind):
+    body = f"""event_t e = 0;
+        if (!me) e = async_work_group_copy(t, in, 4, 0); {comment}
+        wait_group_events(1, &e);"""
+    assert launch(body, "compiled").kinds == [kind]

@@ -32,11 +32,15 @@ _Test = Callable[[FaultContext, Evidence, Evidence], bool]  # says whether the f
 
 
 class Cause(NamedTuple):
-    """A fault that explains another, and the words for how it does."""
+    """A fault that explains another, and the words for how it does.
+
+    If it is silenced, it `takes_along` an effect of its own check, unless the first release showed that.
+    """
 
     fault: Evidence
     relation: Relation
     reason: str
+    takes_along: bool
 
 
 class _CauseRule(NamedTuple):
@@ -51,6 +55,7 @@ class _CauseRule(NamedTuple):
     reason: str
     same_bytes: bool
     relation: Relation
+    takes_along: bool
 
 
 _RULES: list[_CauseRule] = []  # where several fit, the first gives the reason
@@ -62,9 +67,10 @@ def _rule(
     reason: str,
     same_bytes: bool = False,
     relation: Relation = "consequence",
+    takes_along: bool = True,
 ) -> Callable[[_Test], _Test]:
     def register(test: _Test) -> _Test:
-        _RULES.append(_CauseRule(causes, effects, test, reason, same_bytes, relation))
+        _RULES.append(_CauseRule(causes, effects, test, reason, same_bytes, relation, takes_along))
         return test
 
     return register
@@ -81,7 +87,7 @@ def find_causes(context: FaultContext, faults: Sequence[Evidence]) -> dict[Evide
                 causes = [cause for cause in causes if effect.shares_bytes_with(cause)]
                 if not effect.touched_only_bytes_of(causes):
                     continue
-            found[effect] += [Cause(cause, rule.relation, rule.reason) for cause in causes]
+            found[effect] += [Cause(cause, rule.relation, rule.reason, rule.takes_along) for cause in causes]
     return found
 
 
@@ -291,7 +297,9 @@ def _races_with_copy(context: FaultContext, cause: Evidence, race: Evidence) -> 
     return not cause.sites.isdisjoint(race.sites) and race.only_in_groups_of(cause)
 
 
-@_rule({"copy-missed"}, {"wait-mismatch"}, "those that skip the copy do not have its event")
+@_rule(
+    {"copy-missed"}, {"wait-mismatch"}, "those that skip the copy do not have its event", takes_along=False
+)
 def _wait_follows_copy(context: FaultContext, cause: Evidence, effect: Evidence) -> bool:
     return context.dependence.leads_to(cause.site, effect.site) and effect.only_in_groups_of(cause)
 

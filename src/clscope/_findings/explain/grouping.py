@@ -111,7 +111,7 @@ def _listings(
         for fault in waiting:
             for cause in (cause for cause in causes[fault] if cause.fault in listings):
                 root = listings[cause.fault].root
-                if root.check == fault.check or not is_silenced(root):
+                if (cause.takes_along and root.check == fault.check) or not is_silenced(root):
                     listings[fault] = _Listing(root, cause)
                     break
         if len(listings) == placed_before:
