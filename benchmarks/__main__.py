@@ -1,4 +1,4 @@
-"""Measure clscope against Oclgrind and PoCL, and print the results as Markdown."""
+"""Measure clscope against Oclgrind, PoCL and Intel's CPU runtime, and print the results as Markdown."""
 
 import argparse
 from pathlib import Path
@@ -7,7 +7,7 @@ from benchmarks import clients, launches, memory, overheads, running
 
 SECTIONS = {
     "launches": launches.against_peers,
-    "opencl-3": launches.opencl_3,
+    "large": launches.against_intel,
     "scaling": launches.scaling,
     "memory": memory.peaks,
     "start-up": overheads.start_up,

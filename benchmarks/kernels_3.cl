@@ -21,6 +21,23 @@ kernel void generic_helpers(global float* out, global const float* rows, global 
   out[get_global_id(0)] = dot_product(own, shared, 16) + dot_product(row, row, 16);
 }
 
+// A block sum as GPU libraries write it: a few values in registers, then each sub-group, then their results.
+kernel void sub_group_reduce(global uint* sums, global const uint* values) {
+  local uint parts[256];
+  global const uint* block = values + get_group_id(0) * 8 * 256;
+  uint sum = 0;
+  for (int k = 0; k < 8; k++) sum += block[k * 256 + get_local_id(0)];
+  sum = sub_group_reduce_add(sum);
+  if (get_sub_group_local_id() == 0) parts[get_sub_group_id()] = sum;
+  work_group_barrier(CLK_LOCAL_MEM_FENCE);
+  if (get_sub_group_id() == 0) {
+    sum = 0;
+    for (uint k = get_sub_group_local_id(); k < get_num_sub_groups(); k += get_sub_group_size()) sum += parts[k];
+    sum = sub_group_reduce_add(sum);
+    if (get_sub_group_local_id() == 0) sums[get_group_id(0)] = sum;
+  }
+}
+
 enum { NOTHING, TOTAL, PREFIX };  // what a tile has published
 
 // An inclusive scan in one pass, after Merrill and Garland. Each group takes a tile by ticket, publishes its total,

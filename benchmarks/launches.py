@@ -1,15 +1,14 @@
 """The workloads: against the peers, over threads, at ten times the size, and in OpenCL C 3.0."""
 
 import json
-import os
 import sys
 from collections.abc import Iterable
 from statistics import geometric_mean
 from typing import NamedTuple
 
 from benchmarks.chart import bar_chart
-from benchmarks.running import HERE, OCLGRIND, POCL, Bench, Device, clscope
-from benchmarks.workloads import WORKLOADS_3
+from benchmarks.running import HERE, INTEL, OCLGRIND, POCL, Bench, Device, clscope
+from benchmarks.workloads import WORKLOADS, WORKLOADS_3
 
 _LAUNCHES, _ROUNDS = 10, 4
 
@@ -60,16 +59,18 @@ def against_peers(bench: Bench) -> None:
     (bench.out / "speed.svg").write_text(chart, encoding="utf-8")
 
 
-def opencl_3(bench: Bench) -> None:
-    """Neither peer has these features. BENCH_OPENCL_3_ICD names the library of a native driver that does."""
-    checks = ("all", "none")
-    columns = {f"`{each}`, ms": measure(bench, clscope(each), names=WORKLOADS_3).launch for each in checks}
-    columns = {head: {name: 1e3 * time for name, time in times.items()} for head, times in columns.items()}
-    if library := os.environ.get("BENCH_OPENCL_3_ICD"):
-        driver = Device("", environment={"OCL_ICD_VENDORS": library})
-        native = measure(bench, driver, names=WORKLOADS_3).launch
-        columns["`all` / native"] = {name: columns["`all`, ms"][name] / 1e3 / native[name] for name in native}
-    rows = ([name, *(f"{column[name]:.2f}" for column in columns.values())] for name in WORKLOADS_3)
+def against_intel(bench: Bench) -> None:
+    """At scale 10, and with the workloads in OpenCL C 3.0, whose features the other peers lack."""
+    names = [*WORKLOADS, *WORKLOADS_3]
+    ours = measure(bench, clscope(), 10, names=names).launch
+    columns = {"`all`, ms": {name: 1e3 * ours[name] for name in names}}
+    if INTEL:
+        native = measure(bench, INTEL, 10, names=names).launch
+        columns["`all` / Intel"] = {name: ours[name] / native[name] for name in names}
+    mean = "geometric mean of the first ten"
+    for column in columns.values():
+        column[mean] = geometric_mean(column[name] for name in WORKLOADS)
+    rows = ([name, *(f"{column[name]:.1f}" for column in columns.values())] for name in (*names, mean))
     bench.table(["workload", *columns], rows)
 
 

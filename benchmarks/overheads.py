@@ -4,7 +4,7 @@ import json
 from statistics import geometric_mean
 
 from benchmarks.launches import measure
-from benchmarks.running import HOSTS, POCL, Bench, clscope
+from benchmarks.running import HOSTS, OCLGRIND_KERNEL, POCL, Bench, clscope
 
 _TRIES = 7
 
@@ -12,7 +12,7 @@ _TRIES = 7
 def start_up(bench: Bench) -> None:
     launch_file = HOSTS / "small.sim"
     ours = min(bench.kernel(launch_file).seconds for _ in range(_TRIES))
-    oclgrind = min(bench.command(["oclgrind-kernel", launch_file]).seconds for _ in range(_TRIES))
+    oclgrind = min(bench.command([OCLGRIND_KERNEL, launch_file]).seconds for _ in range(_TRIES))
     bench.forget_caches()
     cold, pocl = (measure(bench, device, launches=0).first for device in (clscope(), POCL))
     first = next(iter(cold))

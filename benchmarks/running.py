@@ -25,7 +25,12 @@ class Device(NamedTuple):
 
 
 POCL = Device("Portable", environment={"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"})
-OCLGRIND = Device("Oclgrind", ["oclgrind", "--data-races"])
+# BENCH_OCLGRIND is the folder with another Oclgrind's commands, and BENCH_INTEL the library of Intel's CPU
+# runtime.
+_OCLGRIND_FOLDER, _INTEL_LIBRARY = os.environ.get("BENCH_OCLGRIND", ""), os.environ.get("BENCH_INTEL")
+OCLGRIND = Device("Oclgrind", [os.path.join(_OCLGRIND_FOLDER, "oclgrind"), "--data-races"])
+OCLGRIND_KERNEL = os.path.join(_OCLGRIND_FOLDER, "oclgrind-kernel")
+INTEL = Device("Intel", environment={"OCL_ICD_VENDORS": _INTEL_LIBRARY}) if _INTEL_LIBRARY else None
 
 
 def clscope(checks: str = "all", *options: str) -> Device:
@@ -64,10 +69,13 @@ class Bench:
 
     def versions(self) -> str:
         ours = self.command([*_CLSCOPE, "--version"]).output.strip()
-        oclgrind = self.command(["oclgrind", "--version"]).output.strip().splitlines()[0]
+        oclgrind = self.command([OCLGRIND.launcher[0], "--version"]).output.strip().splitlines()[0]
         script = "import pyopencl; print(pyopencl.get_platforms()[0].version.split()[3])"
         pocl = self.command([sys.executable, "-c", script], POCL.environment).output.strip()
-        return f"{ours}, {oclgrind} and PoCL {pocl}, on {len(os.sched_getaffinity(0))} cores."
+        text = f"{ours}, {oclgrind} and PoCL {pocl}, on {len(os.sched_getaffinity(0))} cores."
+        if not _OCLGRIND_FOLDER:
+            text += " That is the Oclgrind on the PATH; BENCH_OCLGRIND names the folder of a newer one."
+        return text if INTEL else f"{text} Intel's runtime is left out, as BENCH_INTEL does not name it."
 
     def forget_caches(self) -> None:
         self._caches = Path(tempfile.mkdtemp(dir=self._scratch.name))

@@ -106,7 +106,7 @@ def test_rotations_and_the_further_group_arithmetic(engine):
         "work_group_scan_inclusive_xor(v)": lambda g, i: np.bitwise_xor.reduce(V[: i + 1]),
         "work_group_reduce_mul(v < 0 ? -1 : 1)": lambda g, i: (-1) ** (V < 0).sum(),
     }
-    check_results(expected, {"engine": engine})
+    check_results(expected, {"engine": engine}, device="intel")
 
 
 def test_a_ballot_has_room_for_128_lanes(engine):

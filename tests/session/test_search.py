@@ -12,7 +12,9 @@ from tests.support import cli, run
 
 # It is right only if work-item 0 takes the first ticket.
 FIRST = "kernel void k(global int *t, global int *v) { v[atomic_inc(t) - get_global_id(0)] = 1; }"
-APPEND = "kernel void k(global int *t, global int *v) { v[atomic_inc(t)] = 10 * get_global_id(0); }"
+APPEND = (
+    "kernel void k(global int *t, global int *v) { int n = atomic_inc(t); v[n] = 10 * n * get_global_id(0); }"
+)
 HOST = f"""
 import numpy as np, pyopencl as cl
 def test_launch():
@@ -59,7 +61,7 @@ def test_other_local_sizes_are_tried_only_where_the_host_leaves_the_choice():
         run(source, np.zeros(8, np.int32), size=8, local=size, schedules=10) for size in (None, 8)
     )
     assert (free.kinds, chosen.kinds) == (["divide-by-zero"], [])
-    assert "here it is (1), and by default (8)" in free.text
+    assert "here it is (1, 1, 1), and by default (8, 1, 1)" in free.text
 
 
 def test_an_order_in_which_all_only_wait_is_a_finding():

@@ -46,7 +46,7 @@ EXTENSIONS = {
     "cl_khr_integer_dot_product": Extension(revision=(2, 0, 0)),
     "cl_khr_subgroups": Extension(needs=(2, 0)),
     **{f"cl_khr_subgroup_{name}": Extension(needs=(2, 0)) for name in _SUB_GROUP_EXTENSIONS},
-    "cl_khr_work_group_uniform_arithmetic": Extension(needs=(2, 0)),
+    "cl_khr_work_group_uniform_arithmetic": Extension(needs=(2, 0), is_default=False),  # the CTS refuses it
     "cl_intel_subgroups": Extension(),
     "cl_intel_required_subgroup_size": Extension(),
     "cl_khr_spir": Extension(),

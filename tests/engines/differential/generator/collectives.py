@@ -21,7 +21,8 @@ def _scan(writer, family, operations=("add", "min", "max")):
 
 
 def _vote(writer, family):
-    return f"({family}_{writer.choose(['all', 'any'])}({writer.value(1)} % 3) != 0)"
+    """The predicate is 0 or 1, since Intel's runtime takes an even one to be false."""
+    return f"({family}_{writer.choose(['all', 'any'])}({writer.value(1)} % 3 != 0) != 0)"
 
 
 @stage(when=lambda writer: writer.is_opencl_3)
