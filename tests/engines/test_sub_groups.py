@@ -1,5 +1,7 @@
 """Sub-groups and collective functions: their results, who is active in them, their checks, and lockstep."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -100,13 +102,15 @@ def test_shuffles_and_ballots(route):
     check_results(expected, route)
 
 
-def test_rotations_and_the_further_group_arithmetic(engine):
+def test_rotations_and_the_further_group_arithmetic(engine, tmp_path):
+    extensions = ["cl_khr_subgroup_rotate", "cl_khr_work_group_uniform_arithmetic"]
+    (profile := tmp_path / "device.json").write_text(json.dumps({"format": 1, "extensions": extensions}))
     expected = {
         "sub_group_clustered_rotate(v, -1, 4)": lambda g, i: V[i - i % 4 + (i - 1) % 4],
         "work_group_scan_inclusive_xor(v)": lambda g, i: np.bitwise_xor.reduce(V[: i + 1]),
         "work_group_reduce_mul(v < 0 ? -1 : 1)": lambda g, i: (-1) ** (V < 0).sum(),
     }
-    check_results(expected, {"engine": engine}, device="intel")
+    check_results(expected, {"engine": engine}, device=str(profile))
 
 
 def test_a_ballot_has_room_for_128_lanes(engine):

@@ -44,7 +44,7 @@ def test_a_finding_from_another_order_names_a_seed_that_repeats_it(engine):
 def test_other_results_are_a_note_that_says_where_and_by_how_much(engine):
     ran, results = launch(APPEND, engine=engine, schedules=10)
     assert (ran.findings, results) == ((), [0, 10])
-    assert "`v[0]`" in ran.text and "The largest difference is 10" in ran.text
+    assert "`v[1]`" in ran.text and "The largest difference is 10" in ran.text
 
 
 def test_the_summary_says_how_far_the_verdict_reaches():

@@ -68,6 +68,13 @@ ONE = "OpStore %out %n1"
             1,
         ),
         (
+            "%v = OpLoad %long3 %ids; %z = OpCompositeExtract %long %v 2; %r = OpUConvert %int %z",
+            "%long3 = OpTypeVector %long 3; %all = OpTypePointer UniformConstant %long3; "
+            "%ids = OpVariable %all UniformConstant",
+            "OpDecorate %ids BuiltIn GlobalSize",
+            1,
+        ),
+        (
             # The loop swaps two values, and its exit stands before it.
             "OpBranch %loop; %exit = OpLabel; OpBranch %end; %loop = OpLabel"
             "; %r = OpPhi %int %n1 %entry %s %loop; %s = OpPhi %int %n2 %entry %r %loop"

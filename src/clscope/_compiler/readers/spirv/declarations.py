@@ -251,7 +251,8 @@ class Declarations:
         pointer, name = self.types[type], self.names.get(self._fresh(id), "")
         if pointer.kind != "pointer" or pointer.element is None:
             raise KeyError(type)
-        if storage == _INPUT:
+        # Early translators put the built-in variables in constant memory.
+        if storage == _INPUT or self.decoration(id, Decoration.BUILT_IN):
             self.inputs[id] = pointer, (self.decoration(id, Decoration.BUILT_IN) or ())[0]
             return
         if pointer.space is None or pointer.space in (Space.PRIVATE, Space.GENERIC):
