@@ -75,11 +75,41 @@ def reported(*findings):
 def test_one_source_is_one_finding_in_all_its_builds():
     (finding,), text = reported(*(overrun(build_options=f"-DN={n}") for n in (1, 2, 3, 1)))
     assert finding.count == 4
-    assert "it is in 3 builds of this source" in text
+    assert "it is in 3 builds of this code" in text
 
 
 def test_other_source_at_the_same_position_is_another_finding():
     findings, _ = reported(*(overrun(f"kernel void k(global int *v) {{ v[{n}] = 0; }}") for n in (4, 5)))
+    assert len(findings) == 2
+
+
+def generated(padding, statement="v[n] = 1;", name="k"):
+    lines = "\n" * padding + " " * padding
+    source = f"kernel void {name}(global int *v, int n) {{\n{lines}{statement}\n}}"
+    return run(source, np.zeros(4, np.int32), 4, kernel=name).findings[0]
+
+
+def test_generated_programs_with_the_same_line_have_one_finding():
+    (finding,), text = reported(*map(generated, (1, 2, 3)))
+    assert [each.finding.locations[0].line for each in finding.related] == [4, 5]
+    assert {each.reason for each in finding.related} == {"it is in a copy of that code"}
+    assert text.count("more about the finding") == text.count("it is in 3 builds of this code") == 1
+
+
+@pytest.mark.parametrize("difference", [{"statement": "v[n] = 2;"}, {"name": "other"}])
+def test_another_line_or_kernel_is_no_copy(difference):
+    findings, _ = reported(generated(1), generated(2, **difference))
+    assert len(findings) == 2
+
+
+def test_equal_lines_that_one_launch_keeps_apart_stay_apart():
+    source = """kernel void k(global int *v, int n, int m) {
+      int i = n;
+      v[i] = 1;
+      i = m;
+      v[i] = 1;
+    }"""
+    findings, _ = reported(*run(source, np.zeros(4, np.int32), 4, -1).findings)
     assert len(findings) == 2
 
 

@@ -144,7 +144,11 @@ def with_repeat(finding: FindingRecord, repeat: FindingRecord) -> FindingRecord:
     """
     own, count = _kind_and_places(finding), finding.count
     related = {_kind_and_places(each.finding): each for each in finding.related}
-    whole = Related("same-bug", "another launch shows both", repeat._replace(related=()))
+    is_copy = set(map(_kind_and_places, forms_of(finding))).isdisjoint(
+        map(_kind_and_places, forms_of(repeat))
+    )
+    reason = "it is in a copy of that code" if is_copy else "another launch shows both"
+    whole = Related("same-bug", reason, repeat._replace(related=()))
     for each in (whole, *repeat.related):
         if (key := _kind_and_places(each.finding)) == own:
             count += each.finding.count

@@ -87,7 +87,7 @@ def diff_of(mend: Mend) -> Iterator[Piece]:
 
 
 def _builds_note(finding: FindingRecord) -> str:
-    return f"it is in {len(finding.other_builds) + 1:,} builds of this source"
+    return f"it is in {len(finding.other_builds) + 1:,} builds of this code"
 
 
 def describe_related(related: Related) -> str:

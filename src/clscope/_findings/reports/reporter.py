@@ -13,8 +13,9 @@ from clscope._base.settings import Settings
 from clscope._base.words import counted
 from clscope._findings.profile import Profile
 from clscope._findings.reach import NO_REACH, Reach
-from clscope._findings.record import FindingRecord, Mend, identity, names_of, with_repeat
+from clscope._findings.record import FindingRecord, Mend, identity, with_repeat
 from clscope._findings.reports.baseline import Baseline
+from clscope._findings.reports.repeats import Repeats
 from clscope._findings.reports.saved_places import SavedPlaces
 from clscope._findings.reports.summary import Silenced, Summary
 from clscope._findings.reports.suppressions import Suppressions
@@ -53,7 +54,7 @@ class Reporter:
         self._findings: dict[Hashable, FindingRecord] = {}
         self._hazards: dict[Hashable, FindingRecord] = {}
         self._silenced: dict[Hashable, Silenced] = {}
-        self._keys: dict[Hashable, Hashable] = {}  # of the findings and hazards, by each of their names
+        self._repeats = Repeats()
         self._verdicts: dict[Hashable, Silenced | None] = {}
         self._unlisted: set[Hashable] = set()
         self._profiles: dict[tuple[str, str], Profile] = {}
@@ -71,10 +72,13 @@ class Reporter:
         with self._lock:
             if self._keep_if_silenced(finding):
                 return False
-            key = self._key_of(finding)
+            key = self._repeats.key_of(finding)
             if known := self._findings.get(key):
                 self._findings[key] = with_repeat(known, finding)
-                if newly_related := self._findings[key].related[len(known.related) :]:
+                newly_related = self._findings[key].related[len(known.related) :]
+                if finding.program != known.program:  # its copies are counted once, at the end
+                    newly_related = tuple(each for each in newly_related if each.relation != "same-bug")
+                if newly_related:
                     self._terminal.addition(
                         self._saved.finding(known), [*map(self._saved.related, newly_related)]
                     )
@@ -98,7 +102,7 @@ class Reporter:
         with self._lock:
             if self._keep_if_silenced(hazard):
                 return
-            if known := self._hazards.get(key := self._key_of(hazard)):
+            if known := self._hazards.get(key := self._repeats.key_of(hazard)):
                 self._hazards[key] = with_repeat(known, hazard)
                 return
             most_printed = min(_MOST_HAZARDS_PRINTED, self._settings.max_errors)
@@ -109,14 +113,6 @@ class Reporter:
             self._hazards[key] = hazard
         for listener in self.hazard_listeners:
             listener(hazard)
-
-    def _key_of(self, finding: FindingRecord) -> Hashable:
-        """Return the key of the finding that this one repeats, or else a new key."""
-        names = names_of(finding)
-        key = next((self._keys[name] for name in names if name in self._keys), names[0])
-        for name in names:
-            self._keys.setdefault(name, key)
-        return key
 
     def _keep_if_silenced(self, finding: FindingRecord) -> bool:
         """Record a finding as silenced, if it is. In each program, its first occurrence decides that."""
