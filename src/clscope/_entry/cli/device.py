@@ -99,7 +99,7 @@ def _list_of_presets() -> str:
         profile = find_profile(name)
         version = "{}.{}".format(*profile.opencl_version)
         sizes = str(profile.max_work_group_size), str(profile.sub_group_size), _bytes(profile.local_mem_size)
-        title = "the default: has all that clscope implements" if name == "gpu" else profile.name
+        title = f"{profile.name} (the default)" if name == "gpu" else profile.name
         rows.append((name, profile.type, version, *sizes, title))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
