@@ -88,7 +88,11 @@ def test_a_fault_in_a_macro_shows_the_body_that_is_in_force():
 
 
 ADD = "int old; do old = *zeros; while (atomic_cmpxchg(zeros, old, old + 1) != old);"
+ATTEMPT = "old = seen; seen = atomic_cmpxchg(zeros, old, old + 1); if (seen == old) goto end;"
+RETRIES = "do { old = seen; seen = atomic_cmpxchg(zeros, old, old + 1); } while (seen != old); end:;"
 SEEDS = [
+    f"int old, seen = *zeros; {ATTEMPT} {ATTEMPT} {RETRIES}",
+    f"for (int i = 0; i < 2; i++) {{ int old, seen = *zeros; {ATTEMPT} {RETRIES} }}",
     ADD,
     "int old, seen = *zeros; do { old = seen; seen = atomic_cmpxchg(zeros, old, old + 1); }"
     "while (seen != old); out[id] = old;",
@@ -110,6 +114,9 @@ def test_a_read_that_only_seeds_an_exchange_is_reported_only_on_request(body, en
         "int old; do { old = *zeros; out[id] = old; } while (atomic_cmpxchg(zeros, old, old + 1) != old);",
         "int old; do { old = *zeros; if (old > 3) break; } while (atomic_cmpxchg(zeros, old, 1) != old);",
         "int old; do old = zeros[1]; while (atomic_cmpxchg(zeros, old, 0) == 9); atomic_inc(zeros + 1);",
+        f"int old, seen = *zeros; {ATTEMPT} end:;",
+        f"int old, seen = *zeros; {ATTEMPT} out[id] = old; {RETRIES}",
+        f"int old, seen = *zeros; if (seen > 3) goto end; {ATTEMPT} {RETRIES}",
         f"if (id == 5) out[id] = *zeros; {ADD}",
     ],
 )

@@ -3,7 +3,7 @@
     do { old = *p; } while (atomic_cmpxchg(p, old, old + x) != old);
 
 Such a read races with the other work-items' exchanges. But whatever it gives is only a guess, which the
-exchange tests before anything else depends on it.
+exchange tests before anything else depends on it. The loop's first rounds may be unrolled.
 """
 
 from __future__ import annotations
@@ -22,15 +22,14 @@ from clscope._ir.values import Operand, Variable
 
 def seeding_reads(kernel: Kernel) -> set[int]:
     """Return the sites of the loads that only seed a compare-and-exchange loop."""
-    exchanges = [
-        site
-        for site, each in enumerate(kernel.instructions())
-        if each.op == "atomic" and each.detail.operation == "cmpxchg"
-    ]
-    if not exchanges:
+    if not any(map(_is_exchange, kernel.instructions())):
         return set()
     analysis = _Analysis(kernel)
-    return {read for exchange in exchanges for read in analysis.seeds_of(exchange)}
+    return {read for exchange in analysis.exchanges for read in analysis.seeds_of(exchange)}
+
+
+def _is_exchange(instruction: Instruction) -> bool:
+    return instruction.op == "atomic" and instruction.detail.operation == "cmpxchg"
 
 
 class _Analysis:
@@ -40,6 +39,8 @@ class _Analysis:
         self._blocks, self._code = kernel.blocks, list(kernel.instructions())
         self._block_of = [number for number, block in enumerate(kernel.blocks) for _ in block]
         self._successors = successors_of(kernel.blocks)
+        self._predecessors = graph.predecessors(self._successors)
+        self.exchanges = [site for site, each in enumerate(self._code) if _is_exchange(each)]
         self._loops = list(graph.loops(self._successors).values())
         self._forms = Forms(kernel)
         self._loads: dict[Hashable, list[int]] = defaultdict(list)  # by their addresses
@@ -58,16 +59,34 @@ class _Analysis:
         if not any(arg in outcome for each in exits for arg in each.args):
             return
         for read in self._loads[self._forms.of(exchange.args[0])]:
-            guess = self._reached(self._code[read].results)
-            on_the_way = graph.reachable(self._successors, [self._block_of[read]], avoiding=block)
+            guess, start = self._reached(self._code[read].results), self._block_of[read]
+            between = graph.reachable(self._predecessors, [block], avoiding=start) | {start}
+            attempts = {site} | {
+                other
+                for other in self.exchanges
+                if other > read and self._block_of[other] in between and self._is_round_of(other, exchange)
+            }
+            first = min(attempts)
+            on_the_way = graph.reachable(self._successors, [start], avoiding=self._block_of[first])
             is_always_tested = all(self._successors[each] for each in on_the_way)
-            untested = (each for number in on_the_way | loop for each in self._blocks[number])
-            acts_on_guess = any(
-                each is not exchange and _is_seen_by_others(each) and not guess.isdisjoint(each.args)
-                for each in untested
-            )
-            if exchange.args[1] in guess and is_always_tested and not acts_on_guess:
+            is_compared = all(self._code[each].args[1] in guess for each in attempts)
+            untested = on_the_way | between | loop
+            if is_compared and is_always_tested and not self._acts_on(guess, untested, attempts):
                 yield read
+
+    def _is_round_of(self, site: int, exchange: Instruction) -> bool:
+        """Say whether an exchange is on the same address as another, and a branch tests its outcome."""
+        attempt, branch = self._code[site], self._blocks[self._block_of[site]][-1]
+        is_same_address = self._forms.of(attempt.args[0]) == self._forms.of(exchange.args[0])
+        return is_same_address and not self._reached(attempt.results).isdisjoint(branch.args)
+
+    def _acts_on(self, guess: set[Hashable], blocks: set[int], attempts: set[int]) -> bool:
+        """Say whether anything in some blocks, but for the exchanges, lets others see a guess."""
+        return any(
+            site not in attempts and _is_seen_by_others(each) and not guess.isdisjoint(each.args)
+            for site, each in enumerate(self._code)
+            if self._block_of[site] in blocks
+        )
 
     def _flows(self, instruction: Instruction) -> Iterator[tuple[Hashable, Hashable]]:
         args, results = instruction.args, instruction.results
