@@ -102,6 +102,14 @@ def test_shuffles_and_ballots(route):
     check_results(expected, route)
 
 
+def test_vectors_of_half_can_be_shuffled(engine):
+    source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+    kernel void k(global half2 *v) { v[get_local_id(0)] = intel_sub_group_shuffle(v[get_local_id(0)], 1); }"""
+    values = np.arange(8, dtype=np.float16)
+    assert not run(source, values, size=4, local=4, engine=engine).findings
+    assert values.tolist() == [2, 3] * 4
+
+
 def test_rotations_and_the_further_group_arithmetic(engine, tmp_path):
     extensions = ["cl_khr_subgroup_rotate", "cl_khr_work_group_uniform_arithmetic"]
     (profile := tmp_path / "device.json").write_text(json.dumps({"format": 1, "extensions": extensions}))

@@ -26,7 +26,8 @@ __CLSCOPE_SHUFFLES(double)
 #endif
 #ifdef cl_khr_fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-__CLSCOPE_SHUFFLES(half)
+/* The extension has no vectors of half, but CLBlast shuffles them on every device that offers it. */
+__CLSCOPE_VECTOR_SHUFFLES(half)
 #pragma OPENCL EXTENSION cl_khr_fp16 : disable
 #endif
 
