@@ -6,6 +6,8 @@ import pytest
 from clscope._base.errors import BuildError, CompilerCrash
 from clscope._compiler.frontend import limits
 from clscope._compiler.frontend.build import build_source
+from clscope._compiler.readers.common.layouts import MOST_CONSTANT_BYTES
+from clscope._device.profiles.profile import DeviceProfile
 from tests.compiler.frontend.helpers import STORE, launch, value_of
 
 
@@ -84,3 +86,7 @@ def test_a_large_table_builds():
 def test_a_flood_of_warnings_is_cut_short(monkeypatch):
     monkeypatch.setattr(limits, "LOG_CHARACTERS", 1000)
     assert build_source("#warning flood\n" * 100).log.endswith("(the rest of the log is left out)\n")
+
+
+def test_the_default_device_promises_no_larger_variable_than_compiles():
+    assert DeviceProfile().max_global_variable_size <= MOST_CONSTANT_BYTES

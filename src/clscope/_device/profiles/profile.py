@@ -61,7 +61,7 @@ class DeviceProfile(NamedTuple):
     local_mem_type: Uint = 1  # CL_LOCAL
     local_mem_size: Annotated[int, Number(8, 1, 1 << 30)] = 48 << 10
     max_parameter_size: Memory = 32 << 10
-    max_global_variable_size: Size = 1 << 30
+    max_global_variable_size: Size = 1 << 28  # the largest that the compiler lays out
     printf_buffer_size: Size = 1 << 20
     mem_base_addr_align: Annotated[int, Number(4, 8, 1 << 20)] = 1024  # in bits
     min_data_type_align_size: Uint = 128
