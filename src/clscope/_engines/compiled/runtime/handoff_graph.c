@@ -11,7 +11,8 @@
 enum { MOST_PENDING_ANCESTORS = 64 };
 
 EXPORT u64 hand_offs_size(u64 groups, u64 items) {
-  return sizeof(HandOffs) + groups * (2 * items + 2) * 2 * sizeof(u32);
+  u64 blocks = (groups + GROUPS_PER_BLOCK - 1) / GROUPS_PER_BLOCK;
+  return sizeof(HandOffs) + blocks * GROUPS_PER_BLOCK * (2 * items + 2) * 2 * sizeof(u32);
 }
 
 /* Returns the number of a fresh entry of a table, or 0 if the table is full. */

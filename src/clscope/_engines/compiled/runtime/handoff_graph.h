@@ -35,6 +35,9 @@ typedef struct { const u64 *location; u64 owner, sequence; u32 node, next; } Nar
 typedef struct { u64 lock; u32 roots[2], number, head, tail, queue[MOST_HAND_OFF_NODES]; } Search;
 
 enum { NARROW_BUCKET_BITS = 20 };
+/* Often one work-item hands off for its whole group. So that this does not touch a fresh page for each group, a block
+ * of groups keeps each actor's latest nodes side by side. */
+enum { GROUPS_PER_BLOCK = 64 };
 
 /* All of a launch's hand-offs. Only the pages that are used take memory. */
 typedef struct HandOffs {
@@ -46,7 +49,7 @@ typedef struct HandOffs {
   NarrowPublication narrow[MOST_HAND_OFF_NODES];
   u32 narrow_buckets[1 << NARROW_BUCKET_BITS];
   Search searches[2];
-  u32 latest_nodes[]; /* for each group, each of its actors and each space */
+  u32 latest_nodes[]; /* for each block of groups, each actor, each group and each space */
 } HandOffs;
 
 INLINE Node *node_at(const LaunchPlan *plan, u32 number) { return &plan->hand_offs->nodes[number]; }
@@ -56,7 +59,8 @@ INLINE u32 *latest_node_of(const LaunchPlan *plan, u64 fenced, u64 actor, u64 st
   u64 group = (stamp - plan->base) >> plan->group_shift;
   /* A group's actors come in pairs: ITEM and ATOMICS for each work-item, and then GROUP and COPIES. */
   u64 slot = 2 * (actor >= GROUP ? plan->items : item_in(plan, stamp)) + actor % 2;
-  return &plan->hand_offs->latest_nodes[(group * (2 * plan->items + 2) + slot) * 2 + fenced];
+  u64 row = group / GROUPS_PER_BLOCK * (2 * plan->items + 2) + slot;
+  return &plan->hand_offs->latest_nodes[(row * GROUPS_PER_BLOCK + group % GROUPS_PER_BLOCK) * 2 + fenced];
 }
 
 /* Says whether `part` is a publication of the same release sequence as `node`, and no later. */
