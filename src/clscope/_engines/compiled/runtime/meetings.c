@@ -11,7 +11,8 @@ typedef struct {
   ItemState place;
   MeetingMode mode;
   u8 *exchanges;
-  u64 frame_size;
+  u64 frame_size, arrived;
+  bool is_whole; /* all have come, as they nearly always do */
 } Gathering;
 
 INLINE Exchange *exchange_of(const Gathering *gathering, u64 item) {
@@ -30,7 +31,7 @@ INLINE bool has_come(const Gathering *gathering, u64 item) {
 
 #define EACH_ARRIVAL(item, from, to) \
   for (u64 item = from; item < (to); item++) \
-    if (LIKELY(has_come(gathering, item)))
+    if (LIKELY(gathering->is_whole) || has_come(gathering, item))
 
 INLINE u64 combined_bits(MeetingMode mode, u64 x, u64 y) {
   u64 spare = 64 - 8 * mode.size; /* shifted up by this, values compare as signed words do */
@@ -69,7 +70,7 @@ INLINE ShadowedWord combined(MeetingMode mode, ShadowedWord x, ShadowedWord y) {
 }
 
 /* Reduces or scans one lane, among the work-items from `first` up to `end`. */
-static void scan(const Gathering *gathering, u64 lane, u64 first, u64 end) {
+static void scan(const Gathering *restrict gathering, u64 lane, u64 first, u64 end) {
   MeetingMode mode = gathering->mode;
   ShadowedWord total = {exchange_of(gathering, gathering->leader)->key.bits};
   bool has_begun = false;
@@ -95,7 +96,7 @@ static ShadowedWord picked(const Gathering *gathering, u64 item, u64 lane) {
   return UNLIKELY(key.shadow) ? (ShadowedWord){value.bits, UINT64_MAX, key.origin} : value;
 }
 
-static void deliver(const Gathering *gathering, u64 lane) {
+static void deliver(const Gathering *restrict gathering, u64 lane) {
   u64 first = gathering->first, end = gathering->end, form = gathering->mode.form;
   if (form == FORM_PICK) {
     EACH_ARRIVAL(item, first, end) lane_of(gathering, item, lane)->received = picked(gathering, item, lane);
@@ -116,10 +117,8 @@ static RawParty party_of(const Gathering *gathering, u64 item) {
   return party;
 }
 
-static void check_attendance(const Gathering *gathering) {
-  u64 arrived = 0, absent = gathering->first;
-  EACH_ARRIVAL(item, gathering->first, gathering->end) arrived++;
-  if (LIKELY(arrived == gathering->end - gathering->first)) return;
+static void report_absence(const Gathering *gathering) {
+  u64 arrived = gathering->arrived, absent = gathering->first;
   while (has_come(gathering, absent)) absent++;
   RawParty other = party_of(gathering, absent);
   report(gathering->worker, COLLECTIVE_MISSED, party_of(gathering, gathering->leader), &other, 1, &arrived);
@@ -142,7 +141,10 @@ static void meet(WorkerState *worker, u64 first, u64 end, u64 leader) {
   held.exchanges = worker->memory + plan->local_bytes + plan->exchange;
   held.frame_size = plan->frame_size;
   MeetingMode mode = held.mode = exchange_of(gathering, leader)->mode;
-  if (mode.needs_all && held.place.status == AT_SUB_GROUP_MEETING) check_attendance(gathering);
+  u64 arrived = 0;
+  for (u64 item = first; item < end; item++) arrived += has_come(gathering, item);
+  held.arrived = arrived, held.is_whole = arrived == end - first;
+  if (!held.is_whole && mode.needs_all && held.place.status == AT_SUB_GROUP_MEETING) report_absence(gathering);
   if (mode.is_agreed) check_keys(gathering);
   for (u64 lane = 0; lane < mode.lanes; lane++) deliver(gathering, lane);
   if (mode.form == FORM_BARRIER && plan->orders_sub_groups)
