@@ -4,7 +4,7 @@ NATIVE := hatch_build.py $(wildcard src/clscope/_host/shim/*.[ch] src/clscope/_h
 	src/clscope/_host/shim/wire.py src/clscope/_host/shim/generate.py src/clscope/_base/c_declarations.py \
 	src/clscope/_engines/compiled/runtime/*.*) src/clscope/_device/faults.py
 TEST_PACKAGES := gcc libc6-dev opencl-headers ocl-icd-opencl-dev clinfo pocl-opencl-icd oclgrind \
-	clang-15 llvm-spirv-15 spirv-tools chromium firefox-esr libclang-rt-15-dev valgrind
+	clang-15 llvm-spirv-15 spirv-tools chromium firefox-esr valgrind
 BENCH_PACKAGES := gcc libc6-dev opencl-headers ocl-icd-opencl-dev pocl-opencl-icd oclgrind libclblast-dev
 
 .PHONY: demo test lint bench extension clean
