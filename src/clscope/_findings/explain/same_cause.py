@@ -50,10 +50,10 @@ def _own_marks(context: FaultContext, fault: Evidence) -> Iterator[Mark]:
     elif kind in _WRONG_INDEX:
         index, side = context.index_form(access), access.offset < 0
         yield Mark("it is another operand of that line", (kind, access.object, access.action, fault.line))
-        if index:
+        if index and (target := context.object(access)):
             yield Mark("the index differs only by a constant", (kind, access.object, index, side))
-            items = frozenset(sample.work_item for sample in fault.fault.samples)
-            yield Mark("the same work-items use the same index", (kind, index, items, side))
+            uses = frozenset((each.work_item, target.element_at(each.offset)) for each in fault.fault.samples)
+            yield Mark("the same work-items use the same index", (kind, index, uses))
     elif kind == "divide-by-zero":
         divisor = context.forms.of(instruction.args[1])
         if divisor.terms:
