@@ -8,7 +8,7 @@ import pytest
 
 from clscope._base.errors import BuildError
 from clscope._compiler.frontend.build import build_source, link, read_binary
-from clscope._compiler.frontend.clang import PRELUDE, bundled
+from clscope._compiler.frontend.clang import PRELUDES, bundled
 from tests.compiler.frontend.helpers import STORE, launch
 from tests.support import Local, needs
 
@@ -41,7 +41,7 @@ def bitcode(source, *options, compiler=None, triple="spir64"):
         "-cl-std=CL1.2",
         "-fdeclare-opencl-builtins",
         "-include",
-        PRELUDE,
+        PRELUDES[0],
     ]
     command = [*(compiler or (*bundled(), "-cc1")), *dialect, *options, "-emit-llvm-bc", "-o", "-", "-"]
     return subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout

@@ -46,8 +46,8 @@ def test_a_constant_division_that_overflows_is_reported(expression):
     assert "zero" not in finding.message
 
 
-def test_no_other_vendors_extension_is_claimed():
-    macros = ("cl_intel_subgroups", "cl_amd_media_ops", "cl_khr_subgroups", "cl_khr_gl_msaa_sharing")
+def test_no_extension_is_claimed_that_the_device_lacks():
+    macros = ("cl_intel_subgroups_short", "cl_amd_media_ops", "cl_khr_mipmap_image", "cl_khr_gl_msaa_sharing")
     source = f"#if {' || '.join(f'defined({macro})' for macro in macros)}\n#error claimed\n#endif\n"
     assert value_of(build_source(source + STORE % 1)) == 1
 

@@ -21,7 +21,7 @@ BARRIERS = """
         if (get_local_id(0) == i % 2) tile[1] = i;
         barrier(CLK_LOCAL_MEM_FENCE);
       }
-      tile[2] = get_local_id(0) + 1;
+      tile[2] = ~get_local_id(0);
     }"""
 
 

@@ -30,7 +30,7 @@ def test_every_form_is_used(monkeypatch):
         return form._replace(write=lambda *arguments: unused.discard(form.write) or form.write(*arguments))
 
     monkeypatch.setattr(kernels, "FORMS", [noting(form) for form in kernels.FORMS])
-    for seed in range(50):
+    for seed in range(150):
         write_case(kernels.in_opencl_3(kernels.faulty(Random(seed))))
     assert not unused
 

@@ -14,13 +14,18 @@ from clscope._tools.launchfile.running import run_file
 from clscope._tools.launchfile.sim import read_sim
 from tests.support import ROOT, needs
 
-CASES = sorted(ROOT.glob("tests/*/**/*.sim"))
+# The debugger's programs have bugs without labels.
+CASES = sorted(set(ROOT.glob("tests/*/**/*.sim")) - set(ROOT.glob("tests/debugger/**/*.sim")))
 # A kernel cannot tell how the host made its buffers.
 THE_HOSTS_BUSINESS = {"read-only", "write-only"}
 
 
 def labels(case):
     return set(re.findall(r"// expect: ([\w-]+)", case.with_suffix(".cl").read_text(encoding="utf-8")))
+
+
+def options_of(case):
+    return "-cl-std=CL3.0" if case.parent.name == "modern" else ""
 
 
 def cases_where(is_wanted):
@@ -30,14 +35,14 @@ def cases_where(is_wanted):
 
 def hardened_copy(case, folder):
     """Write the hardened kernel, and a launch file that also gives the sizes."""
-    device = Session(Settings(), io.StringIO()).device
+    device = Session(Settings(build_options=options_of(case)), io.StringIO()).device
     plan = read_sim(
         str(case),
         device,
         lambda path: building.load(building.build_file(path, device.settings), device.settings, print),
     )
     program = case.with_suffix(".cl")
-    hardened = clscope.harden(program.read_bytes(), name=str(program))
+    hardened = clscope.harden(program.read_bytes(), name=str(program), options=options_of(case))
     sizes = hardened.arguments(plan.builder.signature.name, *plan.arguments)[len(plan.arguments) :]
     (folder / program.name).write_text(hardened.source, encoding="utf-8")
     added = "".join(f"\n<size=8 ulong> {size}" for size in sizes)
@@ -45,8 +50,8 @@ def hardened_copy(case, folder):
     return folder / case.name
 
 
-def outcome(case, checks):
-    session = Session(Settings(parse_checks(checks), threads=1), io.StringIO())
+def outcome(case, checks, options):
+    session = Session(Settings(parse_checks(checks), threads=1, build_options=options), io.StringIO())
     run_file(str(case), session.device, dumps := io.BytesIO())
     session.close()
     return {finding.kind for finding in session.reporter.summary().findings}, dumps.getvalue()
@@ -54,12 +59,12 @@ def outcome(case, checks):
 
 @cases_where(lambda case: labels(case) & {"mem", "type", "arith"})
 def test_a_faulty_kernel_makes_no_bad_access(case, tmp_path):
-    kinds, _ = outcome(hardened_copy(case, tmp_path), "mem,type,arith,divergence")
+    kinds, _ = outcome(hardened_copy(case, tmp_path), "mem,type,arith,divergence", options_of(case))
     assert kinds <= THE_HOSTS_BUSINESS
 
 
 @needs("oclgrind-kernel")
-@cases_where(lambda case: labels(case) & {"mem", "type"})
+@cases_where(lambda case: labels(case) & {"mem", "type"} and not options_of(case))
 def test_oclgrind_sees_no_bad_access_either(case, tmp_path):
     command = ["oclgrind-kernel", hardened_copy(case, tmp_path).name]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
@@ -68,4 +73,5 @@ def test_oclgrind_sees_no_bad_access_either(case, tmp_path):
 
 @cases_where(lambda case: not labels(case))
 def test_a_correct_kernel_gives_the_same_results(case, tmp_path):
-    assert outcome(hardened_copy(case, tmp_path), "all") == outcome(case, "all")
+    options = options_of(case)
+    assert outcome(hardened_copy(case, tmp_path), "all", options) == outcome(case, "all", options)

@@ -124,8 +124,8 @@ def test_a_launch_file_can_name_a_module(tmp_path):
     [
         (lambda: assemble(ONE, imports="OpCapability Pipes"), "capability `Pipes`"),
         (lambda: assemble(ONE, imports="OpMemoryModel Physical32 OpenCL"), "not for a 64-bit"),
-        (lambda: assemble("%r = OpGroupAll %bool %n2 %n1"), "opcode 261"),
-        (lambda: assemble("OpControlBarrier %n3 %n3 %n0"), "whole work-group"),
+        (lambda: assemble("%r = OpDPdx %int %n1"), "opcode 207"),
+        (lambda: assemble("OpControlBarrier %n1 %n1 %n0"), "work-group"),
         (lambda: assemble(ONE, "%g = OpVariable %private Function"), "program-scope variable"),
         (lambda: assemble("OpStore %out %missing"), r"damaged at byte \d+, in `OpStore`"),
         (lambda: assemble("%r = OpFAdd %int %n1 %n1"), "`fadd` has operands that it cannot take"),

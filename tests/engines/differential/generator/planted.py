@@ -22,7 +22,7 @@ BUGS = {
         ["if (me == 0) $.cell = 1;", "if (me == 1) @ = $.cell;"],
         ["if (me == 0) $.cell = 1;", "if (me == 1) atomic_inc(&$.cell);"],
     ],
-    "uniform-writes": [["$.cell = 5;"]],
+    "uniform-writes": [["$.cell = group + 5;"]],
     "uninit": [
         ["if (me == 0) @ = $.cell;"],
         ["if (me == 1 && $.cell > 3) @ = 1;"],
@@ -54,11 +54,16 @@ def two_bugs(writer, planting):
     for number, check in enumerate([planting.first, planting.second]):
         bug = [
             f"{line.replace('$', plots[number]).replace('@', f'seen[{number}]')}  // bug: {check}"
-            for line in writer.choose(BUGS[check])
+            for line in map(_reworded if number else str, writer.choose(BUGS[check]))
         ]
         lines += writer.block(0) + braced("if (group == 0)", bug)
         lines += writer.optional(lambda: writer.choose([[], ["meet();"]]))
     return lines
+
+
+def _reworded(line):
+    """Compute the same values in another way, because a copy of a line counts as the same mistake."""
+    return re.sub(r"\b(me|group)\b", r"(\1 | \1)", line)
 
 
 def planted_lines(source):
