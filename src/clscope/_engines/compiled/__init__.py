@@ -2,7 +2,8 @@
 
 Making code:  `variant` says what to specialise for, `analysis` finds what can be left out, `codegen` writes
               LLVM text, and each probe in `checks` adds its own. `emit` joins those, `jit` compiles the text,
-              and `code` caches the result with its `layout`.
+              and `versions` caches the result with its `layout`. `code` decides when to optimise, which
+              for a large kernel is done in the `background`.
 Running it:   `engine` drives an `execution`, which has a table of `objects`, a `race_shadow` and `workers`.
               The code calls the C library in `runtime`, and `results` reads what that recorded.
 Debugging:    `stepping` runs the same code, with one more probe, a little at a time.

@@ -3,26 +3,32 @@
 Code is first compiled without optimisation, which takes a fifth of the time and runs a few times slower. It
 is compiled again, optimised, once it has shown that it will repay that. The two have one layout, so the
 second can take over in the middle of a launch. The second also takes some ranges for granted (`ranges.py`).
+A launch waits only for a short optimisation. A longer one goes on beside the launches (`background.py`).
 """
 
 from __future__ import annotations
 
-import pickle
 import threading
-from functools import cache
+from functools import cache, partial
+from typing import TYPE_CHECKING
 
 from clscope._base import disk_cache
 from clscope._device.launch import Launch
 from clscope._engines.compiled import jit
-from clscope._engines.compiled.layout import KernelLayout
 from clscope._engines.compiled.objects import blank_rows
 from clscope._engines.compiled.ranges import NOTHING_KNOWN, Ranges, ranges_around
 from clscope._engines.compiled.variant import Variant
+from clscope._engines.compiled.versions import CodeVersion, Order, make_version, stored_version
+
+if TYPE_CHECKING:
+    from clscope._engines.compiled.background import BackgroundOptimiser
 
 _KEPT_IN_MEMORY = 512
 _OPTIMISING_SECONDS = 0.01  # what optimising even the smallest kernel takes
 _SECONDS_PER_LINE = 100e-6
 _LINES_FOR_A_SECOND_MORE = 15_000
+_MOST_SECONDS_IN_PLACE = 0.4
+_LEAST_BUDGET, _BUDGET_PER_ESTIMATED_SECOND = 30, 4  # CPU seconds, for optimising in the background
 # A kernel that is launched twice tends to be launched many times more.
 _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS = 16, 0.5
 
@@ -35,22 +41,18 @@ class CompiledKernel:
     def __init__(self, launch: Launch, variant: Variant) -> None:
         self._program, self._name, self.variant = launch.program, launch.kernel, variant
         self._key = repr((launch.program.digest, launch.kernel, variant, _toolchain()))
-        self._versions: list[jit.LoadedCode] = []  # another thread may still be running an earlier one
+        self._loaded: list[jit.LoadedCode] = []  # another thread may still be running an earlier version
         self._seconds = 0.0
         self.seconds_per_item: float | None = None
-        self.layout: KernelLayout
-        # What the latest version takes for granted. It is None once a launch has fallen outside that.
-        self._ranges: Ranges | None = NOTHING_KNOWN
-        if stored := disk_cache.load("code", self._key):
-            self.is_optimised, self._ranges, self._lines, self.layout, compiled = pickle.loads(stored)
-            self._versions.append(jit.load(compiled))
-        else:
-            self._compile(optimise=False)
+        self._background: BackgroundOptimiser | None = None  # one that has failed stays, and is not repeated
+        self._ranges: Ranges | None  # of the latest version, or of the one that is being made
+        first = Order(self._key, variant, NOTHING_KNOWN, optimise=False)
+        self._take(stored_version(self._key) or make_version(self._program.kernel(self._name), first))
         self.rows = blank_rows(self.layout)
 
     @property
     def address(self) -> int:
-        return self._versions[-1].address
+        return self._loaded[-1].address
 
     def ran(self, items: int, seconds: float) -> None:
         """Record how long a launch took."""
@@ -61,7 +63,11 @@ class CompiledKernel:
         """Give up the optimised code if a launch is outside its ranges. The next version will have none."""
         if self._ranges is not None and not self._ranges.hold_for(launch):
             self._ranges = None
-            self._compile(optimise=False)
+            if self._background:
+                self._background.cancel()
+                self._background = None
+            if self.is_optimised:
+                self._compile(self._order(launch, optimise=False))
 
     def prepare_to_run_again(self, launch: Launch) -> None:
         guess = min(self._seconds * _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS)
@@ -70,21 +76,40 @@ class CompiledKernel:
     def prepare_to_run_for(self, seconds: float, launch: Launch) -> None:
         """Optimise the code if that takes less time than it would otherwise still run."""
         with _compiling:
-            if not self.is_optimised and seconds > _seconds_to_optimise(self._lines):
-                if self._ranges is not None and "hazards" in self.variant.checks:
-                    self._ranges = ranges_around(launch)
-                self._compile(optimise=True)
+            if self.is_optimised:
+                return
+            if self._background:
+                if self._background.result:
+                    self._take(self._background.result)
+            elif seconds > (estimate := _seconds_to_optimise(self._lines)):
+                order = self._order(launch, optimise=True)
+                if estimate <= _MOST_SECONDS_IN_PLACE:
+                    self._compile(order)
+                else:
+                    self._compile_in_background(order, estimate)
 
-    def _compile(self, *, optimise: bool) -> None:
-        from clscope._engines.compiled.emit import emit  # a launch whose code is cached never needs this
+    def _order(self, launch: Launch, *, optimise: bool) -> Order:
+        takes_ranges = optimise and self._ranges is not None and "hazards" in self.variant.checks
+        return Order(
+            self._key, self.variant, ranges_around(launch) if takes_ranges else self._ranges, optimise
+        )
 
-        variant = self.variant._replace(ranges=self._ranges or NOTHING_KNOWN)
-        text, self.layout = emit(self._program.kernel(self._name), variant)
-        compiled = jit.compile_text(text, optimise=optimise)
-        self._versions.append(jit.load(compiled))
-        self.is_optimised, self._lines = optimise, text.count("\n")
-        stored = optimise, self._ranges, self._lines, self.layout, compiled
-        disk_cache.store("code", self._key, pickle.dumps(stored))
+    def _compile(self, order: Order) -> None:
+        self._take(make_version(self._program.kernel(self._name), order))
+
+    def _compile_in_background(self, order: Order, estimate: float) -> None:
+        from clscope._engines.compiled import background
+
+        if background.has_room():
+            budget = _LEAST_BUDGET + _BUDGET_PER_ESTIMATED_SECOND * estimate
+            fetch_kernel = partial(self._program.kernel, self._name)
+            self._background = background.BackgroundOptimiser(fetch_kernel, order, budget)
+            self._ranges = order.ranges
+
+    def _take(self, version: CodeVersion) -> None:
+        self._loaded.append(jit.load(version.code))
+        self.is_optimised, self._lines, self.layout = version.is_optimised, version.lines, version.layout
+        self._ranges = version.ranges
 
 
 class KernelCache:
