@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from clscope._device import printf
+from clscope._engines.compiled import printing
 from tests.support import ROUTES, run
 
 RIGHT = {
@@ -81,12 +81,30 @@ def test_a_string_in_a_constant_buffer_is_read_no_further_than_the_buffer(engine
 
 def test_text_past_the_limit_is_dropped_with_a_notice(engine):
     ran = run('kernel void k() { for (int i = 0; i < 9999; i++) printf("%1048576d", i); }', engine=engine)
-    assert len(ran.output) == printf.MOST_TEXT
+    assert len(ran.output) == printing.MOST_TEXT
     assert "more than 64 MiB was printed" in ran.text
 
 
 def test_a_stopped_launch_shows_only_its_first_calls(monkeypatch):
-    monkeypatch.setattr(printf, "MOST_CALLS_IF_STOPPED", 3)
+    monkeypatch.setattr(printing, "MOST_CALLS_IF_STOPPED", 3)
     ran = run('kernel void k() { for (int i = 0; i < 9; i++) printf("%d", i); for (;;); }', timeout=1)
     assert ran.output == "012"
     assert "only the first 3 calls of printf" in ran.text
+
+
+def test_many_formats_and_strings_are_told_apart():
+    source = """kernel void k(constant char *text) {
+        int i = get_global_id(0);
+        printf(text + 8 * i, text + 8 * i + 2);
+    }"""
+    formats = [f"%s{number:04} " for number in range(6000)]
+    text = np.frombuffer("".join(f"{each}\0" for each in formats).encode(), np.int8)
+    assert run(source, text, size=len(formats), local=100).output == "".join(2 * each[2:] for each in formats)
+
+
+def test_groups_that_take_turns_still_print_in_order():
+    source = """kernel void k(global int *turn) {
+        for (int i = 0; i < 3; i++) printf("%d%c ", (int)get_group_id(0), 'a' + i + atomic_or(turn, 0));
+    }"""
+    output = run(source, np.zeros(1, np.int32), size=4, local=1).output
+    assert output.split() == [f"{group}{letter}" for group in range(4) for letter in "abc"]

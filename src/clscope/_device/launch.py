@@ -172,13 +172,6 @@ class Footprint(NamedTuple):
     written: tuple[Span, ...]
 
 
-class Printed(NamedTuple):
-    """One call of printf: its site, and its arguments as bit patterns. A pointer is in its integer form."""
-
-    site: int
-    args: tuple[int, ...]
-
-
 class Switch(NamedTuple):
     """A work-item being switched out after the atomic or volatile load at `site`. It has numbers, not ids."""
 
@@ -199,7 +192,9 @@ class Run(NamedTuple):
     """
 
     faults: tuple[Fault, ...] = ()
-    printed: tuple[Printed, ...] = ()
+    # The calls of printf, as 64-bit words. Each is its site, the number of its arguments, and their bit
+    # patterns, of which the format is the first. A pointer is in its integer form.
+    printed: bytes = b""
     stopped: tuple[Party, ...] | None = None
     footprints: Mapping[int, Footprint] = {}  # by argument index
     counts: Mapping[int, int] = {}  # how often each site ran, if instructions are counted

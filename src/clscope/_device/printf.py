@@ -1,4 +1,4 @@
-"""Formats what kernels print.
+"""Reads the formats with which kernels print.
 
 OpenCL's printf is C's, with vectors. Each lane goes through the C library's own, so the text is exactly C's.
 Where C would print rubbish, the specifier is printed with the reason, such as `%d(given float)`.
@@ -6,34 +6,36 @@ Where C would print rubbish, the specifier is printed with the reason, such as `
 
 from __future__ import annotations
 
-import ctypes
 import re
-import struct
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
 
 from clscope._device.addresses import AddressMap
-from clscope._device.launch import BufferArgument, Launch, Run
-from clscope._device.printf_formats import SPECIFIER
+from clscope._device.launch import BufferArgument, Launch
+from clscope._device.printf_formats import SPECIFIER, FormatUse
 from clscope._ir.code import Instruction
 from clscope._ir.details import Shape
-from clscope._ir.module import Kernel
-from clscope._ir.types import F16, F32, F64, PTR, Space, Type
+from clscope._ir.types import PTR, Space, Type
 from clscope._ir.values import OFFSET_BITS
 
 _WIDEST_FIELD = 1 << 20
-MOST_TEXT = 64 << 20
-# A kernel that was stopped may have printed in an endless loop, and formatting must not undo the stop.
-MOST_CALLS_IF_STOPPED = 100_000
-
 _INTEGER_BITS = {None: 32, b"hh": 8, b"h": 16, b"hl": 32}  # every other length is 64 bits
-_FLOAT_FORMATS = {F16: "<e", F32: "<f", F64: "<d"}
-_snprintf = ctypes.CDLL(None).snprintf
-_SHORT_TEXT = 512  # bytes; a longer conversion is made twice, as the first only gives its length
 
-_Piece = Callable[[Sequence[int]], bytes]  # makes a part of a call's text, from the bits of its arguments
+_Kind = Literal["signed", "unsigned", "float", "character", "pointer", "string"]
+_OTHER_KINDS: dict[bytes, _Kind] = {b"c": "character", b"p": "pointer", b"s": "string"}
+
+
+class Conversion(NamedTuple):
+    """A specifier that fits its argument, whose lanes are at `places` among the call's bit patterns.
+
+    `for_libc` prints the low `bits` of one lane, given as a `long long`, a `double`, an `int` or a string.
+    """
+
+    specifier: re.Match[bytes]
+    kind: _Kind
+    for_libc: bytes
+    places: range
+    bits: int
 
 
 class _PrintfArgument(NamedTuple):
@@ -48,107 +50,54 @@ class _BadSpecifier(Exception):
     """A specifier that cannot be printed. The message says why."""
 
 
-def render(kernel: Kernel, launch: Launch, run: Run) -> tuple[bytes, str | None]:
-    """Return the text of a run's calls, in order, and a notice if it had to be cut short."""
-    printer = _CallFormatter(kernel, launch)
-    text = bytearray()
-    for number, (site, bits) in enumerate(run.printed):
-        if len(text) >= MOST_TEXT:
-            return bytes(text), f"more than {MOST_TEXT >> 20} MiB was printed, and the rest was dropped"
-        if number == MOST_CALLS_IF_STOPPED and run.stopped is not None:
-            return bytes(text), f"only the first {number:,} calls of printf before the stop are shown"
-        text += printer.call(site, bits)
-    return bytes(text), None
+class FormatReader:
+    """Finds what the formats and strings of one launch's calls of printf say."""
 
+    def __init__(self, launch: Launch) -> None:
+        self._kernel, self._launch = launch.program.kernel(launch.kernel), launch
+        self._addresses, self._instructions = AddressMap(launch), list(self._kernel.instructions())
 
-def formats_used(kernel: Kernel, launch: Launch, run: Run) -> Iterator[tuple[int, bytes, int]]:
-    """Yield each site that printed, with its format and the number of its calls."""
-    printer = _CallFormatter(kernel, launch)
-    for (site, pointer), calls in Counter((site, bits[0]) for site, bits in run.printed).items():
-        with suppress(_BadSpecifier):  # the output says that the format is no string
-            yield site, printer.string(pointer), calls
-
-
-class _CallFormatter:
-    """Turns one launch's calls of printf into text."""
-
-    def __init__(self, kernel: Kernel, launch: Launch) -> None:
-        self._kernel, self._launch = kernel, launch
-        self._addresses, self._instructions = AddressMap(launch), list(kernel.instructions())
-        self._pieces: dict[tuple[int, int], list[_Piece]] = {}  # by site and format
-        self._text = ctypes.create_string_buffer(_SHORT_TEXT)
-
-    def call(self, site: int, bits: Sequence[int]) -> bytes:
-        if (key := (site, bits[0])) not in self._pieces:
-            self._pieces[key] = list(self._read_format(*key))
-        return b"".join([piece(bits) for piece in self._pieces[key]])
-
-    def _read_format(self, site: int, pointer: int) -> Iterator[_Piece]:
+    def pieces(self, site: int, pointer: int) -> Iterator[bytes | Conversion]:
+        """Yield the fixed texts and the conversions of the format that a site was given."""
         try:
-            text = self.string(pointer)
+            text = self._string(pointer)
         except _BadSpecifier as error:
-            yield _fixed(f"(printf's format is {error})\n".encode())
+            yield f"(printf's format is {error})\n".encode()
             return
         arguments, end = _arguments(self._instructions[site]), 0
         for specifier in SPECIFIER.finditer(text):
-            yield _fixed(text[end : specifier.start()])
+            yield text[end : specifier.start()]
             end = specifier.end()
             try:
-                is_percent = specifier["conversion"] == b"%"
-                yield _fixed(b"%") if is_percent else self._conversion(specifier, next(arguments, None))
+                yield (
+                    b"%" if specifier["conversion"] == b"%" else _conversion(specifier, next(arguments, None))
+                )
             except _BadSpecifier as error:
-                yield _fixed(_refused(specifier, error))
-        yield _fixed(text[end:])
+                yield _refused(specifier, error)
+        yield text[end:]
 
-    def _conversion(self, specifier: re.Match[bytes], argument: _PrintfArgument | None) -> _Piece:
-        if argument is None:
-            raise _BadSpecifier("no argument")
-        if any(float(specifier[field] or 0) > _WIDEST_FIELD for field in ("width", "precision")):
-            raise _BadSpecifier(f"wider than {_WIDEST_FIELD}")
-        shape, type, places = argument
-        conversion = specifier["conversion"]
-        fits = type is PTR if conversion == b"s" else type.is_float == (conversion in b"fFeEgGaA")
-        if not fits or float(specifier["lanes"] or 1) != len(places):
-            raise _BadSpecifier(
-                f"given {shape.scalar}{shape.lanes if shape.lanes > 1 else ''}{'*' * (type is PTR)}"
-            )
-        precision = b"" if specifier["precision"] is None else b"." + specifier["precision"]
-        start = b"%" + specifier["flags"] + specifier["width"] + precision
-        form, value_of = self._for_libc(specifier["length"], conversion, type)
+    def printed_string(self, conversion: Conversion, pointer: int) -> bytes:
+        """Return what a `%s` prints."""
+        specifier = conversion.specifier
+        try:
+            text = self._string(pointer) if pointer else b"(null)"
+        except _BadSpecifier as error:
+            return _refused(specifier, error)
+        if specifier["precision"] is not None:
+            text = text[: _number(specifier, "precision")]
+        width = _number(specifier, "width")
+        return text.ljust(width) if b"-" in specifier["flags"] else text.rjust(width)
 
-        def piece(bits: Sequence[int]) -> bytes:
-            try:
-                return b",".join([self._format(start + form, value_of(bits[place])) for place in places])
-            except _BadSpecifier as error:
-                return _refused(specifier, error)
+    def use(self, site: int, pointer: int, calls: int) -> FormatUse | None:
+        """Describe a site's calls with one format. If that is no string, the output alone says so."""
+        call = self._instructions[site]
+        assert call.op == "printf"
+        try:
+            return FormatUse(site, self._string(pointer), call.detail.parameters[1:], calls)
+        except _BadSpecifier:
+            return None
 
-        return piece
-
-    def _for_libc(
-        self, length: bytes | None, conversion: bytes, type: Type
-    ) -> tuple[bytes, Callable[[int], object]]:
-        """Return how a specifier ends for the C library, and what makes its argument from a lane's bits."""
-        if type.is_float:
-            unpack, size = struct.Struct(_FLOAT_FORMATS[type]).unpack, type.size
-            return conversion, lambda bits: ctypes.c_double(*unpack(bits.to_bytes(size, "little")))
-        if conversion == b"s":
-            return b"s", lambda bits: self.string(bits) if bits else b"(null)"
-        if conversion == b"p":
-            return b"s", lambda bits: b"0x%016x" % bits
-        if conversion == b"c":
-            return b"c", lambda bits: bits & 0xFF
-        width = min(_INTEGER_BITS.get(length, 64), type.bits)
-        mask, sign = (1 << width) - 1, 1 << width - 1 if conversion in b"di" else 0
-        return b"ll" + conversion, lambda bits: ctypes.c_longlong((bits & mask ^ sign) - sign)
-
-    def _format(self, specifier: bytes, value: object) -> bytes:
-        size = _snprintf(self._text, ctypes.c_size_t(len(self._text)), specifier, value)
-        if size >= len(self._text):
-            self._text = ctypes.create_string_buffer(size + 1)
-            return self._format(specifier, value)
-        return memoryview(self._text)[:size].tobytes()
-
-    def string(self, pointer: int) -> bytes:
+    def _string(self, pointer: int) -> bytes:
         """Read a string from constant memory, which no kernel can have changed since it printed."""
         number, offset = divmod(self._addresses.to_pointer(pointer), 1 << OFFSET_BITS)
         objects = self._kernel.objects
@@ -174,8 +123,32 @@ def _arguments(instruction: Instruction) -> Iterator[_PrintfArgument]:
         yield _PrintfArgument(shape, instruction.args[start].type, range(start, end))
 
 
-def _fixed(text: bytes) -> _Piece:
-    return lambda bits: text
+def _conversion(specifier: re.Match[bytes], argument: _PrintfArgument | None) -> Conversion:
+    if argument is None:
+        raise _BadSpecifier("no argument")
+    if any(float(specifier[field] or 0) > _WIDEST_FIELD for field in ("width", "precision")):
+        raise _BadSpecifier(f"wider than {_WIDEST_FIELD}")
+    shape, type, places = argument
+    letter = specifier["conversion"]
+    fits = type is PTR if letter == b"s" else type.is_float == (letter in b"fFeEgGaA")
+    if not fits or float(specifier["lanes"] or 1) != len(places):
+        raise _BadSpecifier(
+            f"given {shape.scalar}{shape.lanes if shape.lanes > 1 else ''}{'*' * (type is PTR)}"
+        )
+    precision = b"" if specifier["precision"] is None else b"." + specifier["precision"]
+    start = b"%" + specifier["flags"] + specifier["width"] + precision
+    if type.is_float:
+        return Conversion(specifier, "float", start + letter, places, type.bits)
+    if letter in _OTHER_KINDS:
+        return Conversion(specifier, _OTHER_KINDS[letter], start + letter.replace(b"p", b"s"), places, 64)
+    bits = min(_INTEGER_BITS.get(specifier["length"], 64), type.bits)
+    return Conversion(
+        specifier, "signed" if letter in b"di" else "unsigned", start + b"ll" + letter, places, bits
+    )
+
+
+def _number(specifier: re.Match[bytes], field: str) -> int:
+    return int(specifier[field].lstrip(b"0") or 0)
 
 
 def _refused(specifier: re.Match[bytes], error: _BadSpecifier) -> bytes:

@@ -26,6 +26,15 @@ class Misfit(NamedTuple):
     mend: str
 
 
+class FormatUse(NamedTuple):
+    """A format that the printf at `site` was given, with the shapes of its other arguments."""
+
+    site: int
+    format: bytes
+    arguments: Sequence[Shape]
+    calls: int
+
+
 def misfits(format: bytes, arguments: Sequence[Shape]) -> Iterator[Misfit]:
     """Yield what is wrong with a call. Arguments that are left over are allowed."""
     remaining = iter(arguments)

@@ -178,8 +178,9 @@ class Device:
             _define_writable_buffers(launch)
         for what in run.unchecked:
             self.notice(f"in kernel `{launch.kernel}`, {what}")
+        printed = self._printed(own_checks, run) if run.printed else b""
         findings: list[FindingRecord] = []
-        if run.faults or run.printed or own_checks.has_suspects or run.stopped is not None:
+        if run.faults or own_checks.has_suspects or run.stopped is not None:
             findings = self._explain(own_checks, run, monitored, usual_range)
         failure = None if run.stopped is None else findings[-1].message
         new = [finding for finding in findings if self.report(finding)]
@@ -206,7 +207,7 @@ class Device:
             orders += searched.orders
         reach = reach_of(launch, run, orders, settings) if checked else NO_REACH
         self._sink.launched(launch.kernel, checked=checked, reach=reach)
-        return Outcome(number, failure, self._output(launch, run), tuple(new), run.footprints)
+        return Outcome(number, failure, printed + self._counts(launch, run), tuple(new), run.footprints)
 
     def _explain(
         self, own_checks: LaunchChecks, run: Run, monitored: MonitoredLaunch, usual_range: Range
@@ -268,21 +269,23 @@ class Device:
             self._engines[checked] = self._open_engine(options_for(settings), checked)
         return self._engines[checked]
 
-    def _output(self, launch: Launch, run: Run) -> bytes:
-        output = b""
-        if run.printed:
-            from clscope._device.printf import render
+    def _printed(self, own_checks: LaunchChecks, run: Run) -> bytes:
+        from clscope._engines.compiled.printing import render
 
-            output, cut_short = render(launch.program.kernel(launch.kernel), launch, run)
-            if cut_short:
-                self.notice(f"in kernel `{launch.kernel}`, {cut_short}")
-        if run.counts:
-            from clscope._findings.counts import make_profile
+        printed = render(own_checks.launch, run)
+        own_checks.check_formats(printed.formats)
+        if printed.notice:
+            self.notice(f"in kernel `{own_checks.launch.kernel}`, {printed.notice}")
+        return printed.text
 
-            profile = make_profile(launch, launch.program.kernel(launch.kernel), run.counts)
-            self._sink.counted(profile)
-            output += profile.text().encode()
-        return output
+    def _counts(self, launch: Launch, run: Run) -> bytes:
+        if not run.counts:
+            return b""
+        from clscope._findings.counts import make_profile
+
+        profile = make_profile(launch, launch.program.kernel(launch.kernel), run.counts)
+        self._sink.counted(profile)
+        return profile.text().encode()
 
 
 def options_for(settings: Settings) -> EngineOptions:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Hashable, Iterator
+from collections.abc import Container, Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,7 @@ from clscope._device.launch import Launch, Run
 from clscope._findings.record import FindingRecord
 
 if TYPE_CHECKING:
+    from clscope._device.printf_formats import FormatUse
     from clscope._findings.explain.context import FaultContext
 
 # The hazard, if any, of each buffer parameter that has been given a size that does not fit. A host repeats
@@ -24,13 +25,21 @@ class LaunchChecks:
     def __init__(self, launch: Launch, number: int, checks: Container[str], known: SizeHazards) -> None:
         self._number, self._known = number, known
         self._checks_formats = "type" in checks
+        self._wrong_formats: list[FormatUse] = []
         self._ill_fitting = ill_fitting_buffers(launch) if "hazards" in checks else []
         self._aliases = aliased_images(launch) if "races" in checks else []
         self.launch = launch._replace(footprints=True) if self._aliases else launch
 
     @property
     def has_suspects(self) -> bool:
-        return bool(self._ill_fitting or self._aliases)
+        return bool(self._ill_fitting or self._aliases or self._wrong_formats)
+
+    def check_formats(self, uses: Iterable[FormatUse]) -> None:
+        """Take the formats with which the launch printed."""
+        from clscope._device.printf_formats import misfits
+
+        if self._checks_formats:
+            self._wrong_formats = [use for use in uses if any(misfits(use.format, use.arguments))]
 
     def add_to(self, findings: list[FindingRecord], run: Run) -> list[FindingRecord]:
         """Return the findings of the engine's faults, together with those of these checks."""
@@ -43,8 +52,8 @@ class LaunchChecks:
         # An access past the end of a buffer is reported with the same notes as its size would be.
         overrun = {each.variable for each in findings if each.kind == "out-of-bounds"}
         findings = [*findings, *(each for each in self._size_hazards() if each.variable not in overrun)]
-        if run.printed and self._checks_formats:
-            findings += printing.explain_formats(self._context, run)
+        if self._wrong_formats:
+            findings += printing.explain_formats(self._context, self._wrong_formats)
         return findings
 
     def _size_hazards(self) -> Iterator[FindingRecord]:

@@ -98,8 +98,8 @@ def test_printing_past_the_limit_keeps_an_unbroken_start_and_says_so():
         }}"""
     fitting = PRINTED_BYTES // 8 // words
     ran = launch(engine_with("mem"), build(source), integer(fitting + 1), size=1)
-    assert len(ran.printed) == fitting
-    assert [call.args[1] for call in ran.printed] == list(range(fitting))
+    words = memoryview(ran.printed).cast("Q")
+    assert words[3 :: 2 + words[1]].tolist() == list(range(fitting))
     assert ran.unchecked == ("more than 128 MiB was printed, and the rest was dropped",)
 
 

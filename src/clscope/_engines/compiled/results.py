@@ -9,10 +9,11 @@ from collections.abc import Iterator
 from clscope._base.c_declarations import packer
 from clscope._base.indices import Index
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES, Fault, OffsetRange, Party, Sample
-from clscope._device.launch import Printed, Run, Switch
+from clscope._device.launch import Run, Switch
+from clscope._device.memory import Pages
 from clscope._device.schedule import STUCK_TURNS
 from clscope._engines.compiled.execution import Execution
-from clscope._engines.compiled.runtime import structs
+from clscope._engines.compiled.runtime import library, structs
 from clscope._engines.compiled.runtime.structs import (
     ACTIONS,
     KINDS,
@@ -24,7 +25,6 @@ from clscope._engines.compiled.runtime.structs import (
     ItemStatus,
     Unchecked,
 )
-from clscope._engines.compiled.workers import PooledWorker
 
 _NOTICES = {
     Unchecked.TOO_MANY_FAULTS: (
@@ -48,7 +48,7 @@ def results(execution: Execution, *, stopped: bool) -> Run:
     found = faults(execution) if any(worker.state.fault_count for worker in workers) else ()
     return Run(
         found,
-        printed(execution) if any(worker.state.printed_words for worker in workers) else (),
+        printed(execution) if any(worker.state.printed_words for worker in workers) else b"",
         tuple(_unfinished(execution)) if stopped else None,
         execution.objects.footprints() if execution.launch.footprints else {},
         _counts(execution) if execution.layout.counted_sites else {},
@@ -73,9 +73,16 @@ def faults(execution: Execution) -> tuple[Fault, ...]:
     return tuple(merged.values())
 
 
-def printed(execution: Execution) -> tuple[Printed, ...]:
-    calls = [call for worker in execution.workers for call in _printf_calls(worker)]
-    return tuple(call for _, call in sorted(calls, key=lambda call: call[0]))
+def printed(execution: Execution) -> bytes:
+    """Return the calls of printf in the order of their groups."""
+    logs = (worker.pages["printed"].view(0, 8 * worker.state.printed_words) for worker in execution.workers)
+    records = b"".join(logs)
+    ordered = Pages(len(records))
+    if not (
+        words := library.sort_printed(library.address_of_bytes(records), len(records) // 8, ordered.address)
+    ):
+        raise MemoryError
+    return bytes(ordered.view(0, 8 * words))
 
 
 def _fault(execution: Execution, record: structs.RawFault) -> Fault:
@@ -109,14 +116,6 @@ def _through_own_argument(execution: Execution, other: Party) -> Party:
     if number is None:
         return other
     return other._replace(object=number, offset=other.offset + rows[other.object].data - rows[number].data)
-
-
-def _printf_calls(worker: PooledWorker) -> Iterator[tuple[int, Printed]]:
-    words, place = worker.pages["printed"].view(0, 8 * worker.state.printed_words).cast("Q"), 0
-    while place < len(words):
-        group, site, count = words[place : place + 3]
-        place += 3 + count
-        yield group, Printed(site, tuple(words[place - count : place]))
 
 
 def _unfinished(execution: Execution) -> Iterator[Party]:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import assert_never
 
 from clscope._device.addresses import AddressMap
-from clscope._device.launch import Image, Launch, Printed, flatten
+from clscope._device.launch import Image, Launch, flatten
 from clscope._engines.interpreter.arithmetic import signed, split_pointer
 from clscope._engines.interpreter.atomics import value_after
 from clscope._engines.interpreter.memory import Transfer, zeroed
@@ -90,7 +91,7 @@ class Effects:
         self._kernel, self._range = kernel, launch.range
         self._sub_group_size = launch.sub_group_size
         self.addresses = AddressMap(launch)
-        self.printed: list[Printed] = []
+        self.printed = array("Q")
 
     def action_for(self, instruction: Instruction) -> Callable[[ItemStep], None] | None:
         """Return what performs an instruction, unless it works on registers or on the flow of control."""
@@ -275,7 +276,7 @@ class Effects:
     def _printf(self, step: ItemStep) -> None:
         types = [arg.type for arg in step.operation.instruction.args[1:]]
         args = (step.args[0], *self._translated(self.addresses.to_address, types, step.args[1:]))
-        self.printed.append(Printed(step.operation.site, tuple(bits & I64.mask for bits in args)))
+        self.printed.extend((step.operation.site, len(args), *(bits & I64.mask for bits in args)))
         step.results = [0] * len(step.operation.results)
 
     def _locate(

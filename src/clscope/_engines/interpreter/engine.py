@@ -65,6 +65,6 @@ class Interpreter:
             if self._host:
                 observers.append(stack.enter_context(self._host.observing(launch, kernel)))
             stopped = machine.run(sorted({*groups[:1], *groups[-1:]}) if options.quick else groups, observers)
-        run = Run(log.faults, tuple(machine.effects.printed), stopped, recorder.footprints, counter.counts)
+        run = Run(log.faults, bytes(machine.effects.printed), stopped, recorder.footprints, counter.counts)
         is_stuck = stopped is not None and machine.turns.is_stuck
         return run._replace(ordering=machine.ordering, switches=machine.switches, is_stuck=is_stuck)

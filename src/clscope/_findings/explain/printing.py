@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from clscope._device.faults import Fault, Party
-from clscope._device.launch import Run
-from clscope._device.printf import formats_used
-from clscope._device.printf_formats import misfits
+from clscope._device.printf_formats import FormatUse, misfits
 from clscope._findings.explain.context import FaultContext, Wording
 from clscope._findings.record import FindingRecord
 
 
-def explain_formats(context: FaultContext, run: Run) -> Iterator[FindingRecord]:
+def explain_formats(context: FaultContext, uses: Iterable[FormatUse]) -> Iterator[FindingRecord]:
     """Yield a finding for each call that ran with a wrong format."""
-    for site, format, calls in formats_used(context.kernel, context.launch, run):
-        call, party = context.instructions[site], Party(site, None)
-        assert call.op == "printf"
-        if wrong := list(dict.fromkeys(misfits(format, call.detail.parameters[1:]))):
+    for site, format, arguments, calls in uses:
+        party = Party(site, None)
+        if wrong := list(dict.fromkeys(misfits(format, arguments))):
             notes = [
                 *(f"also, `{each.specifier}` {each.complaint}" for each in wrong[1:]),
                 "what is printed is undefined, and devices differ",

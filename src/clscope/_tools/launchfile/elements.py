@@ -6,19 +6,23 @@ import ctypes
 import math
 import re
 import struct
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice, repeat
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from clscope._base.errors import UserError
 from clscope._base.scalars import SCALAR_NAMES, SCALAR_TYPES
+from clscope._device.memory import Pages
+from clscope._engines.compiled.runtime import library, text_structs
 from clscope._ir.module import Parameter
 
 _DECIMAL = re.compile(r"[-+]?[0-9]{1,40}")
 _HEXADECIMAL = re.compile(r"[-+]?(0[xX])?[0-9a-fA-F]{1,40}")
 _FLOAT = re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?|inf|nan)")
-_ONLY_NUMBERS = re.compile(r"[-+.0-9a-fA-FxX\s]*")
-_BATCH = 1 << 16
+
+library.require_built_with(text_structs.DEFINITIONS)
+_read_numbers = library.function("read_numbers", 1)
+_fill_integer_range = library.function("fill_integer_range", 3)
+_fill_float_range = library.function("fill_float_range", 2)
 
 
 class Element(NamedTuple):
@@ -39,6 +43,13 @@ class Element(NamedTuple):
     def is_float(self) -> bool:
         return SCALAR_TYPES[self.name].kind == "float"
 
+    @property
+    def integers(self) -> range:
+        """The integers that may be written for this type. Hexadecimal gives the bit pattern."""
+        modulus = 1 << 8 * self.size
+        is_signed = SCALAR_TYPES[self.name].kind == "signed" and not self.hex
+        return range(0 if self.name == "uchar" else -modulus // 2, modulus // 2 if is_signed else modulus)
+
     def read(self, text: str) -> int | float:
         """Return the value of a word. As in C, a negative number wraps in an unsigned type."""
         value = self._number(text)
@@ -47,27 +58,14 @@ class Element(NamedTuple):
                 return self._rounded(value)
             except OverflowError:
                 raise UserError(f"`{text}` does not fit in `{self.name}`") from None
-        modulus = 1 << 8 * self.size
-        signed = SCALAR_TYPES[self.name].kind == "signed"
-        least = 0 if self.name == "uchar" else -modulus // 2
-        end = modulus // 2 if signed and not self.hex else modulus  # hexadecimal gives the bit pattern
-        if not least <= value < end:
+        if value not in self.integers:
             raise UserError(f"`{text}` does not fit in `{self.name}`")
+        modulus = 1 << 8 * self.size
         bits = value % modulus
-        return bits - modulus if signed and bits >= modulus // 2 else bits
+        return bits - modulus if SCALAR_TYPES[self.name].kind == "signed" and bits >= modulus // 2 else bits
 
-    def pack(self, values: Sequence[int | float]) -> bytes:
-        return struct.pack(f"<{len(values)}{self.code}", *values)
-
-    def pack_plain(self, text: str, words: list[str]) -> bytes | None:
-        """Pack the words of a text quickly. Return None if `read` must judge one, as it may be wrong."""
-        if not _ONLY_NUMBERS.fullmatch(text):
-            return None
-        try:
-            numbers = map(float, words) if self.is_float else map(int, words, repeat(16 if self.hex else 10))
-            return self.pack(list(numbers))
-        except (ValueError, OverflowError, struct.error):
-            return None
+    def pack(self, value: int | float) -> bytes:
+        return struct.pack("<" + self.code, value)
 
     def pack_range(self, text: str, count: int) -> bytes:
         """Return the `count` values that `START:STEP:END` stands for."""
@@ -79,15 +77,9 @@ class Element(NamedTuple):
         if not math.isclose(steps, count - 1, rel_tol=1e-6 if self.is_float else 0):
             gives = f"{steps + 1:,.10g}" if steps >= 0 else "no"
             raise UserError(f"`range={text}` gives {gives} values, but the size holds {count:,}")
-        values: Iterator[int | float]
-        if self.name == "float":  # the steps add up in single precision, as Oclgrind's do
-            step = ctypes.c_float(step).value
-            values = accumulate(
-                repeat(step, count - 1), lambda a, b: ctypes.c_float(a + b).value, initial=start
-            )
-        else:
-            values = accumulate(repeat(step, count - 1), initial=start)
-        return b"".join(self.pack(list(islice(values, _BATCH))) for _ in range(0, count, _BATCH))
+        values = ValueList(self, count)
+        values.fill_with_range(start, step)
+        return values.packed()
 
     def show(self, content: memoryview) -> Iterator[str]:
         """Return each element's text, as Oclgrind prints it."""
@@ -111,8 +103,43 @@ class Element(NamedTuple):
         raise UserError(f"`{text}` is not a value of type `{self.name}`{advice}")
 
     def _rounded(self, value: float) -> float:
-        rounded: float = struct.unpack("<" + self.code, self.pack([value]))[0]
+        rounded: float = struct.unpack("<" + self.code, self.pack(value))[0]
         return rounded
+
+
+class ValueList:
+    """Room for `count` values of one type. The runtime fills it, as there can be millions."""
+
+    def __init__(self, element: Element, count: int) -> None:
+        self._element, self._pages = element, Pages(count * element.size)
+        base, integers = 16 if element.hex else 10, element.integers
+        self._raw = text_structs.NumberList(
+            self._pages.address, element.size, element.is_float, base, -integers[0], integers[-1], count
+        )
+
+    def __len__(self) -> int:
+        return int(self._raw.filled)
+
+    def read(self, text: bytes, place: int) -> int:
+        """Take words up to the first that `Element.read` must judge. Return the place after the last."""
+        self._raw.text, self._raw.place = library.address_of_bytes(text), place
+        _read_numbers(ctypes.addressof(self._raw))
+        return int(self._raw.place)
+
+    def add(self, word: str) -> None:
+        size = self._element.size
+        self._pages.view(len(self) * size, size)[:] = self._element.pack(self._element.read(word))
+        self._raw.filled += 1
+
+    def fill_with_range(self, start: int | float, step: int | float) -> None:
+        if self._element.is_float:
+            start_and_step = (ctypes.c_double * 2)(start, step)
+            _fill_float_range(ctypes.addressof(self._raw), ctypes.addressof(start_and_step))
+        else:
+            _fill_integer_range(ctypes.addressof(self._raw), start, step)
+
+    def packed(self) -> bytes:
+        return bytes(self._pages.view())
 
 
 def element_of(parameter: Parameter) -> Element | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import hashlib
 from collections.abc import Iterator
+from itertools import islice
 from typing import BinaryIO, NamedTuple
 
 from clscope._base.errors import UserError
@@ -13,6 +14,7 @@ from clscope._device.launch_builder import LaunchBuilder
 from clscope._session.device import Device, Outcome
 from clscope._tools.launchfile.elements import Element
 
+_LINES_PER_WRITE = 4096
 _BUFFER_NUMBER_SHIFT = 48  # Oclgrind's dumps show a buffer's number in the top bits of each address
 
 
@@ -56,13 +58,16 @@ def perform(plan: PlannedLaunch, device: Device, output: BinaryIO, *, dump_memor
             ):
                 device.events.host_read(buffer.allocation, 0, buffer.size)
                 name = parameters[index].name or f"arg{index}"
-                output.writelines(map(str.encode, _dump(name, planned.dump, buffer)))
+                _write(output, _dump(name, planned.dump, buffer))
         if dump_memory:
-            output.writelines(
-                map(str.encode, _dump_memory([a for a in arguments if isinstance(a, BufferArgument)]))
-            )
+            _write(output, _dump_memory([a for a in arguments if isinstance(a, BufferArgument)]))
     output.flush()
     return outcome
+
+
+def _write(output: BinaryIO, lines: Iterator[str]) -> None:
+    while batch := "".join(islice(lines, _LINES_PER_WRITE)):
+        output.write(batch.encode())
 
 
 def _create_buffer(contents: PlannedBuffer, device: Device) -> BufferArgument:
@@ -72,7 +77,7 @@ def _create_buffer(contents: PlannedBuffer, device: Device) -> BufferArgument:
     except OSError as error:
         raise UserError(f"cannot allocate a buffer of {size:,} bytes: {error.strerror}") from None
     if data is not None:
-        if size and any(data):  # or the pages can stay untouched
+        if size and data != bytes(len(data)):  # or the pages can stay untouched
             allocation.data.view(0, len(data))[:] = data
             filled, start = len(data), allocation.data.address
             while filled < size:

@@ -12,6 +12,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 
 from clscope._base.errors import UserError
 from clscope._base.scalars import SCALAR_TYPES
@@ -23,13 +24,12 @@ from clscope._device.program import LinkedProgram
 from clscope._ir.module import Parameter
 from clscope._ir.types import Space
 from clscope._session.device import Device
-from clscope._tools.launchfile.elements import Element, element_of
+from clscope._tools.launchfile.elements import Element, ValueList, element_of
 from clscope._tools.launchfile.plan import PlannedBuffer, PlannedLaunch
 
 MOST_BYTES = 256 << 20
 _WORD = re.compile(r"[<>]|[^\s<>]+")
 _COMMENT = re.compile(r"#.*")
-_VALUES = re.compile(r"[^<>]*")
 _LONG_WORD = re.compile(r"(`[^\s`]{100})[^\s`]+")
 _WITH_VALUES = ("size", "fill", "range")
 _FLAGS = ("noinit", "null", "dump", "hex", "ro", "wo")
@@ -76,15 +76,21 @@ class SimFileReader:
         self._place = word.end()
         return word[0]
 
-    def take_plain_values(self, element: Element, count: int) -> bytes | None:
-        """Take a whole list of values at once, unless it has one that needs a closer look."""
-        text = next(_VALUES.finditer(self._text, self._place))[0]
-        words = text.split(None, count)
-        listed = text[: len(text) - len("".join(words[count:]))].rstrip()
-        if len(words) < count or (packed := element.pack_plain(listed, words[:count])) is None:
-            return None
-        self._place += len(listed)
-        return packed
+    def take_values(self, element: Element, count: int) -> bytes:
+        values = ValueList(element, min(count, len(self._text)))  # the file cannot hold more
+        self._place = values.read(self._ascii, self._place)
+        while len(values) < count:
+            if self.peek() in ("<", ""):
+                needed = f"{counted(count, 'value')} of type `{element.name}`"
+                raise UserError(f"{count * element.size:,} bytes need {needed}, not {len(values):,}")
+            values.add(self.take(""))
+            self._place = values.read(self._ascii, self._place)
+        return values.packed()
+
+    @cached_property
+    def _ascii(self) -> bytes:
+        """The text with one byte for each character."""
+        return self._text.encode("ascii", "replace")
 
     def take_program(self) -> str:
         """Return the path of the program, which is beside the launch file or in the working directory."""
@@ -229,18 +235,9 @@ def _data(words: SimFileReader, header: dict[str, str], element: Element, size: 
     """Return the argument's bytes, or for `fill`, those of one element."""
     count = size // element.size
     if "fill" in header:
-        return element.pack([element.read(header["fill"])])
+        return element.pack(element.read(header["fill"]))
     if "range" in header:
         if size > MOST_BYTES:
             raise UserError(f"a range can fill at most {MOST_BYTES >> 20} MiB")
         return element.pack_range(header["range"], count)
-    if packed := words.take_plain_values(element, count):
-        return packed
-    values: list[int | float] = []
-    while len(values) < count:
-        if words.peek() in ("<", ""):
-            raise UserError(
-                f"{size:,} bytes need {counted(count, 'value')} of type `{element.name}`, not {len(values):,}"
-            )
-        values.append(element.read(words.take("")))
-    return element.pack(values)
+    return words.take_values(element, count)

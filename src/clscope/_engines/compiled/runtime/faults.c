@@ -62,7 +62,7 @@ EXPORT void forget_faults(WorkerState *worker) {
   worker->fault_count = 0;
 }
 
-/* Keeps a call of printf for Python to format. Each record is the group, the site, the number of arguments, and the
+/* Keeps a call of printf for printing.c. Each record is the group, the site, the number of arguments, and the
  * arguments. */
 EXPORT void log_printf(WorkerState *worker, SiteAndItem at, u64 count, const u64 *arguments) {
   if (worker->plan->unchecked & TOO_MUCH_PRINTED) return; /* a shorter record might fit, and hide the gap */

@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 
 from clscope._base.c_declarations import header_lines
-from clscope._engines.compiled.runtime import stepping_structs, structs
+from clscope._engines.compiled.runtime import stepping_structs, structs, text_structs
 
 
 def write_headers(folder: Path) -> None:
-    for definitions in (structs.DEFINITIONS, stepping_structs.DEFINITIONS):
+    for definitions in (structs.DEFINITIONS, stepping_structs.DEFINITIONS, text_structs.DEFINITIONS):
         text = "".join(f"{line}\n" for line in header_lines(definitions))
         (folder / f"{definitions.name}.h").write_text(text, encoding="ascii")
 

@@ -22,6 +22,11 @@ def address_of(name: str) -> int:
     return ctypes.cast(_library[name], ctypes.c_void_p).value or 0
 
 
+def address_of_bytes(data: bytes) -> int:
+    """Return where some bytes lie, for as long as they live. A zero byte follows them."""
+    return ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value or 0
+
+
 def function(name: str, argument_count: int) -> Any:
     """Return a function of the runtime. Its arguments, addresses included, and its result are all words."""
     return ctypes.CFUNCTYPE(c_uint64, *[c_uint64] * argument_count)((name, _library))
@@ -40,4 +45,5 @@ WORKER_RECORDS_BYTES = c_uint64.in_dll(_library, "worker_records_size").value
 run_groups = function("run_groups", 2)
 forget_faults = function("forget_faults", 1)
 hand_offs_size = function("hand_offs_size", 2)
+sort_printed = function("sort_printed", 3)
 list_runs = function("list_runs", 5)
