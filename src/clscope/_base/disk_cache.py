@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import sys
 import threading
 from contextlib import suppress
 from functools import cache
@@ -24,6 +25,8 @@ def directory() -> str:
     """Return the cache's folder, which need not exist."""
     if chosen := os.environ.get("CLSCOPE_CACHE_DIR"):
         return chosen
+    if sys.platform == "linux" and "XDG_CACHE_HOME" not in os.environ:  # the library is slow to import
+        return os.path.expanduser("~/.cache/clscope")
     import platformdirs
 
     return platformdirs.user_cache_dir("clscope")
@@ -64,14 +67,21 @@ def store(kind: str, key: str, data: bytes) -> None:
 @cache
 def fingerprint(*packages: str) -> str:
     """Return a hash of the source of some of clscope's packages, for the keys of what they produce."""
+    folders = (os.path.join(PACKAGE_FOLDER, package) for package in packages)
+    return hashlib.sha256(b"".join(map(_hash_of_sources, folders))).hexdigest()
+
+
+@cache
+def _hash_of_sources(folder: str) -> bytes:
     total = hashlib.sha256()
-    for package in packages:
-        for folder, _, names in sorted(os.walk(os.path.join(PACKAGE_FOLDER, package))):
-            for name in sorted(names):
-                if name.endswith((".py", ".h", ".c")):
-                    with open(os.path.join(folder, name), "rb") as file:
-                        total.update(file.read())
-    return total.hexdigest()
+    for name in sorted(os.listdir(folder)):
+        path = f"{folder}/{name}"
+        if name.endswith((".py", ".h", ".c")):
+            with open(path, "rb", buffering=0) as file:
+                total.update(file.read())
+        elif name != "__pycache__" and os.path.isdir(path):
+            total.update(_hash_of_sources(path))
+    return total.digest()
 
 
 def _path(kind: str, key: str) -> str:

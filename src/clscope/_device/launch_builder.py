@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from functools import lru_cache
 from math import prod
 
-from clscope._base.constants import Status
 from clscope._base.errors import UserError
 from clscope._base.indices import Index
+from clscope._base.status import Status
 from clscope._base.words import counted
 from clscope._device.launch import Argument, BufferArgument, Launch, LocalMemory, Range
 from clscope._device.limits import DeviceLimits

@@ -7,7 +7,6 @@ The first release wrote no `alignment_restored` (see `alignment.py`) or `allows_
 
 from __future__ import annotations
 
-import json
 import zlib
 from typing import get_args
 
@@ -32,6 +31,8 @@ def is_binary(data: bytes) -> bool:
 
 def encode(kind: ProgramKind, units: tuple[CompiledUnit, ...]) -> bytes:
     """Return the program binary that holds these units."""
+    import json
+
     described = [{**unit._asdict(), "code": len(unit.code), "alignment_restored": True} for unit in units]
     index = json.dumps({"kind": kind, "units": described}).encode()
     body = b"".join((index, b"\n", *(unit.code for unit in units)))
@@ -60,6 +61,8 @@ def decode(data: bytes) -> tuple[ProgramKind, tuple[CompiledUnit, ...]]:
 
 
 def _unpack(compressed: bytes) -> tuple[ProgramKind, tuple[CompiledUnit, ...]]:
+    import json
+
     stream = zlib.decompressobj()
     line, _, code = stream.decompress(compressed, limits.BINARY_BYTES).partition(b"\n")
     if not stream.eof:

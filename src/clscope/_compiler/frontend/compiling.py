@@ -12,7 +12,6 @@ from clscope._base import disk_cache
 from clscope._base.errors import BuildError, CompilerCrash
 from clscope._compiler.frontend.languages import language_of
 from clscope._compiler.frontend.options import CompileOptions
-from clscope._compiler.frontend.sources import presumed_sources
 from clscope._compiler.frontend.units import CompiledUnit, Translator, hash_of, pickled
 
 # With casts of floats that saturate, only a constant division that has no value is folded to `poison`.
@@ -114,6 +113,7 @@ def _compile(
     )
     from clscope._compiler.frontend.divisions import CHECK_DIVISORS, find_zero_divisions, has_folded_division
     from clscope._compiler.frontend.samplers import restore_samplers
+    from clscope._compiler.frontend.sources import presumed_sources
 
     if source.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise BuildError(f"{name}:1:1: error: the source is UTF-16; save it as UTF-8")

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 from clscope._base import disk_cache
 from clscope._device.launch import Launch
-from clscope._engines.compiled import jit
+from clscope._engines.compiled.linking import LoadedCode, processor
 from clscope._engines.compiled.objects import blank_rows
 from clscope._engines.compiled.ranges import NOTHING_KNOWN, Ranges, ranges_around
 from clscope._engines.compiled.variant import Variant
@@ -41,7 +41,7 @@ class CompiledKernel:
     def __init__(self, launch: Launch, variant: Variant) -> None:
         self._program, self._name, self.variant = launch.program, launch.kernel, variant
         self._key = repr((launch.program.digest, launch.kernel, variant, _toolchain()))
-        self._loaded: list[jit.LoadedCode] = []  # another thread may still be running an earlier version
+        self._loaded: list[LoadedCode] = []  # another thread may still be running an earlier version
         self._seconds = 0.0
         self.seconds_per_item: float | None = None
         self._background: BackgroundOptimiser | None = None  # one that has failed stays, and is not repeated
@@ -107,7 +107,7 @@ class CompiledKernel:
             self._ranges = order.ranges
 
     def _take(self, version: CodeVersion) -> None:
-        self._loaded.append(jit.load(version.code))
+        self._loaded.append(LoadedCode(version.code))
         self.is_optimised, self._lines, self.layout = version.is_optimised, version.lines, version.layout
         self._ranges = version.ranges
 
@@ -137,4 +137,4 @@ def _seconds_to_optimise(lines: int) -> float:
 
 @cache
 def _toolchain() -> tuple[str, ...]:
-    return disk_cache.fingerprint("_engines/compiled", "_device", "_compiler", "_ir"), *jit.processor()
+    return disk_cache.fingerprint("_engines/compiled", "_device", "_compiler", "_ir"), *processor()

@@ -6,8 +6,8 @@ import pickle
 from typing import NamedTuple
 
 from clscope._base import disk_cache
-from clscope._engines.compiled import jit
 from clscope._engines.compiled.layout import KernelLayout
+from clscope._engines.compiled.linking import ObjectCode
 from clscope._engines.compiled.ranges import NOTHING_KNOWN, Ranges
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.module import Kernel
@@ -29,7 +29,7 @@ class CodeVersion(NamedTuple):
     ranges: Ranges | None
     lines: int  # of its LLVM text
     layout: KernelLayout
-    code: jit.ObjectCode
+    code: ObjectCode
 
 
 def stored_version(key: str) -> CodeVersion | None:
@@ -39,7 +39,8 @@ def stored_version(key: str) -> CodeVersion | None:
 
 def make_version(kernel: Kernel, order: Order) -> CodeVersion:
     """Compile a kernel, and put the result in the disk cache."""
-    from clscope._engines.compiled.emit import emit  # a launch whose code is cached never needs this
+    from clscope._engines.compiled import jit  # a launch whose code is cached needs neither
+    from clscope._engines.compiled.emit import emit
 
     text, layout = emit(kernel, order.variant._replace(ranges=order.ranges or NOTHING_KNOWN))
     code = jit.compile_text(text, optimise=order.optimise)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -79,4 +80,6 @@ def _run_each(settings: Settings, options: argparse.Namespace, front_end: OpenDe
                     raise KeyboardInterrupt
     except KeyboardInterrupt:
         status = INTERRUPTED
+    if not settings.plugins:  # whose open files may be closed only by the collector
+        gc.freeze()  # or Python spends a sixth of a short run in collecting as it exits
     return session.close(status)

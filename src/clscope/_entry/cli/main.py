@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from clscope._base.collector import collector_paused
 from clscope._base.errors import UserError
 from clscope._base.version import VERSION
 
@@ -70,7 +71,9 @@ def _dispatch(words: list[str]) -> int:
     match words:
         case [command, *rest] if command in _COMMANDS:
             module, function, _ = _COMMANDS[command]
-            status: int = getattr(importlib.import_module(f"clscope._entry.cli.{module}"), function)(rest)
+            with collector_paused():
+                imported = importlib.import_module(f"clscope._entry.cli.{module}")
+            status: int = getattr(imported, function)(rest)
             return status
         case ["oclgrind" | "oclgrind-kernel" as launcher, *rest]:
             return int(importlib.import_module("clscope._entry.cli.oclgrind").launch(launcher, rest))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 from collections.abc import Sequence
+from functools import partial
 from typing import NoReturn
 
 from clscope._base.errors import UserError
@@ -25,11 +26,16 @@ class CommandParser(argparse.ArgumentParser):
             f"clscope {command} {usage}",
             description,
             epilog,
-            formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=30),
+            # Each option is checked with a formatter, and finding the terminal's width imports a lot.
+            formatter_class=partial(argparse.HelpFormatter, width=80),
             allow_abbrev=False,
             add_help=add_help,
         )
         self.add_argument("-v", "--version", action="version", version=f"clscope {VERSION}")
+
+    def format_help(self) -> str:
+        self.formatter_class = partial(argparse.RawDescriptionHelpFormatter, max_help_position=30)
+        return super().format_help()
 
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message} (see `{self.prog} --help`)")

@@ -14,7 +14,6 @@ from clscope._base.words import counted
 from clscope._findings.profile import Profile
 from clscope._findings.reach import NO_REACH, Reach
 from clscope._findings.record import FindingRecord, Mend, identity, with_repeat
-from clscope._findings.reports.baseline import Baseline
 from clscope._findings.reports.repeats import Repeats
 from clscope._findings.reports.saved_places import SavedPlaces
 from clscope._findings.reports.summary import Silenced, Summary
@@ -42,7 +41,11 @@ class Reporter:
         self.hazard_listeners: list[Callable[[FindingRecord], None]] = []
         self._settings = settings
         self._suppressions = Suppressions(settings.suppressions)
-        self._baseline = Baseline(settings.write_suppressions) if settings.write_suppressions else None
+        self._baseline = None
+        if settings.write_suppressions:
+            from clscope._findings.reports.baseline import Baseline
+
+            self._baseline = Baseline(settings.write_suppressions)
         self._paths = [_writable(path) for path in settings.reports]
         self._saved = SavedPlaces(settings.save_source)
         self._terminal = Terminal(settings, stream)

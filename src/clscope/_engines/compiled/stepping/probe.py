@@ -15,6 +15,7 @@ from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
 from clscope._engines.compiled.codegen.text import ANY_MEMORY, LlvmValue
 from clscope._engines.compiled.emit import emit
 from clscope._engines.compiled.layout import KernelLayout
+from clscope._engines.compiled.linking import LoadedCode
 from clscope._engines.compiled.runtime.structs import SPACES
 from clscope._engines.compiled.stepping.points import Point, find_points
 from clscope._engines.compiled.stepping.state import Touch
@@ -30,7 +31,7 @@ class SteppingCode(NamedTuple):
     points: list[Point]
     sources: Mapping[str, str]
     layout: KernelLayout
-    loaded: jit.LoadedCode
+    loaded: LoadedCode
 
 
 @lru_cache(maxsize=32)
@@ -39,7 +40,7 @@ def stepping_code(program: LinkedProgram, name: str, variant: Variant) -> Steppi
     points, sources = find_points(kernel, program.module.sources)
     numbers = {point.site: number for number, point in enumerate(points)}
     text, layout = emit(kernel, variant, lambda context: _SteppingProbe(context, numbers), numbers)
-    return SteppingCode(points, sources, layout, jit.load(jit.compile_text(text, optimise=False)))
+    return SteppingCode(points, sources, layout, LoadedCode(jit.compile_text(text, optimise=False)))
 
 
 class _SteppingProbe(Probe):
