@@ -9,6 +9,17 @@ from clscope._device.launch import BufferArgument, Launch
 from clscope._ir.types import SourceType
 
 
+def may_have_faults(launch: Launch) -> bool:
+    """Say whether the tests below could find anything."""
+    parameters = launch.program.module.kernels[launch.kernel].parameters
+    for parameter, argument in zip(parameters, launch.arguments):  # noqa: B905 (a keyword slows `zip`)
+        if isinstance(argument, BufferArgument):
+            element = parameter.source_type
+            if argument.image or (element and argument.size % element.size):
+                return True
+    return False
+
+
 def ill_fitting_buffers(launch: Launch) -> list[int]:
     """Return the indices of the buffers that hold no whole number of their structs or vectors."""
     parameters = launch.program.module.kernels[launch.kernel].parameters

@@ -204,6 +204,11 @@ class Run(NamedTuple):
     switches: Iterable[Switch] = ()
     is_stuck: bool = False  # whether it was stopped while all that could run had long only been waiting
 
+    @property
+    def has_news(self) -> bool:
+        """Whether there is anything to report or to print."""
+        return bool(self.faults or self.printed or self.counts or self.unchecked) or self.stopped is not None
+
 
 class Control:
     """A handle with which other threads watch and stop a running launch. Native code shares its counters."""
@@ -212,6 +217,7 @@ class Control:
         self.number = number  # which launch this is, counting from 1
         self.stop = ctypes.c_int32(0)
         self.groups_started = ctypes.c_int64(0)
+        self.addresses = ctypes.addressof(self.stop), ctypes.addressof(self.groups_started)
 
 
 class EngineOptions(NamedTuple):

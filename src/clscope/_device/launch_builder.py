@@ -6,8 +6,8 @@ The OpenCL API, launch files, captures and the Python API all come here, so they
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
 from math import prod
+from typing import NamedTuple
 
 from clscope._base.errors import UserError
 from clscope._base.indices import Index
@@ -24,6 +24,7 @@ from clscope._ir.types import Space
 _SIZE_T_END = 1 << 64
 _SLOT_COUNTS = tuple(8**power for power in range(1, 7))
 MOST_SVM_ALLOCATIONS = _SLOT_COUNTS[-1]
+_KEPT_RANGES = 64  # a host launches the same few ranges many times
 
 
 class LaunchRefused(UserError):
@@ -32,6 +33,17 @@ class LaunchRefused(UserError):
     def __init__(self, reason: str, status: Status = Status.OUT_OF_RESOURCES) -> None:
         super().__init__(reason)
         self.status = status
+
+
+class _Common(NamedTuple):
+    """What all the launches of one kernel share."""
+
+    program: LinkedProgram
+    kernel: str
+    variables: Sequence[BufferArgument]
+    local_bytes: int
+    rooms: Sequence[int]  # for each parameter, the most bytes that a buffer may have
+    sub_group_size: int
 
 
 class LaunchBuilder:
@@ -44,6 +56,8 @@ class LaunchBuilder:
             raise LaunchRefused(reason, Status.INVALID_KERNEL_NAME)
         self.program, self.signature, self.limits = program, kernels[kernel], limits
         self._is_local_size_free = False
+        self._ranges: dict[tuple[int | None, ...], Range] = {}
+        self._common: _Common | None = None
 
     @property
     def sub_group_size(self) -> int:
@@ -54,11 +68,16 @@ class LaunchBuilder:
         self, global_size: Sequence[int], local_size: Sequence[int] = (), offset: Sequence[int] = ()
     ) -> Range:
         """Return a valid range. With no local size, take the kernel's required one, or choose one."""
-        required = self.signature.required_group_size
+        required, sizes = self.signature.required_group_size, (*global_size, None, *local_size, None, *offset)
         self._is_local_size_free = not (local_size or required)
-        range = _choose_range(tuple(global_size), tuple(local_size), tuple(offset), required, self.limits)
+        if range := self._ranges.get(sizes):
+            return range
+        range = _choose_range(global_size, local_size, offset, required, self.limits)
         if self.program.module.needs_uniform_groups or not self.limits.has_non_uniform_groups:
             _check_uniform(range)
+        if len(self._ranges) >= _KEPT_RANGES:
+            self._ranges.clear()
+        self._ranges[sizes] = range
         return range
 
     def build(
@@ -68,33 +87,39 @@ class LaunchBuilder:
 
         `other_svm` has the SVM allocations that are no `global` argument, to which stored pointers may lead.
         """
-        name = self.signature.name
+        program, name, variables, local_bytes, rooms, sub_group_size = self._common or self._check_kernel()
+        if len(arguments) != len(rooms):
+            raise ValueError(f"`{name}` takes {len(rooms)} arguments")
+        for index, argument in enumerate(arguments):
+            if isinstance(argument, BufferArgument):
+                if argument.size > rooms[index] and (size := argument.size - argument.lead) > rooms[index]:
+                    parameter = self.signature.parameters[index]
+                    excess = _excess(parameter.space, size, self.limits)
+                    raise LaunchRefused(f"argument {index} (`{parameter.name}`) of `{name}` needs {excess}")
+            elif isinstance(argument, LocalMemory):
+                local_bytes += argument.size
+        if local_bytes > self.limits.local_memory:
+            raise LaunchRefused(f"`{name}` needs {_excess(Space.LOCAL, local_bytes, self.limits)}")
+        every = (*arguments, *variables)
+        if other_svm:  # a kernel is compiled again for each number of slots, so that grows in large steps
+            program = program.with_svm_slots(next(count for count in _SLOT_COUNTS if count >= len(other_svm)))
+            every += (*other_svm, *[None] * (program.svm_slots - len(other_svm)))
+        return Launch(program, name, range, every, False, sub_group_size, self._is_local_size_free)
+
+    def _check_kernel(self) -> _Common:
+        """Refuse a kernel that the device cannot run with any arguments."""
         _check_parameters(self.signature, self.limits)
         if complaint := sub_group_size_complaint(self.signature, self.limits.sub_group_sizes):
             raise LaunchRefused(complaint)
-        local_bytes = self.program.local_bytes(name)
-        for index, (parameter, argument) in enumerate(zip(self.signature.parameters, arguments, strict=True)):
-            if isinstance(argument, LocalMemory):
-                local_bytes += argument.size
-            elif isinstance(argument, BufferArgument) and (
-                excess := _excess(parameter.space, argument.size - argument.lead, self.limits)
-            ):
-                raise LaunchRefused(f"argument {index} (`{parameter.name}`) of `{name}` needs {excess}")
-        if excess := _excess(Space.LOCAL, local_bytes, self.limits):
-            raise LaunchRefused(f"`{name}` needs {excess}")
-        program = self.program.in_lockstep if self.limits.lockstep else self.program
-        slots = list[Argument](other_svm)
-        if slots:  # a kernel is compiled again for each number of slots, so that number grows in large steps
-            program = program.with_svm_slots(next(count for count in _SLOT_COUNTS if count >= len(slots)))
-            slots += [None] * (program.svm_slots - len(slots))
-        return Launch(
-            program,
-            name,
-            range,
-            (*arguments, *variable_arguments(self.program.memory), *slots),
-            sub_group_size=self.sub_group_size,
-            is_local_size_free=self._is_local_size_free,
+        self._common = _Common(
+            self.program.in_lockstep if self.limits.lockstep else self.program,
+            self.signature.name,
+            variable_arguments(self.program.memory),
+            self.program.local_bytes(self.signature.name),
+            [_room(parameter.space, self.limits)[0] for parameter in self.signature.parameters],
+            self.sub_group_size,
         )
+        return self._common
 
 
 def variable_arguments(memory: Sequence[Allocation]) -> list[BufferArgument]:
@@ -141,24 +166,27 @@ def _limited_kind(parameter: Parameter) -> str:
     return "constant" if parameter.kind == "buffer" and parameter.space is Space.CONSTANT else parameter.kind
 
 
+def _room(space: Space, limits: DeviceLimits) -> tuple[int, str]:
+    """Return the most bytes that an argument may have in an address space, and the option that sets that."""
+    if space is Space.LOCAL:
+        return limits.local_memory, "--local-mem-size"
+    if space is Space.CONSTANT:
+        return limits.constant_buffer, "--constant-mem-size"
+    return limits.global_memory, "--global-mem-size"
+
+
 def _excess(space: Space, size: int, limits: DeviceLimits) -> str | None:
     """Describe a size that is more than the device has of an address space."""
-    if space is Space.LOCAL:
-        limit, flag = limits.local_memory, "--local-mem-size"
-    elif space is Space.CONSTANT:
-        limit, flag = limits.constant_buffer, "--constant-mem-size"
-    else:
-        limit, flag = limits.global_memory, "--global-mem-size"
+    limit, flag = _room(space, limits)
     if size <= limit:
         return None
     return f"{size:,} bytes of {space} memory, and the limit is {limit:,} ({flag} changes it)"
 
 
-@lru_cache(256)  # a host launches the same few ranges many times
 def _choose_range(
-    global_size: tuple[int, ...],
-    local_size: tuple[int, ...],
-    offset: tuple[int, ...],
+    global_size: Sequence[int],
+    local_size: Sequence[int],
+    offset: Sequence[int],
     required: Index | None,
     limits: DeviceLimits,
 ) -> Range:

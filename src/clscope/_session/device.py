@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from clscope._base.errors import UserError
 from clscope._base.settings import Settings
+from clscope._device.argument_faults import may_have_faults
 from clscope._device.copies import with_copied_buffers
 from clscope._device.launch import (
     BufferArgument,
@@ -166,14 +167,23 @@ class Device:
         settings, control = self.settings, Control(number)
         checked = not settings.kernels or any(fnmatchcase(launch.kernel, each) for each in settings.kernels)
         debugged = checked and settings.debugging
-        engine = self._engine(checked)
+        engine = self._engines.get(checked) or self._engine(checked)
         usual_range, search = launch.range, None
         if checked and (settings.schedules or settings.schedule):
             launch, search = self._searcher(engine).prepare(launch, number)
         inputs = with_copied_buffers(launch) if checked and settings.fix else None
-        own_checks = LaunchChecks(launch, number, settings.checks if checked else (), self._size_hazards)
-        with self._monitor.watching(launch, number, control, timed=not debugged) as monitored:
-            run = engine.run(own_checks.launch, control)
+        own_checks = None
+        if checked and may_have_faults(launch):
+            own_checks = LaunchChecks(launch, number, settings.checks, self._size_hazards)
+        with self._monitor.watching(launch, control, timed=not debugged) as monitored:
+            run = engine.run(own_checks.launch if own_checks else launch, control)
+        if checked and not (own_checks or search or run.has_news):
+            self._sink.launched(launch.kernel, checked=True, reach=reach_of(launch, run, 1, settings))
+            return Outcome(number, footprints=run.footprints)
+
+        own_checks = own_checks or LaunchChecks(
+            launch, number, settings.checks if checked else (), self._size_hazards
+        )
         if not checked:
             _define_writable_buffers(launch)
         for what in run.unchecked:
@@ -191,7 +201,7 @@ class Device:
             self._sink.mended(new, mend)
         orders = 1
         if search and not failure:
-            with self._monitor.watching(launch, number, control, timed=True) as searching:
+            with self._monitor.watching(launch, control, timed=True) as searching:
                 searching.show_stage("other schedules")
                 seconds = searching.began - monitored.compiled
                 searched = search.run(launch, run, findings, searching, seconds, self._sink.silences)
@@ -238,7 +248,7 @@ class Device:
 
         def run(launch: Launch) -> Run:
             control = Control(first.number)
-            with self._monitor.watching(launch, first.number, control, timed=True, limit=limit) as trial:
+            with self._monitor.watching(launch, control, timed=True, limit=limit) as trial:
                 result = engine.run(launch, control)
             if control.stop.value and trial.expired_after is None:
                 raise Interrupted

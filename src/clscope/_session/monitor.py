@@ -1,34 +1,44 @@
 """Watches the running launch from another thread: for its time limit, its progress line and Ctrl-C.
 
-One thread serves every launch, and sleeps while none runs, so a program that makes thousands of tiny
-launches pays almost nothing.
+One thread serves every launch, and no launch wakes it, so a program that makes thousands of tiny launches
+pays almost nothing.
 """
 
 from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from math import prod
 
 from clscope._device.launch import Control, Launch
 
 _CHECK_EVERY = 0.05  # seconds
 _PROGRESS_AFTER = 1.0  # seconds, after which a launch gets a progress line
+_IDLE_SECONDS = 1.0  # with no launch for so long the thread ends, so that a dropped device leaves nothing
 
 
 class MonitoredLaunch:
-    """The launch that is running. `expired_after` is set to the time limit if that is what stopped it."""
+    """The launch that is running, which is watched for the length of a `with` statement.
+
+    `expired_after` is set to the time limit if that is what stopped it.
+    """
+
+    expired_after: float | None = None
+    stage = ""
 
     def __init__(
-        self, launch: Launch, number: int, control: Control, timed: bool, limit: float | None
+        self, monitor: LaunchMonitor, launch: Launch, control: Control, timed: bool, limit: float | None
     ) -> None:
-        self.launch, self.number, self.control, self.timed = launch, number, control, timed
-        self.limit = limit
+        self._monitor, self.launch, self.number, self.control = monitor, launch, control.number, control
+        self.timed, self.limit = timed, limit
         self.began = self.compiled = time.monotonic()
-        self.expired_after: float | None = None
-        self.stage = ""
+
+    def __enter__(self) -> MonitoredLaunch:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._monitor.stop_watching()
 
     def show_stage(self, text: str) -> None:
         """Show this as the launch's progress. The time limit is then the caller's to keep."""
@@ -40,36 +50,32 @@ class LaunchMonitor:
 
     def __init__(self, timeout: float | None, show_progress: Callable[[str], None]) -> None:
         self._timeout, self._show_progress = timeout, show_progress
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
         self._current: MonitoredLaunch | None = None
         self._thread: threading.Thread | None = None
-        self._asleep = self._showing = False
+        self._showing, self._last_began = False, 0.0
 
-    @contextmanager
     def watching(
-        self, launch: Launch, number: int, control: Control, *, timed: bool, limit: float | None = None
-    ) -> Iterator[MonitoredLaunch]:
+        self, launch: Launch, control: Control, *, timed: bool, limit: float | None = None
+    ) -> MonitoredLaunch:
         """Watch one launch. One that is not `timed` has neither a time limit nor a progress line.
 
         A `limit` takes the place of the user's.
         """
-        with self._changed:
-            self._current = monitored = MonitoredLaunch(
-                launch, number, control, timed, limit or self._timeout
-            )
+        with self._lock:
+            self._current = monitored = MonitoredLaunch(self, launch, control, timed, limit or self._timeout)
+            self._last_began = monitored.began
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run_thread, name="clscope watch", daemon=True)
                 self._thread.start()
-            if self._asleep:
-                self._changed.notify()
-        try:
-            yield monitored
-        finally:
-            with self._changed:
-                self._current = None
-                if self._showing:
-                    self._showing = False
-                    self._show_progress("")
+        return monitored
+
+    def stop_watching(self) -> None:
+        with self._lock:
+            self._current = None
+            if self._showing:
+                self._showing = False
+                self._show_progress("")
 
     def interrupt(self) -> bool:
         """Stop the running launch, if there is one. A signal handler may call this, so it takes no lock."""
@@ -78,19 +84,14 @@ class LaunchMonitor:
         return monitored is not None
 
     def _run_thread(self) -> None:
-        with self._changed:
-            while self._current or self._sleep():
-                self._changed.wait(_CHECK_EVERY)
+        while True:
+            time.sleep(_CHECK_EVERY)
+            with self._lock:
+                if not self._current and time.monotonic() - self._last_began > _IDLE_SECONDS:
+                    self._thread = None
+                    return
                 if self._current and self._current.timed:
                     self._check(self._current)
-            self._thread = None
-
-    def _sleep(self) -> bool:
-        """Wait a while for a launch. With none the thread ends, so that a dropped device leaves nothing."""
-        self._asleep = True
-        self._changed.wait(_PROGRESS_AFTER)
-        self._asleep = False
-        return self._current is not None
 
     def _check(self, monitored: MonitoredLaunch) -> None:
         now, started = time.monotonic(), monitored.control.groups_started.value

@@ -20,7 +20,7 @@ def reach_of(launch: Launch, run: Run, orders: int, settings: Settings) -> Reach
         return Reach(sampled=1, orders=orders) if settings.checks else NO_REACH
     if "races" not in settings.checks or settings.quick or run.unchecked or run.stopped is not None:
         return NO_REACH
-    if any(CHECK_OF_KIND[fault.kind] == "races" for fault in run.faults):
+    if run.faults and any(CHECK_OF_KIND[fault.kind] == "races" for fault in run.faults):
         return NO_REACH
     return NO_REACH if run.ordering.mixes_updates and _shares_memory(launch) else _SETTLED
 

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from time import perf_counter
-from typing import TYPE_CHECKING
 
 from clscope._device.copies import copy_contents
 from clscope._device.launch import Control, EngineOptions, Launch, Run
 from clscope._engines.compiled import hopes
 from clscope._engines.compiled.code import CompiledKernel, KernelCache
 from clscope._engines.compiled.execution import Execution, ReusedMemory
+from clscope._engines.compiled.helpers import HelperThread
 from clscope._engines.compiled.residents import ResidentGroups
 from clscope._engines.compiled.results import results
-from clscope._engines.compiled.variant import Variant, variant_for
+from clscope._engines.compiled.variant import Variant, form_of, variant_for
 
-if TYPE_CHECKING:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
-_WORTH_THREADS = 300e-6  # seconds; waking a thread and waiting for it takes a good part of that
+_WORTH_THREADS = 60e-6  # seconds; waking a thread takes a good part of that
 # Threads take groups in chunks: few enough to be cheap to hand out, and small enough to end together.
 _CHUNKS_PER_THREAD, _ITEMS_PER_CHUNK = 16, 8192
 _LEAST_WAVE = 2  # a wave is narrowed so that each thread has groups, but never to a single one
@@ -32,6 +29,8 @@ class CompiledEngine:
         self._options = options
         self._kernels, self._reused = kernels or KernelCache(), ReusedMemory()
         self._hopes = hopes.Hopes()
+        self._residents: ResidentGroups | None = None
+        self._helpers: list[HelperThread] = []
 
     def for_each_thread(self) -> list[CompiledEngine]:
         """Return engines that share this one's code, and can each run a launch on one of its threads."""
@@ -42,81 +41,97 @@ class CompiledEngine:
         self, launch: Launch, control: Control, on_start: Callable[[Execution], None] | None = None
     ) -> Run:
         """Run a launch. The debugger gives `on_start`, to watch the execution or to run fewer groups."""
-        variant = variant_for(launch, self._options)
-        if on_start or not self._hopes.is_worth_trying(launch, variant):
-            return self._run_variant(launch, variant, control, on_start)[0]
-        inputs = hopes.with_inputs_kept(launch)
-        run, execution = self._run_variant(launch, variant._replace(hopes_defined=True), control)
+        if on_start:
+            code = self._kernels.code_for(launch, variant_for(launch, self._options))
+            on_start(execution := self._lay_out(launch, code, control))
+            return self._run(code, execution)
+        earlier = self._reused.executions.get(form := form_of(launch))
+        variant = earlier.variant if earlier else variant_for(launch, self._options)
+        if not (variant.undefined and self._hopes.is_worth_trying(launch, variant)):
+            return self._run_form(launch, variant, control, form, earlier)[0]
+
+        inputs, form = hopes.with_inputs_kept(launch), (form, "hoping")
+        hoping, earlier = variant._replace(hopes_defined=True), self._reused.executions.get(form)
+        run, execution = self._run_form(launch, hoping, control, form, earlier)
         if not execution.plan.read_undefined:
             return run
         self._hopes.give_up(launch)
         if run.stopped is not None:
             return run._replace(unchecked=(*run.unchecked, hopes.CUT_SHORT))
         control.groups_started.value = 0
-        run, _ = self._run_variant(inputs, variant_for(inputs, self._options), control)
+        run, _ = self._run_form(inputs, variant_for(inputs, self._options), control, form_of(inputs), None)
         copy_contents(inputs, launch)
         return run
 
-    def _run_variant(
-        self,
-        launch: Launch,
-        variant: Variant,
-        control: Control,
-        on_start: Callable[[Execution], None] | None = None,
+    def _lay_out(self, launch: Launch, code: CompiledKernel, control: Control) -> Execution:
+        quick = self._options.quick
+        return Execution(launch, code.variant, code.layout, code.rows, control, self._reused, quick=quick)
+
+    def _run_form(
+        self, launch: Launch, variant: Variant, control: Control, form: Hashable, execution: Execution | None
     ) -> tuple[Run, Execution]:
+        """Run a launch, with the `execution` of an earlier one of its form if that can be used again."""
         code = self._kernels.code_for(launch, variant)
-        execution = Execution(
-            launch, code.variant, code.layout, code.rows, control, self._reused, quick=self._options.quick
-        )
-        if on_start:
-            on_start(execution)
-        stopped = self._run(code, execution)
-        run = results(execution, stopped=stopped)
-        execution.release_workers(keep=self._options.threads * execution.plan.schedule.wave)
+        if not (execution and execution.layout is code.layout and execution.can_begin_again()):
+            self._reused.keep(form, execution := self._lay_out(launch, code, control))
+        else:
+            execution.begin(launch, control)
+        try:
+            run = self._run(code, execution)
+        except BaseException:
+            self._reused.executions.clear()  # a helper may still be running this one
+            raise
+        execution.end()
         return run, execution
 
-    def _run(self, code: CompiledKernel, execution: Execution) -> bool:
-        """Run the groups, on more threads and with better code as that pays. Say if it was stopped."""
+    def _run(self, code: CompiledKernel, execution: Execution) -> Run:
+        """Run the groups, on more threads and with better code as that pays."""
         plan, began = execution.plan, perf_counter()
-        threads = 1 if plan.schedule.seed else min(self._options.threads, plan.turns)
-        plan.body, items = code.address, plan.turns * plan.items
-        if not code.layout.ordering.can_wait:
-            plan.chunk = max(
-                min(plan.turns // (threads * _CHUNKS_PER_THREAD), _ITEMS_PER_CHUNK // plan.items), 1
-            )
-        helpers: list[Future[bool]] = []
-        residents = ResidentGroups(execution)
-
-        def start_threads() -> None:
-            if threads > 1 and not helpers:
-                plan.threaded = True
-                plan.schedule.wave = min(plan.schedule.wave, max(plan.turns // threads, _LEAST_WAVE))
-                shares = [residents.split_off(left) for left in range(threads, 1, -1)]
-                helpers.extend(self._threads.submit(share.run) for share in shares)
+        turns, items = plan.turns, plan.turns * plan.items
+        threads = 1 if turns == 1 or execution.schedule.seed else min(self._options.threads, turns)
+        plan.body = code.address
+        if turns >= 2 * threads * _CHUNKS_PER_THREAD and not code.layout.ordering.can_wait:
+            plan.chunk = min(turns // (threads * _CHUNKS_PER_THREAD), _ITEMS_PER_CHUNK // plan.items) or 1
+        residents = self._residents = self._residents or ResidentGroups(execution)
+        residents.begin(execution)
+        busy: list[HelperThread] = []
 
         def after_slice() -> None:
-            start_threads()
+            if threads > 1 and not busy:
+                self._share_out(execution, residents, threads, busy)
             if not code.is_optimised:
                 spent, started = perf_counter() - began, execution.control.groups_started.value
-                code.prepare_to_run_for(
-                    max(spent, spent * (plan.turns - started) / started), execution.launch
-                )
+                code.prepare_to_run_for(max(spent, spent * (turns - started) / started), execution.launch)
                 plan.body = code.address
 
-        if (code.seconds_per_item or 0) * items > _WORTH_THREADS:
-            start_threads()
         try:
+            if threads > 1 and (code.seconds_per_item or 0) * items > _WORTH_THREADS:
+                self._share_out(execution, residents, threads, busy)
             stopped = residents.run(after_slice)
+            for helper in busy:
+                stopped |= helper.wait()
         except BaseException:
-            execution.control.stop.value = 1
+            execution.control.stop.value, self._helpers = 1, []
+            for helper in busy:
+                with suppress(Exception):
+                    helper.wait()
             raise
-        finally:
-            others = [helper.result() for helper in helpers]
-        code.ran(items, (perf_counter() - began) * (len(helpers) + 1))
-        return stopped or any(others)
+        code.ran(items, (perf_counter() - began) * (len(busy) + 1))
+        run = results(execution, stopped=stopped)
+        execution.release_workers(keep=self._options.threads * plan.schedule.wave)
+        return run
 
-    @cached_property
-    def _threads(self) -> ThreadPoolExecutor:
-        from concurrent.futures import ThreadPoolExecutor
-
-        return ThreadPoolExecutor(self._options.threads - 1, "clscope groups")
+    def _share_out(
+        self, execution: Execution, residents: ResidentGroups, threads: int, busy: list[HelperThread]
+    ) -> None:
+        """Give shares of the launch to helpers, and add each to `busy` as it may begin."""
+        plan = execution.plan
+        plan.threaded = True
+        if execution.schedule.wave > _LEAST_WAVE:
+            plan.schedule.wave = min(execution.schedule.wave, max(plan.turns // threads, _LEAST_WAVE))
+        while len(self._helpers) < threads - 1:
+            self._helpers.append(HelperThread(execution))
+        for helper in self._helpers[: threads - 1]:
+            residents.split_off(helper.share, threads - len(busy))
+            busy.append(helper)
+            helper.offer()

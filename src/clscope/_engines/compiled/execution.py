@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Hashable
 from functools import cache
 from math import prod
 
@@ -18,23 +19,34 @@ from clscope._engines.compiled.variant import Variant
 from clscope._engines.compiled.workers import PooledWorker, WorkerNeeds
 
 _RACE_CHECKS = ("races", "uniform-writes")
+_KEPT_EXECUTIONS, _MOST_KEPT_OBJECTS = 128, 512
 
 
 class ReusedMemory:
-    """The shadows and workers that one launch leaves for the next, which then needs no fresh pages."""
+    """What one launch leaves for later ones, which then need no fresh pages and no laying out."""
 
     def __init__(self) -> None:
-        self.shadows = ShadowPool()
+        self.executions: dict[Hashable, Execution] = {}  # by the form of their launches
+        self.shadows = ShadowPool(on_loss=self.executions.clear)
         self.idle_workers: list[PooledWorker] = []
+
+    def keep(self, form: Hashable, execution: Execution) -> None:
+        if len(execution.layout.placements) > _MOST_KEPT_OBJECTS:
+            return
+        if len(self.executions) >= _KEPT_EXECUTIONS:
+            del self.executions[next(iter(self.executions))]
+        self.executions[form] = execution
 
 
 class Execution:
-    """One launch, laid out for the runtime.
+    """One launch, laid out for the runtime. After `end`, it can `begin` another launch of the same form.
 
     Nothing runs until `plan.body` is set and a worker from `add_worker` is given to the scheduler.
 
     `blank` is `blank_rows(layout)`. With `quick`, only the first group and the last are run.
     """
+
+    launch: Launch
 
     def __init__(
         self,
@@ -47,19 +59,16 @@ class Execution:
         *,
         quick: bool = False,
     ) -> None:
-        self.launch, self.layout, self.control, self._reused = launch, layout, control, reused
-        self.workers: list[PooledWorker] = []
+        self.variant, self.layout = variant, layout
+        self._shadows, self._idle_workers = reused.shadows, reused.idle_workers
         self.plan = plan = structs.LaunchPlan()
+        self.plan_address = ctypes.addressof(plan)
         plan.dimensions, plan.global_size, plan.local_size, plan.global_offset = launch.range
         plan.num_groups = groups = launch.range.groups
         plan.items, count = prod(launch.range.local_size), prod(groups)
         plan.turns, plan.turn_stride = (2, count - 1) if quick and count > 2 else (count, 1)
         plan.chunk = 1
-        plan.schedule = schedule_for(launch.seed, layout.ordering, plan.turns, plan.items)
-        if plan.schedule.seed:
-            self.switches = Pages(MOST_SWITCHES * ctypes.sizeof(structs.RawSwitch))
-            plan.switches, plan.switch_room = self.switches.address, MOST_SWITCHES
-        plan.stop, plan.groups_started = map(ctypes.addressof, (control.stop, control.groups_started))
+        plan.schedule = self.schedule = schedule_for(launch.seed, layout.ordering, plan.turns, plan.items)
         plan.reported = _kinds_of(variant.checks, bool(layout.watches))
         plan.sub_group_size = launch.sub_group_size
         plan.yields = layout.yields
@@ -71,8 +80,7 @@ class Execution:
         if layout.watches:
             reused.shadows.begin_launch(plan, layout, count)
         if layout.hands_off:
-            self.hand_offs = Pages(library.hand_offs_size(count, plan.items))
-            plan.hand_offs, plan.handed_spaces = self.hand_offs.address, layout.hands_off
+            plan.handed_spaces = layout.hands_off
             plan.most_nodes, plan.most_links = (
                 race_structs.MOST_HAND_OFF_NODES,
                 race_structs.MOST_HAND_OFF_LINKS,
@@ -81,27 +89,58 @@ class Execution:
         self.objects = objects = LaunchObjects(launch, variant, layout, blank, reused.shadows)
         plan.objects, plan.object_count = ctypes.addressof(objects.rows), len(layout.placements) + 1
         if variant.has_addresses:
-            objects.describe_addresses(plan)
+            objects.describe_addresses(plan, launch)
         plan.local_bytes, plan.local_cell_bytes = objects.local_bytes, objects.cell_bytes
         memory = objects.local_bytes + layout.frame_size * (plan.items if layout.yields else 1)
         counters = len(layout.counted_sites)
         self._needs = WorkerNeeds(memory, objects.cell_bytes, plan.items, counters, reused.shadows.era)
+        self._groups, self._group_shift = count, plan.group_shift
+        self._plan_bytes, self._fresh_plan = memoryview(plan).cast("B"), bytes(plan)
+        self.begin(launch, control)
+
+    def can_begin_again(self) -> bool:
+        return self._shadows.has_stamps(self._group_shift, self._groups)
+
+    def begin(self, launch: Launch, control: Control) -> None:
+        """Fill in what differs between the launches of one form."""
+        self.launch, self.control, plan = launch, control, self.plan
+        self.workers: list[PooledWorker] = []
+        self._plan_bytes[:] = self._fresh_plan
+        plan.stop, plan.groups_started = control.addresses
+        if self.layout.watches:
+            plan.base = self._shadows.claim_stamps(self._group_shift, self._groups)
+        if self.schedule.seed:
+            self.switches = Pages(MOST_SWITCHES * ctypes.sizeof(structs.RawSwitch))
+            plan.switches, plan.switch_room = self.switches.address, MOST_SWITCHES
+        if self.layout.hands_off:
+            self._hand_offs = Pages(library.hand_offs_size(self._groups, plan.items))
+            plan.hand_offs = self._hand_offs.address
+        self.objects.begin(launch.arguments)
 
     def add_worker(self) -> PooledWorker:
         """Return one more worker. Any thread may call."""
         try:
-            worker = self._reused.idle_workers.pop()
+            worker = self._idle_workers.pop()
         except IndexError:
             worker = PooledWorker()
-        worker.prepare(self.plan, self._needs)
+        worker.prepare(self.plan_address, self._needs)
         self.workers.append(worker)
         return worker
 
     def release_workers(self, keep: int) -> None:
         """Leave up to `keep` of the workers for later launches."""
-        self._reused.idle_workers += [
-            worker for worker in self.workers[:keep][::-1] if worker.is_worth_keeping()
-        ]
+        for worker in self.workers[keep - 1 :: -1]:
+            if worker.is_worth_keeping():
+                self._idle_workers.append(worker)
+
+    def end(self) -> None:
+        """Let go of the launch's memory."""
+        del self.launch, self.workers
+        if self.schedule.seed:
+            del self.switches
+        if self.layout.hands_off:
+            del self._hand_offs
+        self.objects.end()
 
 
 @cache

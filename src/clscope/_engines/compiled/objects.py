@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from math import prod
+from typing import Any
 
 from clscope._device.addresses import AddressMap
-from clscope._device.launch import BufferArgument, Footprint, Launch, LocalMemory, Span
+from clscope._device.launch import Argument, BufferArgument, Footprint, Launch, LocalMemory, Span
 from clscope._device.memory import Allocation, Pages
 from clscope._engines.compiled.layout import KernelLayout, round_up
 from clscope._engines.compiled.race_shadow import CELL_BYTES, ShadowPlanes, ShadowPool, plane_for
@@ -38,56 +39,86 @@ def blank_rows(layout: KernelLayout) -> bytes:
 
 
 class LaunchObjects:
-    """One launch's objects. Each group needs `local_bytes` of memory, and `cell_bytes` of shadow for it."""
+    """The objects of the launches of one form, of which `begin` takes each in turn.
+
+    Each group needs `local_bytes` of memory, and `cell_bytes` of shadow for it.
+    """
 
     def __init__(
         self, launch: Launch, variant: Variant, layout: KernelLayout, blank: bytes, pool: ShadowPool
     ) -> None:
-        self._launch, self._variant = launch, variant
+        self._variant, self._items = variant, prod(launch.range.global_size)
         self.rows = (ObjectRow * (len(layout.placements) + 2)).from_buffer_copy(blank)
         self.local_bytes, self.cell_bytes = layout.local_bytes, 0
-        self._kept: list[object] = []
-        constants = bytearray(layout.constants or b"\0")
+        self._kept: list[object] = []  # what the rows point to
+        self._kept_for_launch: list[Pages] = []
+        self._buffers: list[tuple[int, ObjectRow]] = []  # each with its argument's index
+        self._values: list[tuple[int, slice, int]] = []  # an index, a place in the constants, and a size
+        self._constants = bytearray(layout.constants or b"\0")
         for index, argument in enumerate(launch.arguments):
             row, placement = self.rows[index + 1], layout.placements[index]
             if isinstance(argument, BufferArgument):
                 row.space = placement.space
-                self._describe_buffer(row, argument, index in variant.undefined)
+                self._describe_buffer(row, argument)
+                self._buffers.append((index, row))
             elif isinstance(argument, LocalMemory):
                 row.space, row.data = _LOCAL, round_up(self.local_bytes, 16)
                 row.size = row.read_limit = row.write_limit = argument.size
                 self.local_bytes = row.data + argument.size
             elif argument is not None:
-                value = argument[: placement.size]
-                constants[placement.distance : placement.distance + len(value)] = value
+                size = len(argument[: placement.size])
+                self._values.append((index, slice(placement.distance, placement.distance + size), size))
         self.local_bytes = round_up(self.local_bytes, 64)
 
-        self._constants = ctypes.c_char.from_buffer(constants)
+        self._kept.append(constants := ctypes.c_char.from_buffer(self._constants))
         for number, placement in enumerate(layout.placements, 1):
             if placement.space == _CONSTANT and placement.size is not None:
-                self.rows[number].data += ctypes.addressof(self._constants)
+                self.rows[number].data += ctypes.addressof(constants)
         if layout.watches:
-            self._give_cells(layout, pool)
+            self._give_cells(launch.arguments, layout, pool)
 
-    def describe_addresses(self, plan: LaunchPlan) -> None:
+    def begin(self, arguments: Sequence[Any]) -> None:
+        """Fill in where a launch's buffers are, and the values of its other arguments."""
+        for index, place, size in self._values:
+            self._constants[place] = arguments[index][:size]
+        undefined, footprints = self._variant.undefined, self._variant.footprints
+        for index, row in self._buffers:
+            allocation, start, size = arguments[index][:3]
+            row.data = allocation.data.address + start
+            if undefined and index in undefined:
+                row.known, row.known_mask = ctypes.addressof(_ALL_KNOWN), 0
+                if known := allocation.known:
+                    self._kept_for_launch.append(known)
+                    row.known, row.known_mask = known.address + start, ALL_ONES
+            if footprints:
+                plane = round_up(size, 64) // 8
+                self._kept_for_launch.append(bits := Pages(2 * plane))
+                row.touched[:] = bits.address, bits.address + plane
+                row.touched_start, row.touched_end = ALL_ONES, 0
+            if size > Pages.HUGE and self._is_dense(size, 4):
+                allocation.expect_dense_use(start, size)
+
+    def end(self) -> None:
+        self._kept_for_launch.clear()
+
+    def describe_addresses(self, plan: LaunchPlan, launch: Launch) -> None:
         """Give the plan its table of the objects that have addresses."""
         ranges = [
-            RawAddressRange(*each[:3], each.object << OFFSET_BITS) for each in AddressMap(self._launch).ranges
+            RawAddressRange(*each[:3], each.object << OFFSET_BITS) for each in AddressMap(launch).ranges
         ]
         self._kept.append(table := (RawAddressRange * len(ranges))(*ranges))
         plan.address_ranges, plan.address_range_count = ctypes.addressof(table), len(ranges)
 
-    def footprints(self) -> dict[int, Footprint]:
-        found = {}
-        for index, argument in enumerate(self._launch.arguments):
-            row = self.rows[index + 1]
-            if isinstance(argument, BufferArgument) and row.touched_end:
-                found[index] = Footprint(*(tuple(_spans(row, bits, argument.offset)) for bits in row.touched))
-        return found
+    def footprints(self, arguments: Sequence[Any]) -> dict[int, Footprint]:
+        return {
+            index: Footprint(*(tuple(_spans(row, bits, arguments[index].offset)) for bits in row.touched))
+            for index, row in self._buffers
+            if row.touched_end
+        }
 
-    def _describe_buffer(self, row: ObjectRow, buffer: BufferArgument, has_undefined_bits: bool) -> None:
-        allocation, start, size = buffer.allocation, buffer.offset, buffer.size
-        row.data, row.size = allocation.data.address + start, size
+    def _describe_buffer(self, row: ObjectRow, buffer: BufferArgument) -> None:
+        start, size = buffer.offset, buffer.size
+        row.size = size
         row.address, row.lead = buffer.address, buffer.lead
         row.freed = bool(buffer.svm and buffer.svm.state == "freed")
         can_read, can_write = True, row.space != _CONSTANT
@@ -104,27 +135,17 @@ class LaunchObjects:
                 self._kept.append(words := (ctypes.c_uint64 * len(held))(*held))
                 row.mapped, row.mapped_count = ctypes.addressof(words), len(buffer.mapped)
         row.read_limit, row.write_limit = size * can_read, size * can_write
-        if has_undefined_bits and allocation.known:
-            self._kept.append(allocation.known)
-            row.known, row.known_mask = allocation.known.address + start, ALL_ONES
         if buffer.image:
             for name, value in buffer.image._asdict().items():
                 setattr(row, name, value)
-        if self._variant.footprints:
-            plane = round_up(size, 64) // 8
-            self._kept.append(bits := Pages(2 * plane))
-            row.touched[:], row.touched_start = (bits.address, bits.address + plane), ALL_ONES
-        if size > Pages.HUGE and self._is_dense(size, 4):
-            allocation.expect_dense_use(start, size)
 
     def _is_dense(self, size: int, granule: int) -> bool:
         """Guess whether the launch touches so much of a buffer that huge pages waste nothing."""
-        return prod(self._launch.range.global_size) * granule * _DENSE_GRANULES_PER_ITEM >= size
+        return self._items * granule * _DENSE_GRANULES_PER_ITEM >= size
 
-    def _give_cells(self, layout: KernelLayout, pool: ShadowPool) -> None:
+    def _give_cells(self, arguments: Sequence[Argument], layout: KernelLayout, pool: ShadowPool) -> None:
         """Give each watched object its race shadow. Arguments that share an allocation share one."""
         shadows: dict[Allocation, tuple[ShadowPlanes, int]] = {}
-        arguments = self._launch.arguments
         for number, watch in layout.watches.items():
             granule = watch.granule
             row, buffer = self.rows[number], arguments[number - 1] if number <= len(arguments) else None
@@ -133,7 +154,7 @@ class LaunchObjects:
                 self.cell_bytes += CELL_PLANES * CELL_BYTES * row.plane
             elif isinstance(buffer, BufferArgument):
                 if (allocation := buffer.allocation) not in shadows:
-                    granule = self._common_granule(allocation, granule)
+                    granule = self._common_granule(arguments, allocation, granule)
                     is_dense = self._is_dense(allocation.size, granule)
                     shadows[allocation] = (
                         pool.lend(-(-allocation.size // granule), is_dense=is_dense),
@@ -150,9 +171,9 @@ class LaunchObjects:
             row.is_handed_off, row.has_image_fence = watch.is_handed_off, watch.has_image_fence
             row.carries, row.narrow_scopes = watch.carries, watch.narrow_scopes
 
-    def _common_granule(self, allocation: Allocation, granule: int) -> int:
+    def _common_granule(self, arguments: Sequence[Argument], allocation: Allocation, granule: int) -> int:
         """Return the largest granule that no argument's start, and no pixel, would cut in two."""
-        for argument in self._launch.arguments[: len(self._variant.objects)]:
+        for argument in arguments[: len(self._variant.objects)]:
             if isinstance(argument, BufferArgument) and argument.allocation is allocation:
                 granule |= argument.offset
                 if image := argument.image:

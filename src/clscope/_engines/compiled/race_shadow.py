@@ -6,6 +6,7 @@ ones, so a shadow can be used again without being cleared.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from clscope._base.errors import UserError
@@ -50,10 +51,11 @@ class ShadowPool:
     """The shadows that an engine keeps, which it lends to one launch at a time.
 
     `era` goes up when the stamps run out and start again. Cells from an earlier era must not be used.
+    `on_loss` is called as shadows are thrown away.
     """
 
-    def __init__(self) -> None:
-        self.era = 0
+    def __init__(self, on_loss: Callable[[], None]) -> None:
+        self.era, self._on_loss = 0, on_loss
         self._next_stamp = _FIRST_BASE
         self._idle: list[ShadowPlanes] = []
         self._lent: list[ShadowPlanes] = []
@@ -63,16 +65,24 @@ class ShadowPool:
         self._idle += self._lent
         while len(self._idle) > len(self._lent) and sum(each.plane for each in self._idle) > _MOST_IDLE_CELLS:
             del self._idle[0]
+            self._on_loss()
         self._lent = []
 
         _lay_out_cells(plan, layout, groups)
-        group_shift = plan.group_shift
-        base = round_up(self._next_stamp, 1 << group_shift)
-        if base + (groups << group_shift) >= _LAST_STAMP:
-            base, self._idle = max(_FIRST_BASE, 1 << group_shift), []
+        if not self.has_stamps(plan.group_shift, groups):
+            self._next_stamp, self._idle = _FIRST_BASE, []
             self.era += 1
+            self._on_loss()
+
+    def has_stamps(self, group_shift: int, groups: int) -> bool:
+        """Say whether this era has room for one more launch."""
+        return self._next_stamp + (groups + 1 << group_shift) < _LAST_STAMP
+
+    def claim_stamps(self, group_shift: int, groups: int) -> int:
+        """Return the lowest of a launch's stamps."""
+        base = -(-self._next_stamp >> group_shift) << group_shift
         self._next_stamp = base + (groups << group_shift)
-        plan.base = base
+        return base
 
     def lend(self, cells: int, *, is_dense: bool) -> ShadowPlanes:
         """Return a shadow for this launch. Sizes are powers of two, so that an idle one often fits."""

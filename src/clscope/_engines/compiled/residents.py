@@ -11,44 +11,69 @@ from clscope._engines.compiled.runtime import library, structs
 from clscope._engines.compiled.runtime.structs import Progress
 
 _FIRST_SLICE, _SLICE = 1_000_000, 50_000_000  # nanoseconds
+_DONE, _STOPPED, _SLICE_OVER = map(int, (Progress.DONE, Progress.STOPPED, Progress.SLICE_OVER))
+_BLANK_STATE = bytes(structs.Residents.workers.offset)
 
 
 class ResidentGroups:
     """One thread's share of a launch: the state of `runtime/turns.c`, and the workers that it may use."""
 
     def __init__(self, execution: Execution) -> None:
-        self._execution, plan = execution, execution.plan
-        self.state = structs.Residents(plan=ctypes.addressof(plan), chance=plan.schedule.state)
-        self.address = ctypes.addressof(self.state)
+        self.state = structs.Residents()
+        self.address, self._workers = ctypes.addressof(self.state), self.state.workers
+        self._all_but_workers = memoryview(self.state).cast("B")[: len(_BLANK_STATE)]
+        self.begin(execution)
+
+    def begin(self, execution: Execution) -> None:
+        """Start on another launch, with no groups and no workers."""
+        self._execution, self._all_but_workers[:] = execution, _BLANK_STATE
+        self.state.plan, self.state.chance = execution.plan_address, execution.schedule.state
 
     def add(self, worker: int) -> None:
         """Take the worker with this address."""
-        self.state.workers[self.state.worker_count] = worker
+        self._workers[self.state.worker_count] = worker
         self.state.worker_count += 1
 
-    def split_off(self, shares: int) -> ResidentGroups:
-        """Return the share of one more thread, where `shares` threads are to divide the running groups."""
-        share, state = ResidentGroups(self._execution), self.state
-        kept = state.running - state.running // shares
-        for worker in state.workers[kept : state.running]:
+    def split_off(self, share: ResidentGroups, shares: int) -> None:
+        """Begin the share of one more thread, where `shares` threads are to divide the running groups."""
+        share.begin(self._execution)
+        state, workers = self.state, self._workers
+        share.state.switches = state.switches
+        if not (given := state.running // shares):
+            share.add(self._execution.add_worker().address)
+            return
+        kept = state.running - given
+        for worker in workers[kept : state.running]:
             share.add(worker)
-        share.state.running, share.state.switches = share.state.worker_count, state.switches
-        left = state.workers[:kept] + state.workers[state.running : state.worker_count]
-        state.workers[: len(left)], state.worker_count, state.running = left, len(left), kept
-        return share
+        share.state.running = given
+        left = workers[:kept] + workers[state.running : state.worker_count]
+        workers[: len(left)], state.worker_count, state.running = left, len(left), kept
+
+    def grow(self) -> None:
+        """Provide the worker that the runtime has asked for, or tell it to do without."""
+        execution, state = self._execution, self.state
+        if len(execution.workers) < MOST_RESIDENT or state.worker_count < execution.plan.schedule.wave:
+            self.add(execution.add_worker().address)
+        else:
+            state.wanted = 0
+
+    def abandon(self) -> None:
+        """Stop the launch, without the worker that the runtime has asked for."""
+        self._execution.control.stop.value, self.state.wanted = 1, 0
+        self._execution.plan.schedule.wave = 1
 
     def run(self, after_slice: Callable[[], None] | None = None) -> bool:
         """Run groups until there are no more, and return whether the launch was stopped instead."""
-        execution, state, length = self._execution, self.state, _FIRST_SLICE
-        if not state.worker_count:
-            self.add(execution.add_worker().address)
-        while (progress := library.run_groups(self.address, length)) not in (Progress.DONE, Progress.STOPPED):
-            if progress == Progress.SLICE_OVER:
+        length = _FIRST_SLICE
+        if not self.state.worker_count:
+            self.add(self._execution.add_worker().address)
+        while (progress := library.run_groups(self.address, length)) != _DONE:
+            if progress == _STOPPED:
+                return True
+            if progress == _SLICE_OVER:
                 length = min(2 * length, _SLICE)
                 if after_slice:
                     after_slice()
-            elif len(execution.workers) < MOST_RESIDENT or state.worker_count < execution.plan.schedule.wave:
-                self.add(execution.add_worker().address)
             else:
-                state.wanted = 0
-        return bool(progress == Progress.STOPPED)
+                self.grow()
+        return False

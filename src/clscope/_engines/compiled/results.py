@@ -45,12 +45,15 @@ _NOTICES = {
 
 def results(execution: Execution, *, stopped: bool) -> Run:
     workers, unchecked = execution.workers, execution.plan.unchecked
-    found = faults(execution) if any(worker.state.fault_count for worker in workers) else ()
+    has_faults = has_printed = 0
+    for worker in workers:
+        has_faults |= worker.state.fault_count
+        has_printed |= worker.state.printed_words
     return Run(
-        found,
-        printed(execution) if any(worker.state.printed_words for worker in workers) else b"",
+        faults(execution) if has_faults else (),
+        printed(execution) if has_printed else b"",
         tuple(_unfinished(execution)) if stopped else None,
-        execution.objects.footprints() if execution.launch.footprints else {},
+        execution.objects.footprints(execution.launch.arguments) if execution.launch.footprints else {},
         _counts(execution) if execution.layout.counted_sites else {},
         tuple(_NOTICES[limit] for limit in Unchecked if unchecked & limit) if unchecked else (),
         execution.layout.ordering,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from clscope._device.launch import BufferArgument, EngineOptions, Launch
@@ -24,6 +25,26 @@ class Variant(NamedTuple):
     lockstep: bool = False  # whether the kernel is in its form for lockstep
     hopes_defined: bool = False  # whether a load of undefined bits from a buffer only sets `read_undefined`
     ranges: Ranges = NOTHING_KNOWN  # only optimised code has any; they do not change its layout
+
+
+def form_of(launch: Launch) -> Hashable:
+    """Return a launch's *form*, which is all but where its buffers are and what its other arguments hold.
+
+    Launches of one form have one variant, and one `Execution` can run them in turn.
+    """
+    form: list[Hashable] = [launch.program.digest, launch.program.lockstep, launch[1:3], launch[4:]]
+    first_users: dict[object, int] = {}
+    for argument in launch.arguments:
+        if isinstance(argument, BufferArgument):
+            allocation = argument.allocation
+            if allocation.known is not None:
+                allocation.settle()
+            alias = first_users.setdefault(allocation, len(form))
+            svm = argument.svm and argument.svm[:-1]  # its history would keep its memory alive
+            form.append((alias, allocation.size, allocation.known is None, argument[1:-1], svm))
+        else:
+            form.append(len(argument) if isinstance(argument, bytes) else argument)
+    return tuple(form)
 
 
 def variant_for(launch: Launch, options: EngineOptions) -> Variant:

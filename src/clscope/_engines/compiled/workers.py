@@ -38,14 +38,14 @@ class PooledWorker:
         self._provide("records", library.WORKER_RECORDS_BYTES)
         self._provide("printed", structs.PRINTED_BYTES)
 
-    def prepare(self, plan: structs.LaunchPlan, needs: WorkerNeeds) -> None:
-        """Make ready for a launch."""
+    def prepare(self, plan: int, needs: WorkerNeeds) -> None:
+        """Make ready for the launch whose plan has this address."""
         state = self.state
         if state.has_origins:  # fresh pages are cheaper than clearing these
             del self.pages["origins"]
             state.has_origins = False
             self._needs = self._needs and self._needs._replace(memory=-1)  # so that they are provided again
-        if needs != self._needs:
+        if needs is not self._needs and needs != self._needs:
             if self._needs and self._needs.era != needs.era:
                 del self.pages["cells"]
             distance = round_up(needs.memory, 4096) + _KNOWN_SKEW
@@ -62,7 +62,7 @@ class PooledWorker:
             ctypes.memset(state.counts, 0, 8 * needs.counters)
         if state.fault_count:
             library.forget_faults(self.address)
-        state.plan = ctypes.addressof(plan)
+        state.plan = plan
         state.group = state.running = state.printed_words = state.occurrences = 0
 
     def is_worth_keeping(self) -> bool:

@@ -47,3 +47,10 @@ forget_faults = function("forget_faults", 1)
 hand_offs_size = function("hand_offs_size", 2)
 sort_printed = function("sort_printed", 3)
 list_runs = function("list_runs", 5)
+
+HELPER_BYTES = c_uint64.in_dll(_library, "helper_size").value
+set_up_helper = function("set_up_helper", 1)
+dismiss_helper = function("dismiss_helper", 1)
+serve_shares = function("serve_shares", 1)
+offer_share = function("offer_share", 2)
+await_share = function("await_share", 1)

@@ -155,5 +155,7 @@ u64 end_group(WorkerState *);
 void note_stop(WorkerState *, u64 item, u64 site);
 
 /* turns.c */
+u64 nanoseconds(void);
+EXPORT u64 run_groups(Residents *residents, u64 slice);
 u64 begin_turn(Residents *);
 u64 end_turn(Residents *);

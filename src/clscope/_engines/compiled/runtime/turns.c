@@ -148,7 +148,7 @@ u64 end_turn(Residents *residents) {
   return progress;
 }
 
-static u64 nanoseconds(void) {
+u64 nanoseconds(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec * (u64)1000000000 + time.tv_nsec;
