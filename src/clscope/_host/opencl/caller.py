@@ -47,9 +47,9 @@ class Caller:
     def checks_hazards(self) -> bool:
         return "hazards" in self.settings.checks
 
-    def origin(self) -> CallSite:
-        """Return where the host made this call. It costs a round trip."""
-        return CallSite(self.name, *self.host.caller())
+    def origin(self, *, as_a_rule: bool = False) -> CallSite:
+        """Return where the host made this call. It costs a round trip, unless it is asked `as_a_rule`."""
+        return CallSite(self.name, *self.host.caller(as_a_rule=as_a_rule))
 
     def report(self, callback: ContextCallback | None, finding: FindingRecord) -> None:
         """Report a finding and, if it is new, pass it to a context's callback, which hears of no hazard."""

@@ -17,6 +17,7 @@ from clscope._host.opencl.objects.programs import KernelObject
 from clscope._host.opencl.objects.queues import COMPLETE, CommandQueue
 from clscope._host.opencl.objects.svm import SvmHeap
 from clscope._host.opencl.objects.table import HandleTable
+from clscope._host.opencl.promises import Promises
 from clscope._host.opencl.scheduler import Scheduler
 from clscope._host.opencl.service_threads import ServiceThreads
 from clscope._host.shim.wire import Greeting
@@ -36,6 +37,7 @@ class HostProcess:
         self.launch_memory = LaunchMemory(self.host_memory.lent)
         self.failed_calls = FailedCalls()
         self.shared_kernels = SharedKernels()
+        self.promises = Promises(self.host_memory.watches, lists_leaks="api" in device.settings.checks)
         self.service_threads = ServiceThreads()
         self.callbacks = CallbackThread(self.service_threads)
         self.scheduler = Scheduler(
@@ -54,6 +56,7 @@ class HostProcess:
 
     def _destroy(self, caller: Caller, dying: ApiObject) -> None:
         """Run an object's destructor callbacks, and free what it has in the host."""
+        self.promises.destroyed(caller, dying)
         if isinstance(dying, KernelObject):
             self.shared_kernels.forget(dying)
         for function, user_data in reversed(dying.destructors) if isinstance(dying, Context) else ():

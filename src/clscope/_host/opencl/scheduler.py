@@ -15,6 +15,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from operator import attrgetter
 from time import monotonic_ns
 
 from clscope._base.constants import CommandType, Status
@@ -32,6 +33,7 @@ from clscope._host.opencl.service_threads import ServiceThreads
 from clscope._host.shim.protocol import BadPointer, Disconnected
 
 _NATIVE_KERNEL = CommandType.COMMAND_NATIVE_KERNEL
+_CLOCK = attrgetter("clock")
 
 
 class Scheduler:
@@ -63,6 +65,10 @@ class Scheduler:
             self._blocked.add(event)
         return not event.blockers
 
+    def is_at_rest(self) -> bool:
+        """Say whether every command has ended, and a wait would have nothing to deliver or to call."""
+        return not (self._blocked or self._threads.have_been_used or self._pending.has_claims())
+
     def is_in_use(self, storage: Storage) -> bool:
         """Say whether a command that is still waiting will use a storage."""
         with self.lock:
@@ -83,7 +89,9 @@ class Scheduler:
 
     def end(self, caller: Caller, event: Event, status: int) -> None:
         """End an event, and run every command that this sets free."""
-        ready = deque(self._finish(caller, event, status))
+        if not (freed := self._finish(caller, event, status)):
+            return
+        ready = deque(freed)
         while ready:
             event = ready.popleft()
             if event.command is _NATIVE_KERNEL:
@@ -153,7 +161,7 @@ class Scheduler:
     def _perform(self, caller: Caller, event: Event) -> int:
         with self._running:
             with self.lock:
-                event.clock = VectorClock([earlier.clock for earlier in event.after])
+                event.clock = VectorClock(map(_CLOCK, event.after))
             event.status, event.began = RUNNING, monotonic_ns()
             for earlier in event.wait_list:
                 if earlier.status < COMPLETE:

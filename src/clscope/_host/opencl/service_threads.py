@@ -15,9 +15,11 @@ class ServiceThreads:
 
     def __init__(self) -> None:
         self._waiting = deque[Job]()
+        self.have_been_used = False
 
     def start(self, caller: Caller, job: Job) -> None:
         """Have the host start a thread, which is the job's caller and ends with it."""
+        self.have_been_used = True
         self._waiting.append(job)
         caller.host.start_service_thread()
 

@@ -77,9 +77,16 @@ static int is_plumbing(const char *file) {
     return 0;
 }
 
+static char executable[PATH_MAX];
+
+static void find_executable(void) {
+    if (!realpath("/proc/self/exe", executable)) executable[0] = '\0';
+}
+
 /* Writes "ADDRESS LINE FILE". For native code that is the first frame outside the shim, the ICD loader and the C
  * library, by the address that the file's own debug information uses. */
 void describe_caller(char *text, size_t capacity) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     void *frames[FRAMES];
     char path[PATH_MAX];
     Dl_info shim, frame;
@@ -94,7 +101,11 @@ void describe_caller(char *text, size_t capacity) {
         size_t address = (size_t)frames[i] - (frames[i] != faulting_instruction) - (fixed ? 0 : (size_t)base);
         /* The executable goes by the name that it was started with. */
         const char *file = frame.dli_fname;
-        if (file[0] != '/' && realpath(strstr(file, ".so") ? file : "/proc/self/exe", path)) file = path;
+        if (file[0] != '/' && strstr(file, ".so")) {
+            if (realpath(file, path)) file = path;
+        } else if (file[0] != '/' && !pthread_once(&once, find_executable) && executable[0]) {
+            file = executable;
+        }
         snprintf(text, capacity, "%#zx 0 %s", address, file);
         return;
     }

@@ -66,6 +66,7 @@ static int connect_process(void) {
 
 static void end_thread(void *ending) {
     struct connection *connection = ending, **link = &connections;
+    give_up_promises(connection->socket);
     pthread_mutex_lock(&lock);
     while (*link != connection) link = &(*link)->next;
     *link = connection->next;
@@ -81,6 +82,7 @@ static void in_parent(void) { pthread_mutex_unlock(&lock); }
 static void in_child(void) {
     for (struct connection *each = connections; each; each = each->next) close(each->socket);
     if (process_socket >= 0) close(process_socket);
+    forget_promises_after_fork();
     connections = NULL;
     process_socket = -1;
     pthread_setspecific(own_connection, NULL);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -16,11 +17,17 @@
 #include <sys/syscall.h>
 #endif
 
-enum { MAX_ATTACHED = 512, SCRATCH = 4096 };
+enum { SCRATCH = 4096, CALLERS_AHEAD = 255 };
 enum direction { RECEIVE, SEND, SEND_UNSEEN };
 
 /* The platform and the device: the same in a forked child. A handle points to its dispatch table. */
 static const void *const fixed_handles[2] = {dispatch_table, dispatch_table};
+
+/* For each function, how many more of this thread's calls are to bring their place unasked. */
+static _Thread_local struct {
+    int slot; /* of the latest call */
+    u8 left[SLOT_COUNT];
+} callers;
 
 /* A sanitizer checks what `send` is given, but not this. The server reads past a string's end to find it. */
 static ssize_t send_unseen(int socket, const void *memory, size_t size, int flags) {
@@ -98,6 +105,7 @@ void report_trap(word address) {
     word ignored;
     enter_driver();
     int socket = thread_connection();
+    if (socket >= 0) give_up_promises(socket);
     if (socket >= 0 && send_word(socket, MESSAGE_TRAP, address)) obey(socket, &ignored);
     leave_driver();
 }
@@ -122,6 +130,7 @@ static int invoke(int socket, word function, size_t count) {
     word result = ((callee)function)(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
                                      a[12], a[13]);
     enter_driver();
+    give_up_promises(socket);
     return send_word(socket, MESSAGE_REPLY, result);
 }
 
@@ -145,6 +154,13 @@ static int send_text(int socket, word request) {
     return send_bytes(socket, text, sizeof text);
 }
 
+static int receive_promises(int socket, size_t size) {
+    CallPromise promises[MOST_BRIEF_PROMISES];
+    if (size > sizeof promises || !receive_bytes(socket, promises, size)) return 0;
+    keep_promises(promises, size / sizeof *promises);
+    return 1;
+}
+
 /* Obeys requests until one says to return. */
 int obey(int socket, word *result) {
     word unwritable = 0;
@@ -155,6 +171,7 @@ int obey(int socket, word *result) {
         switch (next.kind) {
         case REQUEST_RETURN:
             *result = next.address;
+            if (next.size && !receive_promises(socket, next.size)) return 0;
             if (!unwritable) return 1;
             alive = send_word(socket, MESSAGE_FAULT, unwritable);
             unwritable = 0;
@@ -188,43 +205,89 @@ int obey(int socket, word *result) {
         case REQUEST_INVOKE: alive = invoke(socket, next.address, next.size); break;
         case REQUEST_PRINT: alive = print(socket, next.size); break;
         case REQUEST_SERVICE: start_service_thread(); break;
+        case REQUEST_REVOKE: revoke_promises(next.address); break;
         case REQUEST_CALLER:
-        case REQUEST_DIRECTORY: alive = send_text(socket, next.kind); break;
+        case REQUEST_DIRECTORY:
+            if (next.address) callers.left[callers.slot] = CALLERS_AHEAD;
+            alive = send_text(socket, next.kind);
+            break;
         default: alive = 0;
         }
     }
     return 0;
 }
 
+void deliver_held_calls(int socket, const struct held_calls *held) {
+    MessageHeader header = {MESSAGE_BATCH, 0, (u32)held->size};
+    RequestHeader answer;
+    if (send_bytes(socket, &header, sizeof header) && send_bytes(socket, held->bytes, held->size))
+        receive_bytes(socket, &answer, sizeof answer);
+}
+
+/* A call, with what goes along with it. `caller` is empty unless the server is expected to ask for it. */
+struct outgoing_call {
+    int slot;
+    const word *args;
+    struct held_calls held;
+    char caller[MAX_ATTACHED];
+};
+
+static size_t add_attachment(struct msghdr *message, AttachmentHeader *label, const void *content) {
+    message->msg_iov[message->msg_iovlen++] = (struct iovec){label, sizeof *label};
+    message->msg_iov[message->msg_iovlen++] = (struct iovec){(void *)content, label->size};
+    return sizeof *label + label->size;
+}
+
 /* Sends a call with the small arrays that it reads. A message this short goes whole or not at all, so if one
  * of them is unreadable the call is sent again without any. */
-static int send_call(int socket, int slot, const word *args, int attach) {
-    const struct signature *signature = &signatures[slot];
-    MessageHeader header = {MESSAGE_CALL, (uint16_t)slot, (uint32_t)signature->parameters * sizeof *args};
-    struct iovec parts[2 + 2 * MAX_ARRAYS] = {{&header, sizeof header}, {(void *)args, header.size}};
-    struct msghdr whole = {.msg_iov = parts, .msg_iovlen = 2};
-    AttachmentHeader labels[MAX_ARRAYS];
+static int send_call(int socket, const struct outgoing_call *call, int attach) {
+    const struct signature *signature = &signatures[call->slot];
+    const word *args = call->args;
+    MessageHeader batch = {MESSAGE_BATCH};
+    MessageHeader header = {MESSAGE_CALL, (uint16_t)call->slot, (uint32_t)signature->parameters * sizeof *args};
+    struct iovec parts[6 + 2 * MAX_ARRAYS] = {{&batch, call->held.size ? sizeof batch : 0},
+                                              {(void *)call->held.bytes, call->held.size},
+                                              {&header, sizeof header},
+                                              {(void *)args, header.size}};
+    struct msghdr whole = {.msg_iov = parts, .msg_iovlen = 4};
+    AttachmentHeader labels[MAX_ARRAYS], caller = {CALLER_ADDRESS, strlen(call->caller)};
     for (int i = 0; attach && signature->arrays[i].size; i++) {
         const struct array *array = &signature->arrays[i];
         word address = args[array->parameter], count = array->count < 0 ? 1 : args[array->count];
         if (!address || !count || count > MAX_ATTACHED / array->size) continue;
         labels[i] = (AttachmentHeader){.address = address, .size = count * array->size};
-        parts[whole.msg_iovlen++] = (struct iovec){&labels[i], sizeof labels[i]};
-        parts[whole.msg_iovlen++] = (struct iovec){(void *)address, labels[i].size};
-        header.size += sizeof labels[i] + labels[i].size;
+        header.size += add_attachment(&whole, &labels[i], (void *)address);
     }
+    if (caller.size) header.size += add_attachment(&whole, &caller, call->caller);
+    batch.size = call->held.size + sizeof header + header.size;
     ssize_t sent;
     do sent = sendmsg(socket, &whole, MSG_NOSIGNAL);
     while (sent < 0 && errno == EINTR);
-    if (sent < 0 && errno == EFAULT && attach) return send_call(socket, slot, args, 0);
-    return sent == (ssize_t)(sizeof header + header.size);
+    if (sent < 0 && errno == EFAULT && attach) return send_call(socket, call, 0);
+    return sent == (ssize_t)(parts[0].iov_len + batch.size);
+}
+
+static int ask_server(int socket, int slot, const word *args, word *result) {
+    struct outgoing_call call;
+    call.slot = slot, call.args = args, call.caller[0] = '\0';
+    if (callers.left[slot]) {
+        callers.left[slot]--;
+        describe_caller(call.caller, sizeof call.caller);
+        if (strlen(call.caller) == sizeof call.caller - 1) call.caller[0] = '\0'; /* it may have been cut short */
+    }
+    callers.slot = slot;
+    begin_call(socket, &call.held);
+    int answered = send_call(socket, &call, 1) && obey(socket, result);
+    end_call();
+    return answered;
 }
 
 int forward(int slot, const word *args, word *result) {
     int saved_errno = errno;
     enter_driver();
     int socket = thread_connection();
-    int answered = socket >= 0 && send_call(socket, slot, args, 1) && obey(socket, result);
+    *result = 0;
+    int answered = socket >= 0 && (hold_call(socket, slot, args) || ask_server(socket, slot, args, result));
     if (!answered) lose_server();
     leave_driver();
     errno = saved_errno;

@@ -3,6 +3,7 @@
 The shim knows nothing of OpenCL. It sends a call's raw arguments, with a copy of the small arrays that they
 point to, and then obeys requests until one tells it to return. So a simple call is one round trip, and all
 logic is on this side. A request that needs no reply waits here until one that does, and goes with it.
+Likewise the shim holds a call that it has been promised will succeed, and sends it with the next.
 
 A message from the shim is a header (kind, slot, size of the body) and a body. A request is three words
 (kind, address, size), followed by its data. wire.py has the layouts. The two sides take turns, so neither
@@ -19,12 +20,14 @@ import os
 import socket
 import struct
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Protocol
 
 from clscope._base.c_declarations import packer
 from clscope._host.shim import direct
 from clscope._host.shim.signatures import SIGNATURES, ApiSignature
 from clscope._host.shim.wire import (
+    CALLER_ADDRESS,
     TEXT_REPLY_BYTES,
     Greeting,
     MemoryState,
@@ -43,6 +46,11 @@ _ARGUMENTS = [
     struct.Struct("=" + "".join("q" if p.code == "i" else "Q" for p in signature.parameters))
     for signature in SIGNATURES
 ]
+_WORDS = [struct.Struct(f"={count}Q") for count in range(4)]
+# Plain integers, as every call needs them.
+_HEADER_BYTES = _HEADER.size
+_CALL, _HELD_CALL, _BATCH_OF_CALLS = map(int, (ShimMessage.CALL, ShimMessage.HELD_CALL, ShimMessage.BATCH))
+_RETURN, _WRITE = int(ShimRequest.RETURN), int(ShimRequest.WRITE)
 _WORD_MASK = (1 << 64) - 1  # turns a negative number into its two's complement
 _LONGEST_MESSAGE = 4096
 _READS_AT_ONCE = 256
@@ -91,11 +99,14 @@ class HostThread:
     client: ShimClient
     thread_id = 0
     has_sanitizer = False  # whether the host runs under AddressSanitizer, MemorySanitizer or Valgrind
+    has_returned = False  # whether the call that is being served was held, so that nothing can be asked
 
     def __init__(self, connection: socket.socket) -> None:
         self._socket, self._pid = connection, 0
         self._outgoing = bytearray()
         self._attached: dict[int, bytes] = {}
+        self._caller: bytes | None = None
+        self._promises = b""
 
     def introduce(self, greeting: Greeting, *, ids_are_ours: bool) -> None:
         """Learn which thread this is. Its ids are of use only if they mean the same in this process."""
@@ -136,6 +147,8 @@ class HostThread:
 
     def words(self, address: int, count: int) -> tuple[int, ...]:
         """Return an array of sizes, handles or pointers."""
+        if count < len(_WORDS) and len(attached := self._attached.get(address, b"")) == 8 * count:
+            return _WORDS[count].unpack(attached)
         return struct.unpack(f"={count}Q", self.read(address, 8 * count))
 
     def string(self, address: int) -> bytes:
@@ -166,7 +179,7 @@ class HostThread:
 
     def post(self, address: int, content: Bytes) -> None:
         """Write to host memory before the call returns. If that fails, `ShimClient.unwritable` is told."""
-        self._queue(ShimRequest.WRITE, address, len(content), content)
+        self._queue(_WRITE, address, len(content), content)
 
     def write(self, pieces: Iterable[tuple[int, Bytes]]) -> None:
         """Write each piece to its address in host memory, now."""
@@ -218,14 +231,27 @@ class HostThread:
         self._queue(ShimRequest.SERVICE, 0, 0)
         self._flush()
 
-    def caller(self) -> tuple[str, int, int]:
-        """Return where this call was made: a file, and an address in that binary or a line of that script."""
-        address, line, file = (self._ask_text(ShimRequest.CALLER) or "0 0 ").split(" ", 2)
-        return file, int(address, 16), int(line)
+    def promise(self, promises: bytes) -> None:
+        """Give the shim packed `CallPromise`s as the call returns. A sanitizer must see every call made."""
+        if not self.has_sanitizer:
+            self._promises = promises
+
+    def revoke_promises(self, handle: int = 0) -> None:
+        """Take back the lasting promises that name a handle, or else all of them."""
+        self._queue(ShimRequest.REVOKE, handle, 0)
+
+    def caller(self, *, as_a_rule: bool = False) -> tuple[str, int, int]:
+        """Return where this call was made: a file, and an address in that binary or a line of that script.
+
+        With `as_a_rule`, the thread's next calls of the same function bring the answer with them.
+        """
+        if self._caller is None:
+            return _parse_caller(self._ask_text(ShimRequest.CALLER, as_a_rule))
+        return _parse_caller(self._caller)
 
     def directory(self) -> str:
         """Return the host's working directory, which is empty if it has none."""
-        return self._ask_text(ShimRequest.DIRECTORY)
+        return os.fsdecode(self._ask_text(ShimRequest.DIRECTORY))
 
     def receive(self) -> tuple[int, int, bytes]:
         """Return the next message's kind, its slot, and the whole of it."""
@@ -233,10 +259,10 @@ class HostThread:
             message = self._socket.recv(_LONGEST_MESSAGE)
         except OSError as error:
             raise Disconnected from error
-        if len(message) < _HEADER.size:
-            message += self._take(_HEADER.size - len(message))
+        if len(message) < _HEADER_BYTES:
+            message += self._take(_HEADER_BYTES - len(message))
         kind, slot, size = _HEADER.unpack_from(message)
-        if missing := _HEADER.size + size - len(message):
+        if missing := _HEADER_BYTES + size - len(message):
             message += self._take(missing)
         return kind, slot, message
 
@@ -250,12 +276,20 @@ class HostThread:
         signature, args = SIGNATURES[0], tuple[int, ...]()
         while True:
             kind, slot, message = self.receive()
-            if kind == ShimMessage.CALL:
-                signature, layout = SIGNATURES[slot], _ARGUMENTS[slot]
-                args = layout.unpack_from(message, _HEADER.size)
-                self._attached = read_attachments(message, _HEADER.size + layout.size)
-                self.finish(self.client.handle(self, signature, args))
+            if kind in (_CALL, _BATCH_OF_CALLS):
+                start, result = 0 if kind == _CALL else _HEADER_BYTES, 0
+                while start < len(message):
+                    kind, slot, size = _HEADER.unpack_from(message, start)
+                    signature, layout = SIGNATURES[slot], _ARGUMENTS[slot]
+                    args = layout.unpack_from(message, body := start + _HEADER_BYTES)
+                    start = body + size
+                    self._attached = read_attachments(message, body + layout.size, start)
+                    self._caller = self._attached.pop(CALLER_ADDRESS, None)
+                    self.has_returned = kind == _HELD_CALL
+                    result = self.client.handle(self, signature, args)
+                self.finish(result)
                 continue
+            self._caller = None  # a trap is in another place
             word: int = _WORD.unpack_from(message, _HEADER.size)[0]
             if kind == ShimMessage.TRAP:
                 self.client.trapped(self, word)
@@ -267,8 +301,8 @@ class HostThread:
 
     def finish(self, result: int) -> None:
         """Let the host return from its call."""
-        self._attached = {}
-        self._outgoing += _REQUEST.pack(ShimRequest.RETURN, result & _WORD_MASK, 0)
+        self._outgoing += _REQUEST.pack(_RETURN, result & _WORD_MASK, len(self._promises)) + self._promises
+        self._attached, self._caller, self._promises, self.has_returned = {}, None, b"", False
         self._flush()
 
     def _copy_directly(self, address: int, ours: memoryview, *, to_host: bool) -> bool:
@@ -282,12 +316,12 @@ class HostThread:
         self._flush()
         return self.serve()
 
-    def _ask_text(self, request: ShimRequest) -> str:
-        self._queue(request, 0, 0)
+    def _ask_text(self, request: ShimRequest, detail: int = 0) -> bytes:
+        self._queue(request, detail, 0)
         self._flush()
-        return os.fsdecode(self._take(TEXT_REPLY_BYTES).partition(b"\0")[0])
+        return self._take(TEXT_REPLY_BYTES).partition(b"\0")[0]
 
-    def _queue(self, request: ShimRequest, address: int, size: int, content: Bytes = b"") -> None:
+    def _queue(self, request: int, address: int, size: int, content: Bytes = b"") -> None:
         self._outgoing += _REQUEST.pack(request, address & _WORD_MASK, size)
         if len(self._outgoing) + len(content) < _BATCH:
             self._outgoing += content
@@ -317,3 +351,9 @@ class HostThread:
             if not count:
                 raise Disconnected
             rest = rest[count:]
+
+
+@lru_cache(1024)
+def _parse_caller(text: bytes) -> tuple[str, int, int]:
+    address, line, file = (os.fsdecode(text) or "0 0 ").split(" ", 2)
+    return file, int(address, 16), int(line)

@@ -6,7 +6,7 @@
 
 #define EXPORTED __attribute__((visibility("default")))
 
-enum { MAX_ARRAYS = 4 };
+enum { MAX_ARRAYS = 4, MAX_ATTACHED = 512 };
 enum { CL_OUT_OF_RESOURCES = -5 };
 
 /* Every argument and result of the API is an integer or a pointer, so each fits in one of these. */
@@ -53,7 +53,21 @@ int thread_connection(void); /* this thread's socket, or -1 if there is no serve
 void lose_server(void);
 void start_service_thread(void);
 
+/* promises.c */
+struct held_calls {
+    size_t size;
+    char bytes[2048]; /* whole messages */
+};
+int hold_call(int socket, int slot, const word *args); /* returns whether it is promised, and so now held */
+void begin_call(int socket, struct held_calls *held);  /* one that needs an answer; `held` must go with it */
+void end_call(void);
+void keep_promises(const CallPromise *promises, size_t count);
+void revoke_promises(word handle);
+void give_up_promises(int socket); /* before the socket is closed, or used for anything but a call */
+void forget_promises_after_fork(void);
+
 /* protocol.c */
+void deliver_held_calls(int socket, const struct held_calls *held);
 int send_hello(int socket, uint16_t role, word process_key);
 void send_goodbye(int socket);
 int obey(int socket, word *result);

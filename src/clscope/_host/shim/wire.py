@@ -15,6 +15,9 @@ TRACER_ADDRESS_VARIABLE = "CLSCOPE_TRACE_SOCKET"
 MAX_ARGS = 14  # clEnqueueReadBufferRect has that many
 SEND_BUFFER_BYTES = 4 << 20
 TEXT_REPLY_BYTES = 4096
+PROMISED_ARGS = 4
+MOST_BRIEF_PROMISES = 4
+CALLER_ADDRESS = 0  # of the attachment that says where the call was made
 JOURNAL_RECORDS = 4096
 JOURNAL_SLOTS = 256  # room for every entry point
 ATTACHED_BYTES = 312  # what is left of a record of 512 bytes
@@ -43,6 +46,8 @@ class ShimMessage(IntEnum):
     FAULT = 3  # something that was posted could not be written
     GOODBYE = 4
     TRAP = 5  # the host has touched protected pages
+    HELD_CALL = 6  # one that was promised, and from which the host has long returned
+    BATCH = 7  # its body is held calls, and then any call that awaits an answer
 
 
 class ShimRequest(IntEnum):
@@ -64,6 +69,23 @@ class ShimRequest(IntEnum):
     GUARD = 13
     PROTECT = 14
     MARK = 15
+    REVOKE = 16
+
+
+class PromisedArray(IntEnum):
+    """What a promised call's array must be."""
+
+    NONE = 0  # the call has none, or is given NULL
+    ONE_WORD = 1  # the word that the promise has in the place of its address
+    ANY_BYTES = 2
+
+
+class PromiseTerm(IntEnum):
+    """How long a promise holds."""
+
+    LASTING = 0  # until it is revoked
+    BRIEF = 1  # until the next call that needs an answer
+    FINAL = 2  # likewise, but for one call, which also ends the brief promises that came before it
 
 
 class PageAccess(IntEnum):
@@ -137,6 +159,12 @@ class AttachmentHeader(SharedStruct):
     _fields_ = CFields("u64 address, size")
 
 
+class CallPromise(SharedStruct):
+    """The server's word that a call with these arguments would succeed, and give the host nothing else."""
+
+    _fields_ = CFields("u32 slot", "u16 array, term", f"u64 args[{PROMISED_ARGS}]")
+
+
 class LayerIntroduction(SharedStruct):
     """The addresses in the tracing layer that the tracer needs."""
 
@@ -179,6 +207,9 @@ DEFINITIONS = SharedDefinitions(
     "wire",
     constants={
         "MAX_ARGS": MAX_ARGS,
+        "PROMISED_ARGS": PROMISED_ARGS,
+        "MOST_BRIEF_PROMISES": MOST_BRIEF_PROMISES,
+        "CALLER_ADDRESS": CALLER_ADDRESS,
         "MOST_GUARDED": MOST_GUARDED,
         "SEND_BUFFER_BYTES": SEND_BUFFER_BYTES,
         "TEXT_REPLY_BYTES": TEXT_REPLY_BYTES,
@@ -192,6 +223,8 @@ DEFINITIONS = SharedDefinitions(
         ConnectionRole: "ROLE_",
         ShimMessage: "MESSAGE_",
         ShimRequest: "REQUEST_",
+        PromisedArray: "ARRAY_",
+        PromiseTerm: "TERM_",
         PageAccess: "ACCESS_",
         MemoryState: "MEMORY_",
         RecordKind: "RECORD_",
@@ -203,6 +236,7 @@ DEFINITIONS = SharedDefinitions(
         Greeting,
         RequestHeader,
         AttachmentHeader,
+        CallPromise,
         LayerIntroduction,
         LayerRecord,
         LayerFrame,
@@ -210,15 +244,18 @@ DEFINITIONS = SharedDefinitions(
     ),
 )
 
+PROMISE = packer(CallPromise)
 _ATTACHMENT = packer(AttachmentHeader)
+_ATTACHMENT_BYTES = _ATTACHMENT.size
 
 
-def read_attachments(content: bytes, start: int = 0) -> dict[int, bytes]:
+def read_attachments(content: bytes, start: int = 0, end: int | None = None) -> dict[int, bytes]:
     """Return the arrays that came with a call, by address. Of two at one address, the longer is kept."""
     arrays: dict[int, bytes] = {}
-    while start < len(content):
+    end = len(content) if end is None else end
+    while start < end:
         address, size = _ATTACHMENT.unpack_from(content, start)
-        start += _ATTACHMENT.size + size
-        if size > len(arrays.get(address, b"")):
+        start += _ATTACHMENT_BYTES + size
+        if address not in arrays or size > len(arrays[address]):
             arrays[address] = content[start - size : start]
     return arrays

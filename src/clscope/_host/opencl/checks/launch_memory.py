@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
-from contextlib import suppress
 
 from clscope._device.launch import Launch
 from clscope._host.opencl.caller import Caller
@@ -82,8 +81,11 @@ class LaunchMemory:
         self._kept.append(unrecorded)
 
     def _forget(self, *, keep: int) -> None:
-        with suppress(IndexError):  # which ends it, even if another thread has taken the last
-            while self._kept[0].event.host_knows_ended() or len(self._kept) > keep:
-                self._kept.popleft().launch = None
-        if not self._kept:
+        kept = self._kept
+        try:
+            while kept and (len(kept) > keep or kept[0].event.host_knows_ended()):
+                kept.popleft().launch = None
+        except IndexError:  # another thread has taken the last
+            pass
+        if not kept:
             self._released_bytes = 0

@@ -60,6 +60,9 @@ class PendingCommands:
             self._index_of(claim).add(claim)
             self._by_chain.setdefault(claim.event.clock.chain, OrderedDict())[claim] = None
 
+    def has_claims(self) -> bool:
+        return bool(self._by_chain)
+
     def undelivered(self) -> list[Claim]:
         """Return the claims of reads and maps."""
         with self._lock:

@@ -64,6 +64,9 @@ class Watches:
         self._times = Counter[CallSite]()
         self._refused = False
 
+    def are_active(self) -> bool:
+        return bool(self._active)
+
     def begin(self, caller: Caller, site: CallSite, start: int, end: int) -> Watch | None:
         """Watch the likeliest bytes of a span, unless a sanitizer in the host watches them all."""
         thread = caller.host
@@ -80,6 +83,7 @@ class Watches:
                 self._note_refusal(caller, error)
             if watch.points:
                 self._active.append(watch)
+                thread.revoke_promises()  # or the shim itself may read these bytes, as an argument
             return watch
 
     def end(self, watch: Watch | None) -> Touch | None:

@@ -13,6 +13,9 @@ from clscope._host.opencl.objects.base import ApiObject, Context
 from clscope._host.opencl.objects.memory import MemoryObject
 from clscope._host.opencl.objects.queues import CommandQueue, Event, Wording, Work
 from clscope._host.opencl.scheduler import check_succeeded
+from clscope._host.shim.signatures import BY_NAME
+
+_UNLOCATED = {name: CallSite(name) for name in BY_NAME}
 
 
 class NewCommand:
@@ -29,30 +32,32 @@ class NewCommand:
         if count or wait_list:
             status = Status.INVALID_EVENT_WAIT_LIST
             event.wait_list = find_events(call, count, wait_list, "event_wait_list", status, queue.context)
-        event.origin = CallSite(call.name)
+        event.origin = _UNLOCATED[call.name]
         if queue.context.concurrent and (call.checks_races or (count and call.checks_hazards)):
-            self.locate()
+            self.locate(as_a_rule=True)
 
-    def locate(self) -> None:
+    def locate(self, *, as_a_rule: bool = False) -> None:
         """Find where the host enqueues the command, for a finding that may come later."""
         if not self.event.origin.file:
-            self.event.origin = self.call.origin()
+            self.event.origin = self.call.origin(as_a_rule=as_a_rule)
 
     def submit(
         self, work: Work | None = None, uses: Sequence[ApiObject] = (), *, blocking: int = False
     ) -> None:
         """Enqueue the command. It keeps the objects that it `uses` alive until it ends."""
-        call, event, scheduler = self.call, self.event, self.call.process.scheduler
-        storages = (each.storage for each in uses if isinstance(each, MemoryObject))
-        if work and (shared := list(dict.fromkeys(each for each in storages if each.is_fine_grained))):
-            from clscope._host.opencl.fine_grained import sharing  # it needs NumPy
+        call, event, queue, process = self.call, self.event, self._queue, self.call.process
+        scheduler = process.scheduler
+        if work and process.svm.has_been_used:
+            storages = (each.storage for each in uses if isinstance(each, MemoryObject))
+            if shared := list(dict.fromkeys(each for each in storages if each.is_fine_grained)):
+                from clscope._host.opencl.fine_grained import sharing  # it needs NumPy
 
-            work = sharing(work, shared)
+                work = sharing(work, shared)
         event.work, event.uses = work, uses
-        call.process.objects.hold(uses)
+        process.objects.hold(uses)
         with scheduler.lock:
-            self._queue.place(event)
-            self._queue.thread = call.host
+            queue.place(event)
+            queue.thread = call.host
             if event.context.concurrent and call.checks_hazards:
                 note_waits(call, event)
             ready = scheduler.link(event)
@@ -64,7 +69,9 @@ class NewCommand:
             scheduler.wait(call, (event,))
             check_succeeded((event,))
         if self._handle_address:
-            call.host.post(self._handle_address, words(call.add(event).handle))
+            call.host.post(self._handle_address, words(process.objects.add(call, event).handle))
+        if scheduler.is_at_rest():
+            process.promises.command_ended(call, queue, event)
 
     def _run(self) -> None:
         event = self.event

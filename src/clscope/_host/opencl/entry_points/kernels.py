@@ -80,7 +80,7 @@ def clCloneKernel(call: ApiCall, kernel: KernelObject) -> KernelObject:
 @entry_point
 def clSetKernelArg(call: ApiCall, kernel: KernelObject, index: int, size: int, address: int) -> None:
     parameter = kernel.parameter(index)
-    kind = parameter.kind
+    kind, handle = parameter.kind, None
     if kind == "local":
         if address:
             raise ApiError(
@@ -102,6 +102,8 @@ def clSetKernelArg(call: ApiCall, kernel: KernelObject, index: int, size: int, a
         handle = call.host.words(address, 1)[0] if address else 0
         kernel.values[index] = _object_argument(call, kernel, index, handle)
     call.process.shared_kernels.argument_set(call, kernel, index)
+    if size and not call.host.has_returned:
+        call.process.promises.argument_set(call, kernel, index, size, address, handle)
 
 
 def _object_argument(call: ApiCall, kernel: KernelObject, index: int, handle: int) -> ArgumentValue:
@@ -111,6 +113,8 @@ def _object_argument(call: ApiCall, kernel: KernelObject, index: int, handle: in
     if parameter.kind == "buffer" and not handle:
         return None
     memory = call.process.objects.find(handle, MemoryObject, parameter.name)
+    if parameter.kind == "buffer" and not memory.layout and memory.context is kernel.context:
+        return memory
     given = IMAGE_TYPES[memory.type].name if memory.layout else "buffer"
     wanted = "buffer" if parameter.kind == "buffer" else parameter.type_name.replace("_depth", "")
     if (given == "buffer") != (wanted == "buffer") or (wanted in _IMAGE_TYPE_NAMES and wanted != given):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from clscope._base.constants import CommandType, Status
 from clscope._device.launch import Argument, BufferArgument, Launch
@@ -18,8 +18,8 @@ from clscope._host.opencl.entry_points.commands import NewCommand
 from clscope._host.opencl.entry_points.memory import find_memories
 from clscope._host.opencl.entry_points.registry import entry_point
 from clscope._host.opencl.errors import ApiError, InvalidValue
-from clscope._host.opencl.objects.memory import READ_ONLY, WRITE_ONLY, MemoryObject
-from clscope._host.opencl.objects.programs import ArgumentValue, KernelObject
+from clscope._host.opencl.objects.memory import READ_ONLY, WRITE_ONLY, MemoryObject, Storage
+from clscope._host.opencl.objects.programs import KernelObject
 from clscope._host.opencl.objects.queues import CommandQueue, Event
 from clscope._host.opencl.objects.svm import SvmStorage
 from clscope._host.opencl.regions import ByteRegion
@@ -28,41 +28,42 @@ from clscope._ir.types import Space
 _NATIVE_KERNELS = 1 << 1  # CL_EXEC_NATIVE_KERNEL
 
 
-def _arguments(call: ApiCall, kernel: KernelObject) -> list[ArgumentValue]:
-    values = []
+def _arguments(call: ApiCall, kernel: KernelObject) -> tuple[list[Argument], list[tuple[int, MemoryObject]]]:
+    """Return a kernel's arguments, and the memory objects among them, each with its index."""
+    arguments: list[Argument] = []
+    memories, values = [], kernel.values
     for index in range(len(kernel.signature.parameters)):
-        if index not in kernel.values:
+        if index not in values:
             raise ApiError(Status.INVALID_KERNEL_ARGS, f"{kernel.describe(index)} has not been set")
-        values.append(value := kernel.values[index])
-        if isinstance(value, MemoryObject) and value.handle and not call.process.objects.is_live(value):
+        if not isinstance(value := values[index], MemoryObject):
+            arguments.append(value)
+            continue
+        if value.handle and not call.process.objects.is_live(value):
             reason = f"{kernel.describe(index)} has been released"
             advice = "help: a kernel does not keep its arguments alive, so hold a reference until the enqueue"
             raise ApiError(Status.INVALID_KERNEL_ARGS, reason, notes=(advice,))
-    return values
+        arguments.append(_as_argument(value))
+        memories.append((index, value))
+    return arguments, memories
 
 
-def _as_argument(value: ArgumentValue) -> Argument:
-    if not isinstance(value, MemoryObject):
-        return value
+def _as_argument(value: MemoryObject) -> BufferArgument:
     storage, flags = value.storage, value.flags
     if isinstance(storage, SvmStorage):
         return storage.as_argument(value.offset)
-    access = not flags & WRITE_ONLY, not flags & READ_ONLY
+    readable, writable, mapped = not flags & WRITE_ONLY, not flags & READ_ONLY, tuple(storage.mapped)
     return BufferArgument(
-        storage.allocation, value.offset, value.in_use, *access, tuple(storage.mapped), value.layout
+        storage.allocation, value.offset, value.in_use, readable, writable, mapped, value.layout
     )
 
 
-def _other_svm(call: ApiCall, kernel: KernelObject, values: Sequence[ArgumentValue]) -> list[SvmStorage]:
+def _other_svm(call: ApiCall, kernel: KernelObject, memories: Arguments) -> list[SvmStorage]:
     """Return the allocations that are no `global` argument, if stored pointers may lead to them."""
     allocations = call.process.svm.of_context(kernel.context)
     if not (allocations and kernel.executable.makes_pointers(kernel.signature.name)):
         return []
-    given = {
-        value.storage
-        for value, parameter in zip(values, kernel.signature.parameters, strict=True)
-        if isinstance(value, MemoryObject) and parameter.space is Space.GLOBAL
-    }
+    parameters = kernel.signature.parameters
+    given = {memory.storage for index, memory in memories if parameters[index].space is Space.GLOBAL}
     others = [each for each in allocations if each not in given]
     if len(others) > MOST_SVM_ALLOCATIONS:
         raise LaunchRefused(f"its context has over {MOST_SVM_ALLOCATIONS:,} SVM allocations")
@@ -78,28 +79,31 @@ def _launch(
     events: Sequence[int],
 ) -> None:
     """`sizes` has the global size, the local size and the offset. One that the host leaves out is empty."""
-    builder = LaunchBuilder(kernel.executable, kernel.signature.name, limits_of(call.settings))
+    process = call.process
+    # A builder remembers whether it was given a local size, and other threads may launch the same kernel.
+    if not (builder := kernel.builders.get(has_local_size := bool(sizes[1]))):
+        builder = LaunchBuilder(kernel.executable, kernel.signature.name, limits_of(call.settings))
+        kernel.builders[has_local_size] = builder
+    declared: Collection[Storage] = ()
     try:
         range = builder.choose_range(*sizes)
         queue.context.check_owns(kernel, "kernel")
-        values = _arguments(call, kernel)
-        memories = [(index, value) for index, value in enumerate(values) if isinstance(value, MemoryObject)]
-        declared = {*kernel.declared_svm, *(memory.storage for _, memory in memories)}
-        others = _other_svm(call, kernel, values)
-        slots = [each.as_argument(is_declared=each in declared) for each in others]
-        enqueued = builder.build(range, tuple(map(_as_argument, values)), slots)
+        arguments, memories = _arguments(call, kernel)
+        if process.svm.has_been_used:
+            declared = {*kernel.declared_svm, *(memory.storage for _, memory in memories)}
+            others = _other_svm(call, kernel, memories)
+            slots = [each.as_argument(is_declared=each in declared) for each in others]
+            enqueued = builder.build(range, arguments, slots)
+            first_slot = len(enqueued.arguments) - enqueued.program.svm_slots
+            memories += enumerate((each.from_address(each.host_address) for each in others), first_slot)
+        else:
+            enqueued = builder.build(range, arguments)
     except LaunchRefused as refusal:
         if refusal.status is Status.OUT_OF_RESOURCES:
             # A program that fits its real device would otherwise fail here with no word of why.
             call.device.notice(f"a launch is refused: {refusal}")
         raise ApiError(refusal.status, str(refusal)) from None
-    process = call.process
     process.shared_kernels.launching(call, kernel)
-
-    first_slot = len(enqueued.arguments) - enqueued.program.svm_slots
-    memories += [
-        (index, each.from_address(each.host_address)) for index, each in enumerate(others, first_slot)
-    ]
 
     def work(caller: Caller, event: Event) -> Status | None:
         footprints = process.launch_memory.before(caller, event, memories)
@@ -123,15 +127,17 @@ def _launch(
 
 def _as_it_is_now(launch: Launch, memories: Arguments) -> Launch:
     """Return a launch with what the host has mapped or freed by now, which may differ from its enqueue."""
-    arguments = list(launch.arguments)
+    changed: dict[int, Argument] = {}
     for index, memory in memories:
-        argument, storage = arguments[index], memory.storage
+        argument, storage = launch.arguments[index], memory.storage
         assert isinstance(argument, BufferArgument)
         if isinstance(storage, SvmStorage) and storage.freed_at:
-            arguments[index] = storage.as_argument(argument.lead)
+            changed[index] = storage.as_argument(argument.lead)
         elif argument.mapped or storage.mapped:
-            arguments[index] = argument._replace(mapped=tuple(storage.mapped))
-    return launch._replace(arguments=tuple(arguments))
+            changed[index] = argument._replace(mapped=tuple(storage.mapped))
+    if not changed:
+        return launch
+    return launch._replace(arguments=tuple(changed.get(*each) for each in enumerate(launch.arguments)))
 
 
 @entry_point
@@ -147,8 +153,13 @@ def clEnqueueNDRangeKernel(
 ) -> None:
     if not 1 <= dimensions <= 3:
         raise ApiError(Status.INVALID_WORK_DIMENSION, f"`work_dim` is {dimensions}, not 1, 2 or 3")
-    sizes = [call.host.words(address, dimensions) if address else () for address in (whole, group, offset)]
-    if whole and all(sizes[0]):
+    read = call.host.words
+    sizes = (
+        read(whole, dimensions) if whole else (),
+        read(group, dimensions) if group else (),
+        read(offset, dimensions) if offset else (),
+    )
+    if whole and 0 not in sizes[0]:
         _launch(call, queue, kernel, sizes, CommandType.COMMAND_NDRANGE_KERNEL, events)
         return
     queue.context.check_owns(kernel, "kernel")
@@ -181,6 +192,7 @@ def clEnqueueNativeKernel(
         raise InvalidValue("`args_mem_loc` points outside `args`")
     block = bytearray(call.host.read(address, size))
     host_memory, scheduler = call.process.host_memory, call.process.scheduler
+    call.process.promises.end(call)
 
     def work(caller: Caller, event: Event) -> None:
         copies = {

@@ -42,7 +42,7 @@ def read(
             host_memory.lent.accept(caller, storage, outside)
 
     if is_held_back:
-        command.locate()
+        command.locate(as_a_rule=True)
     command.submit(work, (memory,), blocking=blocking)
 
 
@@ -74,7 +74,7 @@ def write(
             host_memory.check_source_kept(caller, event, storage, inside, at_enqueue)
 
     if is_watched:
-        command.locate()
+        command.locate(as_a_rule=True)
     command.submit(work, (memory,), blocking=blocking)
     if command.event.blockers and command.call.checks_hazards:
         at_enqueue = host_memory.source_now(command.call, outside)

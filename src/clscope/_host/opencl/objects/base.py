@@ -24,6 +24,7 @@ class ApiObject:
     handle = 0
     references = 0  # the host's, from clCreate... and clRetain...
     holders = 0  # the other objects and the unfinished commands that need this one
+    is_promised = False  # whether the shim may hold a lasting promise that names it
     made_at: CallSite | None = None
     property_list: Sequence[int] = ()  # as the host gave it to a clCreate...WithProperties call
 

@@ -6,6 +6,7 @@ from clscope._base.constants import BuildStatus, Status
 from clscope._compiler.frontend import build
 from clscope._device import program as linked
 from clscope._device.launch import LocalMemory
+from clscope._device.launch_builder import LaunchBuilder
 from clscope._host.opencl.errors import ApiError
 from clscope._host.opencl.objects.base import ApiObject, Context
 from clscope._host.opencl.objects.memory import MemoryObject, Storage
@@ -67,6 +68,7 @@ class KernelObject(ApiObject):
         self.executable = program.need_executable()
         self.signature = self.executable.module.kernels[name]
         self.values: dict[int, ArgumentValue] = {}
+        self.builders: dict[bool, LaunchBuilder] = {}  # by whether the host gives a local size
         self.declared_svm: frozenset[Storage] = frozenset()
 
     def parents(self) -> tuple[ApiObject, ...]:

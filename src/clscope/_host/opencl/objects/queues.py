@@ -113,6 +113,7 @@ class CommandQueue(ApiObject):
         self._prune_at = _LEAST_TO_PRUNE
         self.enqueued = self.flushed = 0
         self.thread: HostThread | None = None
+        self.promises = b""  # those for the time after any of its commands, once they have been packed
 
     def flush(self) -> None:
         self.flushed = self.enqueued

@@ -79,10 +79,11 @@ class SvmHeap:
         self._by_address: list[SvmStorage] = []
         self._freed = deque[SvmStorage]()
         self._freed_bytes = 0
+        self.has_been_used = False
 
     def add(self, storage: SvmStorage) -> None:
         with self._lock:
-            storage.number = next(self._numbers)
+            storage.number, self.has_been_used = next(self._numbers), True
             insort(self._by_address, storage, key=_ADDRESS)
 
     def at(self, address: int, *, or_at_end: bool = False) -> SvmStorage | None:
