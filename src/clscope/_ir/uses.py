@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterable, Sequence
 
 from clscope._ir.code import Instruction
 from clscope._ir.operations import is_needed
@@ -13,22 +13,41 @@ from clscope._ir.values import Operand, Variable
 Roots = frozenset[Variable | None]  # None stands for any variable
 
 
+def follow_pointers(code: Iterable[Instruction], learn: Callable[[Instruction], bool]) -> None:
+    """Call `learn` on each instruction that makes a pointer, until there is nothing more to learn.
+
+    It says whether it has learnt something of the results, and is then called again on their users.
+    """
+    makers = [each for each in code if any(result.type is PTR for result in each.results)]
+    users = defaultdict[Operand, list[int]](list)
+    for number, each in enumerate(makers):
+        for arg in each.args:
+            users[arg].append(number)
+    waiting, is_waiting = deque(range(len(makers))), [True] * len(makers)
+    while waiting:
+        is_waiting[number := waiting.popleft()] = False
+        for result in makers[number].results if learn(makers[number]) else ():
+            for user in users.get(result, ()):
+                if not is_waiting[user]:
+                    is_waiting[user] = True
+                    waiting.append(user)
+
+
 def roots_of_pointers(code: Sequence[Instruction]) -> defaultdict[Operand, Roots]:
     """Return the variables that each pointer may point into."""
     roots = defaultdict[Operand, Roots](frozenset)
     roots.update({arg: frozenset({arg}) for each in code for arg in each.args if isinstance(arg, Variable)})
-    makers = [each for each in code if any(result.type is PTR for result in each.results)]
-    is_settled = False
-    while not is_settled:
-        is_settled = True
-        for each in makers:
-            found: Roots = frozenset({None})
-            if each.op in ("move", "offset", "select"):
-                found = frozenset().union(*(roots[arg] for arg in each.args if arg.type is PTR))
-            for result in each.results:
-                if not found <= roots[result]:
-                    roots[result] |= found
-                    is_settled = False
+
+    def learn(maker: Instruction) -> bool:
+        found: Roots = frozenset({None})
+        if maker.op in ("move", "offset", "select"):
+            found = frozenset().union(*(roots[arg] for arg in maker.args if arg.type is PTR))
+        grown = [result for result in maker.results if not found <= roots[result]]
+        for result in grown:
+            roots[result] |= found
+        return bool(grown)
+
+    follow_pointers(code, learn)
     return roots
 
 

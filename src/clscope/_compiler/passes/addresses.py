@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from clscope._ir.code import Instruction, Offset
 from clscope._ir.details import Slot
 from clscope._ir.module import Function
-from clscope._ir.types import PTR
+from clscope._ir.uses import follow_pointers
 from clscope._ir.values import Constant, Operand, Register, Variable
 
 
@@ -36,20 +36,21 @@ def origins_of_pointers(code: Sequence[Instruction]) -> dict[Operand, Slot]:
 
     The offset is that of one way to form it, with 0 for each index that is not a constant.
     """
-    steps = [each for each in code if any(result.type is PTR for result in each.results)]
     origins: dict[Operand, Slot | None] = {
         arg: Slot(arg, 0) for each in code for arg in each.args if isinstance(arg, Variable)
     }  # None stands for a pointer that has several origins, or one that is not known
-    settled = False
-    while not settled:
-        settled = True
-        for step in steps:
-            for origin in _origins_given(step, origins):
-                for result in step.results:
-                    if result not in origins:
-                        origins[result], settled = origin, False
-                    elif (known := origins[result]) and not (origin and origin.variable is known.variable):
-                        origins[result], settled = None, False
+
+    def learn(step: Instruction) -> bool:
+        has_learnt = False
+        for origin in _origins_given(step, origins):
+            for result in step.results:
+                if result not in origins:
+                    origins[result], has_learnt = origin, True
+                elif (known := origins[result]) and not (origin and origin.variable is known.variable):
+                    origins[result], has_learnt = None, True
+        return has_learnt
+
+    follow_pointers(code, learn)
     return {pointer: origin for pointer, origin in origins.items() if origin}
 
 

@@ -37,6 +37,10 @@ def count_iterations(function: Function, collective_functions: Container[str]) -
     }
     loops = {header: body for header, body in graph.loops(successors).items() if body & collective_blocks}
     counters = {header: Register(I64) for header in loops}
+    around: list[list[int]] = [[] for _ in function.blocks]  # the headers of each block's loops
+    for header, body in loops.items():
+        for number in body:
+            around[number].append(header)
     outer = Register(I64)
     builder = Builder(len(function.blocks))
     for number, block in enumerate(function.blocks):
@@ -47,7 +51,7 @@ def count_iterations(function: Function, collective_functions: Container[str]) -
             builder.at = instruction.at
             if is_collective(instruction, collective_functions):
                 mixed: Operand = outer
-                for header in (header for header, body in loops.items() if number in body):
+                for header in around[number]:
                     mixed = builder.apply("add", builder.apply("mul", mixed, _MIXER), counters[header])
                 instruction = instruction.rewritten(
                     instruction.results, (*instruction.args, mixed), builder.at

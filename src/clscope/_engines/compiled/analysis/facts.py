@@ -10,6 +10,7 @@ from clscope._ir.code import Instruction
 from clscope._ir.module import Kernel
 from clscope._ir.operations import OPERATIONS, memory_accesses
 from clscope._ir.types import PTR, Space
+from clscope._ir.uses import follow_pointers
 from clscope._ir.values import OFFSET_BITS, Constant, Operand, Register, Variable
 
 _ANYTHING = frozenset({0, -1})  # null or any object, for a pointer from memory or from an integer
@@ -34,7 +35,7 @@ class Facts:
         }
         code = [instruction for _, instruction in flow.instructions()]
         self._targets: dict[Operand, frozenset[int]] = {v: frozenset({n}) for v, n in self.numbers.items()}
-        self._trace_pointers([each for each in code if any(result.type is PTR for result in each.results)])
+        follow_pointers(code, self._learn_targets)
         assignments = Counter(result for instruction in code for result in instruction.results)
         self.definitions: dict[Operand, Instruction] = {
             result: each for each in code for result in each.results if assignments[result] == 1
@@ -69,18 +70,14 @@ class Facts:
         is_load = instruction.op == "load" and instruction.detail.space in (Space.GLOBAL, Space.CONSTANT)
         return is_load and self._hopes_defined
 
-    def _trace_pointers(self, code: list[Instruction]) -> None:
-        settled = False
-        while not settled:
-            settled = True
-            for each in code:
-                found = _ANYTHING
-                if each.op in ("move", "offset", "select"):
-                    found = frozenset().union(*(self.targets(arg) for arg in each.args if arg.type is PTR))
-                for result in each.results:
-                    if not found <= self.targets(result):
-                        self._targets[result] = found | self.targets(result)
-                        settled = False
+    def _learn_targets(self, maker: Instruction) -> bool:
+        found = _ANYTHING
+        if maker.op in ("move", "offset", "select"):
+            found = frozenset().union(*(self.targets(arg) for arg in maker.args if arg.type is PTR))
+        grown = [result for result in maker.results if not found <= self.targets(result)]
+        for result in grown:
+            self._targets[result] = found | self.targets(result)
+        return bool(grown)
 
     def _find_steady(self, code: list[Instruction]) -> dict[Operand, Instruction]:
         steady: dict[Operand, Instruction] = {}

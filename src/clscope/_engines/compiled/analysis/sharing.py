@@ -24,6 +24,7 @@ from clscope._ir.values import Constant, Operand
 
 WRITE, READ = 1 << AccessClass.WRITE, 1 << AccessClass.READ
 _ANY_PHASE = -1
+_MOST_PHASES = 32  # for one segment
 _WIDEST = 64  # bytes in the coarsest granule
 
 
@@ -195,16 +196,34 @@ def _orders_local(segment: Segment) -> bool:
 
 
 def _phases(flow: Flow) -> list[frozenset[int]]:
-    """Return for each segment the starts (the kernel's, or after a local barrier) that lead right to it."""
+    """Return for each segment the starts (the kernel's, or after a local barrier) that lead right to it.
+
+    A row of conditional barriers would make that quadratic. So a start that comes to a segment with very many
+    counts as one of those, which only means that more accesses are watched.
+    """
     found: list[set[int]] = [set() for _ in flow.segments]
-    for start in [0, *(segment.successors[0] for segment in flow.segments if _orders_local(segment))]:
+    joined: list[list[int]] = [[] for _ in flow.segments]
+    starts = [0, *(segment.successors[0] for segment in flow.segments if _orders_local(segment))]
+    for start in starts:
         waiting = [start]
         while waiting:
-            if start not in found[number := waiting.pop()]:
+            if start in found[number := waiting.pop()]:
+                continue
+            if len(found[number]) == _MOST_PHASES:
+                joined[start].append(other := min(found[number]))
+                joined[other].append(start)
+            else:
                 found[number].add(start)
                 if not _orders_local(flow.segments[number]):
                     waiting += flow.segments[number].successors
-    return [frozenset(starts) for starts in found]
+    phase_of: dict[int, int] = {}
+    for start in starts:
+        waiting = [start]
+        while waiting:
+            if (other := waiting.pop()) not in phase_of:
+                phase_of[other] = start
+                waiting += joined[other]
+    return [frozenset(phase_of[start] for start in each) for each in found]
 
 
 def _granule(*sizes: int) -> int:

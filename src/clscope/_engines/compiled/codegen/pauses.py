@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from ctypes import sizeof
+from functools import partial
+from itertools import pairwise
 
 from clscope._engines.compiled.analysis.flow import Pause, Segment
 from clscope._engines.compiled.codegen.arithmetic import as_word, constant_value
@@ -22,6 +24,9 @@ from clscope._ir.values import Constant, Register
 
 _STATE = TAG["state"]
 _SIZES = {"i1": 1, "i8": 1, "i16": 2, "i32": 4, "float": 4, "i64": 8, "double": 8}
+# Saving many registers at many pauses makes code of quadratic size. Past this many moves in all, a register
+# that is live at more than a few pauses stays in the frame.
+_FREE_MOVES, _MOVES_PER_INSTRUCTION, _FEW_PAUSES = 2000, 2, 8
 
 
 class Pauses:
@@ -40,6 +45,9 @@ class Pauses:
         self._frame_end = self.exchanges.distance + self.exchanges.frame_bytes
         self._saved: dict[tuple[Register, str], int] = {}
         self._points: list[int] = []
+        self._unmoved = self._choose_unmoved()
+        for register in self.flow.registers(self._unmoved):
+            registers.in_frame[register] = partial(self._slots_in_frame, register)
 
     @property
     def frame_size(self) -> int:
@@ -166,10 +174,29 @@ class Pauses:
 
     def _places(self, registers: int) -> Iterator[tuple[str, str, str]]:
         """Yield the type, the stack slot and the place in the frame of each part of these registers."""
-        for register in self.flow.registers(registers):
+        for register in self.flow.registers(registers & ~self._unmoved):
             for part, type in self._registers.parts(register).items():
-                if (register, part) not in self._saved:
-                    self._saved[register, part] = round_up(self._frame_end, _SIZES[type])
-                    self._frame_end = self._saved[register, part] + _SIZES[type]
-                place = self.write.past(self.context.frame, self._saved[register, part])
-                yield type, self._registers.slots(register)[part], place
+                yield type, self._registers.slots(register)[part], self._place(register, part, type)
+
+    def _place(self, register: Register, part: str, type: str) -> str:
+        if (register, part) not in self._saved:
+            self._saved[register, part] = round_up(self._frame_end, _SIZES[type])
+            self._frame_end = self._saved[register, part] + _SIZES[type]
+        return self.write.past(self.context.frame, self._saved[register, part])
+
+    def _slots_in_frame(self, register: Register) -> dict[str, str]:
+        parts = self._registers.parts(register).items()
+        return {part: f"{self._place(register, part, type)}, {_STATE}" for part, type in parts}
+
+    def _choose_unmoved(self) -> int:
+        """Return the registers that stay in the frame, and so are neither saved nor taken back."""
+        segments = self.flow.segments
+        varying = sum(bit for register, bit in self.flow.bit_of.items() if self._registers.parts(register))
+        live = [segment.live_out & varying for segment in segments if segment.pause]
+        allowed = _FREE_MOVES + _MOVES_PER_INSTRUCTION * sum(len(segment.code) for segment in segments)
+        if sum(each.bit_count() for each in live) <= allowed:
+            return 0
+        live_at = [-1] + [0] * (_FEW_PAUSES + 1)  # item n has the registers that are live at n pauses or more
+        for registers in live:
+            live_at[1:] = [more | fewer & registers for fewer, more in pairwise(live_at)]
+        return live_at[-1]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from clscope._engines.compiled.analysis.flow import Flow, Segment
 from clscope._engines.compiled.codegen.arithmetic import constant_value
 from clscope._engines.compiled.codegen.context import KernelContext
@@ -22,6 +24,8 @@ class Registers:
         self._values: dict[Operand, LlvmValue] = {}
         self._assigned: dict[Register, None] = {}
         self._slots: dict[Register, dict[str, str]] = {}
+        # For a register that stays in the frame, a function that gives the places of its parts there.
+        self.in_frame: dict[Register, Callable[[], dict[str, str]]] = {}
 
     def begin_segment(self) -> None:
         self._values, self._assigned = {}, {}
@@ -35,7 +39,9 @@ class Registers:
         return LlvmValue(register.type, "0")
 
     def slots(self, register: Register) -> dict[str, str]:
-        """Return the stack slot of each of a register's parts."""
+        """Return the stack slot of each of a register's parts, as the last operand of a load or a store."""
+        if register in self.in_frame:
+            return self.in_frame[register]()
         if register not in self._slots:
             parts = self.parts(register).items()
             self._slots[register] = {part: self.write.entry.fresh(f"alloca {type}") for part, type in parts}
