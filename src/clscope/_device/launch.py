@@ -10,10 +10,9 @@ from clscope._base.indices import Index
 from clscope._device.faults import Fault, Party
 from clscope._device.memory import Allocation
 from clscope._device.program import LinkedProgram
+from clscope._device.spans import Span
 from clscope._ir.ordering import Ordering
 from clscope._ir.values import OFFSET_BITS
-
-Span = tuple[int, int]  # bytes from a start, up to and not including an end
 
 
 class Mapped(NamedTuple):
@@ -168,8 +167,8 @@ class Launch(NamedTuple):
 class Footprint(NamedTuple):
     """Exactly the bytes of an argument's allocation that a launch touched, in ascending order."""
 
-    read: tuple[Span, ...]
-    written: tuple[Span, ...]
+    read: Sequence[Span]
+    written: Sequence[Span]
 
 
 class Switch(NamedTuple):

@@ -6,6 +6,7 @@ The OpenCL API, launch files, captures and the Python API all come here, so they
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from math import prod
 from typing import NamedTuple
 
@@ -243,11 +244,12 @@ def _check_uniform(range: Range) -> None:
         raise LaunchRefused(reason, Status.INVALID_WORK_GROUP_SIZE)
 
 
+@lru_cache(256)
 def _preferred_group(whole: Index, limits: DeviceLimits) -> Index:
     """Return a local size that divides the global size, and is as long as it can be in x, then y, then z."""
     sizes, room = [], min(limits.group_size, limits.preferred_group_size)
     for extent, side in zip(whole, limits.group_sides, strict=True):
-        sizes.append(next(size for size in range(min(room, side), 0, -1) if extent % size == 0))
+        sizes.append(next(size for size in range(min(room, side, extent), 0, -1) if extent % size == 0))
         room //= sizes[-1]
     return sizes[0], sizes[1], sizes[2]
 

@@ -74,7 +74,7 @@ class Allocation:
         if size == self.size:
             self.known = Pages(self.size)
         else:
-            ctypes.memset(self._known_plane().address + offset, 0, size)
+            ctypes.memset(self.known_for_change(offset).address + offset, 0, size)
         self._known_up_to = min(self._known_up_to, offset)
 
     def copy_from(self, offset: int, source: Allocation, source_offset: int, size: int) -> None:
@@ -83,8 +83,8 @@ class Allocation:
         if source.known is None or source.is_defined(source_offset, size):
             self.define(offset, size)
         elif self._tracks:
-            ctypes.memmove(self._known_plane().address + offset, source.known.address + source_offset, size)
-            self._known_up_to = min(self._known_up_to, offset)
+            known = self.known_for_change(offset)
+            ctypes.memmove(known.address + offset, source.known.address + source_offset, size)
 
     def copy(self) -> Allocation:
         self.settle()
@@ -106,7 +106,9 @@ class Allocation:
         if self._known_up_to == self.size:
             self.known = None
 
-    def _known_plane(self) -> Pages:
+    def known_for_change(self, offset: int) -> Pages:
+        """Return `known`, in which the caller may then clear bits from this offset on."""
+        self._known_up_to = min(self._known_up_to, offset)
         if self.known is None:
             self.known = Pages(self.size)
             ctypes.memset(self.known.address, 0xFF, self.size)

@@ -16,6 +16,7 @@ def test_it_gives_just_the_items_that_a_plain_search_would():
         start = chance.randrange(300)
         end = start + chance.randint(1, 1 << chance.randrange(8))
         assert set(index.overlapping(start, end)) == {i for i in items if i.start < end and start < i.end}
+        assert index.has_overlapping(start, end) == any(index.overlapping(start, end))
         if items and chance.random() < 0.45:
             index.remove(items.pop(chance.randrange(len(items))))
         else:

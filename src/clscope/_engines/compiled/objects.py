@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import prod
 from typing import Any
 
 from clscope._device.addresses import AddressMap
-from clscope._device.launch import Argument, BufferArgument, Footprint, Launch, LocalMemory, Span
+from clscope._device.launch import Argument, BufferArgument, Footprint, Launch, LocalMemory
 from clscope._device.memory import Allocation, Pages
+from clscope._device.spans import Span, room_for_spans, spans_between
 from clscope._engines.compiled.layout import KernelLayout, round_up
 from clscope._engines.compiled.race_shadow import CELL_BYTES, ShadowPlanes, ShadowPool, plane_for
 from clscope._engines.compiled.runtime import library
@@ -24,6 +25,7 @@ _WIDEST_ACCESS = 4096
 # The defined bits of every buffer that has no undefined ones. A `known_mask` of 0 leads all offsets here.
 _ALL_KNOWN = ctypes.create_string_buffer(b"\xff" * _WIDEST_ACCESS)
 _DENSE_GRANULES_PER_ITEM = 16
+_QUICKER_TO_CLEAR_THAN_TO_MAP = 64 << 10
 
 
 def blank_rows(layout: KernelLayout) -> bytes:
@@ -51,7 +53,7 @@ class LaunchObjects:
         self.rows = (ObjectRow * (len(layout.placements) + 2)).from_buffer_copy(blank)
         self.local_bytes, self.cell_bytes = layout.local_bytes, 0
         self._kept: list[object] = []  # what the rows point to
-        self._kept_for_launch: list[Pages] = []
+        self._kept_for_launch: list[object] = []
         self._buffers: list[tuple[int, ObjectRow]] = []  # each with its argument's index
         self._values: list[tuple[int, slice, int]] = []  # an index, a place in the constants, and a size
         self._constants = bytearray(layout.constants or b"\0")
@@ -92,8 +94,8 @@ class LaunchObjects:
                     row.known, row.known_mask = known.address + start, ALL_ONES
             if footprints:
                 plane = round_up(size, 64) // 8
-                self._kept_for_launch.append(bits := Pages(2 * plane))
-                row.touched[:] = bits.address, bits.address + plane
+                bits = self._zeroed(2 * plane)
+                row.touched[:] = bits, bits + plane
                 row.touched_start, row.touched_end = ALL_ONES, 0
             if size > Pages.HUGE and self._is_dense(size, 4):
                 allocation.expect_dense_use(start, size)
@@ -111,10 +113,18 @@ class LaunchObjects:
 
     def footprints(self, arguments: Sequence[Any]) -> dict[int, Footprint]:
         return {
-            index: Footprint(*(tuple(_spans(row, bits, arguments[index].offset)) for bits in row.touched))
+            index: Footprint(*(_spans(row, bits, arguments[index].offset) for bits in row.touched))
             for index, row in self._buffers
             if row.touched_end
         }
+
+    def _zeroed(self, size: int) -> int:
+        """Return the address of zeros that last as long as the launch."""
+        if size > _QUICKER_TO_CLEAR_THAN_TO_MAP:
+            self._kept_for_launch.append(pages := Pages(size))
+            return pages.address
+        self._kept_for_launch.append(zeros := bytearray(size + 1))
+        return ctypes.addressof(ctypes.c_char.from_buffer(zeros))
 
     def _describe_buffer(self, row: ObjectRow, buffer: BufferArgument) -> None:
         start, size = buffer.offset, buffer.size
@@ -181,9 +191,9 @@ class LaunchObjects:
         return granule & -granule  # the lowest set bit is the largest power of two that divides them all
 
 
-def _spans(row: ObjectRow, bits: int, base: int) -> Iterator[Span]:
+def _spans(row: ObjectRow, bits: int, base: int) -> Sequence[Span]:
     """Return the runs of set bits in one of a row's `touched` maps."""
     run = bits, row.touched_start, row.touched_end, base
-    edges = (ctypes.c_uint64 * (2 * library.list_runs(*run, 0)))()
-    library.list_runs(*run, ctypes.addressof(edges))
-    return zip(edges[::2], edges[1::2], strict=True)
+    edges = room_for_spans(library.list_runs(*run, 0))
+    library.list_runs(*run, edges.buffer_info()[0])
+    return spans_between(edges)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from clscope._device.launch import Footprint, Span
+from clscope._device.launch import Footprint
+from clscope._device.spans import Span
 from clscope._engines.interpreter.checks.access import ACCESSES
 from clscope._engines.interpreter.memory import Transfer
 from clscope._engines.interpreter.state import GroupCopy, ItemStep, Observer

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from clscope._device.memory import Pages
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.checks.command_races import check_transfer
@@ -19,7 +20,8 @@ from clscope._host.opencl.checks.watches import Watches
 from clscope._host.opencl.objects.history import AccessHistory
 from clscope._host.opencl.objects.memory import USE_HOST_PTR, MappedRegion, MemoryObject, Storage
 from clscope._host.opencl.objects.queues import Event
-from clscope._host.opencl.regions import ByteRegion, matching_stretches, overlap
+from clscope._host.opencl.region_bytes import define, is_defined, pieces_of
+from clscope._host.opencl.regions import ByteRegion, copy_rows, matching_stretches, overlap
 from clscope._host.shim.protocol import BadPointer
 from clscope._host.shim.wire import MemoryState
 
@@ -68,20 +70,16 @@ class HostMemory:
         """Copy from the host. Unless it `defines` them, the bytes stay as initialised as they were."""
         allocation = storage.allocation
         self.pending.end_overlapping(caller, outside, writes=False)
-        if inside.has_many_rows and outside.is_whole:
-            caller.host.read_into(outside.start, packed := memoryview(bytearray(outside.size)))
-            inside.rows_in(allocation.data.view())[:] = outside.packed_at(0).rows_in(packed)
+        if inside.has_many_rows or outside.has_many_rows:
+            caller.host.read_spans(outside.spans(), (packed := Pages(outside.size)).view())
+            copy_rows(allocation.data, inside, packed, inside.packed_at(0))
+        elif len(stretches := matching_stretches(inside, outside)) == 1:
+            allocation.data.expect_dense_use(inside.start, size := stretches[0][2])
+            caller.host.read_into(outside.start, allocation.data.view(inside.start, size))
         else:
-            stretches = matching_stretches(inside, outside)
-            if len(stretches) == 1:
-                allocation.data.expect_dense_use(inside.start, inside.size)
             caller.host.gather([(address, allocation.data.view(at, size)) for at, address, size in stretches])
         if defines and allocation.known is not None:
-            if inside.has_many_rows:
-                inside.rows_in(allocation.known.view())[:] = 0xFF
-            else:
-                for start, end in inside.spans():
-                    allocation.define(start, end - start)
+            define(allocation, inside)
         for start, end in inside.spans() if caller.settings.plugins else ():
             caller.device.events.host_wrote(allocation, start, end - start)
 
@@ -101,13 +99,13 @@ class HostMemory:
     ) -> None:
         """Report a write that has just copied other bytes than its source had at the enqueue."""
         deliveries, checksum = before
-        content = (storage.allocation.read(start, end - start) for start, end in inside.spans())
+        content = pieces_of(storage.allocation.data, inside)
         if deliveries == self._deliveries and checksum != checksum_of(content):
             event.report(caller, source_changed_while_waiting)
 
     def watch_source(self, event: Event, storage: Storage, inside: ByteRegion, outside: ByteRegion) -> None:
         """See that the source of a non-blocking write, which has just been copied, stays as it is."""
-        content = (storage.allocation.read(start, end - start) for start, end in inside.spans())
+        content = pieces_of(storage.allocation.data, inside)
         self.pending.add(PendingWrite(event, outside, content))
 
     def copy_to_host(self, caller: Caller, storage: Storage, inside: ByteRegion, outside: ByteRegion) -> None:
@@ -151,9 +149,7 @@ class HostMemory:
         storage = memory.storage
         if storage.allocation.known is None or storage.had_faults or caller.settings.quick:
             return
-        if caller.checks_hazards and not all(
-            storage.allocation.is_defined(start, end - start) for start, end in inside.spans()
-        ):
+        if caller.checks_hazards and not is_defined(storage.allocation, inside):
             from clscope._host.opencl.checks.unwritten import UnwrittenElements
 
             if (unwritten := UnwrittenElements(memory, inside)).count:

@@ -6,7 +6,7 @@ from bisect import bisect_left, insort
 from collections.abc import Iterator
 from typing import Generic, Protocol, TypeVar
 
-from clscope._device.launch import Span
+from clscope._device.spans import Span
 
 
 class Spanning(Protocol):
@@ -35,9 +35,12 @@ class SpanIndex(Generic[_Item]):
         return (item for items in self._items.values() for item in items)
 
     def add(self, item: _Item) -> None:
-        if (span := (item.start, item.end)) not in self._items:
-            insort(self._classes.setdefault((item.end - item.start).bit_length(), []), span)
-        self._items.setdefault(span, {})[item] = None
+        start, end = span = item.start, item.end
+        if items := self._items.get(span):
+            items[item] = None
+        else:
+            self._items[span] = {item: None}
+            insort(self._classes.setdefault((end - start).bit_length(), []), span)
 
     def remove(self, item: _Item) -> None:
         items = self._items[span := (item.start, item.end)]
@@ -46,6 +49,15 @@ class SpanIndex(Generic[_Item]):
             del self._items[span]
             spans = self._classes[(item.end - item.start).bit_length()]
             del spans[bisect_left(spans, span)]
+
+    def has_overlapping(self, start: int, end: int) -> bool:
+        for bits, spans in self._classes.items():
+            at = bisect_left(spans, (end,)) - 1
+            while at >= 0 and spans[at][0] + (1 << bits) > start:
+                if spans[at][1] > start:
+                    return True
+                at -= 1
+        return False
 
     def overlapping(self, start: int, end: int) -> Iterator[_Item]:
         """Yield the items that have a byte in a span. Of those with equal spans, the newest comes first."""

@@ -9,8 +9,8 @@ A message from the shim is a header (kind, slot, size of the body) and a body. A
 (kind, address, size), followed by its data. wire.py has the layouts. The two sides take turns, so neither
 buffers what it receives.
 
-Bulk data goes straight between host memory and its place here, by `direct` or else through the socket. Either
-way the system checks the host's pointer.
+Data goes straight between host memory and its place here, by `direct` or else through the socket. Either way
+the system checks the host's pointer.
 """
 
 from __future__ import annotations
@@ -21,10 +21,11 @@ import socket
 import struct
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import Protocol
 
 from clscope._base.c_declarations import packer
-from clscope._host.shim import direct
+from clscope._host.shim.direct import MOST_STRETCHES, DirectCopier
 from clscope._host.shim.signatures import SIGNATURES, ApiSignature
 from clscope._host.shim.wire import (
     CALLER_ADDRESS,
@@ -102,7 +103,8 @@ class HostThread:
     has_returned = False  # whether the call that is being served was held, so that nothing can be asked
 
     def __init__(self, connection: socket.socket) -> None:
-        self._socket, self._pid = connection, 0
+        self._socket, self._direct = connection, DirectCopier(0)
+        self._is_behind = False  # whether it has been sent requests that it may not yet have carried out
         self._outgoing = bytearray()
         self._attached: dict[int, bytes] = {}
         self._caller: bytes | None = None
@@ -113,7 +115,7 @@ class HostThread:
         self.has_sanitizer = bool(greeting.has_sanitizer)
         if ids_are_ours:
             self.thread_id = greeting.thread_id
-            self._pid = 0 if self.has_sanitizer else greeting.pid  # it must see each copy
+            self._direct = DirectCopier(0 if self.has_sanitizer else greeting.pid)  # it must see each copy
 
     def read(self, address: int, size: int) -> bytes:
         """Return what an argument points to, as it was when the call was made."""
@@ -128,11 +130,27 @@ class HostThread:
 
     def read_into(self, address: int, destination: memoryview) -> None:
         """Copy host memory as it is now."""
-        self.gather([(address, destination)])
+        if not self._copy_directly(address, destination, to_host=False):
+            self._gather_by_socket([(address, destination)])
+
+    def read_spans(self, spans: Iterable[tuple[int, int]], destination: memoryview) -> None:
+        """Copy spans of host memory, each of them small, and put them end to end."""
+        remaining, at = iter(spans), 0
+        while batch := list(islice(remaining, MOST_STRETCHES)):
+            stretches = [number for start, end in batch for number in (start, end - start)]
+            part = destination[at : at + sum(stretches[1::2])]
+            if self._may_copy(len(part)) and self._direct.copy_stretches(stretches, part, to_host=False):
+                at += len(part)
+            else:
+                self._gather_by_socket(
+                    [(start, destination[at : (at := at + end - start)]) for start, end in batch]
+                )
 
     def gather(self, pieces: Sequence[tuple[int, memoryview]]) -> None:
         """Copy each piece from its address in host memory, with few round trips."""
-        pieces = [piece for piece in pieces if not self._copy_directly(*piece, to_host=False)]
+        self._gather_by_socket([piece for piece in pieces if not self._copy_directly(*piece, to_host=False)])
+
+    def _gather_by_socket(self, pieces: Sequence[tuple[int, memoryview]]) -> None:
         for first in range(0, len(pieces), _READS_AT_ONCE):
             batch, unreadable = pieces[first : first + _READS_AT_ONCE], []
             for address, destination in batch:
@@ -142,6 +160,7 @@ class HostThread:
                 self._fill(destination)
                 if any(self._take(_WORD.size)):
                     unreadable.append(address)
+            self._is_behind = False
             if unreadable:
                 raise BadPointer(unreadable[0], "read")
 
@@ -183,11 +202,31 @@ class HostThread:
 
     def write(self, pieces: Iterable[tuple[int, Bytes]]) -> None:
         """Write each piece to its address in host memory, now."""
-        for address, content in pieces:
+        small: list[tuple[int, Bytes]] = []
+        for piece in pieces:
+            address, content = piece
+            if len(content) < _PAGE:
+                small.append(piece)
+                if len(small) == MOST_STRETCHES:
+                    self._write_together(small)
+                continue
+            self._write_together(small)
             if not self._copy_directly(address, memoryview(content), to_host=True):
                 self.post(address, content)
-        if address := self._ask(ShimRequest.CONFIRM):
+        self._write_together(small)
+        if (self._outgoing or self._is_behind) and (address := self._ask(ShimRequest.CONFIRM)):
             raise BadPointer(address, "written")
+
+    def _write_together(self, pieces: list[tuple[int, Bytes]]) -> None:
+        """Write or post some small pieces, and empty their list."""
+        if pieces and self._may_copy(0):
+            stretches = [number for address, content in pieces for number in (address, len(content))]
+            joined = memoryview(bytearray().join([content for _, content in pieces]))
+            if self._direct.copy_stretches(stretches, joined, to_host=True):
+                pieces.clear()
+        for address, content in pieces:
+            self.post(address, content)
+        pieces.clear()
 
     def allocate(self, size: int) -> int:
         """Return the address of new pages in the host, or 0."""
@@ -259,6 +298,7 @@ class HostThread:
             message = self._socket.recv(_LONGEST_MESSAGE)
         except OSError as error:
             raise Disconnected from error
+        self._is_behind = False
         if len(message) < _HEADER_BYTES:
             message += self._take(_HEADER_BYTES - len(message))
         kind, slot, size = _HEADER.unpack_from(message)
@@ -307,9 +347,13 @@ class HostThread:
 
     def _copy_directly(self, address: int, ours: memoryview, *, to_host: bool) -> bool:
         try:
-            return len(ours) >= direct.WORTHWHILE and direct.copy(self._pid, address, ours, to_host=to_host)
+            return self._may_copy(len(ours)) and self._direct.copy(address, ours, to_host=to_host)
         except OSError:
             raise BadPointer(address, "written" if to_host else "read") from None
+
+    def _may_copy(self, size: int) -> bool:
+        """Say whether to try a direct copy. A small one must not overtake earlier requests."""
+        return self._direct.is_allowed and (size >= _BATCH or not (self._outgoing or self._is_behind))
 
     def _ask(self, request: ShimRequest, address: int = 0, size: int = 0, content: bytes = b"") -> int:
         self._queue(request, address, size, content)
@@ -319,6 +363,7 @@ class HostThread:
     def _ask_text(self, request: ShimRequest, detail: int = 0) -> bytes:
         self._queue(request, detail, 0)
         self._flush()
+        self._is_behind = False
         return self._take(TEXT_REPLY_BYTES).partition(b"\0")[0]
 
     def _queue(self, request: int, address: int, size: int, content: Bytes = b"") -> None:
@@ -336,6 +381,7 @@ class HostThread:
         except OSError as error:
             raise Disconnected from error
         self._outgoing.clear()
+        self._is_behind = True
 
     def _take(self, size: int) -> bytes:
         result = bytearray(size)

@@ -47,6 +47,9 @@ forget_faults = function("forget_faults", 1)
 hand_offs_size = function("hand_offs_size", 2)
 sort_printed = function("sort_printed", 3)
 list_runs = function("list_runs", 5)
+copy_rows = function("copy_rows", 2)
+list_rows = function("list_rows", 2)
+first_shared = function("first_shared", 5)
 
 HELPER_BYTES = c_uint64.in_dll(_library, "helper_size").value
 set_up_helper = function("set_up_helper", 1)

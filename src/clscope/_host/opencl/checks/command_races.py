@@ -9,7 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from clscope._device.launch import Footprint, Launch, Span
+from clscope._device.launch import Footprint, Launch
+from clscope._device.spans import Span
 from clscope._findings.record import FindingRecord
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.objects.history import MOST_CHAINS, AccessHistory, CommandAccess, name_of_argument

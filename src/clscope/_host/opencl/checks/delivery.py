@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clscope._device.launch import Span
+from clscope._device.spans import Span
 from clscope._host.opencl.objects.memory import Storage
+from clscope._host.opencl.region_bytes import is_defined
 from clscope._host.opencl.regions import ByteRegion, matching_stretches
 from clscope._host.shim.protocol import Bytes
 
@@ -36,10 +37,10 @@ class Delivery:
     def pieces(self) -> Iterator[tuple[int, Bytes]]:
         """Yield addresses in the host, each with the bytes that belong there."""
         allocation, inside = self.allocation, self._inside
-        if inside.has_many_rows and self.outside.is_whole:
-            known = allocation.known if self._marks else None
-            if known is None or inside.rows_in(known.view()).min() == 0xFF:
-                yield self.outside.start, inside.rows_in(allocation.data.view()).flatten().data
+        if inside.has_many_rows or self.outside.has_many_rows:
+            needs_marks = self._marks and not is_defined(allocation, inside)
+            if not (needs_marks and self._lists_undefined):
+                yield from self._rows_together(needs_marks)
                 return
         for at, address, size in matching_stretches(inside, self.outside):
             if not self._marks or allocation.is_defined(at, size):
@@ -53,3 +54,14 @@ class Delivery:
                 if self._lists_undefined and (room := _MOST_UNDEFINED_SPANS - len(self.undefined)):
                     spans = unwritten.undefined_spans(allocation, *part, room)
                     self.undefined += [(start - at + address, end - at + address) for start, end in spans]
+
+    def _rows_together(self, needs_marks: bool) -> Iterator[tuple[int, Bytes]]:
+        if needs_marks:
+            from clscope._host.opencl.checks import unwritten
+
+            packed = unwritten.marked_rows(self.allocation, self._inside)
+        else:
+            packed = self._inside.taken_from(self.allocation.data)
+        width = self.outside.size if self.outside.is_whole else self.outside.width
+        for (address, _), at in zip(self.outside.spans(), range(0, len(packed), width), strict=True):
+            yield address, packed[at : at + width]

@@ -12,7 +12,7 @@ from collections import deque
 from functools import partial
 from itertools import count, islice
 
-from clscope._device.launch import Span
+from clscope._device.spans import Span
 from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.caller import Caller

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from clscope._device.launch import Span
+from clscope._device.spans import Span
 from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.caller import Caller
@@ -17,6 +17,8 @@ def check_not_mapped(
     caller: Caller, event: Event, memory: MemoryObject, region: ByteRegion, *, writes: bool
 ) -> None:
     """Report a write to any mapped bytes, or a read of bytes that are mapped for writing."""
+    if not memory.storage.mapped:
+        return
     held = sorted((each.start, each.end) for each in memory.storage.mapped if writes or each.for_writing)
     if held and caller.checks_memory and (shared := overlap(held, region.spans())):
         event.report(caller, partial(_finding, "an image" if memory.layout else "a buffer", writes, shared))

@@ -6,7 +6,7 @@ import mmap
 import threading
 from typing import Literal
 
-from clscope._device.launch import Span
+from clscope._device.spans import Span
 from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.caller import Caller

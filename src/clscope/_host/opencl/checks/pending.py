@@ -23,6 +23,7 @@ from clscope._host.shim.protocol import BadPointer, Bytes
 Fate = Literal["intact", "changed", "freed"]
 
 _CHUNK = 1 << 20  # bytes that are fetched from the host at a time
+_CLAIMS_AT_ONCE = 1024
 
 
 class Claim:
@@ -113,7 +114,7 @@ class PendingCommands:
             for claim in due:
                 claim.delivered(caller)
         finally:
-            for claim in due:
+            for claim in reversed(due):  # addresses tend to ascend, and a sorted list shrinks best at its end
                 self._index_of(claim).remove(claim)
                 of_chain = self._by_chain[chain := claim.event.clock.chain]
                 del of_chain[claim]
@@ -132,13 +133,16 @@ def _fates(caller: Caller, claims: list[Claim]) -> dict[Claim, Fate]:
     """Compare each claim's memory with its checksum. Small ones are fetched together, for speed."""
     fates: dict[Claim, Fate] = {}
     small = [claim for claim in claims if claim.end - claim.start == claim.region.size <= 4096]
-    copies = [(claim.start, memoryview(bytearray(claim.region.size))) for claim in small]
-    try:
-        caller.host.gather(copies)
-    except BadPointer:
-        small, copies = [], []
-    for claim, (_, copy) in zip(small, copies, strict=True):
-        fates[claim] = "intact" if zlib.crc32(copy) == claim.checksum else "changed"
+    for first in range(0, len(small), _CLAIMS_AT_ONCE):
+        spans = [(claim.start, claim.end) for claim in small[first : first + _CLAIMS_AT_ONCE]]
+        packed, at = memoryview(bytearray(sum(end - start for start, end in spans))), 0
+        try:
+            caller.host.read_spans(spans, packed)
+        except BadPointer:
+            continue
+        for claim in small[first : first + _CLAIMS_AT_ONCE]:
+            copy = packed[at : (at := at + claim.end - claim.start)]
+            fates[claim] = "intact" if zlib.crc32(copy) == claim.checksum else "changed"
     for claim in claims:
         if claim not in fates:
             try:
@@ -150,6 +154,10 @@ def _fates(caller: Caller, claims: list[Claim]) -> dict[Claim, Fate]:
 
 
 def fetch(caller: Caller, region: ByteRegion) -> Iterable[Bytes]:
+    if region.has_many_rows:
+        caller.host.read_spans(region.spans(), packed := memoryview(bytearray(region.size)))
+        yield packed
+        return
     scratch = memoryview(bytearray(min(region.size, _CHUNK)))
     for start, end in region.spans():
         for address in range(start, end, _CHUNK):

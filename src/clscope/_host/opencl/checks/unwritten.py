@@ -10,13 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clscope._base.words import counted
-from clscope._device.launch import Span
-from clscope._device.memory import Allocation
+from clscope._device.memory import Allocation, Pages
+from clscope._device.spans import Span
 from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.objects.memory import KernelUse, MemoryObject
 from clscope._host.opencl.poison import UNWRITTEN
-from clscope._host.opencl.regions import ByteRegion
+from clscope._host.opencl.regions import ByteRegion, copy_rows
 
 _MARK_BYTES = np.frombuffer(UNWRITTEN.to_bytes(4, "little"), np.uint8)
 _BY_CHANCE = 1 << 20  # fewer marks than one in so many words may be the host's own data
@@ -28,6 +28,18 @@ def marked(allocation: Allocation, start: int, size: int) -> memoryview:
     marks = np.tile(np.roll(_MARK_BYTES, -start), size // 4 + 1)[:size]
     data = np.frombuffer(allocation.read(start, size), np.uint8)
     return np.where(_known(allocation, start, size), data, marks).data
+
+
+def marked_rows(allocation: Allocation, region: ByteRegion) -> memoryview:
+    """Do the same for a region, and leave out its gaps."""
+    assert allocation.known
+    # Which byte of the mark belongs in a place depends only on that place modulo 4.
+    phases = region.with_pitches(region.start % 4, region.row_pitch % 4, region.slice_pitch % 4)
+    pattern, marks = Pages(phases.end + 4), Pages(region.size)
+    np.frombuffer(pattern.view(), np.uint32, pattern.size // 4)[:] = UNWRITTEN
+    copy_rows(marks, region.packed_at(0), pattern, phases)
+    known, data = (np.asarray(region.taken_from(each)) for each in (allocation.known, allocation.data))
+    return np.where(known, data, np.asarray(marks.view())).data
 
 
 def undefined_spans(allocation: Allocation, start: int, size: int, most: int) -> list[Span]:
@@ -72,16 +84,31 @@ class UnwrittenElements:
         elif element and element.size:
             self._unit, size = "element", element.size
         self.count = self._total = self._first = 0
+        known = memory.storage.allocation.known
+        if known and region.has_many_rows and not (region.row_pitch % size or region.slice_pitch % size):
+            self._count_rows(known, region, memory.offset, size)
+            return
         for start, end in region.spans():
             first, last = -((memory.offset - start) // size), (end - memory.offset) // size
             self._total += max(last - first, 0)
             for index in range(first, last, _ELEMENTS_AT_ONCE):
                 length = min(last - index, _ELEMENTS_AT_ONCE)
-                known = _known(memory.storage.allocation, memory.offset + index * size, length * size)
-                is_unwritten = ~known.reshape(length, size).any(axis=1)
+                bits = _known(memory.storage.allocation, memory.offset + index * size, length * size)
+                is_unwritten = ~bits.reshape(length, size).any(axis=1)
                 if not self.count:
                     self._first = index + int(is_unwritten.argmax())
                 self.count += int(np.count_nonzero(is_unwritten))
+
+    def _count_rows(self, known: Pages, region: ByteRegion, offset: int, size: int) -> None:
+        """Count in a region whose rows all begin at the same place in an element."""
+        lead = (offset - region.start) % size
+        if (in_row := (region.width - lead) // size) <= 0:
+            return
+        elements = region._replace(start=region.start + lead, width=in_row * size)
+        is_unwritten = ~np.asarray(elements.taken_from(known)).reshape(-1, size).any(axis=1)
+        self.count, self._total = int(np.count_nonzero(is_unwritten)), is_unwritten.size
+        row, column = divmod(int(is_unwritten.argmax()), in_row)
+        self._first = (elements.spans()[row][0] - offset) // size + column
 
     def hazard(self, origin: CallSite) -> FindingRecord:
         share = f"{self.count:,} of its {counted(self._total, self._unit)}"

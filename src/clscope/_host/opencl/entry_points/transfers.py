@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from clscope._base.constants import Status
+from clscope._host.opencl import region_bytes
 from clscope._host.opencl.caller import Caller
 from clscope._host.opencl.checks.command_races import check_transfer
 from clscope._host.opencl.checks.mapped_regions import check_in_use, check_not_mapped
@@ -11,8 +12,6 @@ from clscope._host.opencl.errors import ApiError, InvalidValue
 from clscope._host.opencl.objects.memory import MemoryObject
 from clscope._host.opencl.objects.queues import Event
 from clscope._host.opencl.regions import ByteRegion, matching_stretches, overlap
-
-_FILL_CHUNK = 1 << 20
 
 
 def read(
@@ -97,8 +96,8 @@ def copy(
     def work(caller: Caller, event: Event) -> None:
         _check(command, caller, source, origin, writes=False)
         _check(command, caller, target, destination, writes=True)
-        for start, to, size in matching_stretches(origin, destination):
-            target.storage.allocation.copy_from(to, source.storage.allocation, start, size)
+        region_bytes.copy(target.storage.allocation, destination, source.storage.allocation, origin)
+        for start, to, size in matching_stretches(origin, destination) if caller.settings.plugins else ():
             caller.device.events.host_read(source.storage.allocation, start, size)
             caller.device.events.host_wrote(target.storage.allocation, to, size)
 
@@ -125,13 +124,8 @@ def fill(command: NewCommand, memory: MemoryObject, region: ByteRegion, pattern:
 
     def work(caller: Caller, event: Event) -> None:
         _check(command, caller, memory, region, writes=True)
-        allocation = memory.storage.allocation
-        chunk = memoryview(pattern * (min(region.size, _FILL_CHUNK) // len(pattern)))
-        for start, end in region.spans():
-            for at in range(start, end, len(chunk)):
-                part = chunk[: end - at]
-                allocation.data.view(at, len(part))[:] = part
-            allocation.define(start, end - start)
+        region_bytes.fill(allocation := memory.storage.allocation, region, pattern)
+        for start, end in region.spans() if caller.settings.plugins else ():
             caller.device.events.host_wrote(allocation, start, end - start)
 
     command.submit(work if region.size else None, (memory,))

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from clscope._device.launch import Footprint, Launch, Span
+from clscope._device.launch import Footprint, Launch
+from clscope._device.spans import Span
 from clscope._host.opencl.objects.queues import Event
 from clscope._host.opencl.ordering import CommandChain
 from clscope._host.opencl.regions import ByteRegion
@@ -23,8 +24,8 @@ class CommandAccess(NamedTuple):
     """What a command did to one piece of memory. For a launch, `kernel` and `argument` name it."""
 
     event: Event
-    read: tuple[Span, ...]
-    written: tuple[Span, ...]
+    read: Sequence[Span]
+    written: Sequence[Span]
     kernel: str = ""
     argument: str = ""
 
@@ -90,10 +91,11 @@ class AccessHistory:
         if earlier := accesses.pop(same_access, None):
             self._remove_extents(earlier)
         accesses[same_access] = new
-        sides = ((self._reads, new.read), (self._writes, new.written))
-        self._extents[id(new)] = [(index, _Extent(new, spans)) for index, spans in sides if spans]
-        for index, extent in self._extents[id(new)]:
-            index.add(extent)
+        extents = self._extents[id(new)] = []
+        for index, spans in ((self._reads, new.read), (self._writes, new.written)):
+            if spans:
+                index.add(extent := _Extent(new, spans))
+                extents.append((index, extent))
         if len(self._chains) <= MOST_CHAINS:
             return True
         for oldest in self._chains.pop(next(iter(self._chains))).values():
@@ -110,9 +112,14 @@ class AccessHistory:
         if len(self._chains) <= _FEW or len(self._chains) > self._sweep_at:
             self._forget_ended()
             self._sweep_at = 2 * len(self._chains)
+        conflicts = ((self._writes, new.written), (self._writes, new.read), (self._reads, new.written))
+        for index, spans in conflicts:
+            if spans and index.has_overlapping(spans[0][0], spans[-1][1]):
+                break
+        else:
+            return ()
         if len(self._chains) <= _FEW and len(few := list(islice(self._by_chain(new), _FEW))) < _FEW:
             return few
-        conflicts = ((self._writes, new.written), (self._writes, new.read), (self._reads, new.written))
         near = (
             each
             for index, spans in conflicts
@@ -130,7 +137,8 @@ class AccessHistory:
                 yield earlier
 
     def _forget_ended(self) -> None:
-        for chain, accesses in list(self._chains.items()):
+        for chain in [each for each in self._chains if each.known]:
+            accesses = self._chains[chain]
             while accesses and accesses[oldest := next(iter(accesses))].event.clock.host_knows_ended():
                 self._remove_extents(accesses.pop(oldest))
             if not accesses:
