@@ -13,7 +13,7 @@ from clscope._ir.module import Kernel, Module, callees_first
 from clscope._ir.operations import memory_accesses
 from clscope._ir.ordering import ordering_of
 from clscope._ir.types import PTR, Space
-from clscope._ir.uses import roots_of_pointers
+from clscope._ir.uses import computed_from, roots_of_pointers
 from clscope._ir.values import Variable
 
 
@@ -86,6 +86,16 @@ class LinkedProgram:
             return any(result.type is PTR for each in sources for result in each.results)
 
         return bool(self._measured("pointers", name, measure))
+
+    def computed_from_local(self, name: str) -> int:
+        """Return how many of a kernel's registers get their values from loads of local memory."""
+
+        def measure() -> int:
+            code = list(self.kernel(name).instructions())
+            loads = (each for each in code if each.op == "load" and each.detail.space is Space.LOCAL)
+            return len(computed_from(code, (result for each in loads for result in each.results)))
+
+        return self._measured("from-local", name, measure)
 
     def instruction_count(self, name: str) -> int:
         return self._measured("size", name, lambda: sum(map(len, self.kernel(name).blocks)))

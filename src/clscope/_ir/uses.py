@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Sequence
 
 from clscope._ir.code import Instruction
-from clscope._ir.operations import is_needed
+from clscope._ir.operations import OPERATIONS, is_needed
 from clscope._ir.types import PTR, Space
 from clscope._ir.values import Operand, Variable
 
@@ -75,6 +75,20 @@ def used_operands(code: Sequence[Instruction], roots: defaultdict[Operand, Roots
         used.add(operand := waiting.pop())
         waiting += sources.pop(operand, ())
     return used
+
+
+def computed_from(code: Iterable[Instruction], sources: Iterable[Operand]) -> set[Operand]:
+    """Return some operands, and the registers whose values come from them without going through memory."""
+    results = defaultdict[Operand, list[Operand]](list)
+    for instruction in code:
+        for arg in instruction.args if OPERATIONS[instruction.op].results_from == "arguments" else ():
+            results[arg] += instruction.results
+    found: set[Operand] = set()
+    waiting = list(sources)
+    while waiting:
+        found.add(operand := waiting.pop())
+        waiting += results.pop(operand, ())
+    return found
 
 
 def _private_variables(roots: Roots) -> list[Variable]:

@@ -47,16 +47,17 @@ class CompiledEngine:
             return self._run(code, execution)
         earlier = self._reused.executions.get(form := form_of(launch))
         variant = earlier.variant if earlier else variant_for(launch, self._options)
-        if not (variant.undefined and self._hopes.is_worth_trying(launch, variant)):
+        if not self._hopes.is_worth_trying(launch, variant):
             return self._run_form(launch, variant, control, form, earlier)[0]
 
-        inputs, form = hopes.with_inputs_kept(launch), (form, "hoping")
+        inputs, form = self._hopes.with_inputs_kept(launch), (form, "hoping")
         hoping, earlier = variant._replace(hopes_defined=True), self._reused.executions.get(form)
         run, execution = self._run_form(launch, hoping, control, form, earlier)
         if not execution.plan.read_undefined:
             return run
         self._hopes.give_up(launch)
-        if run.stopped is not None:
+        hopes.withdraw_stop(control)
+        if run.stopped is not None and control.stop.value:
             return run._replace(unchecked=(*run.unchecked, hopes.CUT_SHORT))
         control.groups_started.value = 0
         run, _ = self._run_form(inputs, variant_for(inputs, self._options), control, form_of(inputs), None)

@@ -23,7 +23,7 @@ class Variant(NamedTuple):
     leading: tuple[int, ...] = ()  # the arguments that point into their buffer, and not to its start
     svm_slots: int = 0  # the last arguments, of which `objects` and `aliases` say nothing
     lockstep: bool = False  # whether the kernel is in its form for lockstep
-    hopes_defined: bool = False  # whether a load of undefined bits from a buffer only sets `read_undefined`
+    hopes_defined: bool = False  # whether a load of undefined bits from shared memory ends the attempt
     ranges: Ranges = NOTHING_KNOWN  # only optimised code has any; they do not change its layout
 
 

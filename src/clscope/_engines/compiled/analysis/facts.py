@@ -66,9 +66,10 @@ class Facts:
         return not self.undefined_buffers.isdisjoint(self.reaches(pointer, space))
 
     def is_hoped_defined(self, instruction: Instruction) -> bool:
-        """Say whether an instruction loads from a buffer, and takes the results to have no undefined bits."""
-        is_load = instruction.op == "load" and instruction.detail.space in (Space.GLOBAL, Space.CONSTANT)
-        return is_load and self._hopes_defined
+        """Say whether an instruction loads from shared memory, and takes the results to be defined."""
+        return (
+            self._hopes_defined and instruction.op == "load" and instruction.detail.space is not Space.PRIVATE
+        )
 
     def _learn_targets(self, maker: Instruction) -> bool:
         found = _ANYTHING

@@ -174,6 +174,8 @@ class Uninit(Probe):
             with write.when(write(f"icmp ne i{8 * size} {bits}, -1")):
                 flag = self.context.plan_field("read_undefined")
                 write.do(f"store atomic i64 1, ptr {flag} monotonic, align 8, {TAG['state']}")
+                stop = write.past(self.context.plan("stop", "ptr"), structs.HOPE_FAILED_BYTE)
+                write.do(f"store atomic i8 1, ptr {stop} monotonic, align 1, {TAG['state']}")
 
     def _with_shadow(self, lane: LlvmValue, address: str) -> LlvmValue:
         write, type = self.write, BITS_TYPE[I8 if lane.type is I1 else lane.type]

@@ -27,6 +27,8 @@ MOST_FAULTS = 4096
 MOST_COPIES = 65536
 PRINTED_BYTES = 128 << 20
 
+HOPE_FAILED_BYTE = 1  # code that sets `read_undefined` stops its launch through this byte of `*stop`
+
 # The origin of an undefined value is one word, so that it can travel beside the value in a register. The
 # site of the first read, plus one so that 0 can mean none, is on top. definedness.c explains the rest.
 ORIGIN_SITE_SHIFT = 40
@@ -200,7 +202,7 @@ class LaunchPlan(SharedStruct):
         "struct HandOffs *hand_offs",
         "u64 handed_spaces, most_nodes, most_links, sub_group_size",
         "u64 unchecked",
-        "u64 read_undefined",  # set by code that hoped to read no undefined bits from a buffer, and did
+        "u64 read_undefined",  # set by code that hoped to read no undefined bits, and did
         "u64 padding[8]",  # keeps the contended counter below off the cache lines that every access reads
         "u64 next_turn",
     )
