@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import clients, launches, memory, overheads, running
+from benchmarks import clients, launches, memory, overheads, padding, running
 
 SECTIONS = {
     "launches": launches.against_peers,
@@ -11,6 +11,7 @@ SECTIONS = {
     "scaling": launches.scaling,
     "memory": memory.peaks,
     "start-up": overheads.start_up,
+    "padding": padding.against_no_padding,
     "calls": overheads.calls,
     "clients": clients.whole_runs,
 }
