@@ -88,7 +88,7 @@ def build_runtime(target: str, root: Path) -> Path:
     sources = sorted((PACKAGE / COMPILED_ENGINE / "runtime").glob("*.c"))
     with tempfile.TemporaryDirectory() as folder:
         generate("clscope._engines.compiled.runtime.header", folder)
-        flags = ["-fvisibility=hidden", "-pthread", f"-I{folder}"]
+        flags = ["-fvisibility=hidden", "-pthread", "-lm", f"-I{folder}"]
         return link(sources, root / COMPILED_ENGINE / "libruntime.so", target, *flags)
 
 

@@ -23,6 +23,11 @@ AtomicOperation = Literal[
     FloatAtomicOperation,
 ]  # fmt: skip
 
+# Each of these functions on floats stands for the C library's on doubles, rounded, and gives the plain
+# positive NaN for any other. So an engine can find the one right answer in any way, such as for several
+# work-items at once.
+ROUNDED_FROM_DOUBLE = frozenset({"sinf", "cosf", "expf", "exp2f", "logf", "log2f", "log10f", "powf"})
+
 # The flags of a barrier or a fence: CLK_LOCAL_MEM_FENCE, CLK_GLOBAL_MEM_FENCE and CLK_IMAGE_MEM_FENCE.
 LOCAL_FENCE = 1
 GLOBAL_FENCE = 2

@@ -60,7 +60,7 @@ def test_optimised_code_takes_over_in_the_middle_of_a_group(compilations, monkey
     monkeypatch.setattr(code.CompiledKernel, "prepare_to_run_again", lambda *_: None)
     monkeypatch.setattr(code, "_OPTIMISING_SECONDS", -1e9)
     assert sums(1000) == [500] * 4
-    assert compilations == [False, True]
+    assert compilations == [False, True, True]  # code for gangs comes first, but only a new group can use it
 
 
 def test_a_launch_outside_the_ranges_of_optimised_code_is_still_checked(compilations, monkeypatch):

@@ -46,7 +46,7 @@ class Trial:
         self.options = EngineOptions(frozenset(checks), count_instructions=tallies)
         self.lines = [instruction.at.line for instruction in self.program.kernel("run").instructions()]
         self.races_by_byte = defaultdict(set)
-        self.kinds = set()
+        self.kinds, self.delay = set(), _DELAY // case.shape.group_count
         self.seed, self.sub_group_size = 0, built.module.kernels["run"].required_sub_group_size or 2
 
     def interpreted(self):
@@ -113,18 +113,27 @@ class Trial:
             patch.object(engine, "_WORTH_THREADS", -1),
         ):
             chosen = engine.CompiledEngine(self.options._replace(threads=threads))
-            return self._run(chosen, _DELAY // self.case.shape.group_count if threads > 1 else 0)
+            return self._run(chosen, self.delay if threads > 1 else 0)
 
     def _race(self, kind, *parties):
         return kind, frozenset((self.lines[each.site], each.site) for each in parties)
 
-    def _run(self, engine, delay=0):
+    def launch(self, delay=0):
+        """Return a launch, and its memory by name."""
         memory, shape = engine_memory(self.case, "uninit" in self.options.checks), self.case.shape
         sizes = Range(shape.dimensions, shape.global_size, shape.local_size, shape.offset)
         variables = variable_arguments(allocate_variables(self.program.module.variables))
         arguments = (*in_order(self.case, memory, delay), *variables)
         launch = Launch(self.program, "run", sizes, arguments, footprints=self.options.count_instructions)
-        run = engine.run(launch._replace(seed=self.seed, sub_group_size=self.sub_group_size), Control())
+        return launch._replace(seed=self.seed, sub_group_size=self.sub_group_size), memory
+
+    def races_in(self, run):
+        races = (fault for fault in run.faults if CHECK_OF_KIND[fault.kind] in RACE_CHECKS)
+        return {self._race(fault.kind, fault.party, fault.other) for fault in races}
+
+    def _run(self, engine, delay=0):
+        launch, memory = self.launch(delay)
+        run = engine.run(launch, Control())
         assert not run.unchecked
 
         contents = {

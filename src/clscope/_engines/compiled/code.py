@@ -1,24 +1,31 @@
 """Native code for kernels, kept in memory and on disk.
 
-Code is first compiled without optimisation, which takes a fifth of the time and runs a few times slower. It
-is compiled again, optimised, once it has shown that it will repay that. The two have one layout, so the
-second can take over in the middle of a launch. The second also takes some ranges for granted (`ranges.py`).
-A launch waits only for a short optimisation. A longer one goes on beside the launches (`background.py`).
+Code is first compiled without optimisation, which takes a fifth of the time and runs a few times slower. Once
+it has shown that it will repay that, it is compiled again: for gangs if the kernel suits them, and otherwise
+as optimised scalar code. Groups that gangs leave to the scalar code can later earn it its optimisation too.
+New code can take over in the middle of a launch. Optimised scalar code takes some ranges for granted
+(`ranges.py`). A launch waits only for a short optimisation. A longer one goes on beside the launches
+(`background.py`).
 """
 
 from __future__ import annotations
 
+import ctypes
 import threading
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from clscope._base import disk_cache
 from clscope._device.launch import Launch
-from clscope._engines.compiled.linking import LoadedCode, processor
+from clscope._engines.compiled.gangs.shape import LEAST_WIDTH
+from clscope._engines.compiled.linking import LoadedCode, ObjectCode, processor
 from clscope._engines.compiled.objects import blank_rows
+from clscope._engines.compiled.paces import Paces
 from clscope._engines.compiled.ranges import NOTHING_KNOWN, Ranges, ranges_around
+from clscope._engines.compiled.runtime.gang_structs import GangCode
+from clscope._engines.compiled.runtime.structs import LaunchPlan
 from clscope._engines.compiled.variant import Variant
-from clscope._engines.compiled.versions import CodeVersion, Order, make_version, stored_version
+from clscope._engines.compiled.versions import CodeVersion, GangOrder, Order, make_version, stored_version
 
 if TYPE_CHECKING:
     from clscope._engines.compiled.background import BackgroundOptimiser
@@ -42,7 +49,10 @@ class CompiledKernel:
         self._program, self._name, self.variant = launch.program, launch.kernel, variant
         self._key = repr((launch.program.digest, launch.kernel, variant, _toolchain()))
         self._loaded: list[LoadedCode] = []  # another thread may still be running an earlier version
-        self._seconds = 0.0
+        self._version: CodeVersion
+        self._address = 0  # of the latest scalar code
+        self._gang_code: GangCode | None = None
+        self._paces = Paces()
         self.seconds_per_item: float | None = None
         self._background: BackgroundOptimiser | None = None  # one that has failed stays, and is not repeated
         self._ranges: Ranges | None  # of the latest version, or of the one that is being made
@@ -50,13 +60,15 @@ class CompiledKernel:
         self._take(stored_version(self._key) or make_version(self._program.kernel(self._name), first))
         self.rows = blank_rows(self.layout)
 
-    @property
-    def address(self) -> int:
-        return self._loaded[-1].address
+    def give_to(self, plan: LaunchPlan) -> None:
+        """Have a launch run the latest code from its next group on."""
+        plan.body, plan.times = self._address, self._paces.address
+        if self._gang_code:
+            uses_gangs = not self.is_optimised or self._paces.favour_gangs()
+            plan.gang_code = ctypes.addressof(self._gang_code) if uses_gangs else 0
 
     def ran(self, items: int, seconds: float) -> None:
         """Record how long a launch took."""
-        self._seconds += seconds
         self.seconds_per_item = seconds / max(items, 1)
 
     def admit(self, launch: Launch) -> None:
@@ -70,8 +82,11 @@ class CompiledKernel:
                 self._compile(self._order(launch, optimise=False))
 
     def prepare_to_run_again(self, launch: Launch) -> None:
-        guess = min(self._seconds * _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS)
-        self.prepare_to_run_for(self._seconds + guess, launch)
+        seconds = self._paces.seconds_to_gain()
+        self.prepare_to_run_for(seconds + min(seconds * _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS), launch)
+
+    def prepare_to_go_on(self, launch: Launch, items_left: int) -> None:
+        self.prepare_to_run_for(self._paces.seconds_to_gain(items_left), launch)
 
     def prepare_to_run_for(self, seconds: float, launch: Launch) -> None:
         """Optimise the code if that takes less time than it would otherwise still run."""
@@ -90,9 +105,10 @@ class CompiledKernel:
 
     def _order(self, launch: Launch, *, optimise: bool) -> Order:
         takes_ranges = optimise and self._ranges is not None and "hazards" in self.variant.checks
-        return Order(
-            self._key, self.variant, ranges_around(launch) if takes_ranges else self._ranges, optimise
-        )
+        ranges = ranges_around(launch) if takes_ranges else self._ranges
+        wants_gangs = optimise and not self._gang_code
+        gangs = GangOrder(launch.range.local_size[0], launch.sub_group_size, self._paces.scalar)
+        return Order(self._key, self.variant, ranges, optimise, self._version, gangs if wants_gangs else None)
 
     def _compile(self, order: Order) -> None:
         self._take(make_version(self._program.kernel(self._name), order))
@@ -107,9 +123,21 @@ class CompiledKernel:
             self._ranges = order.ranges
 
     def _take(self, version: CodeVersion) -> None:
-        self._loaded.append(LoadedCode(version.code))
+        if version.gangs and not self._gang_code:
+            shape, frame_size, code, self._paces.unoptimised = version.gangs
+            self._gang_code = GangCode(
+                self._load(code), shape.width, frame_size, shape.is_sub_group, LEAST_WIDTH
+            )
+            self._background = None
+        if not self._address or version.code != self._version.code:
+            self._address = self._load(version.code)
+        self._paces.forget_scalar_code()
+        self._version, self._ranges = version, version.ranges
         self.is_optimised, self._lines, self.layout = version.is_optimised, version.lines, version.layout
-        self._ranges = version.ranges
+
+    def _load(self, code: ObjectCode) -> int:
+        self._loaded.append(LoadedCode(code))
+        return self._loaded[-1].address
 
 
 class KernelCache:

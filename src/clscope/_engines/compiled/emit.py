@@ -13,7 +13,7 @@ from clscope._engines.compiled.codegen.body import KernelWriter, context_for
 from clscope._engines.compiled.codegen.context import KernelContext
 from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.routine import write_helper
-from clscope._engines.compiled.codegen.text import METADATA
+from clscope._engines.compiled.codegen.text import Writer, module_of
 from clscope._engines.compiled.layout import KernelLayout, gather_constants
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.module import Kernel
@@ -38,7 +38,7 @@ def emit(
 ) -> tuple[str, KernelLayout]:
     """Return the module's text and its layout. The extra probe can pause a work-item at `probe_pauses`."""
     declarations: dict[str, str] = {}
-    context = context_for(kernel, variant, declarations, probe_pauses)
+    context = context_for(kernel, variant, Writer(declarations), probe_pauses)
     races = Races(context) if "races" in variant.checks else None
     counts = Counts(context) if variant.counts else None
     optional = [
@@ -51,8 +51,7 @@ def emit(
     probes += [probe for probe in optional if probe]
     writer = KernelWriter(context, probes)
     functions = [writer.text(), *(write_helper(helper, declarations) for helper in kernel.helpers.values())]
-    attributes = "attributes #0 = { nounwind }"
-    text = "\n".join([*writer.services.globals, *functions, *declarations.values(), attributes, METADATA])
+    text = module_of([*writer.services.globals, *functions], declarations)
 
     addresses: dict[object, int] = {
         variable: number << OFFSET_BITS for variable, number in context.facts.numbers.items()

@@ -90,7 +90,7 @@ class CompiledEngine:
         plan, began = execution.plan, perf_counter()
         turns, items = plan.turns, plan.turns * plan.items
         threads = 1 if turns == 1 or execution.schedule.seed else min(self._options.threads, turns)
-        plan.body = code.address
+        code.give_to(plan)
         if turns >= 2 * threads * _CHUNKS_PER_THREAD and not code.layout.ordering.can_wait:
             plan.chunk = min(turns // (threads * _CHUNKS_PER_THREAD), _ITEMS_PER_CHUNK // plan.items) or 1
         residents = self._residents = self._residents or ResidentGroups(execution)
@@ -100,10 +100,10 @@ class CompiledEngine:
         def after_slice() -> None:
             if threads > 1 and not busy:
                 self._share_out(execution, residents, threads, busy)
-            if not code.is_optimised:
-                spent, started = perf_counter() - began, execution.control.groups_started.value
-                code.prepare_to_run_for(max(spent, spent * (turns - started) / started), execution.launch)
-                plan.body = code.address
+            code.prepare_to_go_on(
+                execution.launch, items - execution.control.groups_started.value * plan.items
+            )
+            code.give_to(plan)
 
         try:
             if threads > 1 and (code.seconds_per_item or 0) * items > _WORTH_THREADS:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clscope._device.memory import Pages
 from clscope._engines.compiled.layout import round_up
-from clscope._engines.compiled.runtime import library, race_structs, structs
+from clscope._engines.compiled.runtime import gang_structs, library, race_structs, structs
 
 _VIEW_BYTES = 2 * ctypes.sizeof(race_structs.HandOffView)  # one view for each space that a fence can name
 _ORIGIN_BYTES = 8
@@ -37,6 +37,7 @@ class PooledWorker:
         self._needs: WorkerNeeds | None = None
         self._provide("records", library.WORKER_RECORDS_BYTES)
         self._provide("printed", structs.PRINTED_BYTES)
+        self._provide("gang_memory", gang_structs.GANG_MEMORY_BYTES)
 
     def prepare(self, plan: int, needs: WorkerNeeds) -> None:
         """Make ready for the launch whose plan has this address."""

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from functools import cache, partial
 
 from clscope._ir.code import Instruction
+from clscope._ir.details import ROUNDED_FROM_DOUBLE
 from clscope._ir.types import F16, F32, F64, I64, PTR, Type
 from clscope._ir.values import OFFSET_BITS, OFFSET_LIMIT
 
@@ -82,6 +83,10 @@ def _libm(name: str, type: Type, arity: int) -> Callable[..., float]:
     number = ctypes.c_float if type is F32 else ctypes.c_double
     function: Callable[..., float] = ctypes.CFUNCTYPE(number, *[number] * arity)((name, ctypes.CDLL(None)))
     return function
+
+
+def _with_plain_nan(function: Callable[..., float], *args: float) -> float:
+    return math.nan if math.isnan(result := function(*args)) else result
 
 
 # Each takes the type of its operands, and then their bits.
@@ -165,6 +170,8 @@ def function_of(instruction: Instruction) -> Callable[..., int] | None:
         maths = _ON_DOUBLES[op]
     elif op in _IN_LIBM:
         maths = _libm(_IN_LIBM[op] + ("f" if new is F32 else ""), new, len(args))
+    elif instruction.op == "libm" and instruction.detail in ROUNDED_FROM_DOUBLE:
+        maths = partial(_with_plain_nan, _libm(instruction.detail.removesuffix("f"), F64, len(args)))
     elif instruction.op == "libm":
         maths = _libm(instruction.detail, new, len(args))
     else:

@@ -26,6 +26,14 @@ from tests.engines.differential.generator.writer import Part, Writer, forms_in
 
 HAZARDS = ("races", "hand-offs", "bounds", "divergence", "uninit", "arithmetic")
 FORMS = forms_in(expressions, statements, atomics, images, stages, address_spaces, c11_atomics, collectives)
+_NOT_FOR_GANGS = [
+    stages.async_copy,
+    atomics.hand_off,
+    collectives.group_collective,
+    collectives.exchange_in_sub_group,
+    *forms_in(c11_atomics),
+]
+FORMS_FOR_GANGS = [form for form in FORMS if form not in _NOT_FOR_GANGS]
 
 
 class Recipe(NamedTuple):
@@ -38,6 +46,7 @@ class Recipe(NamedTuple):
     planting: Planting | None = None
     left_out: frozenset[int] = frozenset()
     is_opencl_3: bool = False
+    suits_gangs: bool = False
 
     def smaller_launches(self):
         """Yield this recipe with fewer work-items. Planted races need two in a group."""
@@ -66,7 +75,7 @@ class Case(NamedTuple):
 
 
 def write_case(recipe):
-    writer = Writer(recipe, FORMS)
+    writer = Writer(recipe, FORMS_FOR_GANGS if recipe.suits_gangs else FORMS)
     if recipe.planting:
         body = two_bugs(writer, recipe.planting)
     else:
@@ -91,6 +100,15 @@ def with_short_groups(random, recipe):
     """Return a recipe whose last groups are short. Its code expects whole ones, so it has their mistakes."""
     missing = tuple(random.choice([0, 1, 1, 3]) for _ in range(3))
     return in_opencl_3(recipe)._replace(shape=recipe.shape._replace(missing=missing))
+
+
+def for_gangs(random, recipe):
+    """Return a recipe without the forms that gangs cannot run, and mostly with more work-items in a row."""
+    (width, *rest), (across, *down) = recipe.shape.local_size, recipe.shape.groups
+    if not recipe.steady:  # those are interpreted too, which is slow
+        width, across = random.choice([width, 8, 16, 20, 32, 64]), max(across, random.choice([1, 3]))
+    shape = recipe.shape._replace(local_size=(width, *rest), groups=(across, *down))
+    return recipe._replace(suits_gangs=True, shape=shape if shape.group_size <= 256 else recipe.shape)
 
 
 def steady(random):

@@ -12,10 +12,11 @@ from typing import Literal, NamedTuple
 
 from clscope._ir import graph
 from clscope._ir.code import Block, Instruction, successors_of
-from clscope._ir.operations import OPERATIONS
+from clscope._ir.operations import operations_where
 from clscope._ir.values import Operand, Register
 
 Sited = tuple[int, Instruction]
+PAUSING = operations_where(lambda properties: properties.pauses == "for_group")
 
 
 class Pause(NamedTuple):
@@ -44,9 +45,17 @@ class Segment:
         self.live_in = self.live_out = 0
         self.changed = 0  # the registers whose value at the end may not be the one in the frame
 
+    def first_site_with_line(self) -> int:
+        """Return the site to report a stopped work-item at: the first that has a source line."""
+        lined = (site for site, instruction in self.code if instruction.at.line)
+        return next(lined, self.pause.site if self.pause else self.sites[0])
+
 
 class Flow:
-    """A body's reachable segments. `has_effect` says which instructions matter whatever their results."""
+    """A body's reachable segments. `has_effect` says which instructions matter whatever their results.
+
+    Work-items wait for each other at the `pausing` operations.
+    """
 
     def __init__(
         self,
@@ -54,9 +63,10 @@ class Flow:
         has_effect: Callable[[Instruction], bool],
         probe_pauses: Container[int] = (),
         switches: Container[int] = (),
+        pausing: Container[str] = PAUSING,
     ) -> None:
         needed = _needed_registers(blocks, has_effect)
-        self.segments = _cut(blocks, probe_pauses, switches)
+        self.segments = _cut(blocks, probe_pauses, switches, pausing)
         self.order = graph.reverse_postorder([segment.successors for segment in self.segments])
         self.shared: list[Register] = []  # the registers that carry a value from one segment to another
         self.bit_of: dict[Register, int] = {}
@@ -173,7 +183,9 @@ def _needed_registers(blocks: Sequence[Block], has_effect: Callable[[Instruction
     return needed
 
 
-def _cut(blocks: Sequence[Block], probe_pauses: Container[int], switches: Container[int]) -> list[Segment]:
+def _cut(
+    blocks: Sequence[Block], probe_pauses: Container[int], switches: Container[int], pausing: Container[str]
+) -> list[Segment]:
     """Return the segments: blocks are joined where one only follows another, and cut at each pause."""
     successors = successors_of(blocks)
     order = graph.reverse_postorder(successors)
@@ -204,7 +216,7 @@ def _cut(blocks: Sequence[Block], probe_pauses: Container[int], switches: Contai
                     segment = pause(segment, Pause("probe", site))
                 segment.sites.append(site)
                 segment.code.append((site, instruction))
-                if OPERATIONS[instruction.op].pauses == "for_group":
+                if instruction.op in pausing:
                     segment = pause(segment, Pause("group", site))
                 elif site in switches:
                     segment = pause(segment, Pause("poll", site))

@@ -60,6 +60,7 @@ class Sharing:
 
     def __init__(self, flow: Flow, facts: Facts, variant: Variant) -> None:
         self._first_aliases = {index + 1: alias + 1 for index, alias in enumerate(variant.aliases)}
+        self.has_aliases = any(number != first for number, first in self._first_aliases.items())
         self._facts = facts
         self.copied: set[int] = set()
         self.objects_by_site: dict[int, int] = {}
@@ -73,7 +74,9 @@ class Sharing:
         racing = _those_that_can_race(accesses, facts, variant)
         self.watched = {each.site for each in racing}
 
-        self.hand_offs = HandOffs(flow, lambda atomic: self._objects(atomic.args[0], atomic.detail.space))
+        self.hand_offs = HandOffs(
+            flow, lambda atomic: self.objects_reached(atomic.args[0], atomic.detail.space)
+        )
         images = facts.kernel.images_with_own_fence()  # only barriers order these
         in_images = {self._first_aliases[number] for number in images}
         handed_off = {
@@ -105,7 +108,7 @@ class Sharing:
             if (first_alias := self._first_aliases.get(number, number)) in watches
         }
 
-    def _objects(self, pointer: Operand, space: Space) -> set[int]:
+    def objects_reached(self, pointer: Operand, space: Space) -> set[int]:
         """Return the shared objects that an access can touch. The first alias stands for all."""
         numbers = () if space is Space.PRIVATE else self._facts.reaches(pointer, space)
         return {self._first_aliases.get(number, number) for number in numbers}
@@ -125,7 +128,7 @@ class Sharing:
                     self.objects_by_site[site] = min(numbers)
         accesses = []
         for site, access in found:
-            for number in self._objects(access.pointer, access.space):
+            for number in self.objects_reached(access.pointer, access.space):
                 is_phased = access.space is Space.LOCAL and number not in self.copied
                 phases = self._phases[site] if is_phased else [_ANY_PHASE]
                 accesses.append(_ReachedAccess(site, access, number, [(number, phase) for phase in phases]))

@@ -30,10 +30,7 @@ class Overflow(Probe):
 
     def executing(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         if kind := overflow_kind(instruction, self.context.variant.checks):
-            write, type = self.write, LLVM_TYPE[args[0].type]
-            pair, name = f"{{{type}, i1}}", f"llvm.s{instruction.op}.with.overflow.{type}"
-            result = write(write.calling(pair, name, "", *(arg.typed for arg in args)))
-            with write.when(
-                write.all(write(f"extractvalue {pair} {result}, 1"), all_defined(self.write, *args))
-            ):
+            write, (left, right) = self.write, args
+            overflows = write.overflows(instruction.op, LLVM_TYPE[left.type], left.bits, right.bits)
+            with write.when(write.all(overflows, all_defined(write, *args))):
                 self.context.report(kind, *(as_word(write, arg, "sext") for arg in args))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from clscope._engines.compiled.checks.definedness import ShadowRules
 from clscope._engines.compiled.codegen.context import KernelContext
-from clscope._engines.compiled.codegen.pointers import object_field
+from clscope._engines.compiled.codegen.pointers import known_address, known_in_worker
 from clscope._engines.compiled.codegen.probe import AccessedBytes, Probe
 from clscope._engines.compiled.codegen.text import BITS_TYPE, COLD_REPORT, TAG, LlvmValue
 from clscope._engines.compiled.codegen.undefined import any_undefined, origin_of
@@ -159,7 +159,7 @@ class Uninit(Probe):
         return old
 
     def beginning(self, address: str, size: int) -> None:
-        write, known = self.write, self._known_in_worker(address)
+        write, known = self.write, known_in_worker(self.context, address)
         write.clear(known, size, _KNOWN)
         has_origins = write(
             f"load volatile i64, ptr {self.context.worker_field('has_origins')}, {TAG['state']}"
@@ -187,19 +187,7 @@ class Uninit(Probe):
 
     def _known(self, place: AccessedBytes) -> str:
         """Return the address of an access's known bits."""
-        if place.space in _WORKER_SPACES:
-            return self._known_in_worker(place.address)
-        offset = place.offset
-        if not self.context.placement_of(place.pointer, place.space):
-            offset = self.write(
-                f"and i64 {offset}, {object_field(self.context, place.pointer, 'known_mask')}"
-            )
-        return self.write.past(object_field(self.context, place.pointer, "known", "ptr"), offset)
-
-    def _known_in_worker(self, address: str) -> str:
-        """Return where the known bits of private or local memory are."""
-        distance = f"sub i64 {self.context.worker('known')}, {self.context.worker('memory')}"
-        return self.write.past(address, self.write.entry(distance))
+        return known_address(self.context, place.pointer, place.space, place.offset, place.address)
 
     def _set_origin(self, known: str, size: int, origin: str) -> None:
         self.write.do(

@@ -11,7 +11,7 @@ from functools import partial
 from typing import assert_never
 
 from clscope._engines.compiled.analysis.facts import is_argument_load
-from clscope._engines.compiled.analysis.flow import Flow, Segment
+from clscope._engines.compiled.analysis.flow import PAUSING, Flow, Segment
 from clscope._engines.compiled.codegen.accesses import Accesses
 from clscope._engines.compiled.codegen.addresses import with_addresses, with_pointers
 from clscope._engines.compiled.codegen.context import KernelContext
@@ -22,7 +22,7 @@ from clscope._engines.compiled.codegen.probe import Probe
 from clscope._engines.compiled.codegen.registers import KernelRegisters
 from clscope._engines.compiled.codegen.routine import FunctionWriter
 from clscope._engines.compiled.codegen.services import Services
-from clscope._engines.compiled.codegen.text import LlvmValue
+from clscope._engines.compiled.codegen.text import LlvmValue, Writer
 from clscope._engines.compiled.codegen.work_items import WorkItems
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.code import (
@@ -63,12 +63,16 @@ from clscope._ir.types import Space
 
 
 def context_for(
-    kernel: Kernel, variant: Variant, declarations: dict[str, str], probe_pauses: Container[int] = ()
+    kernel: Kernel,
+    variant: Variant,
+    write: Writer,
+    probe_pauses: Container[int] = (),
+    pausing: Container[str] = PAUSING,
 ) -> KernelContext:
     """Analyse a kernel for writing. `probe_pauses` are the sites before which a probe may pause it."""
     ordering = ordering_of(kernel)
-    flow = Flow(kernel.blocks, partial(_has_effect, variant.checks), probe_pauses, ordering.switches)
-    return KernelContext(kernel, variant, flow, ordering, declarations)
+    flow = Flow(kernel.blocks, partial(_has_effect, variant.checks), probe_pauses, ordering.switches, pausing)
+    return KernelContext(kernel, variant, flow, ordering, write)
 
 
 def _has_effect(checks: Container[str], instruction: Instruction) -> bool:

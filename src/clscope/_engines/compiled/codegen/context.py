@@ -28,12 +28,12 @@ class KernelContext:
     """
 
     def __init__(
-        self, kernel: Kernel, variant: Variant, flow: Flow, ordering: Ordering, declarations: dict[str, str]
+        self, kernel: Kernel, variant: Variant, flow: Flow, ordering: Ordering, write: Writer
     ) -> None:
         self.kernel, self.variant, self.flow, self.ordering = kernel, variant, flow, ordering
         self.facts = Facts(kernel, flow, variant)
         self.placements, self.bytes_used = place_objects(kernel)
-        self.write = Writer(declarations)
+        self.write = write
         self.per_item = Section("i")
         self.frame = "%frame"  # the address of the work-item's private memory
         self.site = 0  # of the instruction that is being written

@@ -30,16 +30,8 @@ class Exchanges:
         self.frame_bytes = sizeof(Exchange) + max(lanes) * sizeof(ExchangedLane) if lanes else 0
 
     def give(self, instruction: Collective, args: Sequence[LlvmValue]) -> None:
-        (key, *values, _), meeting = args, instruction.detail
-        mode = MeetingMode(
-            form=FORMS.index(meeting.form),
-            combiner=COMBINERS.index(meeting.combiner),
-            size=values[0].type.size if values else 0,
-            lanes=len(values),
-            needs_all=meeting.needs_all,
-            is_agreed=bool(meeting.agreed),
-        )
-        self._store(Exchange.mode.offset, str(int.from_bytes(mode, "little")))
+        key, *values, _ = args
+        self._store(Exchange.mode.offset, mode_of(instruction, values))
         self._store_value(Exchange.key.offset, key)
         for lane, value in enumerate(values):
             self._store_value(_start_of(lane) + ExchangedLane.given.offset, value)
@@ -70,6 +62,20 @@ class Exchanges:
 
     def _address(self, place: int) -> str:
         return self.write.past(self.context.frame, self.distance + place)
+
+
+def mode_of(instruction: Collective, values: Sequence[LlvmValue]) -> str:
+    """Return the runtime's `MeetingMode`."""
+    meeting = instruction.detail
+    mode = MeetingMode(
+        form=FORMS.index(meeting.form),
+        combiner=COMBINERS.index(meeting.combiner),
+        size=values[0].type.size if values else 0,
+        lanes=len(values),
+        needs_all=meeting.needs_all,
+        is_agreed=bool(meeting.agreed),
+    )
+    return str(int.from_bytes(mode, "little"))
 
 
 def _start_of(lane: int) -> int:

@@ -97,7 +97,12 @@ class Pauses:
         write.begin(stopping)
         write.do(
             write.calling(
-                "void", "note_stop", "cold nounwind", "ptr %worker", "%item", str(self._site_in(segment))
+                "void",
+                "note_stop",
+                "cold nounwind",
+                "ptr %worker",
+                "%item",
+                str(segment.first_site_with_line()),
             )
         )
         write.do("br label %leave")
@@ -161,11 +166,6 @@ class Pauses:
         self._set("site", f"i32 {pause.site}")
         write.do("br label %next")
         self._points.append(point)
-
-    def _site_in(self, segment: Segment) -> int:
-        """Return the site to report a stopped work-item at: the first that has a source line."""
-        lined = (site for site, instruction in segment.code if instruction.at.line)
-        return next(lined, segment.pause.site if segment.pause else segment.sites[0])
 
     def _set(self, field: str, typed: str) -> None:
         self.write.do(

@@ -81,14 +81,18 @@ def is_inside(
         return "false"
     if placement and placement.size is not None:
         limit, known = max(placement.size - size + 1, 0), literal(offset)
-        return write(f"icmp ult i64 {offset}, {limit}") if known is None else str(0 <= known < limit).lower()
+        return (
+            write.binary("icmp ult", "i64", offset, limit)
+            if known is None
+            else str(0 <= known < limit).lower()
+        )
     # The limit is shortened by the access's size, and not the offset lengthened, so that nothing can wrap.
     extent = object_field(context, pointer, "read_limit" if action == "read" else "write_limit")
     shortened = write.calling("i64", "llvm.usub.sat.i64", "", extent, str(size - 1))
     if placement:
-        return write(f"icmp ult i64 {offset}, {write.entry(shortened)}")
+        return write.binary("icmp ult", "i64", offset, write.entry(shortened))
     is_right_space = write(f"icmp eq i64 {object_field(context, pointer, 'space')}, {SPACES[space]}")
-    return write.all(is_right_space, write(f"icmp ult i64 {offset}, {write(shortened)}"))
+    return write.all(is_right_space, write.binary("icmp ult", "i64", offset, write(shortened)))
 
 
 def is_aligned(write: Writer, pointer: LlvmValue, align: int) -> str:
@@ -96,7 +100,7 @@ def is_aligned(write: Writer, pointer: LlvmValue, align: int) -> str:
         return "true"
     if (known := literal(pointer.bits)) is not None:
         return str(known % align == 0).lower()
-    return write(f"icmp eq i64 {write(f'and i64 {pointer.bits}, {align - 1}')}, 0")
+    return write.binary("icmp eq", "i64", write.binary("and", "i64", pointer.bits, align - 1), 0)
 
 
 def address_of(context: KernelContext, pointer: LlvmValue, space: Space, offset: str) -> str:
@@ -111,3 +115,18 @@ def address_of(context: KernelContext, pointer: LlvmValue, space: Space, offset:
         else object_field(context, pointer, "data")
     )
     return write.past(write.past(base, start), offset)
+
+
+def known_address(context: KernelContext, pointer: LlvmValue, space: Space, offset: str, address: str) -> str:
+    """Return where the known bits are of the byte at `offset`, whose own address is `address`."""
+    if space in (Space.PRIVATE, Space.LOCAL):
+        return known_in_worker(context, address)
+    if not context.placement_of(pointer, space):
+        offset = context.write(f"and i64 {offset}, {object_field(context, pointer, 'known_mask')}")
+    return context.write.past(object_field(context, pointer, "known", "ptr"), offset)
+
+
+def known_in_worker(context: KernelContext, address: str) -> str:
+    """Return where the known bits of private or local memory are."""
+    distance = f"sub i64 {context.worker('known')}, {context.worker('memory')}"
+    return context.write.past(address, context.write.entry(distance))

@@ -44,8 +44,18 @@ class Registers:
             return self.in_frame[register]()
         if register not in self._slots:
             parts = self.parts(register).items()
-            self._slots[register] = {part: self.write.entry.fresh(f"alloca {type}") for part, type in parts}
+            self._slots[register] = {
+                part: self.write.entry.fresh(f"alloca {self.slot_type(register, type)}")
+                for part, type in parts
+            }
         return self._slots[register]
+
+    def slot_type(self, register: Register, type: str) -> str:
+        """Return the LLVM type of the slot for a part of this type."""
+        return type
+
+    def load_part(self, register: Register, type: str, address: str) -> str:
+        return self.write(f"load {type}, ptr {address}")
 
     def read(self, operand: Operand) -> LlvmValue:
         if operand not in self._values:
@@ -58,7 +68,7 @@ class Registers:
             return constant_value(operand)
         assert isinstance(operand, Register)
         slots, parts = self.slots(operand), self.parts(operand).items()
-        loaded = {part: self.write(f"load {type}, ptr {slots[part]}") for part, type in parts}
+        loaded = {part: self.load_part(operand, type, slots[part]) for part, type in parts}
         return self.blank(operand)._replace(**loaded)  # type: ignore[arg-type]
 
     def assign(self, register: Register, value: LlvmValue) -> None:
@@ -94,9 +104,12 @@ class KernelRegisters(Registers):
         parts = {"bits": LLVM_TYPE[register.type]}
         if register.type is PTR and self.facts.only_target(register) is None:
             parts["object"] = "i64"
-        if register in self.facts.maybe_undefined:
-            parts |= {"shadow": BITS_TYPE[register.type], "origin": "i64"}
-        return parts
+        return parts | self.shadow_parts(register)
+
+    def shadow_parts(self, register: Register) -> dict[str, str]:
+        if register not in self.facts.maybe_undefined:
+            return {}
+        return {"shadow": BITS_TYPE[register.type], "origin": "i64"}
 
     def blank(self, register: Register) -> LlvmValue:
         return LlvmValue(register.type, "0", str(self.facts.only_target(register) or 0))

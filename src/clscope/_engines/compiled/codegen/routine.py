@@ -50,17 +50,22 @@ class FunctionWriter:
         return [from_integer(self.write, type, word) for type, word in zip(types, words, strict=True)]
 
     def terminate(self, site: int, instruction: Instruction, targets: Sequence[int]) -> None:
-        args, write = [self.registers.read(arg) for arg in instruction.args], self.write
-        if instruction.op == "jump":
-            write.do(f"br label %s{targets[0]}")
-        elif instruction.op == "branch":
-            write.branch(args[0].bits, f"s{targets[0]}", f"s{targets[1]}")
-        elif instruction.op == "switch":
-            cases = {case.bits: target for case, target in reversed([*zip(args, targets, strict=True)][1:])}
-            rows = " ".join(f"{BITS_TYPE[args[0].type]} {case}, label %s{to}" for case, to in cases.items())
-            write.do(f"switch {args[0].typed}, label %s{targets[0]} [{rows}]")
+        args = [self.registers.read(arg) for arg in instruction.args]
+        if targets:
+            self.branch(instruction, args, [f"s{target}" for target in targets])
         else:
             self.finish(instruction, args)
+
+    def branch(self, instruction: Instruction, args: Sequence[LlvmValue], labels: Sequence[str]) -> None:
+        """Write a terminator that leads to these blocks."""
+        if instruction.op == "jump":
+            self.write.do(f"br label %{labels[0]}")
+        elif instruction.op == "branch":
+            self.write.branch(args[0].bits, labels[0], labels[1])
+        else:
+            cases = {case.bits: label for case, label in reversed([*zip(args, labels, strict=True)][1:])}
+            rows = " ".join(f"{BITS_TYPE[args[0].type]} {case}, label %{to}" for case, to in cases.items())
+            self.write.do(f"switch {args[0].typed}, label %{labels[0]} [{rows}]")
 
     def finish(self, instruction: Instruction, args: Sequence[LlvmValue]) -> None:
         """Write a terminator that leaves the function."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -67,6 +67,20 @@ def signed(number: int) -> str:
     return str((number + (1 << 63)) % (1 << 64) - (1 << 63))
 
 
+def suffix_for(type: str) -> str:
+    """Return a scalar type as it is written in the names of intrinsics."""
+    return {"float": "f32", "double": "f64"}.get(type, type)
+
+
+def module_of(definitions: Iterable[str], declarations: dict[str, str]) -> str:
+    """Return the text of a module."""
+    return "\n".join([*definitions, *declarations.values(), "attributes #0 = { nounwind }", METADATA])
+
+
+def _type_in(argument: str) -> str:
+    return argument[: argument.index(">") + 1] if argument[0] == "<" else argument.partition(" ")[0]
+
+
 class Section:
     """Straight-line code that dominates its users, in which each expression is written once."""
 
@@ -129,7 +143,7 @@ class Writer:
         """Declare a function and return the expression that calls it. An untyped argument is an i64."""
         typed = [argument if " " in argument else f"i64 {argument}" for argument in arguments]
         if name not in self._declarations:
-            parameters = ", ".join(argument.partition(" ")[0] for argument in typed)
+            parameters = ", ".join(map(_type_in, typed))
             self._declarations[name] = f"declare {result} @{name}({parameters}) {attributes}"
         return f"call {result} @{name}({', '.join(typed)})"
 
@@ -138,10 +152,36 @@ class Writer:
         if name not in self._declarations:
             self._declarations[name] = text()
 
-    def intrinsic(self, name: str, type: str, *operands: str) -> str:
-        """Call an LLVM intrinsic whose operands and result have one type."""
-        suffix = {"float": "f32", "double": "f64"}.get(type, type)
-        return self(self.calling(type, f"llvm.{name}.{suffix}", "", *(f"{type} {each}" for each in operands)))
+    def binary(self, op: str, type: str, left: str, right: str | int) -> str:
+        """Write an instruction, such as `add` or `icmp eq`, with two operands of one type."""
+        return self(f"{op} {type} {left}, {right}")
+
+    def negated(self, type: str, operand: str) -> str:
+        """Flip the sign of a float."""
+        return self(f"fneg {type} {operand}")
+
+    def cast(self, op: str, source: str, operand: str, target: str) -> str:
+        return self(f"{op} {source} {operand} to {target}")
+
+    def saturated(self, op: str, source: str, operand: str, target: str) -> str:
+        """Convert a float to the nearest integer towards zero that the target type can hold."""
+        name = f"llvm.{op}.sat.{target}.{suffix_for(source)}"
+        return self(self.calling(target, name, "", f"{source} {operand}"))
+
+    def intrinsic(self, name: str, type: str, *operands: str, flag: str | None = None) -> str:
+        """Call an LLVM intrinsic whose operands and result have one type. A `flag` is passed after them."""
+        typed = [f"{type} {each}" for each in operands] + ([f"i1 {flag}"] if flag else [])
+        return self(self.calling(type, f"llvm.{name}.{suffix_for(type)}", "", *typed))
+
+    def overflows(self, op: str, type: str, left: str, right: str) -> str:
+        """Return whether a signed `add`, `sub` or `mul` overflows."""
+        pair, name = f"{{{type}, i1}}", f"llvm.s{op}.with.overflow.{type}"
+        both = self(self.calling(pair, name, "", f"{type} {left}", f"{type} {right}"))
+        return self(f"extractvalue {pair} {both}, 1")
+
+    def pure_call(self, result: str, name: str, type: str, *operands: str) -> str:
+        """Call a function of the runtime or of the C library that only computes, on operands of one type."""
+        return self(self.calling(result, name, PURE, *(f"{type} {each}" for each in operands)))
 
     def clear(self, address: str, size: int, tag: str) -> None:
         """Set `size` bytes to zero."""
@@ -153,7 +193,7 @@ class Writer:
         known, other = literal(left), literal(str(right))
         if known is not None and other is not None:
             return signed(known + other)
-        return left if other == 0 else str(right) if known == 0 else self(f"add i64 {left}, {right}")
+        return left if other == 0 else str(right) if known == 0 else self.binary("add", "i64", left, right)
 
     def past(self, pointer: str, distance: str | int) -> str:
         """Return the address `distance` bytes after a pointer."""
@@ -163,14 +203,14 @@ class Writer:
         result = "true"
         for condition in conditions:
             if condition != "true":
-                result = condition if result == "true" else self(f"and i1 {result}, {condition}")
+                result = condition if result == "true" else self.binary("and", "i1", result, condition)
         return result
 
     def any(self, *conditions: str) -> str:
         result = "false"
         for condition in conditions:
             if condition != "false":
-                result = condition if result == "false" else self(f"or i1 {result}, {condition}")
+                result = condition if result == "false" else self.binary("or", "i1", result, condition)
         return result
 
     def select(self, condition: str, type: str, then: str, otherwise: str) -> str:
@@ -178,4 +218,7 @@ class Writer:
             return then
         if condition == "false":
             return otherwise
+        return self._chosen(condition, type, then, otherwise)
+
+    def _chosen(self, condition: str, type: str, then: str, otherwise: str) -> str:
         return self(f"select i1 {condition}, {type} {then}, {type} {otherwise}")

@@ -179,3 +179,29 @@ u64 meet_in_sub_groups(WorkerState *worker, u64 first_item, u64 end_item) {
   }
   return has_met && !can_others_run ? MET : STALLED;
 }
+
+/* Holds a meeting of a gang that is a whole sub-group, for one lane. `table` has its members' keys, what they give, and
+ * room for what they receive. Returns the members that have picked a value which is not there. */
+EXPORT u64 meet_in_gang(MeetingMode mode, u64 count, u64 (*table)[MOST_MEMBERS]) {
+  u64 *keys = table[0], *given = table[1], *received = table[2], lost = 0;
+  if (mode.form == FORM_PICK || mode.form == FORM_FIRST) {
+    for (u64 member = 0; member < count; member++) {
+      u64 key = mode.form == FORM_PICK ? keys[member] : 0;
+      received[member] = key < count ? given[key] : 0;
+      lost |= (u64)(key >= count) << member;
+    }
+    return lost;
+  }
+  u64 cluster = mode.form == FORM_REDUCE && keys[0] && keys[0] < count ? keys[0] : count;
+  for (u64 first = 0; first < count; first += cluster) {
+    u64 end = first + cluster < count ? first + cluster : count, total = given[first];
+    received[first] = mode.form == FORM_EXCLUSIVE ? keys[0] : total;
+    for (u64 member = first + 1; member < end; member++) {
+      u64 before = total;
+      total = combined_bits(mode, total, given[member]);
+      received[member] = mode.form == FORM_EXCLUSIVE ? before : total;
+    }
+    for (u64 member = first; mode.form == FORM_REDUCE && member < end; member++) received[member] = total;
+  }
+  return 0;
+}

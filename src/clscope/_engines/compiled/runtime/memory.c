@@ -1,12 +1,6 @@
 /* Judges the accesses that fail a kernel's quick test, and makes those that are too wide to inline. */
 #include "runtime.h"
 
-/* Returns an object's row. A wild pointer's number gives the last row, which allows no access. */
-static ObjectRow *object_numbered(const WorkerState *worker, u64 number) {
-  const LaunchPlan *plan = worker->plan;
-  return &plan->objects[number < plan->object_count ? number : plan->object_count];
-}
-
 static u8 *frame_of(const WorkerState *worker, SiteAndItem at) {
   const LaunchPlan *plan = worker->plan;
   return worker->memory + plan->local_bytes + (plan->yields ? item_of(at) * plan->frame_size : 0);

@@ -82,6 +82,42 @@ INLINE u64 unfold(const WorkerState *worker, u64 fenced, u64 written, u64 *repla
   return written & ~folded_mask(plan);
 }
 
+/* Says whether a cell stands for at most one access that still matters, and that one is ordered before this. */
+INLINE bool is_alone(const WorkerState *worker, u64 fenced, u64 stamp, u64 cell) {
+  return is_outdated(worker, fenced, cell) || (!(cell & HAS_SECOND) && plainly_ordered(worker, fenced, stamp, cell));
+}
+
+/* Says whether a granule has only been read, and by two groups. Those reads already conflict with any write, so another
+ * needs no lock and no record. `read` is its latest. */
+INLINE bool is_read_by_two_groups(const WorkerState *worker, u64 fenced, const u64 *cells, u64 read) {
+  return read & SPANS_GROUPS && read >= worker->floor[fenced] &&
+         __atomic_load_n(cells, __ATOMIC_RELAXED) < worker->floor[fenced];
+}
+
+/* Says whether a write plainly races with nothing. The granule is locked, and `written` is its first cell. */
+INLINE bool may_write_alone(const WorkerState *worker, u64 fenced, u64 stamp, const u64 *cells, u64 written,
+                            const ObjectRow *object) {
+  return (!(object->classes >> READ & 1) || is_alone(worker, fenced, stamp, cells[2 * READ * object->plane])) &&
+         is_alone(worker, fenced, stamp, written);
+}
+
+/* Makes such a write, and returns the granule's new first cell. */
+INLINE u64 write_alone(const WorkerState *worker, u64 fenced, u64 stamp, u64 *cells, u64 written,
+                       const ObjectRow *object, u8 *address, const u8 *value, u64 granule) {
+  if (!is_outdated(worker, fenced, written)) {
+    const LaunchPlan *plan = worker->plan;
+    bool changes = memcmp(address, value, granule);
+    if (folded_mask(plan) && !((written ^ stamp) >> plan->item_shift) && !(written & BY_COPY)) {
+      stamp |= changes ? (site_in(plan, written) + 1) << plan->folded_shift : written & folded_mask(plan);
+    } else {
+      written = unfold(worker, fenced, written, cells + REPLACED_PLANE * object->plane);
+      if (changes) cells[REPLACED_PLANE * object->plane] = written;
+    }
+  }
+  memcpy(address, value, granule);
+  return stamp;
+}
+
 INLINE u64 fenced_of(const ObjectRow *object) {
   return object->space == LOCAL ? FENCED_LOCAL : object->has_image_fence ? FENCED_IMAGE : FENCED_GLOBAL;
 }

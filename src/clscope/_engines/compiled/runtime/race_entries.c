@@ -21,20 +21,12 @@ __attribute__((noinline)) u64 wait_for_lock(u64 *cell) {
   }
 }
 
-/* Says whether a cell stands for at most one access that still matters, and that one is ordered before this. */
-INLINE bool is_alone(const WorkerState *worker, u64 fenced, u64 stamp, u64 cell) {
-  return is_outdated(worker, fenced, cell) || (!(cell & HAS_SECOND) && plainly_ordered(worker, fenced, stamp, cell));
-}
-
 INLINE bool has_only_plain_accesses(const ObjectRow *object) { return object->classes < 1 << ATOMIC_WRITE; }
 
 /* Records a read of one granule if it plainly races with nothing, and says whether it did. */
 INLINE bool settle_read(WorkerState *worker, u64 fenced, u64 stamp, u64 *cells, const ObjectRow *object) {
   u64 *read = cells + 2 * READ * object->plane, earlier = __atomic_load_n(read, __ATOMIC_RELAXED);
-  /* Two groups' reads already conflict with any write, so a much-read granule needs no lock. */
-  if (earlier & SPANS_GROUPS && earlier >= worker->floor[fenced] && !object->is_handed_off &&
-      __atomic_load_n(cells, __ATOMIC_RELAXED) < worker->floor[fenced])
-    return true;
+  if (!object->is_handed_off && is_read_by_two_groups(worker, fenced, cells, earlier)) return true;
   u64 written = lock(worker, fenced, cells);
   bool settled = is_alone(worker, fenced, stamp, written) && is_alone(worker, fenced, stamp, *read);
   if (LIKELY(settled)) *read = stamp;
@@ -46,20 +38,8 @@ INLINE bool settle_read(WorkerState *worker, u64 fenced, u64 stamp, u64 *cells, 
 INLINE bool settle_write(WorkerState *worker, u64 fenced, u64 stamp, u64 *cells, const ObjectRow *object, u8 *address,
                          const u8 *value, u64 granule) {
   u64 written = lock(worker, fenced, cells);
-  bool unread = !(object->classes >> READ & 1) || is_alone(worker, fenced, stamp, cells[2 * READ * object->plane]);
-  if (UNLIKELY(!unread || !is_alone(worker, fenced, stamp, written))) return unlock(cells, written), false;
-  if (!is_outdated(worker, fenced, written)) {
-    const LaunchPlan *plan = worker->plan;
-    bool changes = memcmp(address, value, granule);
-    if (folded_mask(plan) && !((written ^ stamp) >> plan->item_shift) && !(written & BY_COPY)) {
-      stamp |= changes ? (site_in(plan, written) + 1) << plan->folded_shift : written & folded_mask(plan);
-    } else {
-      written = unfold(worker, fenced, written, cells + REPLACED_PLANE * object->plane);
-      if (changes) cells[REPLACED_PLANE * object->plane] = written;
-    }
-  }
-  memcpy(address, value, granule);
-  return unlock(cells, stamp), true;
+  if (UNLIKELY(!may_write_alone(worker, fenced, stamp, cells, written, object))) return unlock(cells, written), false;
+  return unlock(cells, write_alone(worker, fenced, stamp, cells, written, object, address, value, granule)), true;
 }
 
 EXPORT void watch_read(WorkerState *worker, SiteAndItem at, u64 number, u64 offset, u64 size) {

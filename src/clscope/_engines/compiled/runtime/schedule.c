@@ -2,11 +2,9 @@
  * each work-item runs. */
 #include "runtime.h"
 
-/* Makes a worker ready to run a group. */
-EXPORT void begin_group(WorkerState *worker, u64 group) {
+/* Gives a worker a group's ids and times. */
+void place_group(WorkerState *worker, u64 group) {
   const LaunchPlan *plan = worker->plan;
-  /* A cell of local memory passes for an old one only if it is from a group with a lower number. */
-  if (plan->schedule.seed && group < worker->group) memset(worker->cells, 0, plan->local_cell_bytes);
   worker->group = group;
   worker->atomic_cost = FIRST_ATOMIC_COST;
   worker->last_item = NO_ITEM;
@@ -30,6 +28,14 @@ EXPORT void begin_group(WorkerState *worker, u64 group) {
   for (u64 fenced = 0; fenced <= FENCED_IMAGE; fenced++) worker->epoch[fenced] = worker->now;
   worker->last_barrier = worker->last_event = worker->copy_count = worker->wait_seen = worker->wait_invalid = 0;
   worker->copies_of_caller = 0;
+}
+
+/* Makes a worker ready to run a group's work-items one at a time. */
+EXPORT void begin_group(WorkerState *worker, u64 group) {
+  const LaunchPlan *plan = worker->plan;
+  /* A cell of local memory passes for an old one only if it is from a group with a lower number. */
+  if (plan->schedule.seed && group < worker->group) memset(worker->cells, 0, plan->local_cell_bytes);
+  place_group(worker, group);
   if (plan->local_bytes) memset(worker->memory, 0, plan->local_bytes);
   if (plan->local_bytes && plan->tracks_definedness) {
     memset(worker->known, 0, plan->local_bytes);
@@ -70,7 +76,7 @@ static void report_divergence(WorkerState *worker, const ItemState *first) {
   }
 }
 
-static void pass_barrier(WorkerState *worker, u64 flags) {
+void pass_barrier(WorkerState *worker, u64 flags) {
   advance_time(worker);
   worker->last_barrier = worker->now;
   for (u64 fenced = 0; fenced <= FENCED_IMAGE; fenced++)

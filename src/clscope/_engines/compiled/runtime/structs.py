@@ -8,7 +8,7 @@ from typing import get_args
 from clscope._base.c_declarations import CFields, SharedDefinitions, SharedStruct
 from clscope._device import schedule
 from clscope._device.faults import CHECK_OF_KIND, SAMPLES
-from clscope._engines.compiled.runtime import meeting_structs, race_structs
+from clscope._engines.compiled.runtime import gang_structs, meeting_structs, race_structs
 from clscope._ir.details import SPACE_NUMBERS, FloatAtomicOperation
 from clscope._ir.operations import Action
 from clscope._ir.types import Space
@@ -177,6 +177,8 @@ class LaunchPlan(SharedStruct):
 
     _fields_ = CFields(
         "KernelBody *body",
+        "const GangCode *gang_code",  # or null; a group is first tried with this
+        "RunningTimes *times",  # or null
         "ObjectRow *objects",  # by object number, with one more of no space at the end for wild pointers
         "u64 object_count",
         "const RawAddressRange *address_ranges",
@@ -237,6 +239,8 @@ class WorkerState(SharedStruct):
         "u64 first_viewer, end_viewer",  # the work-items outside this range have views that are all zero
         "u64 barrier_reach",  # of the barrier that the group is arriving at
         "u64 locked_sequence",  # the cell in SEQUENCE_PLANE of the location that it has locked
+        "u8 *gang_memory",
+        "GangState gang",
         "u64 copy_caller, copies_of_caller",  # who last called an async copy, and how many it has joined
     )
 
@@ -252,6 +256,8 @@ class Residents(SharedStruct):
         "u64 cursor, first_item, end_item",  # whose turn it is
         "u64 must_move",  # whether the group at the cursor is not the one that had the last turn
         "u64 chance, impatience, switches",
+        "RunningTimes times",  # of the present slice
+        "u64 groups_to_skip, groups_skipped",  # for the scalar code to run before gangs are tried again
         f"WorkerState *workers[{schedule.MOST_RESIDENT}]",
     )
 
@@ -261,6 +267,7 @@ DEFINITIONS = SharedDefinitions(
     constants={
         **race_structs.CONSTANTS,
         **meeting_structs.CONSTANTS,
+        **gang_structs.CONSTANTS,
         **{kind.upper().replace("-", "_"): number for number, kind in enumerate(KINDS)},
         **{space.name: number for space, number in SPACES.items()},
         **{f"ACTION_{str(action).upper()}": number for number, action in enumerate(ACTIONS)},
@@ -289,6 +296,7 @@ DEFINITIONS = SharedDefinitions(
     structs=tuple(
         each
         for each in SharedStruct.__subclasses__()
-        if each.__module__ in (race_structs.__name__, meeting_structs.__name__, __name__)
+        if each.__module__
+        in (race_structs.__name__, meeting_structs.__name__, gang_structs.__name__, __name__)
     ),
 )

@@ -26,7 +26,7 @@ static u64 group_in(const LaunchPlan *plan, u64 place) {
 }
 
 /* Claims the next chunk of the launch's groups for this thread, and says whether any were left. */
-static bool claim_groups(Residents *residents) {
+bool claim_groups(Residents *residents) {
   LaunchPlan *plan = residents->plan;
   u64 place = __atomic_load_n(&plan->next_turn, __ATOMIC_RELAXED), end;
   do {
@@ -46,6 +46,7 @@ static bool start_groups(Residents *residents) {
     bool has_claim = residents->place < residents->end_place;
     if (residents->running == residents->worker_count && (has_claim || plan->next_turn < plan->turns)) return false;
     if (!has_claim && !claim_groups(residents)) break;
+    residents->times.scalar_items += plan->items;
     begin_group(residents->workers[residents->running++], group_in(plan, residents->place++));
   }
   residents->wanted = 0;
@@ -154,11 +155,12 @@ u64 nanoseconds(void) {
   return time.tv_sec * (u64)1000000000 + time.tv_nsec;
 }
 
-/* Runs turns until no group is left, one more worker is needed, or `slice` nanoseconds are over. */
-EXPORT u64 run_groups(Residents *residents, u64 slice) {
+static u64 run_until(Residents *residents, u64 deadline) {
   LaunchPlan *plan = residents->plan;
-  for (u64 deadline = nanoseconds() + slice, turns = 1;; turns++) {
-    u64 progress = begin_turn(residents);
+  for (u64 turns = 1;; turns++) {
+    const GangCode *gang_code = residents->running ? NULL : __atomic_load_n(&plan->gang_code, __ATOMIC_ACQUIRE);
+    u64 progress = gang_code ? run_gangs(residents, gang_code, deadline) : STALLED;
+    if (progress == STALLED) progress = begin_turn(residents);
     if (progress != TURN_BEGUN) return progress;
     WorkerState *worker = residents->workers[residents->cursor];
     if (*plan->stop) {
@@ -173,4 +175,17 @@ EXPORT u64 run_groups(Residents *residents, u64 slice) {
     bool is_long = progress != DONE && (worker->atomic_cost < ALLOWANCE || turns % TURNS_PER_CLOCK_CHECK == 0);
     if ((is_between_chunks || is_long) && nanoseconds() >= deadline) return SLICE_OVER;
   }
+}
+
+/* Runs turns until no group is left, one more worker is needed, or `slice` nanoseconds are over. */
+EXPORT u64 run_groups(Residents *residents, u64 slice) {
+  RunningTimes *spent = &residents->times, *total = residents->plan->times;
+  *spent = (RunningTimes){0};
+  u64 began = nanoseconds(), progress = run_until(residents, began + slice);
+  if (!total) return progress;
+  __atomic_fetch_add(&total->scalar_nanoseconds, nanoseconds() - began - spent->gang_nanoseconds, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&total->scalar_items, spent->scalar_items, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&total->gang_nanoseconds, spent->gang_nanoseconds, __ATOMIC_RELAXED);
+  __atomic_fetch_add(&total->gang_items, spent->gang_items, __ATOMIC_RELAXED);
+  return progress;
 }

@@ -1,0 +1,197 @@
+"""Accesses in a *row*, where each member's element follows its neighbour's, and all move as one vector."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clscope._engines.compiled.codegen.context import KernelContext
+from clscope._engines.compiled.codegen.lanes import DATA_TAG
+from clscope._engines.compiled.codegen.pointers import (
+    address_of,
+    is_aligned,
+    is_inside,
+    known_address,
+    object_field,
+)
+from clscope._engines.compiled.codegen.text import TAG, LlvmValue
+from clscope._engines.compiled.gangs.doubts import Doubts
+from clscope._engines.compiled.gangs.text import GangWriter
+from clscope._engines.compiled.gangs.words import Run
+from clscope._engines.compiled.layout import round_up
+from clscope._engines.compiled.runtime import structs
+from clscope._engines.compiled.runtime.gang_structs import LOCAL_MANY_READERS, LOCAL_WRITTEN, GangState
+from clscope._ir.operations import Action
+from clscope._ir.types import Space
+
+_MOST_PER_MEMBER = 4  # words or cells
+_KNOWN, _CELLS, _STATE = TAG["known"], TAG["cells"], TAG["state"]
+_SAVED_BYTES_TRAILER = 16  # the address and the size, as in `SavedBytes` of runtime/gangs.h
+
+
+class SharedAccess(NamedTuple):
+    """One run of a gang's access to memory that is not private. All members' pointers are to one object."""
+
+    pointer: LlvmValue
+    space: Space
+    action: Action
+    align: int
+    run: Run
+    has_known: bool  # whether the memory has known bits
+    is_watched: bool  # whether the access could race
+    granule: int  # the bytes for each cell of local memory, if it is watched
+
+    @property
+    def stride(self) -> int:
+        """The bytes from one member's pointer to the next, if they form a row."""
+        return round_up(self.run.lead + self.run.size, self.align)
+
+    def can_be_row(self) -> bool:
+        run, is_whole = self.run, self.stride == self.run.size
+        if (
+            run.lead % run.word_size
+            or self.stride % run.word_size
+            or self.stride > _MOST_PER_MEMBER * run.word_size
+        ):
+            return False
+        if self.is_watched:
+            return self.space is Space.LOCAL and is_whole and run.size <= _MOST_PER_MEMBER * self.granule
+        return is_whole or self.action == "read"
+
+
+def gang_field(context: KernelContext, name: str) -> str:
+    """Return the address of a field of the worker's `GangState`."""
+    distance = structs.WorkerState.gang.offset + getattr(GangState, name).offset
+    return context.write.entry(f"getelementptr i8, ptr %worker, i64 {distance}")
+
+
+class Rows:
+    """Writes the test for a row, and the accesses of one."""
+
+    def __init__(self, context: KernelContext, write: GangWriter, doubts: Doubts) -> None:
+        self.context, self.write, self._doubts = context, write, doubts
+
+    def test(self, access: SharedAccess) -> tuple[str, str]:
+        """Return whether the active members lie in a row that is inside its object, and where it starts."""
+        context, write, pointer = self.context, self.write, access.pointer
+        first, size = write.of_member("i64", pointer.bits, "i64 0"), write.width * access.stride
+        expected = write.binary("add", "i64", first, write.steps("i64", access.stride))
+        is_astray = write.for_any(write.binary("icmp ne", "i64", pointer.bits, expected))
+        conditions = [
+            write.binary("xor", "i1", is_astray, "true"),
+            is_inside(context, pointer, access.space, access.action, first, size),
+            is_aligned(write, pointer._replace(bits=first), access.align),
+        ]
+        if access.action == "write" and access.space is not Space.LOCAL:
+            # Other threads may be using the elements of inactive members.
+            conditions.append(write.binary("icmp eq", write.members_type, write.active, -1))
+        return write.all(*conditions), first
+
+    def load(self, access: SharedAccess, first: str) -> list[str]:
+        """Return the run's words."""
+        write, address = self.write, address_of(self.context, access.pointer, access.space, first)
+        if access.has_known:
+            known = known_address(self.context, access.pointer, access.space, first, address)
+            words = self._words_at(access, known, _KNOWN)
+            self._doubts.abandon_if(
+                write.any(*(write.binary("icmp ne", access.run.word_type, w, -1) for w in words))
+            )
+        if access.is_watched:
+            self._watch_local(access, first)
+        return self._words_at(access, address, DATA_TAG[access.space])
+
+    def store(self, access: SharedAccess, first: str, words: Sequence[str]) -> None:
+        write, type, count = self.write, access.run.word_type, access.run.words
+        address = address_of(self.context, access.pointer, access.space, first)
+        if access.is_watched:
+            self._watch_local(access, first)
+        stores = [(address, self._interleaved(type, words), DATA_TAG[access.space])]
+        if access.has_known:
+            stores.append(
+                (known_address(self.context, access.pointer, access.space, first, address), "-1", _KNOWN)
+            )
+        mask, size = self._mask_for(count), write.width * access.stride
+        with write.widened(count):
+            for place, new, tag in stores:
+                old = write.wide(f"load {write.vector(type)}, ptr {place}, align 1, {tag}")
+                if access.space is not Space.LOCAL:
+                    self._save(place, write.typed(type, old), size)
+                kept = write.select(mask, type, new, old) if access.space is Space.LOCAL else new
+                write.do(f"store {write.typed(type, kept)}, ptr {place}, align 1, {tag}")
+
+    def _save(self, address: str, old: str, size: int) -> None:
+        """Put the bytes that a store replaces in the undo log."""
+        write, cursor, padded = self.write, gang_field(self.context, "log"), round_up(size, 8)
+        record = write(f"load ptr, ptr {cursor}, {_STATE}")
+        end = write.past(record, padded + _SAVED_BYTES_TRAILER)
+        limit = write(f"load ptr, ptr {gang_field(self.context, 'log_end')}, {_STATE}")
+        self._doubts.abandon_if(write.binary("icmp ugt", "ptr", end, limit))
+        for typed, distance in ((old, 0), (f"ptr {address}", padded), (f"i64 {size}", padded + 8)):
+            write.do(f"store {typed}, ptr {write.past(record, distance)}, align 8, {_CELLS}")
+        write.do(f"store ptr {end}, ptr {cursor}, {_STATE}")
+
+    def _watch_local(self, access: SharedAccess, first: str) -> None:
+        """Record a row of local memory. Between barriers, a granule may have one user or only readers."""
+        write, count = self.write, access.run.size // access.granule
+        cells, mask = self._cells_at(access, first), self._mask_for(count)
+        epoch = write.entry(f"load i32, ptr {gang_field(self.context, 'epoch')}")
+
+        def on_cells(op: str, left: str, right: str | int) -> str:
+            return write.binary(op, "i32", left, right)
+
+        first_stamp = on_cells("or", epoch, on_cells("shl", write.cast("trunc", "i64", "%item", "i32"), 1))
+        with write.widened(count):
+            places = write.constants("i32", (cell // count << 1 for cell in range(write.width)))
+            stamps = on_cells("add", first_stamp, places)
+            earlier = write.wide(f"load {write.vector('i32')}, ptr {cells}, align 4, {_CELLS}")
+            is_recent = write.all(mask, on_cells("icmp uge", earlier, epoch))
+            is_others = on_cells("icmp ne", on_cells("and", earlier, ~LOCAL_WRITTEN), stamps)
+            conflicts = write.all(is_recent, is_others)
+            if access.action == "write":
+                new = on_cells("or", stamps, LOCAL_WRITTEN)
+            else:
+                shared = write.select(is_others, "i32", on_cells("or", epoch, LOCAL_MANY_READERS), earlier)
+                new = write.select(is_recent, "i32", shared, stamps)
+                conflicts = write.all(
+                    conflicts, on_cells("icmp ne", on_cells("and", earlier, LOCAL_WRITTEN), 0)
+                )
+            new = write.select(mask, "i32", new, earlier)
+            write.do(f"store {write.typed('i32', new)}, ptr {cells}, align 4, {_CELLS}")
+            found = write(f"bitcast {write.typed('i1', conflicts)} to i{write.width}")
+            self._doubts.abandon_if(write.binary("icmp ne", f"i{write.width}", found, 0))
+
+    def _cells_at(self, access: SharedAccess, offset: str) -> str:
+        write, first = self.write, object_field(self.context, access.pointer, "data")
+        cells = write.entry(f"load ptr, ptr {gang_field(self.context, 'cells')}")
+        granule = write.binary("lshr", "i64", offset, access.granule.bit_length() - 1)
+        return write(f"getelementptr i32, ptr {cells}, i64 {write.add(first, granule)}")
+
+    def _words_at(self, access: SharedAccess, address: str, tag: str) -> list[str]:
+        write, run, count = self.write, access.run, access.stride // access.run.word_size
+        first = run.lead // run.word_size
+        with write.widened(count):
+            row = write.wide(f"load {write.vector(run.word_type)}, ptr {address}, align 1, {tag}")
+            if count == 1:
+                return [row]
+            words = range(first, first + run.words)
+            return [
+                write.shuffled(run.word_type, row, row, range(word, write.width, count)) for word in words
+            ]
+
+    def _interleaved(self, type: str, words: Sequence[str]) -> str:
+        """Return one vector with all of the first member's words, then all of the second's, and so on."""
+        write, width, count = self.write, self.write.width, len(words)
+        if count == 1:
+            return words[0]
+        padded = [*words, *words]
+        halves = [write.shuffled(type, padded[n], padded[n + 1], range(2 * width)) for n in (0, 2)]
+        with write.widened(2):
+            return write.shuffled(
+                type, halves[0], halves[1], (word * width + m for m in range(width) for word in range(count))
+            )
+
+    def _mask_for(self, count: int) -> str:
+        """Return the mask with each member's flag `count` times."""
+        write = self.write
+        places = (place // count for place in range(write.width * count))
+        return write.mask if count == 1 else write.shuffled("i1", write.mask, write.mask, places)
