@@ -17,6 +17,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import select
 import socket
 import struct
 from collections.abc import Iterable, Sequence
@@ -106,6 +107,8 @@ class HostThread:
         self._socket, self._direct = connection, DirectCopier(0)
         self._is_behind = False  # whether it has been sent requests that it may not yet have carried out
         self._outgoing = bytearray()
+        self._incoming = select.poll()
+        self._incoming.register(connection, select.POLLIN)
         self._attached: dict[int, bytes] = {}
         self._caller: bytes | None = None
         self._promises = b""
@@ -295,6 +298,7 @@ class HostThread:
     def receive(self) -> tuple[int, int, bytes]:
         """Return the next message's kind, its slot, and the whole of it."""
         try:
+            self._incoming.poll()  # a wait in `recv` would also be woken as the host takes the last answer
             message = self._socket.recv(_LONGEST_MESSAGE)
         except OSError as error:
             raise Disconnected from error
