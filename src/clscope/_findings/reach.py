@@ -43,3 +43,10 @@ class Reach(NamedTuple):
 
 
 NO_REACH = Reach()
+
+
+def total_of(counts: Mapping[Reach, int]) -> Reach:
+    """Return the sum of some reaches, each taken as often as its count says."""
+    return Reach(
+        *(sum(each[field] * times for each, times in counts.items()) for field in range(len(NO_REACH)))
+    )

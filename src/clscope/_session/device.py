@@ -77,11 +77,13 @@ class Outcome(NamedTuple):
     output. `findings` are those that no earlier launch had, for the context's callback.
     """
 
-    number: int
     failure: str | None = None
     output: bytes = b""
     findings: tuple[FindingRecord, ...] = ()
     footprints: Mapping[int, Footprint] = {}
+
+
+_UNEVENTFUL = Outcome()
 
 
 class Device:
@@ -143,7 +145,7 @@ class Device:
             except Exception as error:
                 if isinstance(error, MemoryError):
                     error = UserError(f"there is not enough memory to check kernel `{launch.kernel}`")
-                return Outcome(self._launches, self.fail(error, f"running kernel `{launch.kernel}`"))
+                return Outcome(self.fail(error, f"running kernel `{launch.kernel}`"))
 
     def footprints_of(self, launch: Launch, seconds: float) -> Mapping[int, Footprint] | None:
         """Run a launch that took `seconds` again, unchecked and on copies, to learn which bytes it touches.
@@ -179,7 +181,7 @@ class Device:
             run = engine.run(own_checks.launch if own_checks else launch, control)
         if checked and not (own_checks or search or run.has_news):
             self._sink.launched(launch.kernel, checked=True, reach=reach_of(launch, run, 1, settings))
-            return Outcome(number, footprints=run.footprints)
+            return Outcome(footprints=run.footprints) if run.footprints else _UNEVENTFUL
 
         own_checks = own_checks or LaunchChecks(
             launch, number, settings.checks if checked else (), self._size_hazards
@@ -217,7 +219,7 @@ class Device:
             orders += searched.orders
         reach = reach_of(launch, run, orders, settings) if checked else NO_REACH
         self._sink.launched(launch.kernel, checked=checked, reach=reach)
-        return Outcome(number, failure, printed + self._counts(launch, run), tuple(new), run.footprints)
+        return Outcome(failure, printed + self._counts(launch, run), tuple(new), run.footprints)
 
     def _explain(
         self, own_checks: LaunchChecks, run: Run, monitored: MonitoredLaunch, usual_range: Range

@@ -8,7 +8,7 @@ from functools import cache
 from math import prod
 
 from clscope._device.faults import CHECK_OF_KIND
-from clscope._device.launch import MOST_SWITCHES, Control, Launch
+from clscope._device.launch import MOST_SWITCHES, Control, Launch, Run
 from clscope._device.memory import Pages
 from clscope._device.schedule import schedule_for
 from clscope._engines.compiled.layout import KernelLayout
@@ -94,6 +94,9 @@ class Execution:
         memory = objects.local_bytes + layout.frame_size * (plan.items if layout.yields else 1)
         counters = len(layout.counted_sites)
         self._needs = WorkerNeeds(memory, objects.cell_bytes, plan.items, counters, reused.shadows.era)
+        # What comes of a launch in which nothing goes wrong or is printed, if that is always the same.
+        has_records = launch.footprints or layout.counted_sites or self.schedule.seed
+        self.quiet_run = None if has_records else Run(ordering=layout.ordering)
         self._groups, self._group_shift = count, plan.group_shift
         self._plan_bytes, self._fresh_plan = memoryview(plan).cast("B"), bytes(plan)
         self.begin(launch, control)

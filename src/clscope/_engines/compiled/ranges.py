@@ -23,7 +23,7 @@ class Ranges(NamedTuple):
     def hold_for(self, launch: Launch) -> bool:
         if self.id_limit is not None and _largest_size(launch) >= self.id_limit:
             return False
-        return all(_integer(launch, index) in allowed for index, allowed in self.arguments)
+        return not self.arguments or all(_integer(launch, index) in each for index, each in self.arguments)
 
 
 NOTHING_KNOWN = Ranges()
@@ -45,8 +45,8 @@ def _limit_above(value: int) -> int | None:
 
 
 def _largest_size(launch: Launch) -> int:
-    extent = launch.range
-    return max(*extent.local_size, *map(sum, zip(extent.offset, extent.global_size, strict=True)))
+    _, (width, height, depth), (wide, tall, deep), (x, y, z) = launch.range
+    return max(wide, tall, deep, x + width, y + height, z + depth)
 
 
 def _integer(launch: Launch, index: int) -> int:

@@ -49,6 +49,8 @@ def results(execution: Execution, *, stopped: bool) -> Run:
     for worker in workers:
         has_faults |= worker.state.fault_count
         has_printed |= worker.state.printed_words
+    if not (has_faults or has_printed or stopped or unchecked) and execution.quiet_run:
+        return execution.quiet_run
     return Run(
         faults(execution) if has_faults else (),
         printed(execution) if has_printed else b"",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 import threading
+from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from typing import TextIO
 
@@ -12,7 +13,7 @@ from clscope._base.errors import BuildError, UserError
 from clscope._base.settings import Settings
 from clscope._base.words import counted
 from clscope._findings.profile import Profile
-from clscope._findings.reach import NO_REACH, Reach
+from clscope._findings.reach import NO_REACH, Reach, total_of
 from clscope._findings.record import FindingRecord, Mend, identity, with_repeat
 from clscope._findings.reports.repeats import Repeats
 from clscope._findings.reports.saved_places import SavedPlaces
@@ -63,7 +64,7 @@ class Reporter:
         self._profiles: dict[tuple[str, str], Profile] = {}
         self._notices: dict[str, None] = {}
         self._notes: dict[str, str] = {}
-        self._reach = Reach()
+        self._reaches = Counter[Reach]()
         self._errors: dict[str, None] = {}
         self._launches = {True: 0, False: 0}
 
@@ -171,7 +172,7 @@ class Reporter:
 
     def launched(self, kernel: str, *, checked: bool, reach: Reach = NO_REACH) -> None:
         with self._lock:
-            self._reach = self._reach.plus(reach)
+            self._reaches[reach] += 1
             self._launches[checked] += 1
 
     def counted(self, profile: Profile) -> None:
@@ -197,7 +198,7 @@ class Reporter:
                 used,
                 self._settings.quick,
                 status,
-                reach=self._reach,
+                reach=total_of(self._reaches),
                 notes=dict(self._notes),
                 hazards=tuple(map(self._saved.finding, self._hazards.values())),
             )
@@ -224,7 +225,7 @@ class Reporter:
         with self._lock:
             for silenced in summary.silenced:
                 self._keep_silenced(silenced)
-            self._reach = self._reach.plus(summary.reach)
+            self._reaches[summary.reach] += 1
             self._launches[True] += summary.launches
             self._launches[False] += summary.unchecked_launches
 

@@ -24,7 +24,7 @@ class ApiCall(Caller):
     __slots__ = ("process",)
 
     def __init__(self, process: HostProcess, host: HostThread, name: str) -> None:
-        Caller.__init__(self, process.device, host, name)
+        super().__init__(process.device, host, name)
         self.process = process
 
     def add(self, new: _Kind) -> _Kind:

@@ -12,6 +12,7 @@ from clscope._host.opencl.call import ApiCall
 from clscope._host.opencl.checks.bad_pointers import report_bad_pointer
 from clscope._host.opencl.checks.failed_calls import describe_failure
 from clscope._host.opencl.entry_points import ENTRY_POINTS
+from clscope._host.opencl.entry_points.kernels import set_argument_as_promised
 from clscope._host.opencl.errors import ApiError, InvalidOperation, VendorQuery
 from clscope._host.opencl.objects.base import ApiObject, Context
 from clscope._host.opencl.objects.memory import MemoryObject
@@ -21,9 +22,10 @@ from clscope._host.opencl.objects.samplers import SamplerObject
 from clscope._host.opencl.process import HostProcess
 from clscope._host.opencl.versions import LATER_CALLS
 from clscope._host.shim.protocol import BadPointer, Disconnected, HostThread
-from clscope._host.shim.signatures import SIGNATURES, ApiSignature
+from clscope._host.shim.signatures import BY_NAME, SIGNATURES, ApiSignature
 
 _SUCCESS = uint(Status.SUCCESS)
+_SET_ARGUMENT, _WAIT = BY_NAME["clSetKernelArg"], BY_NAME["clWaitForEvents"]
 
 # The class of each type of handle in the table of signatures.
 _HANDLE_CLASSES: dict[str, type[ApiObject]] = {
@@ -43,7 +45,8 @@ def _unsupported(call: ApiCall, *_: object) -> None:
     )
 
 
-# For each slot: the entry point, the arguments that are objects, and whether the last is `errcode_ret`.
+# For each slot: the entry point, the arguments that are objects, whether the last is `errcode_ret`, and the
+# version that brought it, if that is after 1.2.
 _PLANS = [
     (
         ENTRY_POINTS.get(signature.name, _unsupported),
@@ -53,6 +56,7 @@ _PLANS = [
             if each.direction == "value" and each.type in _HANDLE_CLASSES
         ],
         signature.position("errcode_ret") >= 0,
+        LATER_CALLS.get(signature.name),
     )
     for signature in SIGNATURES
 ]
@@ -66,13 +70,13 @@ class Dispatcher:
         self._telling: set[int] = set()  # the threads that are inside a context's callback
 
     def handle(self, host: HostThread, signature: ApiSignature, args: tuple[int, ...]) -> int:
-        function, handles, has_errcode = _PLANS[signature.slot]
-        call = ApiCall(self._process, host, signature.name)
+        function, handles, has_errcode, since = _PLANS[signature.slot]
+        call, objects = ApiCall(self._process, host, signature.name), self._process.objects
         values: list[object] = list(args[:-1] if has_errcode else args)
         try:
             for index, kind, name in handles:
-                values[index] = self._process.objects.find(args[index], kind, name)
-            if (since := LATER_CALLS.get(signature.name)) and (reason := since.why_absent(call.settings)):
+                values[index] = objects.find(args[index], kind, name)
+            if since and (reason := since.why_absent(call.settings)):
                 raise InvalidOperation(reason)
             made = function(call, *values)
         except Disconnected:
@@ -90,6 +94,17 @@ class Dispatcher:
         if call.messages:
             self._tell_contexts(call)
         return result
+
+    def handle_held(
+        self, host: HostThread, signature: ApiSignature, args: tuple[int, ...], array: bytes
+    ) -> None:
+        if signature is _SET_ARGUMENT:
+            set_argument_as_promised(self._process, host, args, array)
+        elif signature is _WAIT:
+            event = self._process.objects.find(int.from_bytes(array, "little"), Event, "event_list[0]")
+            self._process.scheduler.wait(ApiCall(self._process, host, signature.name), (event,))
+        else:
+            self.handle(host, signature, args)
 
     def unwritable(
         self, host: HostThread, signature: ApiSignature, args: tuple[int, ...], error: BadPointer

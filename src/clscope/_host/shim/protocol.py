@@ -31,6 +31,7 @@ from clscope._host.shim.signatures import SIGNATURES, ApiSignature
 from clscope._host.shim.wire import (
     CALLER_ADDRESS,
     TEXT_REPLY_BYTES,
+    AttachmentHeader,
     Greeting,
     MemoryState,
     MessageHeader,
@@ -50,7 +51,7 @@ _ARGUMENTS = [
 ]
 _WORDS = [struct.Struct(f"={count}Q") for count in range(4)]
 # Plain integers, as every call needs them.
-_HEADER_BYTES = _HEADER.size
+_HEADER_BYTES, _LABEL_BYTES = _HEADER.size, ctypes.sizeof(AttachmentHeader)
 _CALL, _HELD_CALL, _BATCH_OF_CALLS = map(int, (ShimMessage.CALL, ShimMessage.HELD_CALL, ShimMessage.BATCH))
 _RETURN, _WRITE = int(ShimRequest.RETURN), int(ShimRequest.WRITE)
 _WORD_MASK = (1 << 64) - 1  # turns a negative number into its two's complement
@@ -80,6 +81,11 @@ class ShimClient(Protocol):
     def handle(self, host: HostThread, signature: ApiSignature, args: tuple[int, ...]) -> int:
         """Carry out a call and return its result."""
 
+    def handle_held(
+        self, host: HostThread, signature: ApiSignature, args: tuple[int, ...], array: bytes
+    ) -> None:
+        """Carry out a call that was promised, and has long returned. It has at most the one `array`."""
+
     def unwritable(
         self, host: HostThread, signature: ApiSignature, args: tuple[int, ...], error: BadPointer
     ) -> int:
@@ -101,7 +107,6 @@ class HostThread:
     client: ShimClient
     thread_id = 0
     has_sanitizer = False  # whether the host runs under AddressSanitizer, MemorySanitizer or Valgrind
-    has_returned = False  # whether the call that is being served was held, so that nothing can be asked
 
     def __init__(self, connection: socket.socket) -> None:
         self._socket, self._direct = connection, DirectCopier(0)
@@ -327,9 +332,14 @@ class HostThread:
                     signature, layout = SIGNATURES[slot], _ARGUMENTS[slot]
                     args = layout.unpack_from(message, body := start + _HEADER_BYTES)
                     start = body + size
-                    self._attached = read_attachments(message, body + layout.size, start)
+                    attached = body + layout.size
+                    if kind == _HELD_CALL:
+                        self.client.handle_held(
+                            self, signature, args, message[attached + _LABEL_BYTES : start]
+                        )
+                        continue
+                    self._attached = read_attachments(message, attached)
                     self._caller = self._attached.pop(CALLER_ADDRESS, None)
-                    self.has_returned = kind == _HELD_CALL
                     result = self.client.handle(self, signature, args)
                 self.finish(result)
                 continue
@@ -346,7 +356,7 @@ class HostThread:
     def finish(self, result: int) -> None:
         """Let the host return from its call."""
         self._outgoing += _REQUEST.pack(_RETURN, result & _WORD_MASK, len(self._promises)) + self._promises
-        self._attached, self._caller, self._promises, self.has_returned = {}, None, b"", False
+        self._attached, self._caller, self._promises = {}, None, b""
         self._flush()
 
     def _copy_directly(self, address: int, ours: memoryview, *, to_host: bool) -> bool:

@@ -249,11 +249,10 @@ _ATTACHMENT = packer(AttachmentHeader)
 _ATTACHMENT_BYTES = _ATTACHMENT.size
 
 
-def read_attachments(content: bytes, start: int = 0, end: int | None = None) -> dict[int, bytes]:
+def read_attachments(content: bytes, start: int = 0) -> dict[int, bytes]:
     """Return the arrays that came with a call, by address. Of two at one address, the longer is kept."""
     arrays: dict[int, bytes] = {}
-    end = len(content) if end is None else end
-    while start < end:
+    while start < len(content):
         address, size = _ATTACHMENT.unpack_from(content, start)
         start += _ATTACHMENT_BYTES + size
         if address not in arrays or size > len(arrays[address]):

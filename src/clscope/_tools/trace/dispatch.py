@@ -66,6 +66,9 @@ class TraceDispatcher:
         self._process.files.flush()
         return orders
 
+    def handle_held(self, *_: object) -> None:
+        raise AssertionError("the tracer promises nothing")
+
     def unwritable(
         self, host: HostThread, signature: ApiSignature, args: tuple[int, ...], error: BadPointer
     ) -> int:

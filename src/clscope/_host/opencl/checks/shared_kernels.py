@@ -7,8 +7,6 @@ with the wrong value, and the first launches too, so the value was not set on th
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from clscope._findings.record import FindingRecord
 from clscope._host.opencl.call_sites import CallSite
 from clscope._host.opencl.caller import Caller
@@ -16,14 +14,14 @@ from clscope._host.opencl.objects.programs import ArgumentValue, KernelObject
 from clscope._host.shim.protocol import HostThread
 
 
-@dataclass
 class _Overwrite:
     """An argument that the `intruder` has replaced before the thread that had set it could launch."""
 
-    intruder: HostThread
-    made_at: CallSite
-    intruder_has_launched: bool = False
+    intruder_has_launched = False
     wrong_launch: CallSite | None = None
+
+    def __init__(self, intruder: HostThread, made_at: CallSite) -> None:
+        self.intruder, self.made_at = intruder, made_at
 
 
 class SharedKernels:
@@ -35,17 +33,19 @@ class SharedKernels:
         self._overwrites: dict[int, dict[tuple[HostThread, int], _Overwrite]] = {}
 
     def argument_set(self, caller: Caller, kernel: KernelObject, index: int) -> None:
-        thread, value = caller.host, kernel.values[index]
-        unlaunched = self._unlaunched.setdefault(kernel.handle, {})
-        setter, replaced = unlaunched.get(index, (thread, value))
-        unlaunched[index] = thread, value
-        if overwrites := self._overwrites.get(kernel.handle):
+        setter, replaced = self._unlaunched.get(kernel.handle, {}).get(index, (caller.host, None))
+        self.note_setter(caller.host, kernel, index)
+        if setter is not caller.host and replaced != kernel.values[index] and caller.checks_races:
+            overwrite = _Overwrite(caller.host, caller.origin())
+            self._overwrites.setdefault(kernel.handle, {})[setter, index] = overwrite
+
+    def note_setter(self, thread: HostThread, kernel: KernelObject, index: int) -> None:
+        """Do all that `argument_set` does where no other thread has set the argument in between."""
+        self._unlaunched.setdefault(kernel.handle, {})[index] = thread, kernel.values[index]
+        if self._overwrites and (overwrites := self._overwrites.get(kernel.handle)):
             own = overwrites.get((thread, index))
             if own and not own.wrong_launch:  # it has put its value back in time
                 overwrites.pop((thread, index), None)
-        if setter is not thread and replaced != value and caller.checks_races:
-            overwrite = _Overwrite(thread, caller.origin())
-            self._overwrites.setdefault(kernel.handle, {})[setter, index] = overwrite
 
     def launching(self, caller: Caller, kernel: KernelObject) -> None:
         self._unlaunched.pop(kernel.handle, None)

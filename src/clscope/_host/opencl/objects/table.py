@@ -26,7 +26,7 @@ class HandleTable:
         self._destroy = destroy
         self._track_origins = track_origins
         self._lock = threading.Lock()
-        self._live: dict[int, ApiObject] = {}
+        self.live: dict[int, ApiObject] = {}
         self._blocks: list[range] = []
         self._unused: Iterator[int] = iter(())
 
@@ -40,12 +40,12 @@ class HandleTable:
         if self._track_origins:
             new.made_at = caller.origin()
         self.hold(new.parents())
-        self._live[handle] = new
+        self.live[handle] = new
         return new
 
     def find(self, handle: int, kind: type[_Kind], name: str, status: Status | None = None) -> _Kind:
         """Return the object that the argument `name` stands for."""
-        found = self._live.get(handle)
+        found = self.live.get(handle)
         if isinstance(found, kind):
             return found
         if found:
@@ -63,7 +63,7 @@ class HandleTable:
         raise ApiError(status or kind.invalid, reason)
 
     def is_live(self, each: ApiObject) -> bool:
-        return each.handle in self._live
+        return each.handle in self.live
 
     def retain(self, each: ApiObject) -> None:
         with self._lock:
@@ -88,13 +88,13 @@ class HandleTable:
         for each in objects:
             with self._lock:
                 each.holders -= 1
-                if each.holders or each.references or self._live.pop(each.handle, None) is None:
+                if each.holders or each.references or self.live.pop(each.handle, None) is None:
                     continue
             self._destroy(caller, each)
             self.drop(caller, each.parents())
 
     def unreleased(self) -> list[ApiObject]:
-        return [each for each in list(self._live.values()) if each.references]
+        return [each for each in list(self.live.values()) if each.references]
 
 
 def _with_article(noun: str) -> str:
