@@ -1,4 +1,4 @@
-"""Pauses Python's garbage collector for code that makes many long-lived objects, as building the IR does."""
+"""Holds back Python's garbage collector where many long-lived objects are made, as in building the IR."""
 
 from __future__ import annotations
 
@@ -7,6 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _MANY_NEW_OBJECTS = 50_000
+_NEW_OBJECTS_IN_A_DEVICE = 5_000  # between collections; Python's own figure is 700
+
+
+def collect_seldom() -> None:
+    """Suit the collector to a process that is only a device, whose records of commands form no cycles."""
+    gc.set_threshold(_NEW_OBJECTS_IN_A_DEVICE)
 
 
 @contextmanager

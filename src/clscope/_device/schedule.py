@@ -98,10 +98,13 @@ class Schedule(NamedTuple):
         return start + (group - start - self.first) * pow(self.stride, -1, size) % size
 
 
+_PLAINEST = Schedule()
+
+
 def schedule_for(seed: int, ordering: Ordering, groups: int, items: int) -> Schedule:
     """Return the order that a seed stands for. A kernel with one outcome always has the plainest order."""
     if not ordering.matters:
-        return Schedule()
+        return _PLAINEST
     if not seed:
         return Schedule(wave=_DEFAULT_WAVE if "observed" in ordering.switches.values() else 1)
 

@@ -7,7 +7,7 @@ import weakref
 import numpy as np
 import pytest
 
-from clscope._device.launch import BufferArgument, Footprint
+from clscope._device.launch import BufferArgument, Control, Footprint, Launch, Range
 from clscope._device.memory import Allocation
 from clscope._engines.compiled import engine as engine_module
 from clscope._engines.compiled.execution import Execution
@@ -55,6 +55,19 @@ def test_a_launch_whose_buffers_differ_in_kind_is_checked_afresh():
         (whole, buffer_of([0] * 5), []),
     ):
         assert kinds(move(engine, to, source, 1)) == expected
+
+
+def test_launches_of_one_form_each_have_their_own_range():
+    source = """kernel void k(global int* v, global int* last) {
+      v[get_global_id(0)] = get_num_groups(0);
+      *last = get_global_id(0);
+    }"""
+    engine, program = engine_with(), build(source)
+    for start, size in ((0, 8), (3, 14), (1, 10), (0, 8)):
+        values, extent = buffer_of([0] * 20), Range(1, (size, 1, 1), (2, 1, 1), (start, 0, 0))
+        (race,) = engine.run(Launch(program, "k", extent, (values, buffer_of([0]))), Control()).faults
+        assert contents(values) == [0] * start + [size // 2] * size + [0] * (20 - start - size)
+        assert (race.happened, race.party.work_item) == (size - 1, (start + 1, 0, 0))
 
 
 def test_an_engine_keeps_no_buffer_alive():

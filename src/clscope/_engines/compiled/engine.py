@@ -47,7 +47,7 @@ class CompiledEngine:
             return self._run(code, execution)
         earlier = self._reused.executions.get(form := form_of(launch))
         variant = earlier.variant if earlier else variant_for(launch, self._options)
-        if not self._hopes.is_worth_trying(launch, variant):
+        if (earlier and not variant.undefined) or not self._hopes.is_worth_trying(launch, variant):
             return self._run_form(launch, variant, control, form, earlier)[0]
 
         inputs, form = self._hopes.with_inputs_kept(launch), (form, "hoping")
@@ -73,7 +73,7 @@ class CompiledEngine:
     ) -> tuple[Run, Execution]:
         """Run a launch, with the `execution` of an earlier one of its form if that can be used again."""
         code = self._kernels.code_for(launch, variant)
-        if not (execution and execution.layout is code.layout and execution.can_begin_again()):
+        if not (execution and execution.layout is code.layout and execution.can_run(launch)):
             self._reused.keep(form, execution := self._lay_out(launch, code, control))
         else:
             execution.begin(launch, control)

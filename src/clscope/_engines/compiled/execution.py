@@ -13,7 +13,7 @@ from clscope._device.memory import Pages
 from clscope._device.schedule import schedule_for
 from clscope._engines.compiled.layout import KernelLayout
 from clscope._engines.compiled.objects import LaunchObjects
-from clscope._engines.compiled.race_shadow import ShadowPool
+from clscope._engines.compiled.race_shadow import ShadowPool, lay_out_cells
 from clscope._engines.compiled.runtime import library, race_structs, structs
 from clscope._engines.compiled.variant import Variant
 from clscope._engines.compiled.workers import PooledWorker, WorkerNeeds
@@ -63,12 +63,8 @@ class Execution:
         self._shadows, self._idle_workers = reused.shadows, reused.idle_workers
         self.plan = plan = structs.LaunchPlan()
         self.plan_address = ctypes.addressof(plan)
-        plan.dimensions, plan.global_size, plan.local_size, plan.global_offset = launch.range
-        plan.num_groups = groups = launch.range.groups
-        plan.items, count = prod(launch.range.local_size), prod(groups)
-        plan.turns, plan.turn_stride = (2, count - 1) if quick and count > 2 else (count, 1)
-        plan.chunk = 1
-        plan.schedule = self.schedule = schedule_for(launch.seed, layout.ordering, plan.turns, plan.items)
+        self._plan_bytes, self._quick = memoryview(plan).cast("B"), quick
+        plan.items, plan.chunk = prod(launch.range.local_size), 1
         plan.reported = _kinds_of(variant.checks, bool(layout.watches))
         plan.sub_group_size = launch.sub_group_size
         plan.yields = layout.yields
@@ -77,8 +73,9 @@ class Execution:
         plan.orders_sub_groups = layout.orders_sub_groups
         plan.frame_size = layout.frame_size
         plan.tracks_definedness = "uninit" in variant.checks
+        self._take_range(launch)
         if layout.watches:
-            reused.shadows.begin_launch(plan, layout, count)
+            reused.shadows.begin_launch(self._group_shift, self._groups)
         if layout.hands_off:
             plan.handed_spaces = layout.hands_off
             plan.most_nodes, plan.most_links = (
@@ -97,12 +94,29 @@ class Execution:
         # What comes of a launch in which nothing goes wrong or is printed, if that is always the same.
         has_records = launch.footprints or layout.counted_sites or self.schedule.seed
         self.quiet_run = None if has_records else Run(ordering=layout.ordering)
-        self._groups, self._group_shift = count, plan.group_shift
-        self._plan_bytes, self._fresh_plan = memoryview(plan).cast("B"), bytes(plan)
+        self._fresh_plan = bytes(plan)
         self.begin(launch, control)
 
-    def can_begin_again(self) -> bool:
+    def can_run(self, launch: Launch) -> bool:
+        """Adapt to the range of another launch of the same form, and say whether it can `begin`."""
+        if launch.range != self._range:
+            self._plan_bytes[:] = self._fresh_plan
+            self._take_range(launch)
+            self._fresh_plan = bytes(self._plan_bytes)
         return self._shadows.has_stamps(self._group_shift, self._groups)
+
+    def _take_range(self, launch: Launch) -> None:
+        plan, groups = self.plan, launch.range.groups
+        count = prod(groups)
+        if self.layout.watches:  # this comes first, as it refuses a launch that is too large
+            lay_out_cells(plan, self.layout, count)
+        self._range, self._groups, self._group_shift = launch.range, count, plan.group_shift
+        plan.dimensions, plan.global_size[:], plan.local_size[:], plan.global_offset[:] = launch.range
+        plan.num_groups[:] = groups
+        plan.turns, plan.turn_stride = (2, count - 1) if self._quick and count > 2 else (count, 1)
+        plan.schedule = self.schedule = schedule_for(
+            launch.seed, self.layout.ordering, plan.turns, plan.items
+        )
 
     def begin(self, launch: Launch, control: Control) -> None:
         """Fill in what differs between the launches of one form."""

@@ -60,16 +60,15 @@ class ShadowPool:
         self._idle: list[ShadowPlanes] = []
         self._lent: list[ShadowPlanes] = []
 
-    def begin_launch(self, plan: LaunchPlan, layout: KernelLayout, groups: int) -> None:
-        """Take back the previous launch's shadows, and lay out this one's stamps."""
+    def begin_launch(self, group_shift: int, groups: int) -> None:
+        """Take back the previous launch's shadows, and see that there are stamps for this one."""
         self._idle += self._lent
         while len(self._idle) > len(self._lent) and sum(each.plane for each in self._idle) > _MOST_IDLE_CELLS:
             del self._idle[0]
             self._on_loss()
         self._lent = []
 
-        _lay_out_cells(plan, layout, groups)
-        if not self.has_stamps(plan.group_shift, groups):
+        if not self.has_stamps(group_shift, groups):
             self._next_stamp, self._idle = _FIRST_BASE, []
             self.era += 1
             self._on_loss()
@@ -99,7 +98,7 @@ class ShadowPool:
         return shadow
 
 
-def _lay_out_cells(plan: LaunchPlan, layout: KernelLayout, groups: int) -> None:
+def lay_out_cells(plan: LaunchPlan, layout: KernelLayout, groups: int) -> None:
     """Choose the width of each of a cell's fields, and put their positions in the plan."""
     site_bits = layout.site_count.bit_length()
     item_bits = (plan.items - 1).bit_length()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from clscope._device.launch import BufferArgument, EngineOptions, Launch
+from clscope._device.launch import BufferArgument, EngineOptions, Launch, Range
 from clscope._engines.compiled.ranges import NOTHING_KNOWN, Ranges
 
 
@@ -28,13 +28,17 @@ class Variant(NamedTuple):
 
 
 def form_of(launch: Launch) -> Hashable:
-    """Return a launch's *form*, which is all but where its buffers are and what its other arguments hold.
+    """Return a launch's *form*: all but its buffers' addresses, its arguments' values and its exact ids.
 
     Launches of one form have one variant, and one `Execution` can run them in turn.
     """
-    form: list[Hashable] = [launch.program.digest, launch.program.lockstep, launch[1:3], launch[4:]]
+    program, kernel, extent, arguments = launch[:4]
+    width, height, depth = extent.global_size
+    scale = (width * height * depth).bit_length()
+    form: list[Hashable] = [program.digest, program.lockstep, kernel, launch[4:]]
+    form += extent.local_size, scale, _has_plain_ids(extent)
     first_users: dict[object, int] = {}
-    for argument in launch.arguments:
+    for argument in arguments:
         if isinstance(argument, BufferArgument):
             allocation = argument.allocation
             if allocation.known is not None:
@@ -73,7 +77,6 @@ def variant_for(launch: Launch, options: EngineOptions) -> Variant:
     ):  # the slots count as one, or each launch would need new code
         undefined = sorted({*undefined, *range(first_slot, len(objects))})
     checks = tuple(sorted(options.checks - {"api"}))
-    width, height, depth = launch.range.global_size
     return Variant(
         checks,
         tuple(objects[:first_slot]),
@@ -81,9 +84,14 @@ def variant_for(launch: Launch, options: EngineOptions) -> Variant:
         tuple(undefined),
         launch.footprints,
         options.count_instructions,
-        height == depth == 1 and launch.range.offset[0] + width <= 1 << 31,
+        _has_plain_ids(launch.range),
         has_addresses=has_addresses,
         leading=tuple(leading),
         svm_slots=slots,
         lockstep=launch.program.lockstep,
     )
+
+
+def _has_plain_ids(extent: Range) -> bool:
+    width, height, depth = extent.global_size
+    return height == depth == 1 and extent.offset[0] + width <= 1 << 31

@@ -7,6 +7,7 @@ import importlib
 import signal
 from collections.abc import Sequence
 
+from clscope._base.collector import collect_seldom
 from clscope._base.errors import UserError
 from clscope._debugger import OpenDebugger
 from clscope._entry.cli.options import device_parser, parse_with_program
@@ -29,6 +30,7 @@ def main(argv: Sequence[str], front_end: OpenDebugger | None = None) -> int:
     settings, _, command = parse_with_program(parser, argv)
     if not command:
         raise UserError("name a program, as in `clscope run -- ./app input.dat` (see `clscope run --help`)")
+    collect_seldom()
     served = DeviceServer(settings._replace(is_launcher=True), front_end=front_end)
     try:
         variables = device_variables(served.server.address)

@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 
+from clscope._base.collector import collect_seldom
 from clscope._base.errors import UserError
 from clscope._base.settings import LIBRARY_DEFAULTS, from_environment
 from clscope._host.device_server import DeviceServer
@@ -17,6 +18,7 @@ def serve_alone(lifeline: int) -> None:
     """Serve the program that holds the other end of the socket `lifeline`, until it has ended."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_IGN)  # if one ends the program, there is still a report to write
+    collect_seldom()
     try:
         settings = from_environment(os.environ, LIBRARY_DEFAULTS)
         served = DeviceServer(settings._replace(quiet=settings.quiet or not settings.checks))
