@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import clients, launches, memory, overheads, padding, running
+from benchmarks import clients, cliffs, launches, memory, overheads, padding, running
 
 SECTIONS = {
     "launches": launches.against_peers,
@@ -13,6 +13,7 @@ SECTIONS = {
     "start-up": overheads.start_up,
     "padding": padding.against_no_padding,
     "calls": overheads.calls,
+    "cliffs": cliffs.against_oclgrind,
     "clients": clients.whole_runs,
 }
 

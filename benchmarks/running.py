@@ -41,6 +41,7 @@ class Finished(NamedTuple):
     output: str
     seconds: float
     peak_bytes: int  # of the largest process
+    cpu_seconds: float  # of all its processes
 
 
 class Bench:
@@ -113,4 +114,4 @@ class Bench:
             errors.seek(0)
             if process.returncode:
                 raise SystemExit(f"{' '.join(map(str, words))} failed:\n{errors.read()}")
-            return Finished(output.read(), seconds, usage.ru_maxrss << 10)
+            return Finished(output.read(), seconds, usage.ru_maxrss << 10, usage.ru_utime + usage.ru_stime)
