@@ -5,7 +5,6 @@
 #include "shim.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -268,12 +267,6 @@ static int send_call(int socket, const struct outgoing_call *call, int attach) {
     return sent == (ssize_t)(parts[0].iov_len + batch.size);
 }
 
-/* A thread that waits in `recv` is also woken, in vain, when the server takes its message. */
-static int await_answer(int socket) {
-    while (poll(&(struct pollfd){socket, POLLIN}, 1, -1) < 0 && errno == EINTR) continue;
-    return 1;
-}
-
 static int ask_server(int socket, int slot, const word *args, word *result) {
     struct outgoing_call call;
     call.slot = slot, call.args = args, call.caller[0] = '\0';
@@ -284,7 +277,9 @@ static int ask_server(int socket, int slot, const word *args, word *result) {
     }
     callers.slot = slot;
     begin_call(socket, &call.held);
-    int answered = send_call(socket, &call, 1) && await_answer(socket) && obey(socket, result);
+    int is_sent = send_call(socket, &call, 1);
+    if (is_sent) await_answer(socket, slot);
+    int answered = is_sent && obey(socket, result);
     end_call();
     return answered;
 }

@@ -17,7 +17,6 @@ from __future__ import annotations
 
 import ctypes
 import os
-import select
 import socket
 import struct
 from collections.abc import Iterable, Sequence
@@ -28,6 +27,7 @@ from typing import Protocol
 from clscope._base.c_declarations import packer
 from clscope._host.shim.direct import MOST_STRETCHES, DirectCopier
 from clscope._host.shim.signatures import SIGNATURES, ApiSignature
+from clscope._host.shim.waiting import MessageWaiter
 from clscope._host.shim.wire import (
     CALLER_ADDRESS,
     TEXT_REPLY_BYTES,
@@ -112,8 +112,7 @@ class HostThread:
         self._socket, self._direct = connection, DirectCopier(0)
         self._is_behind = False  # whether it has been sent requests that it may not yet have carried out
         self._outgoing = bytearray()
-        self._incoming = select.poll()
-        self._incoming.register(connection, select.POLLIN)
+        self._waiter, self._last_slot = MessageWaiter(connection), 0
         self._attached: dict[int, bytes] = {}
         self._caller: bytes | None = None
         self._promises = b""
@@ -303,7 +302,7 @@ class HostThread:
     def receive(self) -> tuple[int, int, bytes]:
         """Return the next message's kind, its slot, and the whole of it."""
         try:
-            self._incoming.poll()  # a wait in `recv` would also be woken as the host takes the last answer
+            self._waiter.wait(self._last_slot)
             message = self._socket.recv(_LONGEST_MESSAGE)
         except OSError as error:
             raise Disconnected from error
@@ -338,7 +337,7 @@ class HostThread:
                             self, signature, args, message[attached + _LABEL_BYTES : start]
                         )
                         continue
-                    self._attached = read_attachments(message, attached)
+                    self._attached, self._last_slot = read_attachments(message, attached), slot
                     self._caller = self._attached.pop(CALLER_ADDRESS, None)
                     result = self.client.handle(self, signature, args)
                 self.finish(result)

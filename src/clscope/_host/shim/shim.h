@@ -66,6 +66,9 @@ void revoke_promises(word handle);
 void give_up_promises(int socket); /* before the socket is closed, or used for anything but a call */
 void forget_promises_after_fork(void);
 
+/* waiting.c */
+void await_answer(int socket, int slot);
+
 /* protocol.c */
 void deliver_held_calls(int socket, const struct held_calls *held);
 int send_hello(int socket, uint16_t role, word process_key);

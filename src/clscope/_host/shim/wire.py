@@ -15,6 +15,8 @@ TRACER_ADDRESS_VARIABLE = "CLSCOPE_TRACE_SOCKET"
 MAX_ARGS = 14  # clEnqueueReadBufferRect has that many
 SEND_BUFFER_BYTES = 4 << 20
 TEXT_REPLY_BYTES = 4096
+SPIN_NANOSECONDS = 100_000  # how long either side looks for a message before it sleeps
+MOST_SLEEPS = 255  # how often in a row it may then sleep without looking
 PROMISED_ARGS = 4
 MOST_BRIEF_PROMISES = 4
 CALLER_ADDRESS = 0  # of the attachment that says where the call was made
@@ -207,6 +209,8 @@ DEFINITIONS = SharedDefinitions(
     "wire",
     constants={
         "MAX_ARGS": MAX_ARGS,
+        "SPIN_NANOSECONDS": SPIN_NANOSECONDS,
+        "MOST_SLEEPS": MOST_SLEEPS,
         "PROMISED_ARGS": PROMISED_ARGS,
         "MOST_BRIEF_PROMISES": MOST_BRIEF_PROMISES,
         "CALLER_ADDRESS": CALLER_ADDRESS,
