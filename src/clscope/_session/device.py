@@ -101,6 +101,8 @@ class Device:
         self._open_engine, self._sink = open_engine, sink
         self._engines: dict[bool, Engine] = {}
         self._launches = 0
+        self._is_debugging = settings.debugging
+        self._runs_again = bool(settings.schedules or settings.schedule or settings.fix)
         self._size_hazards: SizeHazards = {}
         self._search: Search | None = None
         self._running = threading.Lock()
@@ -168,17 +170,19 @@ class Device:
     def _run(self, launch: Launch, number: int) -> Outcome:
         settings, control = self.settings, Control(number)
         checked = not settings.kernels or any(fnmatchcase(launch.kernel, each) for each in settings.kernels)
-        debugged = checked and settings.debugging
         engine = self._engines.get(checked) or self._engine(checked)
-        usual_range, search = launch.range, None
-        if checked and (settings.schedules or settings.schedule):
-            launch, search = self._searcher(engine).prepare(launch, number)
-        inputs = with_copied_buffers(launch) if checked and settings.fix else None
-        own_checks = None
+        usual_range, search, inputs, own_checks = launch.range, None, None, None
+        if checked and self._runs_again:
+            if settings.schedules or settings.schedule:
+                launch, search = self._searcher(engine).prepare(launch, number)
+            inputs = with_copied_buffers(launch) if settings.fix else None
         if checked and may_have_faults(launch):
             own_checks = LaunchChecks(launch, number, settings.checks, self._size_hazards)
-        with self._monitor.watching(launch, control, timed=not debugged) as monitored:
+        monitored = self._monitor.watching(launch, control, timed=not (checked and self._is_debugging))
+        try:
             run = engine.run(own_checks.launch if own_checks else launch, control)
+        finally:
+            self._monitor.stop_watching()
         if checked and not (own_checks or search or run.has_news):
             self._sink.launched(launch.kernel, checked=True, reach=reach_of(launch, run, 1, settings))
             return Outcome(footprints=run.footprints) if run.footprints else _UNEVENTFUL

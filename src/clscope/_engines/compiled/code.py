@@ -82,6 +82,8 @@ class CompiledKernel:
                 self._compile(self._order(launch, optimise=False))
 
     def prepare_to_run_again(self, launch: Launch) -> None:
+        if self.is_optimised:
+            return
         seconds = self._paces.seconds_to_gain()
         self.prepare_to_run_for(seconds + min(seconds * _EXPECTED_REPEATS, _MOST_SECONDS_ON_A_GUESS), launch)
 

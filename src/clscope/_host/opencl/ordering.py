@@ -9,7 +9,7 @@ them, since threads have ways to tell each other that the driver cannot see.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 
 class CommandChain:
@@ -29,7 +29,16 @@ class VectorClock:
     counts: dict[CommandChain, int]
     place: int
 
-    def __init__(self, predecessors: Iterable[VectorClock] = ()) -> None:
+    def __init__(self, predecessors: Sequence[VectorClock] = ()) -> None:
+        if (
+            len(predecessors) == 1
+            and len((only := predecessors[0]).counts) == 1
+            and only.place == only.chain.length
+        ):
+            chain = self.chain = only.chain  # as in a lone in-order queue
+            place = self.place = chain.length = only.place + 1
+            self.counts = {chain: place}
+            return
         counts: dict[CommandChain, int] = {}
         own = None
         for earlier in predecessors:

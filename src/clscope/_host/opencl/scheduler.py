@@ -62,6 +62,7 @@ class Scheduler:
                 event.blockers += 1
                 earlier.dependents.append(event)
         if event.blockers:
+            event.has_waited = True
             self._blocked.add(event)
         return not event.blockers
 
@@ -161,7 +162,7 @@ class Scheduler:
     def _perform(self, caller: Caller, event: Event) -> int:
         with self._running:
             with self.lock:
-                event.clock = VectorClock(map(_CLOCK, event.after))
+                event.clock = VectorClock([*map(_CLOCK, event.after)])
             event.status, event.began = RUNNING, monotonic_ns()
             for earlier in event.wait_list:
                 if earlier.status < COMPLETE:

@@ -107,7 +107,7 @@ def _launch(
 
     def work(caller: Caller, event: Event) -> Status | None:
         footprints = process.launch_memory.before(caller, event, memories)
-        launch = _as_it_is_now(enqueued, memories)
+        launch = _as_it_is_now(enqueued, memories) if event.has_waited else enqueued
         if footprints:
             launch = launch._replace(footprints=True)
         outcome = process.launcher.run(launch, process.ended)

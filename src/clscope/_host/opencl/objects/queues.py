@@ -66,6 +66,7 @@ class Event(ApiObject):
     after: Sequence[Event] = ()  # what must end first
     wait_list: Sequence[Event] = ()  # those of them whose failure is this command's too
     blockers = 0  # how many of `after` have not ended
+    has_waited = False  # whether there were any at its enqueue
     callbacks: tuple[EventCallback, ...] = ()
     began = ended = 0
     number = 0  # its place among the commands of its queue, from 1
