@@ -1,7 +1,9 @@
 import ctypes
+import select
+from itertools import count
 
 from clscope._base.c_declarations import packer
-from clscope._host.shim import wire
+from clscope._host.shim import waiting, wire
 from clscope._host.shim.signatures import SIGNATURES
 
 
@@ -30,3 +32,28 @@ def test_a_record_has_room_for_the_arguments_of_every_call():
 def test_of_two_arrays_at_one_address_the_longer_is_kept():
     content = b"head" + attachment(16, b"abcdef") + attachment(16, b"abc") + attachment(32, b"z")
     assert wire.read_attachments(content, 4) == {16: b"abcdef", 32: b"z"}
+
+
+def test_a_waiter_stops_looking_after_a_call_whose_successor_is_always_late(monkeypatch):
+    timeouts = []
+
+    class Poller:
+        def register(self, *_):
+            pass
+
+        def poll(self, timeout=None):
+            timeouts.append(timeout)
+            return [] if timeout == 0 and is_late else [(0, select.POLLIN)]
+
+    def looks(slot):
+        timeouts.clear()
+        waiter.wait(slot)
+        return 0 in timeouts
+
+    monkeypatch.setattr(select, "poll", Poller)
+    monkeypatch.setattr(waiting, "monotonic_ns", count(0, wire.SPIN_NANOSECONDS // 3).__next__)
+    waiter, is_late = waiting.MessageWaiter(None), True
+    assert sum(looks(1) for _ in range(1000)) < 15
+    is_late = False
+    assert all(looks(2) for _ in range(10))
+    assert [looks(1) for _ in range(wire.MOST_SLEEPS + 10)][-10:] == [True] * 10

@@ -91,7 +91,7 @@ class CompiledEngine:
         turns, items = plan.turns, plan.turns * plan.items
         threads = 1 if turns == 1 or execution.schedule.seed else min(self._options.threads, turns)
         code.give_to(plan)
-        if turns >= 2 * threads * _CHUNKS_PER_THREAD and not code.layout.ordering.can_wait:
+        if turns > _CHUNKS_PER_THREAD and not code.layout.ordering.can_wait:
             plan.chunk = min(turns // (threads * _CHUNKS_PER_THREAD), _ITEMS_PER_CHUNK // plan.items) or 1
         residents = self._residents = self._residents or ResidentGroups(execution)
         residents.begin(execution)

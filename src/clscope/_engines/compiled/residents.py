@@ -66,7 +66,7 @@ class ResidentGroups:
         """Run groups until there are no more, and return whether the launch was stopped instead."""
         length = _FIRST_SLICE
         if not self.state.worker_count:
-            self.add(self._execution.add_worker().address)
+            self._workers[0], self.state.worker_count = self._execution.add_worker().address, 1
         while (progress := library.run_groups(self.address, length)) != _DONE:
             if progress == _STOPPED:
                 return True

@@ -354,9 +354,15 @@ class HostThread:
 
     def finish(self, result: int) -> None:
         """Let the host return from its call."""
-        self._outgoing += _REQUEST.pack(_RETURN, result & _WORD_MASK, len(self._promises)) + self._promises
+        answer = _REQUEST.pack(_RETURN, result & _WORD_MASK, len(self._promises)) + self._promises
+        if self._outgoing:
+            answer = bytes(self._outgoing) + answer
+            self._outgoing.clear()
+        try:
+            self._socket.sendall(answer)
+        except OSError as error:
+            raise Disconnected from error
         self._attached, self._caller, self._promises = {}, None, b""
-        self._flush()
 
     def _copy_directly(self, address: int, ours: memoryview, *, to_host: bool) -> bool:
         try:

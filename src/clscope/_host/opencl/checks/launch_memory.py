@@ -39,7 +39,7 @@ class LaunchMemory:
 
     def before(self, caller: Caller, event: Event, arguments: Arguments) -> bool:
         """Check the host memory behind the arguments, and return whether the launch needs footprints."""
-        needs_footprints = caller.checks_races and event.context.concurrent
+        needs_footprints = event.context.concurrent and caller.checks_races
         for _, memory in arguments if self._lent.loans else ():
             inside = ByteRegion(memory.offset, memory.size)
             self._lent.check_unchanged(caller, event, memory, inside, launch=True)
@@ -50,13 +50,19 @@ class LaunchMemory:
         self, caller: Caller, event: Event, arguments: Arguments, launch: Launch, outcome: Outcome
     ) -> None:
         parameters = launch.program.module.kernels[launch.kernel].parameters
+        is_kept = not launch.footprints and caller.checks_races
+        unrecorded = UnrecordedLaunch(event, launch, parameters) if is_kept else None
         for index, memory in arguments:
-            if memory.storage.allocation.known is not None and index < len(parameters):
-                memory.storage.last_use = KernelUse(launch.kernel, parameters[index])
-                memory.storage.had_faults |= bool(outcome.findings or outcome.failure)
+            storage = memory.storage
+            if storage.allocation.known is not None and index < len(parameters):
+                storage.last_use = KernelUse(launch.kernel, parameters[index])
+                storage.had_faults |= bool(outcome.findings or outcome.failure)
+            if unrecorded:
+                storage.history.unrecorded.append((unrecorded, index))
+        if unrecorded:
+            self._forget(MOST_UNRECORDED - 1)
+            self._kept.append(unrecorded)
         if not launch.footprints:
-            if caller.checks_races:
-                self._keep(UnrecordedLaunch(event, launch), arguments)
             return
         touched = [(index, memory, outcome.footprints.get(index)) for index, memory in arguments]
         # Reads come first, since a launch reads what was there before its own writes.
@@ -72,18 +78,13 @@ class LaunchMemory:
     def released(self, size: int) -> None:
         """Note that a memory object has gone, whose bytes the launches that are kept may be holding."""
         self._released_bytes += size
-        self._forget(keep=0 if self._released_bytes > _MOST_RELEASED_BYTES else MOST_UNRECORDED)
+        self._forget(0 if self._released_bytes > _MOST_RELEASED_BYTES else MOST_UNRECORDED)
 
-    def _keep(self, unrecorded: UnrecordedLaunch, arguments: Arguments) -> None:
-        for index, memory in arguments:
-            memory.storage.history.unrecorded.append((unrecorded, index))
-        self._forget(keep=MOST_UNRECORDED - 1)
-        self._kept.append(unrecorded)
-
-    def _forget(self, *, keep: int) -> None:
+    def _forget(self, keep: int) -> None:
+        """Let go of the launches that the host knows have ended, and of all but the last `keep`."""
         kept = self._kept
         try:
-            while kept and (len(kept) > keep or kept[0].event.host_knows_ended()):
+            while kept and (len(kept) > keep or kept[0].event.clock.host_knows_ended()):
                 kept.popleft().launch = None
         except IndexError:  # another thread has taken the last
             pass

@@ -51,9 +51,8 @@ class UnrecordedLaunch:
 
     __slots__ = ("event", "footprints", "kernel", "launch", "parameters")
 
-    def __init__(self, event: Event, launch: Launch) -> None:
-        self.event, self.kernel = event, launch.kernel
-        self.parameters = launch.program.module.kernels[launch.kernel].parameters
+    def __init__(self, event: Event, launch: Launch, parameters: Sequence[Parameter]) -> None:
+        self.event, self.kernel, self.parameters = event, launch.kernel, parameters
         self.launch: Launch | None = launch
         self.footprints: Mapping[int, Footprint] | None = None
 
