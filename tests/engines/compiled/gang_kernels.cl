@@ -140,3 +140,12 @@ KERNEL(sub_groups) {
                     as_uint(sub_group_scan_inclusive_add((float)v.y)), get_sub_group_local_id() ? below : 0,
                     sub_group_broadcast(v.w, 2) + sub_group_ballot(v.x & 1).x + get_sub_group_id());
 }
+
+KERNEL(stores_of_one_value) {
+  local uint tile[8], wide[80];
+  tile[min((int)ME, 7)] = in[min((int)ME, 7)].x;
+  wide[ME] = ME, wide[ME + 1] = ME + 1;
+  if (in[ID].x & 1) out[0].x = 5;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  out[ID].y = tile[ME % 8] + wide[SIZE];
+}

@@ -96,6 +96,13 @@ MISTAKES = {
     "tile[me] = 1; v[i] = i == 70 ? tile[me - 1] : 0;": "read-write",
     "tile[me - (i == 70)] = i;": "write-write",
     "v[i] = tile[0] + tile[me]; if (i == 70) tile[0] = 5;": "read-write",
+    "tile[0] = 1; if (i == 70) tile[0] = 2;": "write-write",
+    "if (i == 70) tile[0] = 2; tile[0] = 1;": "write-write",
+    "if (i == 70) tile[0] = 1, v[i] = tile[0]; tile[0] = 1;": "read-write",
+    "tile[me] = 1; v[i] = tile[me]; if (i >= 70 && me) tile[me - 1] = 1;": "read-write",
+    "fresh[1] = 1; if (i == 70) fresh[1] = 2;": "write-write",
+    "if (i == 70) fresh[1] = 2; fresh[1] = 1;": "write-write",
+    "fresh[1] = 1; if (i % 4) fresh[1] = 1; if (i == 70) v[i] = fresh[1];": "read-write",
     "if (i == 70) v[3] = 7;": "write-write",
     "if (i == 70) v[i] = v[2];": "read-write",
     "if (i == 70) fresh[2 * i - 2] = -1;": "write-write",
@@ -125,6 +132,13 @@ def test_a_group_with_a_fault_is_undone_and_the_others_stay_gangs(mistake, kind)
     fresh = BufferArgument(Allocation(640, track_definedness=True), 0, 640)
     kinds, in_gangs = compared(source, buffer_of(range(80)), fresh, buffer_of([0]))
     assert (kind in kinds, in_gangs) == (True, GROUPS - 1)
+
+
+@pytest.mark.parametrize("place", ["tile[0]", "v[0]"])
+def test_stores_of_one_value_are_still_reported_to_those_who_ask(place):
+    source = f"kernel void k(global int* v) {{ local int tile[1]; {place} = 4; }}"
+    options = EngineOptions(ALL | {"uniform-writes"})
+    assert compared(source, buffer_of([0]), options=options) == ({"same-value"}, 0)
 
 
 def test_a_race_with_an_earlier_group_names_the_same_readers_as_the_scalar_code():

@@ -14,13 +14,19 @@ from clscope._engines.compiled.codegen.pointers import (
     known_address,
     object_field,
 )
-from clscope._engines.compiled.codegen.text import TAG, LlvmValue
+from clscope._engines.compiled.codegen.text import TAG, UNLIKELY, LlvmValue
 from clscope._engines.compiled.gangs.doubts import Doubts
 from clscope._engines.compiled.gangs.text import GangWriter
 from clscope._engines.compiled.gangs.words import Run
 from clscope._engines.compiled.layout import round_up
 from clscope._engines.compiled.runtime import structs
-from clscope._engines.compiled.runtime.gang_structs import LOCAL_MANY_READERS, LOCAL_WRITTEN, GangState
+from clscope._engines.compiled.runtime.gang_structs import (
+    LOCAL_ITEM_SHIFT,
+    LOCAL_MANY_USERS,
+    LOCAL_ONE_VALUE,
+    LOCAL_WRITTEN,
+    GangState,
+)
 from clscope._ir.operations import Action
 from clscope._ir.types import Space
 
@@ -96,15 +102,11 @@ class Rows:
             self._doubts.abandon_if(
                 write.any(*(write.binary("icmp ne", access.run.word_type, w, -1) for w in words))
             )
-        if access.is_watched:
-            self._watch_local(access, first)
         return self._words_at(access, address, DATA_TAG[access.space])
 
     def store(self, access: SharedAccess, first: str, words: Sequence[str]) -> None:
         write, type, count = self.write, access.run.word_type, access.run.words
         address = address_of(self.context, access.pointer, access.space, first)
-        if access.is_watched:
-            self._watch_local(access, first)
         stores = [(address, self._interleaved(type, words), DATA_TAG[access.space])]
         if access.has_known:
             stores.append(
@@ -130,8 +132,11 @@ class Rows:
             write.do(f"store {typed}, ptr {write.past(record, distance)}, align 8, {_CELLS}")
         write.do(f"store ptr {end}, ptr {cursor}, {_STATE}")
 
-    def _watch_local(self, access: SharedAccess, first: str) -> None:
-        """Record a row of local memory. Between barriers, a granule may have one user or only readers."""
+    def watch_local(self, access: SharedAccess, first: str, crowded: str) -> None:
+        """Record a row of local memory, or go to the block `crowded` if another work-item is in the way.
+
+        The rules are those of `watch_local` in runtime/gang_races.h.
+        """
         write, count = self.write, access.run.size // access.granule
         cells, mask = self._cells_at(access, first), self._mask_for(count)
         epoch = write.entry(f"load i32, ptr {gang_field(self.context, 'epoch')}")
@@ -139,26 +144,36 @@ class Rows:
         def on_cells(op: str, left: str, right: str | int) -> str:
             return write.binary(op, "i32", left, right)
 
-        first_stamp = on_cells("or", epoch, on_cells("shl", write.cast("trunc", "i64", "%item", "i32"), 1))
+        first_item = on_cells("shl", write.cast("trunc", "i64", "%item", "i32"), LOCAL_ITEM_SHIFT)
         with write.widened(count):
-            places = write.constants("i32", (cell // count << 1 for cell in range(write.width)))
-            stamps = on_cells("add", first_stamp, places)
+            places = write.constants(
+                "i32", (cell // count << LOCAL_ITEM_SHIFT for cell in range(write.width))
+            )
+            stamps = on_cells("add", on_cells("or", epoch, first_item), places)
             earlier = write.wide(f"load {write.vector('i32')}, ptr {cells}, align 4, {_CELLS}")
             is_recent = write.all(mask, on_cells("icmp uge", earlier, epoch))
-            is_others = on_cells("icmp ne", on_cells("and", earlier, ~LOCAL_WRITTEN), stamps)
+            is_others = on_cells("icmp ne", on_cells("and", earlier, -1 << LOCAL_ITEM_SHIFT), stamps)
             conflicts = write.all(is_recent, is_others)
             if access.action == "write":
-                new = on_cells("or", stamps, LOCAL_WRITTEN)
+                flags = write.select(
+                    is_recent, "i32", str(LOCAL_WRITTEN), str(LOCAL_WRITTEN | LOCAL_ONE_VALUE)
+                )
+                new = on_cells("or", stamps, flags)
             else:
-                shared = write.select(is_others, "i32", on_cells("or", epoch, LOCAL_MANY_READERS), earlier)
-                new = write.select(is_recent, "i32", shared, stamps)
+                many, own = (
+                    on_cells("or", epoch, LOCAL_MANY_USERS),
+                    on_cells("and", earlier, ~LOCAL_ONE_VALUE),
+                )
+                new = write.select(is_recent, "i32", write.select(is_others, "i32", many, own), stamps)
                 conflicts = write.all(
                     conflicts, on_cells("icmp ne", on_cells("and", earlier, LOCAL_WRITTEN), 0)
                 )
+            found = write(f"bitcast {write.typed('i1', conflicts)} to i{write.width}")
+            is_crowded = write.binary("icmp ne", f"i{write.width}", found, 0)
+            write.branch(is_crowded, crowded, recording := write.new_label(), UNLIKELY)
+            write.begin(recording)
             new = write.select(mask, "i32", new, earlier)
             write.do(f"store {write.typed('i32', new)}, ptr {cells}, align 4, {_CELLS}")
-            found = write(f"bitcast {write.typed('i1', conflicts)} to i{write.width}")
-            self._doubts.abandon_if(write.binary("icmp ne", f"i{write.width}", found, 0))
 
     def _cells_at(self, access: SharedAccess, offset: str) -> str:
         write, first = self.write, object_field(self.context, access.pointer, "data")

@@ -118,6 +118,8 @@ class SharedMemory:
             return [f"[{word}, %{write.label}]" for word in words]
 
         write.begin(row)
+        if access.is_watched:
+            self._rows.watch_local(access, first, crowded=scattered)
         from_row = sources(as_row(access, first))
         write.begin(scattered)
         from_runtime = sources(one_by_one(access))

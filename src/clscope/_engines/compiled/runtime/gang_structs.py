@@ -9,12 +9,12 @@ MOST_RUN_BYTES = 256  # in one member's access
 # A worker's room for gangs. The undo log comes first, and then the cells of local memory and the frames.
 GANG_MEMORY_BYTES, UNDO_LOG_BYTES = 64 << 20, 8 << 20
 
-# A gang's cell of local memory is 32 bits: the number of barriers so far, the work-item, and whether it
-# wrote.
-LOCAL_CELL_BYTES = 4
+# A gang's cell of local memory is 32 bits: the number of barriers so far, the work-item, and two flags.
 LOCAL_WRITTEN = 1
+LOCAL_ONE_VALUE = 2  # nothing but writes of one value have been made, so any work-item may write it again
+LOCAL_ITEM_SHIFT = 2
 LOCAL_EPOCH_STEP = 1 << 16
-LOCAL_MANY_READERS = LOCAL_EPOCH_STEP - 2  # in place of the work-item
+LOCAL_MANY_USERS = LOCAL_EPOCH_STEP - (1 << LOCAL_ITEM_SHIFT)  # in place of the work-item
 
 # The atomics that a gang can make. Nothing may use their results.
 UPDATES = ("add", "sub", "and", "or", "xor", "smin", "smax", "umin", "umax", "xchg", "store")
@@ -70,7 +70,9 @@ CONSTANTS = {
     "GANG_MEMORY_BYTES": GANG_MEMORY_BYTES,
     "UNDO_LOG_BYTES": UNDO_LOG_BYTES,
     "LOCAL_WRITTEN": LOCAL_WRITTEN,
+    "LOCAL_ONE_VALUE": LOCAL_ONE_VALUE,
+    "LOCAL_ITEM_SHIFT": LOCAL_ITEM_SHIFT,
     "LOCAL_EPOCH_STEP": LOCAL_EPOCH_STEP,
-    "LOCAL_MANY_READERS": LOCAL_MANY_READERS,
+    "LOCAL_MANY_USERS": LOCAL_MANY_USERS,
     **{f"UPDATE_{name.upper()}": number for number, name in enumerate(UPDATES)},
 }

@@ -28,14 +28,16 @@ EXPORT void poll_group(WorkerState *worker, SiteAndItem at) {
   if (now > worker->gang.deadline) abandon_group(worker);
 }
 
-/* Cells that another thread's group has changed since are left as they are. A read is then on record that this group
- * will make again, and a write has raced. */
-static void undo_read(WorkerState *worker, const SavedCells *saved, const ObjectRow *object) {
-  u64 written = lock(worker, FENCED_GLOBAL, saved->cells), *reads = saved->cells + 2 * READ * object->plane;
-  if (same_group(worker, *reads)) {
-    *reads = saved->latest;
+/* Cells that another thread's group has changed since are left as they are. An access is then on record that this
+ * group will make again, or that has raced. */
+static void undo_record(WorkerState *worker, const SavedCells *saved, const ObjectRow *object) {
+  u64 written = lock(worker, FENCED_GLOBAL, saved->cells);
+  u64 *place = saved->cells + 2 * (saved->address ? WRITE : READ) * object->plane;
+  u64 *latest = saved->address ? &written : place;
+  if (same_group(worker, *latest)) {
+    *latest = saved->latest;
     if (saved->latest & HAS_SECOND && !is_outdated(worker, FENCED_GLOBAL, saved->latest))
-      reads[object->plane] = saved->other;
+      place[object->plane] = saved->other;
   }
   unlock(saved->cells, written);
 }
@@ -65,7 +67,7 @@ static void undo(WorkerState *worker) {
       const ObjectRow *object = &worker->plan->objects[-saved->negated_object];
       end = (u8 *)saved - in_whole_words((u64)saved->granules << object->granule_shift);
       if (saved->granules) undo_write(worker, saved, object, end);
-      else undo_read(worker, saved, object);
+      else undo_record(worker, saved, object);
     }
   }
 }
@@ -129,7 +131,7 @@ static bool make_room(WorkerState *worker, const GangCode *code) {
   gang->frames = worker->gang_memory + frames;
   gang->epoch = (u32)-LOCAL_EPOCH_STEP; /* the cells may hold anything */
   bool is_sub_group = code->width == plan->sub_group_size && (row == plan->items || are_rows_whole(plan, code->width));
-  return (is_sub_group || !code->is_sub_group) && row >= code->least_row && plan->items < LOCAL_MANY_READERS / 2 &&
+  return (is_sub_group || !code->is_sub_group) && row >= code->least_row && plan->items < LOCAL_MANY_USERS >> LOCAL_ITEM_SHIFT &&
          frames + code->frame_size * (plan->yields ? gangs : 1) <= GANG_MEMORY_BYTES;
 }
 

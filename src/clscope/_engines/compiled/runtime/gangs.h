@@ -7,10 +7,10 @@
  * last word of a record says which kind it is. Generated code adds records of the first kind too. */
 typedef struct { u8 *address; u64 size; } SavedBytes;
 typedef struct {
-  u64 latest, other; /* a read's two cells, or a write's own and that of the replaced write */
+  u64 latest, other; /* the cell of the access's class, and the second cell or that of the replaced write */
   u64 *cells;
-  u8 *address; /* of a write, whose granules are saved */
-  u32 granules; /* 0 for a read; there are several only if none had been written before */
+  u8 *address; /* null for a read */
+  u32 granules; /* whose bytes are saved: none unless they change, and several only if none had been written before */
   int32_t negated_object;
 } SavedCells;
 
@@ -47,4 +47,45 @@ INLINE u64 updated(u64 update, u64 old, u64 operand, u64 size) {
   case UPDATE_UMAX: return operand > old ? operand : old;
   default: return operand;
   }
+}
+
+INLINE void save_bytes(WorkerState *worker, u8 *address, u64 size) {
+  need_log(worker, in_whole_words(size) + sizeof(SavedBytes));
+  u8 *bytes = worker->gang.log;
+  SavedBytes *saved = (SavedBytes *)(bytes + in_whole_words(size));
+  worker->gang.log = (u8 *)(saved + 1);
+  *saved = (SavedBytes){address, size};
+  memcpy(bytes, address, size);
+}
+
+/* One call's object, as its members need it. */
+typedef struct {
+  const ObjectRow *object;
+  u8 *data, *known; /* `known` is null if all of the object is defined */
+  u32 *local_cells;
+  u64 number, limit, misalignment, lead;
+} Target;
+
+INLINE Target target_of(WorkerState *worker, u64 number, GangAccess access, bool is_local, u64 size, bool reads,
+                        bool writes) {
+  const ObjectRow *object = object_numbered(worker, number);
+  u64 extent = writes ? object->write_limit : object->read_limit;
+  if (UNLIKELY(object->space != access.space || extent < size || (reads && !object->read_limit))) abandon_group(worker);
+  Target target = {object, (u8 *)object->data, object->known_mask ? (u8 *)object->known : NULL};
+  if (is_local) {
+    target.data = worker->memory + object->data;
+    target.known = worker->known + object->data;
+    target.local_cells = worker->gang.cells + object->data;
+  }
+  target.number = number;
+  target.limit = extent - size;
+  target.misalignment = ((u64)1 << access.align_shift) - 1;
+  target.lead = access.lead;
+  return target;
+}
+
+INLINE u64 checked_offset(WorkerState *worker, const Target *target, u64 pointer) {
+  u64 offset = pointer + target->lead;
+  if (UNLIKELY(offset > target->limit || pointer & target->misalignment)) abandon_group(worker);
+  return offset;
 }
