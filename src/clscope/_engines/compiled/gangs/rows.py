@@ -16,7 +16,7 @@ from clscope._engines.compiled.codegen.pointers import (
 )
 from clscope._engines.compiled.codegen.text import TAG, UNLIKELY, LlvmValue
 from clscope._engines.compiled.gangs.doubts import Doubts
-from clscope._engines.compiled.gangs.text import GangWriter
+from clscope._engines.compiled.gangs.text import GangWriter, is_wide
 from clscope._engines.compiled.gangs.words import Run
 from clscope._engines.compiled.layout import round_up
 from clscope._engines.compiled.runtime import structs
@@ -77,14 +77,19 @@ class Rows:
     def __init__(self, context: KernelContext, write: GangWriter, doubts: Doubts) -> None:
         self.context, self.write, self._doubts = context, write, doubts
 
+    def is_possible(self, access: SharedAccess) -> bool:
+        """Say whether an access is worth testing for a row."""
+        progression = self.write.progressions.get(access.pointer.bits)
+        is_other_step = progression is not None and progression.step != access.stride
+        return is_wide(access.pointer.bits) and access.can_be_row() and not is_other_step
+
     def test(self, access: SharedAccess) -> tuple[str, str]:
         """Return whether the active members lie in a row that is inside its object, and where it starts."""
         context, write, pointer = self.context, self.write, access.pointer
-        first, size = write.of_member("i64", pointer.bits, "i64 0"), write.width * access.stride
-        expected = write.binary("add", "i64", first, write.steps("i64", access.stride))
-        is_astray = write.for_any(write.binary("icmp ne", "i64", pointer.bits, expected))
+        first, is_even = self._start(access)
+        size = write.width * access.stride
         conditions = [
-            write.binary("xor", "i1", is_astray, "true"),
+            is_even,
             is_inside(context, pointer, access.space, access.action, first, size),
             is_aligned(write, pointer._replace(bits=first), access.align),
         ]
@@ -92,6 +97,16 @@ class Rows:
             # Other threads may be using the elements of inactive members.
             conditions.append(write.binary("icmp eq", write.members_type, write.active, -1))
         return write.all(*conditions), first
+
+    def _start(self, access: SharedAccess) -> tuple[str, str]:
+        """Return the first member's offset, and whether the active ones follow it at the access's stride."""
+        write, offsets = self.write, access.pointer.bits
+        if progression := write.progressions.get(offsets):
+            return progression.start()
+        first = write.of_member("i64", offsets, "i64 0")
+        expected = write.binary("add", "i64", first, write.steps("i64", access.stride))
+        is_astray = write.for_any(write.binary("icmp ne", "i64", offsets, expected))
+        return first, write.binary("xor", "i1", is_astray, "true")
 
     def load(self, access: SharedAccess, first: str) -> list[str]:
         """Return the run's words."""

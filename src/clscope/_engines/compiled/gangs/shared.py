@@ -107,7 +107,7 @@ class SharedMemory:
         one_by_one: Callable[[SharedAccess], list[str]],
     ) -> list[str]:
         """Write both ways of making an access, and return the words of the one that was taken."""
-        if not (is_wide(access.pointer.bits) and access.can_be_row()):
+        if not self._rows.is_possible(access):
             return one_by_one(access)
         write, (is_row, first) = self.write, self._rows.test(access)
         row, scattered, after = write.new_label(), write.new_label(), write.new_label()
@@ -133,9 +133,8 @@ class SharedMemory:
     def _can_gather(self, access: SharedAccess) -> bool:
         """Say whether the processor's own instructions beat the runtime at this load."""
         run, has_one_object = access.run, self.context.placement_of(access.pointer, access.space) is not None
-        is_simple = (
-            has_one_object and not access.is_watched and run.word_size >= 4 and run.words <= _MOST_GATHERS
-        )
+        fits_words = run.word_size >= 4 or (run.words == 1 and (access.align | run.lead) % run.word_size == 0)
+        is_simple = has_one_object and not access.is_watched and fits_words and run.words <= _MOST_GATHERS
         return is_simple and self.write.shape.has_gathers
 
     def _load_inline(self, access: SharedAccess) -> list[str]:
@@ -147,6 +146,8 @@ class SharedMemory:
 
         def words_at(address: str, tag: str) -> list[str]:
             places = [write.past(address, word * run.word_size) for word in range(run.words)]
+            if is_wide(offset) and run.word_size < 4:
+                return [write.gathered_from_words(type, place, offset) for place in places]
             if is_wide(offset):
                 return [write.gathered(type, place, write.typed("i64", offset)) for place in places]
             return [write(f"load {type}, ptr {place}, align 1, {tag}") for place in places]

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 from clscope._engines.compiled.codegen.text import PURE, Writer, suffix_for
 from clscope._engines.compiled.gangs import pure_calls
+from clscope._engines.compiled.gangs.progressions import Progression, Progressions
 from clscope._engines.compiled.gangs.shape import GangShape
 
 
@@ -26,6 +27,8 @@ class GangWriter(Writer):
         super().__init__(declarations)
         self.shape, self.width, self.members_type = shape, shape.width, f"i{shape.width}"
         self.active = self.mask = ""
+        self.progressions = Progressions(self, self.width, is_wide)
+        self.progressions[self.steps("i64")] = Progression(1, lambda: ("0", "true"))
 
     def wide(self, expression: str) -> str:
         """Append an expression that gives a vector."""
@@ -100,7 +103,9 @@ class GangWriter(Writer):
     def binary(self, op: str, type: str, left: str, right: str | int) -> str:
         if not is_wide(left, right):
             return super().binary(op, type, left, right)
-        return self.wide(f"{op} {self.typed(type, left)}, {self.spread(type, right)}")
+        result = self.wide(f"{op} {self.typed(type, left)}, {self.spread(type, right)}")
+        self.progressions.note_binary(result, op, type, left, str(right))
+        return result
 
     def negated(self, type: str, operand: str) -> str:
         if not is_wide(operand):
@@ -112,7 +117,9 @@ class GangWriter(Writer):
             return operand
         if not is_wide(operand):
             return super().cast(op, source, operand, target)
-        return self.wide(f"{op} {self.typed(source, operand)} to {self.vector(target)}")
+        result = self.wide(f"{op} {self.typed(source, operand)} to {self.vector(target)}")
+        self.progressions.note_cast(result, op, source, operand, target)
+        return result
 
     def saturated(self, op: str, source: str, operand: str, target: str) -> str:
         """LLVM's own takes one member at a time. This converts all, and then mends those out of range."""
@@ -149,6 +156,16 @@ class GangWriter(Writer):
         name = f"llvm.masked.gather.{self.suffix(type)}.v{self.width}p0"
         arguments = pointers, "i32 1", self.typed("i1", self.mask), self.typed(type, 0)
         return self.wide(self.calling(self.vector(type), name, "", *arguments))
+
+    def gathered_from_words(self, type: str, base: str, offsets: str) -> str:
+        """Gather bytes or aligned shorts, which processors cannot, out of the aligned words that hold them."""
+        excess = self.binary("and", "i64", self(f"ptrtoint ptr {base} to i64"), 3)
+        base, offsets = self.past(base, self.binary("sub", "i64", "0", excess)), self.add(offsets, excess)
+        words = self.gathered("i32", base, self.typed("i64", self.binary("and", "i64", offsets, -4)))
+        shifts = self.binary(
+            "shl", "i32", self.binary("and", "i32", self.cast("trunc", "i64", offsets, "i32"), 3), 3
+        )
+        return self.cast("trunc", "i32", self.binary("lshr", "i32", words, shifts), type)
 
     def scatter(self, type: str, values: str, base: str, offsets: str) -> None:
         """Store a value for each active member. `offsets` has its type before it."""

@@ -33,10 +33,25 @@ INLINE void load_each(WorkerState *worker, SiteAndItem at, u64 number, GangAcces
   }
 }
 
+/* Local memory needs no log, and nearly always has one granule for each access, so it has a short loop of its own. */
+INLINE void store_local_words(WorkerState *worker, SiteAndItem at, Target target, GangAccess access, u64 members,
+                              const u64 *restrict offsets, const u8 *restrict words, u64 size) {
+  u32 epoch = worker->gang.epoch, shift = __builtin_ctzll(size);
+  EACH_MEMBER(member, members) {
+    u64 offset = checked_offset(worker, &target, offsets[member]);
+    const u8 *value = words + member * size;
+    if (access.is_watched) watch_local(worker, &target, shift, epoch, item_of(at) + member, offset, size, true, value);
+    memset(target.known + offset, 0xff, size);
+    memcpy(target.data + offset, value, size);
+  }
+}
+
 INLINE void store_each(WorkerState *worker, SiteAndItem at, u64 number, GangAccess access, u64 members,
                        const u64 *restrict offsets, const u8 *restrict words, bool is_local, u64 word_size, u64 count) {
   u64 size = word_size * count, epoch = worker->gang.epoch;
   Target target = target_of(worker, number, access, is_local, size, false, true);
+  if (is_local && count == 1 && (!access.is_watched || size >> access.granule_shift == 1))
+    return store_local_words(worker, at, target, access, members, offsets, words, word_size);
   if (!is_local && access.is_watched && count == 1)
     if (write_fresh_row(worker, at, &target, members, offsets, words, size)) return;
   EACH_MEMBER(member, members) {

@@ -86,6 +86,8 @@ INLINE Target target_of(WorkerState *worker, u64 number, GangAccess access, bool
 
 INLINE u64 checked_offset(WorkerState *worker, const Target *target, u64 pointer) {
   u64 offset = pointer + target->lead;
-  if (UNLIKELY(offset > target->limit || pointer & target->misalignment)) abandon_group(worker);
+  if (UNLIKELY(offset > target->limit)) abandon_group(worker);
+  __asm__("" : "+r"(pointer)); /* or the compiler joins the two tests, which takes more instructions */
+  if (UNLIKELY(pointer & target->misalignment)) abandon_group(worker);
   return offset;
 }
