@@ -8,6 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 _MAP_NORESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000)
+_MADV_POPULATE_WRITE = 23  # Linux's
+_HUGE_PAGE, _WORTH_HUGE_PAGES = 2 << 20, 1 << 20
+_MOST_AT_ONCE = 8 << 20  # more is provided sooner by all threads as they come to it
 _SCAN_BYTES = 1 << 16  # how much of `known` is compared at a time
 _ALL_KNOWN = b"\xff" * _SCAN_BYTES
 
@@ -15,21 +18,31 @@ _ALL_KNOWN = b"\xff" * _SCAN_BYTES
 class Pages:
     """Zeroed, page-aligned memory that the system provides only as it is touched."""
 
-    HUGE = 2 << 20
+    LEAST_DENSE = 32 << 10  # a smaller span gains nothing from being provided at once
 
     def __init__(self, size: int) -> None:
-        self.size = size
-        self.map = mmap.mmap(-1, max(size, 1), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
+        self.size, self._is_provided = size, False
+        room = -(-size // _HUGE_PAGE) * _HUGE_PAGE if size >= _WORTH_HUGE_PAGES else max(size, 1)
+        self.map = mmap.mmap(-1, room, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE)
         self.address = ctypes.addressof(ctypes.c_char.from_buffer(self.map))
 
     def view(self, offset: int = 0, size: int | None = None) -> memoryview:
         return memoryview(self.map)[offset : self.size if size is None else offset + size]
 
     def expect_dense_use(self, offset: int, size: int) -> None:
-        """Ask for huge pages, which are much quicker to fill, if the span is large."""
-        if size >= self.HUGE and hasattr(mmap, "MADV_HUGEPAGE"):
-            with suppress(OSError):  # a system built without them refuses
-                self.map.madvise(mmap.MADV_HUGEPAGE, offset - offset % mmap.PAGESIZE, size)
+        """Ask for huge pages if the span is large, and for all of them now if it is a modest whole.
+
+        One page at a time is slow, above all if it is read first, as each thread must then hear of the write.
+        """
+        if size < self.LEAST_DENSE or self._is_provided or not hasattr(mmap, "MADV_HUGEPAGE"):
+            return
+        self._is_provided = size == self.size
+        with suppress(OSError):  # an old system, or one built without huge pages, refuses
+            if size >= _WORTH_HUGE_PAGES:
+                start, end = offset - offset % mmap.PAGESIZE, offset + size
+                self.map.madvise(mmap.MADV_HUGEPAGE, start, (len(self.map) if end == self.size else end) - start)
+            if self._is_provided and size <= _MOST_AT_ONCE:
+                self.map.madvise(_MADV_POPULATE_WRITE)
 
 
 class Allocation:

@@ -51,6 +51,7 @@ class Hopes:
         def kept(original: Allocation) -> Allocation:
             if original not in written:
                 return original
+            original.expect_dense_use(0, original.size)
             if copy := next((each for each in spare if each.size == original.size), None):
                 spare.remove(copy)
                 copy.copy_from(0, original, 0, original.size)

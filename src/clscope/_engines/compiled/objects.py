@@ -97,7 +97,7 @@ class LaunchObjects:
                 bits = self._zeroed(2 * plane)
                 row.touched[:] = bits, bits + plane
                 row.touched_start, row.touched_end = ALL_ONES, 0
-            if size > Pages.HUGE and self._is_dense(size, 4):
+            if size >= Pages.LEAST_DENSE and self._is_dense(size, 4):
                 allocation.expect_dense_use(start, size)
 
     def end(self) -> None:
