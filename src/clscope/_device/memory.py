@@ -40,7 +40,9 @@ class Pages:
         with suppress(OSError):  # an old system, or one built without huge pages, refuses
             if size >= _WORTH_HUGE_PAGES:
                 start, end = offset - offset % mmap.PAGESIZE, offset + size
-                self.map.madvise(mmap.MADV_HUGEPAGE, start, (len(self.map) if end == self.size else end) - start)
+                self.map.madvise(
+                    mmap.MADV_HUGEPAGE, start, (len(self.map) if end == self.size else end) - start
+                )
             if self._is_provided and size <= _MOST_AT_ONCE:
                 self.map.madvise(_MADV_POPULATE_WRITE)
 

@@ -53,14 +53,18 @@ def test_a_correct_kernel_runs_wholly_as_gangs_with_the_same_results(name, width
     assert (with_gangs, scalar.run.faults, in_gangs) == (scalar, (), GROUPS)
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="it runs code for other x86-64 processors")
-@pytest.mark.parametrize(("cpu", "features"), [("x86-64", ""), ("haswell", "+avx2,+fma")])
+def plainer_processors():
+    """Return the processors whose code this one can run, each with its features."""
+    plainest = ("x86-64" if platform.machine() == "x86_64" else "generic", "")
+    has_avx2 = {"+avx2", "+fma"} <= set(linking.processor()[-1].split(","))
+    return [plainest, ("haswell", "+avx2,+fma")] if has_avx2 else [plainest]
+
+
+@pytest.mark.parametrize(("cpu", "features"), plainer_processors())
 @pytest.mark.parametrize(
     "name", ["rows_of_every_width", "private_lanes_of_every_size", "maths", "early_returns"]
 )
 def test_gangs_need_no_recent_instructions(monkeypatch, name, cpu, features):
-    if not set(features.split(",")) <= {"", *linking.processor()[-1].split(",")}:
-        pytest.skip("this processor is older still")
     llvm.initialize_all_targets()
     target = llvm.Target.from_default_triple()
     machine = target.create_target_machine(cpu, features, opt=2, reloc="pic", codemodel="small")

@@ -10,6 +10,11 @@ from clscope._ir.code import Atomic
 from clscope._ir.operations import memory_accesses
 from clscope._ir.types import PTR, Space
 
+# The checks whose every fault is a doubt. Gangs would pass over those of any other in silence.
+_KNOWN_CHECKS = {
+    "mem", "type", "divergence", "races", "uninit", "arith", "hazards", "uniform-writes",
+    "cas-seeds", "overflow",
+}  # fmt: skip
 _FREE_SAVES, _SAVES_PER_INSTRUCTION = 4000, 2
 
 
@@ -18,6 +23,8 @@ def require_suited(context: KernelContext, sharing: Sharing) -> None:
     variant, code = context.variant, [instruction for _, instruction in context.flow.instructions()]
     if context.ordering.matters or context.ordering.switches or sharing.handed_spaces:
         raise Unsuited("its work-items can tell in which order they run")
+    if unknown := set(variant.checks) - _KNOWN_CHECKS:
+        raise Unsuited(f"gangs do not test what `{min(unknown)}` checks")
     if variant.counts or variant.footprints:
         raise Unsuited("its instructions or the bytes that it touches are to be counted")
     meetings = [each.detail for each in code if each.op == "collective"]
