@@ -155,6 +155,18 @@ def test_a_race_with_an_earlier_group_names_the_same_readers_as_the_scalar_code(
     assert compared(source, buffer_of([0] * 90), buffer_of([0] * 80)) == ({"read-write"}, GROUPS - 1)
 
 
+@pytest.mark.parametrize("before", [1, 2])
+def test_shorts_are_read_rightly_from_an_array_that_starts_at_any_address(before):
+    source = f"""
+        constant uchar first[{before}] = {{1}}, second[9] = {{1, 2, 3, 4, 5, 6, 7, 8, 9}};
+        kernel void k(global int* v) {{
+          int i = get_global_id(0);
+          v[i] = first[i % {before}] + ((constant ushort*)second)[i % 4];
+        }}"""
+    kinds, in_gangs = compared(source, buffer_of([0] * 80))
+    assert (kinds, before == 1 or in_gangs == GROUPS) == (set(), True)
+
+
 def test_local_memory_is_still_watched_after_more_barriers_than_a_cell_can_count():
     source = """
         kernel void k(global int* out) {
@@ -198,6 +210,19 @@ def test_what_gangs_cannot_do_is_done_by_the_scalar_code(statement):
     assert (with_gangs, in_gangs) == (scalar, 0)
 
 
+@pytest.mark.parametrize(("size", "in_gangs"), [(7, GROUPS), (255, 0)])
+def test_a_short_kernel_does_not_wait_for_vast_code_for_gangs(size, in_gangs):
+    source = f"""
+        typedef struct {{ char bytes[{size}]; }} Record;
+        kernel void k(global Record* records) {{
+          int i = get_global_id(0);
+          Record record = records[i];
+          record.bytes[i % {size}] = 1;
+          records[i] = record;
+        }}"""
+    assert compared(source, buffer_of([0] * 20 * size)) == (set(), in_gangs)
+
+
 @pytest.fixture
 def gangs_at_once(monkeypatch, tmp_path):
     """Each kernel gets code for gangs before its first launch, and its scalar code is never optimised."""
@@ -210,19 +235,24 @@ def gangs_at_once(monkeypatch, tmp_path):
     )
 
 
-def test_gangs_that_are_stopped_say_where_they_were(gangs_at_once):
+@pytest.mark.parametrize(("endless", "kinds"), [(16, []), (21, ["divide-by-zero"])])
+def test_a_launch_that_is_stopped_has_run_all_before_its_endless_work_item(gangs_at_once, endless, kinds):
     program = build("""
         kernel void k(global uint* v) {
-          uint x = v[get_global_id(0)];
+          uint i = get_global_id(0), x = v[i];
           while (x) x = x * 3 | 1;
-          v[get_global_id(0)] = 9;
+          v[i] = 9 + 0 / (i - 18);
         }""")
-    values, control = buffer_of([0] * 21 + [1] * 11), Control()
-    threading.Timer(0.5, setattr, (control.stop, "value", 1)).start()
-    run = engine_with().run(Launch(program, "k", Range(1, (32, 1, 1), (16, 1, 1)), (values,)), control)
+    engine, values, control = engine_with(), buffer_of([0] * endless + [1] * (32 - endless)), Control()
+    launch(
+        engine, program, buffer_of([0] * 16), size=16, local=16
+    )  # so that compiling takes none of the time
+    threading.Timer(0.8, setattr, (control.stop, "value", 1)).start()
+    run = engine.run(Launch(program, "k", Range(1, (32, 1, 1), (16, 1, 1)), (values,)), control)
     first, *_ = run.stopped
-    assert (first.work_item, list(program.kernel("k").instructions())[first.site].at.line) == ((21, 0, 0), 3)
-    assert contents(values)[:16] == [9] * 16
+    line = list(program.kernel("k").instructions())[first.site].at.line
+    assert (first.work_item, line, [fault.kind for fault in run.faults]) == ((endless, 0, 0), 3, kinds)
+    assert contents(values)[:endless] == [9] * endless
 
 
 def test_code_for_gangs_is_kept_on_disk(gangs_at_once, monkeypatch):

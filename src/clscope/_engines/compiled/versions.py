@@ -13,6 +13,10 @@ from clscope._engines.compiled.ranges import NOTHING_KNOWN, Ranges
 from clscope._engines.compiled.variant import Variant
 from clscope._ir.module import Kernel
 
+# The time to compile is judged from the scalar code, so code for gangs may not be far longer. It usually has
+# twice the lines, but it spells out each word of a copy that the scalar code leaves to the runtime.
+_FREE_GANG_LINES, _GANG_LINES_PER_SCALAR_LINE = 8000, 8
+
 
 class GangVersion(NamedTuple):
     """The object code that runs a variant as gangs."""
@@ -88,6 +92,8 @@ def _with_gangs(kernel: Kernel, order: Order) -> CodeVersion | None:
         shape = shape_for(kernel, order.gangs.row, order.gangs.sub_group_size, processor()[-1])
         text, frame_size = emit_for_gangs(kernel, order.variant, shape)
     except Unsuited:
+        return None
+    if text.count("\n") > _FREE_GANG_LINES + _GANG_LINES_PER_SCALAR_LINE * order.current.lines:
         return None
     code = jit.compile_text(text, optimise=True)
     return order.current._replace(gangs=GangVersion(shape, frame_size, code, order.gangs.unoptimised_pace))

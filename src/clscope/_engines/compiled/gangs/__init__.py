@@ -8,4 +8,5 @@ and a doubt may be mistaken at no cost but time.
 A group that ends without doubt has no race, so its results do not depend on the order of its work-items. It
 leaves in the race shadow of global memory what the scalar code would have left, and other threads may be
 running scalar code meanwhile. Kernels whose outcome depends on order, by way of atomics, never run as gangs.
+Without the `races` check, a race in global memory goes unnoticed, and can end otherwise in gangs.
 """

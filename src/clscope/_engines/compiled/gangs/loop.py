@@ -103,7 +103,7 @@ class GangLoop:
                 "i64",
             )
             at = write.binary("or", "i64", write.binary("shl", "i64", write.add("%item", first), 32), site)
-            write.do(write.calling("void", "poll_group", f"cold {ANY_MEMORY}", "ptr %worker", at))
+            write.do(write.calling("void", "poll_group", f"cold {ANY_MEMORY}", "ptr %worker", at, "%item"))
             write.do(f"store i32 {_ITERATIONS_PER_POLL}, ptr {self._until_poll}")
 
     def arrive(self, **fields: str) -> None:

@@ -154,6 +154,9 @@ class SharedMemory:
 
         shared_offset = "0" if is_wide(offset) else offset
         address = address_of(context, pointer, space, shared_offset)
+        if is_wide(offset) and run.word_size == 2:
+            # An object that starts at an odd address has shorts that lie across two words.
+            self._doubts.abandon_if(write(f"trunc i64 {write(f'ptrtoint ptr {address} to i64')} to i1"))
         if access.has_known:
             known = words_at(known_address(context, pointer, space, shared_offset, address), TAG["known"])
             is_undefined = write.any(*(write.binary("icmp ne", type, word, -1) for word in known))

@@ -158,7 +158,7 @@ class GangWriter(Writer):
         return self.wide(self.calling(self.vector(type), name, "", *arguments))
 
     def gathered_from_words(self, type: str, base: str, offsets: str) -> str:
-        """Gather bytes or aligned shorts, which no processor can, out of the words that hold them."""
+        """Gather bytes, or shorts at even addresses, out of their words. No processor gathers less."""
         excess = self.binary("and", "i64", self(f"ptrtoint ptr {base} to i64"), 3)
         base, offsets = self.past(base, self.binary("sub", "i64", "0", excess)), self.add(offsets, excess)
         words = self.gathered("i32", base, self.typed("i64", self.binary("and", "i64", offsets, -4)))

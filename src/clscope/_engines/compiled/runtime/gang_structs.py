@@ -43,7 +43,7 @@ class GangState(SharedStruct):
         "u64 epoch",  # a cell of local memory is from before the latest barrier if it is below this
         "u64 point, site, flags, iteration",  # where the gangs have paused; the point is 0 at the end
         "u64 passed_site",  # of the latest barrier
-        "u64 deadline",  # for the group to end, once it has run long enough for the clock to be read
+        "u64 waiting_item, waiting_since",  # a gang's first member that the latest polls have found waiting
     )
 
 

@@ -5,8 +5,7 @@
 
 enum { WAS_ABANDONED = 1, WAS_STOPPED };
 enum { MOST_GROUPS_SKIPPED = 63, BARRIERS_PER_POLL = 256 };
-/* In a group that never ends, work-items wait for others in their gang, and so miss faults that they would reach. */
-#define LONGEST_GROUP 4000000000 /* nanoseconds */
+enum { LONGEST_WAIT = 100000000 }; /* nanoseconds, for a gang's first member */
 
 EXPORT _Noreturn void abandon_group(WorkerState *worker) { _longjmp(*(jmp_buf *)worker->gang.escape, WAS_ABANDONED); }
 
@@ -20,12 +19,16 @@ static _Noreturn void stop_group(WorkerState *worker, SiteAndItem at) {
   _longjmp(*(jmp_buf *)gang->escape, WAS_STOPPED);
 }
 
-/* Gang code calls this now and then in its loops. */
-EXPORT void poll_group(WorkerState *worker, SiteAndItem at) {
+/* Gang code calls this now and then in its loops. `at` has the first active member, and `first_item` is the gang's first.
+ *
+ * Members that wait for an endless loop never come to their own faults, which the scalar code would have found if they
+ * are earlier work-items. So a group is abandoned once a gang's first member has waited long. */
+EXPORT void poll_group(WorkerState *worker, SiteAndItem at, u64 first_item) {
+  GangState *gang = &worker->gang;
   if (*worker->plan->stop) stop_group(worker, at);
-  u64 now = nanoseconds();
-  if (!worker->gang.deadline) worker->gang.deadline = now + LONGEST_GROUP;
-  if (now > worker->gang.deadline) abandon_group(worker);
+  if (item_of(at) == first_item) gang->waiting_item = NO_ITEM;
+  else if (gang->waiting_item != first_item) gang->waiting_item = first_item, gang->waiting_since = nanoseconds();
+  else if (nanoseconds() - gang->waiting_since > LONGEST_WAIT) abandon_group(worker);
 }
 
 /* Cells that another thread's group has changed since are left as they are. An access is then on record that this
@@ -101,7 +104,8 @@ static void run_group(WorkerState *worker, GangBody *body) {
   GangState *gang = &worker->gang;
   gang->log = worker->gang_memory;
   gang->log_end = gang->log + UNDO_LOG_BYTES;
-  gang->deadline = gang->passed_site = gang->point = 0;
+  gang->passed_site = gang->point = 0;
+  gang->waiting_item = NO_ITEM;
   if (worker->plan->local_bytes) {
     memset(worker->known, 0, worker->plan->local_bytes);
     begin_epoch(worker);
@@ -110,7 +114,8 @@ static void run_group(WorkerState *worker, GangBody *body) {
     pass_barrier(worker, gang->flags);
     if (gang->flags >> FENCED_LOCAL & 1) begin_epoch(worker);
     gang->passed_site = gang->site;
-    if (barriers % BARRIERS_PER_POLL == 0) poll_group(worker, make_at(gang->site, 0));
+    gang->waiting_item = NO_ITEM;
+    if (barriers % BARRIERS_PER_POLL == 0) poll_group(worker, make_at(gang->site, 0), 0);
   }
   make_deferred_updates(worker);
   worker->running = false;
