@@ -19,7 +19,7 @@ static _Noreturn void stop_group(WorkerState *worker, SiteAndItem at) {
   _longjmp(*(jmp_buf *)gang->escape, WAS_STOPPED);
 }
 
-/* Gang code calls this now and then in its loops. `at` has the first active member, and `first_item` is the gang's first.
+/* Gang code calls this now and then in its loops. `at` names the first active member of the gang at `first_item`.
  *
  * Members that wait for an endless loop never come to their own faults, which the scalar code would have found if they
  * are earlier work-items. So a group is abandoned once a gang's first member has waited long. */
