@@ -1,6 +1,7 @@
-"""Keeps the user's settings and cache away from the tests."""
+"""Keeps the user's settings and cache away from the tests, and has the fixtures that they all share."""
 
 import os
+import shutil
 import signal
 
 import pytest
@@ -24,6 +25,17 @@ def pytest_addoption(parser):
 def engine(request):
     """Each engine's name in turn."""
     return request.param
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium. It is defined once for all tests, since a process can run only one Playwright at a time."""
+    from playwright.sync_api import expect, sync_playwright
+
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
 
 
 @pytest.hookimpl(wrapper=True)

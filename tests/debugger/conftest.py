@@ -1,8 +1,7 @@
-"""Debugged programs, and a browser to look at them with."""
+"""Debugged programs, and visits to their pages."""
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import textwrap
@@ -56,16 +55,6 @@ def start():
     for process in processes:
         with process, suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
-
-
-@pytest.fixture(scope="package")
-def browser():
-    from playwright.sync_api import expect, sync_playwright
-
-    expect.set_options(timeout=20_000)
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 from clscope._base.settings import ALL
 from clscope._findings.reports import as_html
 from clscope._findings.reports.summary import Summary
-from tests.debugger.conftest import browser  # noqa: F401 (a fixture)
 from tests.findings.kinds import CASES
 from tests.findings.reports.samples import racy
 from tests.findings.test_wording import launch
@@ -135,7 +134,7 @@ def test_a_short_group_is_drawn_with_only_the_work_items_that_it_has():
 
 
 @needs("chromium")
-def test_nothing_is_cut_off_or_tiny_on_a_phone(browser):  # noqa: F811
+def test_nothing_is_cut_off_or_tiny_on_a_phone(browser):
     wide = f"kernel void k(global int *v) {{ v[get_global_id(0)] = {' + '.join(['v[9]'] * 12)}; }}"
     findings = *racy().findings, *racy((64, 8), (8, 8), wide).findings
     tab = browser.new_page()
