@@ -7,6 +7,7 @@ python hatch_build.py --target aarch64-macos --out FOLDER   cross-compile
 from __future__ import annotations
 
 import argparse
+import compileall
 import json
 import os
 import platform
@@ -108,6 +109,7 @@ class NativeLibraries(BuildHookInterface):
         self._folder = tempfile.TemporaryDirectory()
         if version == "editable":
             build(PARTS, target, PACKAGE, in_place=True)
+            compileall.compile_dir(PACKAGE, quiet=2)  # as pip does for a wheel; it halves the start-up
             return
         root = Path(self._folder.name)
         for library in build(PARTS, target, root, in_place=False):
