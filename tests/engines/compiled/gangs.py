@@ -25,8 +25,8 @@ def outcomes(launch, options, width=None):
     Gangs have this width, or the natural one, however narrow the groups are.
     """
 
-    def shape_for(kernel, row, *rest):
-        natural = shape.shape_for(kernel, max(row, 64), *rest)
+    def shape_for(kernel, group_width, *rest):
+        natural = shape.shape_for(kernel, max(group_width, 64), *rest)
         return natural if natural.is_sub_group else natural._replace(width=width or natural.width)
 
     with (

@@ -11,7 +11,8 @@ from clscope._engines.compiled.residents import ResidentGroups
 from clscope._engines.compiled.runtime import library
 from clscope._engines.compiled.runtime.structs import Progress
 
-_STOPPED, _SLICE_OVER, _WITHDRAWN = map(int, (Progress.STOPPED, Progress.SLICE_OVER, Progress.STALLED))
+_STOPPED, _SLICE_OVER = int(Progress.STOPPED), int(Progress.SLICE_OVER)
+_WITHDRAWN = int(Progress.OFFER_WITHDRAWN)
 
 
 class HelperThread:

@@ -41,7 +41,7 @@ class CodeVersion(NamedTuple):
 class GangOrder(NamedTuple):
     """What a launch has shown that code for gangs needs."""
 
-    row: int  # the work-items of a group along x
+    group_width: int  # the work-items of a group along x
     sub_group_size: int
     unoptimised_pace: float
 
@@ -89,7 +89,7 @@ def _with_gangs(kernel: Kernel, order: Order) -> CodeVersion | None:
     from clscope._engines.compiled.gangs.emit import emit_for_gangs
 
     try:
-        shape = shape_for(kernel, order.gangs.row, order.gangs.sub_group_size, processor()[-1])
+        shape = shape_for(kernel, order.gangs.group_width, order.gangs.sub_group_size, processor()[-1])
         text, frame_size = emit_for_gangs(kernel, order.variant, shape)
     except Unsuited:
         return None

@@ -21,7 +21,7 @@ _ROOM = {"i64": 8, "double": 8}  # bytes for each member; four serve any other t
 class GangLoop:
     """Writes what surrounds a gang's code, which can use `%members`, `%frame`, and its first member's ids.
 
-    A gang never spans two rows of the group, so y and z are the same for all members. Its frame has its
+    A gang's members are neighbours along x, so they have the same y and z. Its frame has its
     private variables in the first `private_bytes`, and then the registers that it saves at barriers.
     """
 
@@ -41,7 +41,7 @@ class GangLoop:
     def around(self) -> tuple[str, str]:
         """Return the lines before a gang's code and after it."""
         context, write, members = self.context, self.write, self.write.members_type
-        row, height = (context.worker("local_size", "i64", axis) for axis in (0, 1))
+        width, height = (context.worker("local_size", "i64", axis) for axis in (0, 1))
         frames = write.entry(f"load ptr, ptr {gang_field(context, 'frames')}")
         before = f"""
             store i32 {_ITERATIONS_PER_POLL}, ptr {self._until_poll}
@@ -52,8 +52,8 @@ class GangLoop:
             %y = phi i64 [0, %entry], [%y.after, %next]
             %z = phi i64 [0, %entry], [%z.after, %next]
             %frame = phi ptr [{frames}, %entry], [%frame.after, %next]
-            %row.left = sub i64 {row}, %x
-            %count = {write.calling("i64", "llvm.umin.i64", "", "%row.left", str(write.width))}
+            %x.left = sub i64 {width}, %x
+            %count = {write.calling("i64", "llvm.umin.i64", "", "%x.left", str(write.width))}
             %past.members = shl i64 -1, %count
             %members.wide = xor i64 %past.members, -1
             %members = trunc i64 %members.wide to {members}"""
@@ -61,10 +61,10 @@ class GangLoop:
             next:
             %item.after = add i64 %item, %count
             %frame.after = getelementptr i8, ptr %frame, i64 {self.frame_size if self._points else 0}
-            %row.ends = icmp eq i64 %count, %row.left
+            %x.ends = icmp eq i64 %count, %x.left
             %x.on = add i64 %x, %count
-            %x.after = select i1 %row.ends, i64 0, i64 %x.on
-            %y.step = zext i1 %row.ends to i64
+            %x.after = select i1 %x.ends, i64 0, i64 %x.on
+            %y.step = zext i1 %x.ends to i64
             %y.on = add i64 %y, %y.step
             %plane.ends = icmp eq i64 %y.on, {height}
             %y.after = select i1 %plane.ends, i64 0, i64 %y.on

@@ -16,15 +16,15 @@ from clscope._ir.values import Operand, Register
 class GangRegisters(Registers):
     """Registers whose stack slots are vectors if they are varying.
 
-    `kept` has the bits of the registers whose old values waiting members need, so that only the active
-    change.
+    `needed_by_waiting` has the bits of the registers whose old values waiting members need. A store to one
+    changes only the active members.
     """
 
     write: GangWriter
 
     def __init__(self, flow: Flow, write: GangWriter, divergence: Divergence) -> None:
         Registers.__init__(self, flow, write)
-        self.divergence, self.kept = divergence, 0
+        self.divergence, self.needed_by_waiting = divergence, 0
 
     def slot_type(self, register: Register, type: str) -> str:
         return self.write.vector(type) if register in self.divergence.varying else type
@@ -39,7 +39,7 @@ class GangRegisters(Registers):
         write, slots = self.write, self.slots(register)
         for part, type in self.parts(register).items():
             new = getattr(value, part)
-            if self.kept & self.flow.bit_of.get(register, 0):
+            if self.needed_by_waiting & self.flow.bit_of.get(register, 0):
                 new = write.select(write.mask, type, new, self.load_part(register, type, slots[part]))
             write.do(f"store {write.typed(type, new)}, ptr {slots[part]}")
         return None
@@ -55,11 +55,13 @@ class GangRegisters(Registers):
 
 
 class KernelGangRegisters(GangRegisters, KernelRegisters):
-    """A kernel's registers. The shadow of one that is `unset` is a flag: whether any bit may be undefined."""
+    """A kernel's registers. The shadow of one that is `maybe_unset` is a flag for all its bits."""
 
-    def __init__(self, context: KernelContext, divergence: Divergence, unset: Container[Operand]) -> None:
+    def __init__(
+        self, context: KernelContext, divergence: Divergence, maybe_unset: Container[Operand]
+    ) -> None:
         KernelRegisters.__init__(self, context)
-        self.divergence, self.kept, self._unset = divergence, 0, unset
+        self.divergence, self.needed_by_waiting, self._maybe_unset = divergence, 0, maybe_unset
 
     def shadow_parts(self, register: Register) -> dict[str, str]:
-        return {"shadow": "i1"} if register in self._unset else {}
+        return {"shadow": "i1"} if register in self._maybe_unset else {}

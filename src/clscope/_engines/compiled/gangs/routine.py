@@ -46,7 +46,7 @@ class GangFunctionWriter(FunctionWriter):
                 self.go_on({divergence.successors[self.node][0]: active})
             else:
                 self.registers.begin_segment()
-                self.registers.kept = divergence.live_while(self.node)
+                self.registers.needed_by_waiting = divergence.live_while(self.node)
                 self.write_segment(self.node, self.flow.segments[self.node])
 
     def leave(self) -> None:

@@ -17,7 +17,7 @@ from clscope._engines.compiled.codegen.pointers import (
 from clscope._engines.compiled.codegen.text import TAG, UNLIKELY, LlvmValue
 from clscope._engines.compiled.gangs.doubts import Doubts
 from clscope._engines.compiled.gangs.text import GangWriter, is_wide
-from clscope._engines.compiled.gangs.words import Run
+from clscope._engines.compiled.gangs.words import LaneRun
 from clscope._engines.compiled.layout import round_up
 from clscope._engines.compiled.runtime import structs
 from clscope._engines.compiled.runtime.gang_structs import (
@@ -42,7 +42,7 @@ class SharedAccess(NamedTuple):
     space: Space
     action: Action
     align: int
-    run: Run
+    run: LaneRun
     has_known: bool  # whether the memory has known bits
     is_watched: bool  # whether the access could race
     granule: int  # the bytes for each cell of local memory, if it is watched

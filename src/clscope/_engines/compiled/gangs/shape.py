@@ -38,15 +38,15 @@ class Unsuited(Exception):
     """A kernel has something that gangs cannot do, so only the scalar code runs it."""
 
 
-def shape_for(kernel: Kernel, row: int, sub_group_size: int, features: str) -> GangShape:
-    """Return the shape for groups with `row` work-items along x, on a processor with these LLVM features."""
+def shape_for(kernel: Kernel, group_width: int, sub_group_size: int, features: str) -> GangShape:
+    """Return the shape for groups that wide along x, on a processor with these LLVM features."""
     present = set(features.split(","))
     name = next(name for name, (_, needed) in INSTRUCTION_SETS.items() if needed <= present)
     if any(instruction.op == "collective" for instruction in kernel.instructions()):
         shape = GangShape(sub_group_size, name, is_sub_group=True)
     else:
-        enough = 1 << (row - 1).bit_length()
+        enough = 1 << (group_width - 1).bit_length()
         shape = GangShape(min(INSTRUCTION_SETS[name][0], enough), name)
-    if min(row, shape.width) < LEAST_WIDTH or shape.width > MOST_MEMBERS:
+    if min(group_width, shape.width) < LEAST_WIDTH or shape.width > MOST_MEMBERS:
         raise Unsuited("its groups or its sub-groups are of the wrong size")
     return shape

@@ -14,7 +14,7 @@ from clscope._engines.compiled.runtime.gang_structs import MOST_RUN_BYTES
 from clscope._ir.types import Type
 
 
-class Run(NamedTuple):
+class LaneRun(NamedTuple):
     """Neighbouring lanes, as some words `lead` bytes from the pointer. A lane has its distance into them."""
 
     lead: int
@@ -45,7 +45,7 @@ class Run(NamedTuple):
         return words
 
 
-def runs_in(offsets: Sequence[int], types: Sequence[Type]) -> list[Run]:
+def runs_in(offsets: Sequence[int], types: Sequence[Type]) -> list[LaneRun]:
     lanes, runs = list(zip(offsets, types, strict=True)), []
     for lead, size in runs_of([(offset, type.size) for offset, type in lanes]):
         inside = [(offset - lead, type) for offset, type in lanes if lead <= offset < lead + size]
@@ -54,7 +54,7 @@ def runs_in(offsets: Sequence[int], types: Sequence[Type]) -> list[Run]:
             raise Unsuited("an access has lanes that are not aligned")
         if size > MOST_RUN_BYTES or size // word_size > 255 or not 0 <= lead < 1 << 16:
             raise Unsuited("an access is too wide")
-        runs.append(Run(lead, word_size, size // word_size, inside))
+        runs.append(LaneRun(lead, word_size, size // word_size, inside))
     return runs
 
 

@@ -54,7 +54,7 @@ class GangCode(SharedStruct):
         "GangBody *body",
         "u64 width, frame_size",  # the members of a whole gang, and the bytes of its frame
         "u64 is_sub_group",  # whether each gang must be one sub-group
-        "u64 least_row",  # a group that is narrower than this along x is left to the scalar code
+        "u64 least_group_width",  # a group that is narrower than this along x is left to the scalar code
     )
 
 

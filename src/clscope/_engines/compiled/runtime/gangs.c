@@ -4,7 +4,7 @@
 #include <setjmp.h>
 
 enum { WAS_ABANDONED = 1, WAS_STOPPED };
-enum { MOST_GROUPS_SKIPPED = 63, BARRIERS_PER_POLL = 256 };
+enum { LONGEST_SKIP = 63, BARRIERS_PER_POLL = 256 };
 enum { LONGEST_WAIT = 100000000 }; /* nanoseconds, for a gang's first member */
 
 EXPORT _Noreturn void abandon_group(WorkerState *worker) { _longjmp(*(jmp_buf *)worker->gang.escape, WAS_ABANDONED); }
@@ -121,8 +121,8 @@ static void run_group(WorkerState *worker, GangBody *body) {
   worker->running = false;
 }
 
-/* Says whether each row of each group, even of a short one, is a whole number of gangs. */
-static bool are_rows_whole(const LaunchPlan *plan, u64 width) {
+/* Says whether every gang has all its members, even in a short group. */
+static bool are_gangs_whole(const LaunchPlan *plan, u64 width) {
   return plan->local_size[0] % width == 0 && plan->global_size[0] % width == 0;
 }
 
@@ -130,13 +130,16 @@ static bool are_rows_whole(const LaunchPlan *plan, u64 width) {
 static bool make_room(WorkerState *worker, const GangCode *code) {
   const LaunchPlan *plan = worker->plan;
   GangState *gang = &worker->gang;
-  u64 row = plan->local_size[0], gangs = (row + code->width - 1) / code->width * (plan->items / row);
+  u64 group_width = plan->local_size[0];
+  u64 gangs = (group_width + code->width - 1) / code->width * (plan->items / group_width);
   u64 frames = UNDO_LOG_BYTES + sizeof *gang->cells * plan->local_bytes;
   gang->cells = (u32 *)(worker->gang_memory + UNDO_LOG_BYTES);
   gang->frames = worker->gang_memory + frames;
   gang->epoch = (u32)-LOCAL_EPOCH_STEP; /* the cells may hold anything */
-  bool is_sub_group = code->width == plan->sub_group_size && (row == plan->items || are_rows_whole(plan, code->width));
-  return (is_sub_group || !code->is_sub_group) && row >= code->least_row && plan->items < LOCAL_MANY_USERS >> LOCAL_ITEM_SHIFT &&
+  bool is_sub_group =
+      code->width == plan->sub_group_size && (group_width == plan->items || are_gangs_whole(plan, code->width));
+  return (is_sub_group || !code->is_sub_group) && group_width >= code->least_group_width &&
+         plan->items < LOCAL_MANY_USERS >> LOCAL_ITEM_SHIFT &&
          frames + code->frame_size * (plan->yields ? gangs : 1) <= GANG_MEMORY_BYTES;
 }
 
@@ -150,26 +153,26 @@ static u64 run_until(Residents *residents, const GangCode *code, u64 deadline) {
   case WAS_ABANDONED:
     undo(worker);
     worker->running = false;
-    residents->groups_to_skip = residents->groups_skipped;
-    if (residents->groups_skipped < MOST_GROUPS_SKIPPED) residents->groups_skipped += residents->groups_skipped + 1;
-    return STALLED;
+    residents->groups_to_skip = residents->next_skip;
+    if (residents->next_skip < LONGEST_SKIP) residents->next_skip += residents->next_skip + 1;
+    return LEFT_TO_SCALAR_CODE;
   }
   while (!*plan->stop && (residents->place < residents->end_place || claim_groups(residents))) {
     place_group(worker, residents->place * plan->turn_stride);
     run_group(worker, code->body);
-    residents->groups_skipped /= 2;
+    residents->next_skip /= 2;
     residents->times.gang_items += plan->items;
     if (++residents->place == residents->end_place && plan->next_turn < plan->turns && nanoseconds() >= deadline)
       return SLICE_OVER;
   }
-  return STALLED;
+  return LEFT_TO_SCALAR_CODE;
 }
 
-/* Runs groups as gangs for as long as that works. Returns SLICE_OVER, STOPPED, or STALLED if the next group, if there
- * is one, is for the scalar code. Trying costs time, so each group that is abandoned leaves it more of the next. */
+/* Runs groups as gangs for as long as that works. Returns SLICE_OVER, STOPPED or LEFT_TO_SCALAR_CODE.
+ * Trying costs time, so each group that is abandoned leaves more of the next ones to the scalar code. */
 u64 run_gangs(Residents *residents, const GangCode *code, u64 deadline) {
-  if (residents->groups_to_skip) return residents->groups_to_skip--, STALLED;
-  if (!make_room(residents->workers[0], code)) return STALLED;
+  if (residents->groups_to_skip) return residents->groups_to_skip--, LEFT_TO_SCALAR_CODE;
+  if (!make_room(residents->workers[0], code)) return LEFT_TO_SCALAR_CODE;
   u64 began = nanoseconds(), progress = run_until(residents, code, deadline);
   residents->times.gang_nanoseconds += nanoseconds() - began;
   return progress;

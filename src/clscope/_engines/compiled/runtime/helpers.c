@@ -63,9 +63,9 @@ EXPORT u64 serve_shares(Helper *helper) {
 }
 
 /* Returns DONE or STOPPED once the share has ended, or SLICE_OVER after a while, so that Python can take a signal.
- * If the helper has not yet woken, the offer is withdrawn, and the result is STALLED. */
+ * If the helper has not yet woken, the result is OFFER_WITHDRAWN. */
 EXPORT u64 await_share(Helper *helper) {
-  if (change_if_offered(helper, IDLE)) return STALLED;
+  if (change_if_offered(helper, IDLE)) return OFFER_WITHDRAWN;
   for (u64 deadline = nanoseconds() + SPIN_NANOSECONDS; helper->state == TAKEN && nanoseconds() < deadline;)
     sched_yield();
   if (helper->state == TAKEN) {

@@ -60,6 +60,8 @@ class Progress(IntEnum):
     NEEDS_WORKER = 5  # one more group is to be resident
     TURN_BEGUN = 6
     MET = 7  # some sub-groups have met, and can go on
+    LEFT_TO_SCALAR_CODE = 8  # the next group, if there is one, is not to run as gangs
+    OFFER_WITHDRAWN = 9  # a helper thread did not take its share in time
 
 
 class Unchecked(IntEnum):
@@ -257,7 +259,8 @@ class Residents(SharedStruct):
         "u64 must_move",  # whether the group at the cursor is not the one that had the last turn
         "u64 chance, impatience, switches",
         "RunningTimes times",  # of the present slice
-        "u64 groups_to_skip, groups_skipped",  # for the scalar code to run before gangs are tried again
+        "u64 groups_to_skip",  # for the scalar code to run before gangs are tried again
+        "u64 next_skip",  # how many that will be when another group is abandoned
         f"WorkerState *workers[{schedule.MOST_RESIDENT}]",
     )
 

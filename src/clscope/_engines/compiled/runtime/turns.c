@@ -159,8 +159,8 @@ static u64 run_until(Residents *residents, u64 deadline) {
   LaunchPlan *plan = residents->plan;
   for (u64 turns = 1;; turns++) {
     const GangCode *gang_code = residents->running ? NULL : __atomic_load_n(&plan->gang_code, __ATOMIC_ACQUIRE);
-    u64 progress = gang_code ? run_gangs(residents, gang_code, deadline) : STALLED;
-    if (progress == STALLED) progress = begin_turn(residents);
+    u64 progress = gang_code ? run_gangs(residents, gang_code, deadline) : LEFT_TO_SCALAR_CODE;
+    if (progress == LEFT_TO_SCALAR_CODE) progress = begin_turn(residents);
     if (progress != TURN_BEGUN) return progress;
     WorkerState *worker = residents->workers[residents->cursor];
     if (*plan->stop) {
