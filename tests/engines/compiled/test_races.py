@@ -70,6 +70,70 @@ def test_a_buffer_that_work_items_keep_to_their_own_elements_of_has_no_shadow(mo
     assert kinds("global Pair* p = (global Pair*)data + id; p->a += p->b;") == set()
 
 
+def grid_launch(body, width=300, *, size=(300, 4, 1), offset=(0, 0, 0), checks="all", engine=None):
+    """Run a body over a grid, with `width` in the argument `n`, and return the kinds of fault."""
+    source = f"""
+        kernel void k(global int* data, int n, long wide, int less, short2 pair) {{
+          int x = get_global_id(0), y = get_global_id(1), mine = get_global_id(2) << 20 | y << 10 | x;
+          {body}
+        }}"""
+    values = [np.int32(width), np.int64(width), np.int32(width - 1), np.int32(width)]
+    arguments = (buffer_of([0] * 4096), *(each.tobytes() for each in values))
+    made = Launch(build(source), "k", Range(3, size, (4, 1, 1), offset), arguments)
+    return {fault.kind for fault in (engine or engine_with(checks)).run(made, Control()).faults}
+
+
+@pytest.mark.parametrize(
+    "element",
+    [
+        "data[y * n + x]",
+        "data[x + wide * y]",
+        "(data + y * n)[x]",
+        "data[mad24(y, n, x)]",
+        "data[get_global_id(1) * get_global_size(0) + get_global_id(0)]",
+    ],
+)
+def test_a_grid_that_work_items_keep_to_their_own_elements_of_has_no_shadow(element, monkeypatch):
+    monkeypatch.delattr(race_shadow.ShadowPool, "lend")
+    assert grid_launch(f"{element} += mine;", offset=(3, 2, 0)) == set()
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "data[y * less + x] = mine;",
+        "data[y * (uchar)n + x] = mine;",
+        "data[(uchar)(y * n) + x] = mine;",
+        "data[(uchar)(y * n + x)] = mine;",
+        "data[y * pair.y + x] = mine;",
+        "data[y * n + get_local_id(0)] = mine;",
+        "data[y * get_global_size(1) + x] = mine;",
+        "data[y * get_local_size(0) + x] = mine;",
+        "data[y * n + y] = mine;",
+        "data[y + n + x] = mine;",
+        "data[y * n] = mine;",
+        "data[y * n + x + (x == 7)] = mine;",
+        "((global int*)((global short*)data + y * n))[x] = mine;",
+        "data[y * n + x] = mine; (data + 1)[y * n + x] = -1;",
+        "if (y == 2) n--; data[y * n + x] = mine;",
+        "if (y) goto store; int i = y * n + x; store: data[i] = mine;",
+    ],
+)
+def test_an_index_that_only_resembles_a_place_in_the_grid_is_watched(body):
+    assert "write-write" in grid_launch(body, checks="races")
+
+
+def test_places_in_the_grid_are_shared_between_its_layers():
+    assert grid_launch("data[y * n + x] = mine;", size=(300, 4, 2)) == {"write-write"}
+
+
+def test_places_in_the_grid_are_shared_once_the_width_argument_is_too_small():
+    engine, body = engine_with(), "data[y * n + x] = mine;"
+    verdicts = [grid_launch(body, width, engine=engine) for width in (300, 299, 300, 301)]
+    assert verdicts == [set(), {"write-write"}, set(), set()]
+    assert grid_launch(body, size=(304, 4, 1), engine=engine) == {"write-write"}
+
+
 @pytest.mark.parametrize("array", ["tile", "data"])
 @pytest.mark.parametrize("writer", [0, 1, 2, 63])
 def test_a_write_races_with_many_readers_whichever_of_them_makes_it(array, writer):

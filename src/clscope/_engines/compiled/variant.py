@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from clscope._device.launch import BufferArgument, EngineOptions, Launch, Range
+from clscope._device.launch import BufferArgument, EngineOptions, Launch
 from clscope._engines.compiled.ranges import NOTHING_KNOWN, Ranges
 
 
@@ -18,7 +18,8 @@ class Variant(NamedTuple):
     undefined: tuple[int, ...]  # the arguments whose storage has undefined bits; no other needs a shadow
     footprints: bool  # whether to record which bytes of buffers are touched
     counts: bool  # whether to count instructions
-    has_plain_ids: bool  # the range has one dimension in effect, and its ids fit an `int`
+    plain_dimensions: int  # of the range in effect, if 1 or 2 and `y * width + x` fits an `int`; or else 0
+    widths: tuple[int, ...]  # the arguments whose value is the width of a range of two such dimensions
     has_addresses: bool = False  # whether some object has an address, so that stored pointers are translated
     leading: tuple[int, ...] = ()  # the arguments that point into their buffer, and not to its start
     svm_slots: int = 0  # the last arguments, of which `objects` and `aliases` say nothing
@@ -28,7 +29,7 @@ class Variant(NamedTuple):
 
 
 def form_of(launch: Launch) -> Hashable:
-    """Return a launch's *form*: all but its buffers' addresses, its arguments' values and its exact ids.
+    """Return a launch's *form*: all but its buffers' addresses, its exact values and its exact ids.
 
     Launches of one form have one variant, and one `Execution` can run them in turn.
     """
@@ -36,7 +37,7 @@ def form_of(launch: Launch) -> Hashable:
     width, height, depth = extent.global_size
     scale = (width * height * depth).bit_length()
     form: list[Hashable] = [program.digest, program.lockstep, kernel, launch[4:]]
-    form += extent.local_size, scale, _has_plain_ids(extent)
+    form += extent.local_size, scale, _grid_of(launch)
     first_users: dict[object, int] = {}
     for argument in arguments:
         if isinstance(argument, BufferArgument):
@@ -84,7 +85,7 @@ def variant_for(launch: Launch, options: EngineOptions) -> Variant:
         tuple(undefined),
         launch.footprints,
         options.count_instructions,
-        _has_plain_ids(launch.range),
+        *_grid_of(launch),
         has_addresses=has_addresses,
         leading=tuple(leading),
         svm_slots=slots,
@@ -92,6 +93,12 @@ def variant_for(launch: Launch, options: EngineOptions) -> Variant:
     )
 
 
-def _has_plain_ids(extent: Range) -> bool:
-    width, height, depth = extent.global_size
-    return height == depth == 1 and extent.offset[0] + width <= 1 << 31
+def _grid_of(launch: Launch) -> tuple[int, tuple[int, ...]]:
+    """Return a variant's `plain_dimensions` and `widths`."""
+    _, (width, height, depth), _, (first_x, first_y, _) = launch.range
+    if height == depth == 1:
+        return int(first_x + width <= 1 << 31), ()
+    if depth > 1 or first_x + (first_y + height) * width > 1 << 31:
+        return 0, ()
+    as_bytes = width.to_bytes(4, "little"), width.to_bytes(8, "little")
+    return 2, tuple(index for index, argument in enumerate(launch.arguments) if argument in as_bytes)

@@ -174,9 +174,11 @@ def _those_that_can_race(
     present: dict[tuple[int, int], int] = defaultdict(int)
     cuts: dict[tuple[int, int], set[Elements | None]] = defaultdict(set)
     for _, access, _, stretches in accesses:
-        cut = None
-        if variant.has_plain_ids and access.extent:
-            cut = own_element(facts, access.pointer, access.space, access.extent)
+        cut = (
+            own_element(facts, variant, access.pointer, access.space, access.extent)
+            if access.extent
+            else None
+        )
         for stretch in stretches:
             present[stretch] |= access.classes
             cuts[stretch].add(cut)
