@@ -24,23 +24,37 @@ INLINE float rounded_if_sure(double estimate, bool is_in_range) {
   return is_sure ? (float)estimate : NAN;
 }
 
+/* Sums an even number of terms. The even and the odd powers are summed apart, so that a processor overlaps the two. */
+INLINE double polynomial(double x, const double *factors, int terms) {
+  double square = x * x, even = factors[terms - 2], odd = factors[terms - 1];
+#pragma unroll
+  for (int power = terms - 4; power >= 0; power -= 2) {
+    even = even * square + factors[power];
+    odd = odd * square + factors[power + 1];
+  }
+  return odd * x + even;
+}
+
+#define POLYNOMIAL(x, factors) polynomial(x, factors, sizeof factors / sizeof *factors)
+
+/* The power series of exp(x), and, in powers of x * x, those of sin(x) / x and atanh(x) / x. */
+static const double EXP_SERIES[] = {1,         1,          1.0 / 2,     1.0 / 6,      1.0 / 24,      1.0 / 120,
+                                    1.0 / 720, 1.0 / 5040, 1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800};
+static const double SIN_SERIES[] = {1, -1.0 / 6, 1.0 / 120, -1.0 / 5040, 1.0 / 362880, -1.0 / 39916800, 1.0 / 6227020800,
+                                    -1.0 / 1307674368000, 1.0 / 355687428096000, -1.0 / 121645100408832000.0};
+static const double ATANH_SERIES[] = {1,        1.0 / 3,  1.0 / 5,  1.0 / 7,  1.0 / 9,
+                                      1.0 / 11, 1.0 / 13, 1.0 / 15, 1.0 / 17, 1.0 / 19};
+
 /* Returns sin(x + shift * pi), for a shift of 0 or a half. */
 INLINE float shifted_sine(float x, double shift) {
   double rounded = x * M_1_PI + shift + ROUNDER, half_turns = rounded - ROUNDER - shift;
-  double rest = x - half_turns * PI_HIGH - half_turns * PI_LOW, square = rest * rest, sum = 1;
-#pragma unroll
-  for (int power = 17; power > 1; power -= 2) sum = 1 + sum * (square * (-1.0 / (power * (power - 1))));
-  return rounded_if_sure(with_bits(bits_of(rest * sum) ^ bits_of(rounded) << 63), fabsf(x) < LARGEST_ANGLE);
+  double rest = x - half_turns * PI_HIGH - half_turns * PI_LOW, sine = rest * POLYNOMIAL(rest * rest, SIN_SERIES);
+  return rounded_if_sure(with_bits(bits_of(sine) ^ bits_of(rounded) << 63), fabsf(x) < LARGEST_ANGLE);
 }
 
 INLINE float power_of_two(double power, bool is_in_range) {
-  static const double inverse_factorials[] = {1,          1,           1.0 / 2,      1.0 / 6,
-                                              1.0 / 24,   1.0 / 120,   1.0 / 720,    1.0 / 5040,
-                                              1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800};
-  double rounded = power + ROUNDER, rest = (power - (rounded - ROUNDER)) * M_LN2, sum = inverse_factorials[11];
-#pragma unroll
-  for (int term = 10; term >= 0; term--) sum = sum * rest + inverse_factorials[term];
-  double scaled = with_bits(bits_of(sum) + (bits_of(rounded) << 52));
+  double rounded = power + ROUNDER, rest = (power - (rounded - ROUNDER)) * M_LN2;
+  double scaled = with_bits(bits_of(POLYNOMIAL(rest, EXP_SERIES)) + (bits_of(rounded) << 52));
   return rounded_if_sure(scaled, is_in_range & (fabs(power) < LARGEST_POWER));
 }
 
@@ -51,20 +65,21 @@ INLINE double binary_logarithm(float x) {
   u32 bits = __builtin_bit_cast(u32, x);
   int32_t exponent = (int32_t)(bits - __builtin_bit_cast(u32, (float)M_SQRT1_2)) >> 23;
   double fraction = __builtin_bit_cast(float, bits - ((u32)exponent << 23));
-  double ratio = (fraction - 1) / (fraction + 1), square = ratio * ratio, sum = 1.0 / 17;
-#pragma unroll
-  for (int power = 15; power > 0; power -= 2) sum = sum * square + 1.0 / power;
-  return exponent + ratio * (2 * M_LOG2E) * sum;
+  double ratio = (fraction - 1) / (fraction + 1);
+  return exponent + ratio * (2 * M_LOG2E) * POLYNOMIAL(ratio * ratio, ATANH_SERIES);
 }
 
 INLINE float logarithm(float x, double of_two) {
   return rounded_if_sure(binary_logarithm(x) * of_two, is_positive_normal(x));
 }
 
-/* Defines `count` estimates at once. Python picks the version that the processor can run. */
+#define PRAGMA(words) _Pragma(#words)
+
+/* Defines `count` estimates at once. Python picks the version that the processor can run. The results are stored as one
+ * vector, since the caller loads them as one, and would wait long for two halves. */
 #define ESTIMATES(name, estimate, count, attributes)                                                   \
   EXPORT attributes void name(float *restrict results, const float *restrict xs, const float *restrict ys) { \
-    _Pragma("clang loop vectorize(enable)") for (int i = 0; i < count; i++) {                          \
+    PRAGMA(clang loop vectorize_width(count)) for (int i = 0; i < count; i++) {                        \
       __attribute__((unused)) float x = xs[i], y = ys[i];                                              \
       results[i] = estimate;                                                                           \
     }                                                                                                  \
