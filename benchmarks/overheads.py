@@ -33,11 +33,10 @@ def start_up(bench: Bench) -> None:
 def calls(bench: Bench) -> None:
     program = bench.compile("calls")
     ours, pocl = (json.loads(bench.run(device, program).output) for device in (clscope(), POCL))
-    trip = ours["round_trip_us"]
     bench.table(
-        ["", "clscope, µs", "PoCL, µs", "a bare round trip, µs", "extra round trips"],
+        ["", "clscope, µs", "PoCL, µs"],
         (
-            [name, *(f"{each:.1f}" for each in (ours[key], pocl[key], trip, (ours[key] - pocl[key]) / trip))]
+            [name, f"{ours[key]:.1f}", f"{pocl[key]:.1f}"]
             for name, key in (("set an argument, launch, finish", "loop_us"), ("one query", "query_us"))
         ),
     )

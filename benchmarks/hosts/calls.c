@@ -1,13 +1,11 @@
-/* Times a tiny launch, a query, and a byte sent to another process and back. Each is the median of batches. */
+/* Times a tiny launch and a query. Each is the median of batches. */
 #include "host.h"
 
-#include <sys/socket.h>
 #include <time.h>
-#include <unistd.h>
 
 enum { BATCHES = 21, TURNS = 200 };
 static cl_kernel kernel;
-static int sockets[2], launches;
+static int launches;
 
 static void launch(void) {
   size_t one = 1;
@@ -20,11 +18,6 @@ static void launch(void) {
 static void query(void) {
   cl_uint count;
   CHECK(clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof count, &count, NULL));
-}
-
-static void round_trip(void) {
-  char byte = 0;
-  CHECK(write(sockets[0], &byte, 1) != 1 || read(sockets[0], &byte, 1) != 1);
 }
 
 static double microseconds(void) {
@@ -47,12 +40,6 @@ static double median(void (*action)(void)) {
 }
 
 int main(void) {
-  CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets));
-  if (!fork()) {
-    close(sockets[0]);
-    for (char byte; read(sockets[1], &byte, 1) == 1 && write(sockets[1], &byte, 1) == 1;) continue;
-    return 0;
-  }
   open_device();
   const char *source = "kernel void put(global int* out, int value) { *out = value; }";
   cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
@@ -63,6 +50,5 @@ int main(void) {
   double loop = median(launch);
   int last;
   CHECK(clEnqueueReadBuffer(queue, out, CL_TRUE, 0, sizeof last, &last, 0, NULL, NULL) || last != launches);
-  printf("{\"platform\": \"%s\", \"loop_us\": %f, \"query_us\": %f, \"round_trip_us\": %f}\n", platform_name, loop,
-         median(query), median(round_trip));
+  printf("{\"platform\": \"%s\", \"loop_us\": %f, \"query_us\": %f}\n", platform_name, loop, median(query));
 }
