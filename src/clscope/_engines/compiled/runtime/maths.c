@@ -40,8 +40,9 @@ INLINE double polynomial(double x, const double *factors, int terms) {
 /* The power series of exp(x), and, in powers of x * x, those of sin(x) / x and atanh(x) / x. */
 static const double EXP_SERIES[] = {1,         1,          1.0 / 2,     1.0 / 6,      1.0 / 24,      1.0 / 120,
                                     1.0 / 720, 1.0 / 5040, 1.0 / 40320, 1.0 / 362880, 1.0 / 3628800, 1.0 / 39916800};
-static const double SIN_SERIES[] = {1, -1.0 / 6, 1.0 / 120, -1.0 / 5040, 1.0 / 362880, -1.0 / 39916800, 1.0 / 6227020800,
-                                    -1.0 / 1307674368000, 1.0 / 355687428096000, -1.0 / 121645100408832000.0};
+static const double SIN_SERIES[] = {1, -1.0 / 6, 1.0 / 120, -1.0 / 5040, 1.0 / 362880, -1.0 / 39916800,
+                                    1.0 / 6227020800, -1.0 / 1307674368000, 1.0 / 355687428096000,
+                                    -1.0 / 121645100408832000.0};
 static const double ATANH_SERIES[] = {1,        1.0 / 3,  1.0 / 5,  1.0 / 7,  1.0 / 9,
                                       1.0 / 11, 1.0 / 13, 1.0 / 15, 1.0 / 17, 1.0 / 19};
 
