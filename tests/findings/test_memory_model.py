@@ -139,3 +139,26 @@ def test_a_progress_counter_hides_no_race_even_if_a_variable_takes_its_result(en
     ran = run(source, np.zeros(1, np.int32), np.zeros(2, np.int32), size=2, local=1, engine=engine)
     assert ran.kinds == ["write-write"]
     assert "whose result is not used" in ran.text
+
+
+def test_a_fence_keeps_the_release_that_a_barrier_has_passed_to_its_work_item(engine):
+    source = """
+        kernel void k(global int *data, global int *flag) {
+          int id = get_global_id(0);
+          if (id == 1) {
+            data[0] = 7;
+            mem_fence(CLK_GLOBAL_MEM_FENCE);
+          }
+          barrier(CLK_LOCAL_MEM_FENCE);
+          if (id == 0) {
+            mem_fence(CLK_GLOBAL_MEM_FENCE);
+            atomic_inc(flag);
+          } else if (id == 2) {
+            while (!atomic_or(flag, 0)) {}
+            mem_fence(CLK_GLOBAL_MEM_FENCE);
+            data[1] = data[0];
+          }
+        }"""
+    data = np.zeros(2, np.int32)
+    assert run(source, data, np.zeros(1, np.int32), size=4, local=2, engine=engine).kinds == []
+    assert data.tolist() == [7, 7]

@@ -110,7 +110,8 @@ class HappensBefore:
             if ordering.order.acquires:
                 view.accesses.ordered |= _join(view.offered[scope] for scope in scopes)
             if ordering.order.releases:
-                view.released[: len(scopes)] = [self.end_period(item, flag)] * len(scopes)
+                for scope in scopes:  # a barrier may have passed on the releases of others, which stay
+                    view.released[scope] |= self.end_period(item, flag)
 
     def atomic_read(self, item: RunningItem, location: Hashable, update: AtomicUpdate, wrote: bool) -> None:
         """Acquire what is published at a location, or else keep it for the next fence."""
