@@ -31,8 +31,8 @@ typedef struct {
 /* What is published at a location for one group, sub-group or work-item, in one space. */
 typedef struct { const u64 *location; u64 owner, sequence; u32 node, next; } NarrowPublication;
 
-/* A breadth-first search that can be resumed. */
-typedef struct { u64 lock; u32 roots[2], number, head, tail, queue[MOST_HAND_OFF_NODES]; } Search;
+/* A breadth-first search that can be resumed. `steps` counts those of the whole launch. */
+typedef struct { u64 lock, steps; u32 roots[2], number, head, tail, queue[MOST_HAND_OFF_NODES]; } Search;
 
 enum { NARROW_BUCKET_BITS = 20 };
 /* Often one work-item hands off for its whole group. So that this does not touch a fresh page for each group, a block

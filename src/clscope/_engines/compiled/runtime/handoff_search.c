@@ -13,7 +13,7 @@
 #include "handoff_graph.h"
 
 enum { NEAR_NODES = 24, PUBLICATIONS_FOLLOWED = 3, MOST_TARGETS = 3 };
-enum { SMALL_GRAPH = 4096 }; /* nodes; a full search of so few is always finished */
+enum { FREE_STEPS = 1 << 20 }; /* a launch's first steps of full search, which no budget cuts short */
 
 /* Any one of these nodes orders the access. The first `target_count` are the targets, and the rest include one. */
 typedef struct { u32 nodes[MOST_TARGETS * (1 + PUBLICATIONS_FOLLOWED)], target_count, count; } Wanted;
@@ -95,11 +95,11 @@ static u64 search_fully(const LaunchPlan *plan, Search *search, const u32 *roots
     enqueue(plan, search, roots[0]);
     enqueue(plan, search, roots[1]);
   }
-  for (u64 steps = 0;; steps++) {
+  for (u64 steps = 0;; steps++, search->steps++) {
     for (u64 i = 0; i < wanted->count; i++)
       if (node_at(plan, *found = wanted->nodes[i])->seen_in == search->number) return ORDERED;
     if (search->head == search->tail) return UNORDERED;
-    if (steps == budget) return UNDECIDED;
+    if (steps >= budget && search->steps >= FREE_STEPS) return UNDECIDED;
     const Node *node = node_at(plan, search->queue[search->head++]);
     enqueue(plan, search, node->other_parent);
     enqueue(plan, search, node->main.parent);
@@ -121,7 +121,7 @@ u64 ask_hand_offs(WorkerState *worker, u64 item, u64 fenced, u64 cell, bool is_a
 
   Search *search = &plan->hand_offs->searches[fenced];
   lock(worker, FENCED_GLOBAL, &search->lock);
-  answer = search_fully(plan, search, roots, &wanted, newest <= SMALL_GRAPH ? UINT64_MAX : budget, &found);
+  answer = search_fully(plan, search, roots, &wanted, budget, &found);
   /* A shortcut: put the answer next to the root, where those that this work-item hands on to soon find it. */
   if (answer == ORDERED) search->roots[0] = used_view_of(worker, item, fenced)->ordered = join(plan, roots[0], found);
   unlock(&search->lock, 0);
