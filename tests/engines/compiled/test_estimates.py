@@ -8,6 +8,7 @@ import pytest
 from clscope._engines.compiled.gangs.shape import INSTRUCTION_SETS
 from clscope._engines.compiled.linking import processor
 from clscope._engines.compiled.runtime import library
+from clscope._engines.compiled.runtime.gang_structs import USUAL_MEMBERS
 from clscope._ir.details import ROUNDED_FROM_DOUBLE
 
 COUNT = 4096
@@ -62,14 +63,12 @@ def test_the_scalar_function_is_the_rounded_double_one(name):
     assert results.tobytes() == defined(name, xs, ys).tobytes()
 
 
-@pytest.mark.parametrize(
-    "version", [name for name, (_, needed) in INSTRUCTION_SETS.items() if needed <= _PRESENT]
-)
+@pytest.mark.parametrize("version", [name for name, needed in INSTRUCTION_SETS.items() if needed <= _PRESENT])
 @pytest.mark.parametrize("name", sorted(ROUNDED_FROM_DOUBLE))
 def test_an_estimate_is_exact_or_declines_and_seldom_declines_an_ordinary_number(name, version):
     xs, ys, results = arguments(1), arguments(2), np.zeros(COUNT, np.float32)
     estimate = library.function(f"estimate_{name}_{version}", 3)
-    for first in range(0, COUNT, INSTRUCTION_SETS[version][0]):
+    for first in range(0, COUNT, USUAL_MEMBERS):
         estimate(*(each.ctypes.data + 4 * first for each in (results, xs, ys)))
     is_sure = ~np.isnan(results)
     assert results[is_sure].tobytes() == defined(name, xs, ys)[is_sure].tobytes()

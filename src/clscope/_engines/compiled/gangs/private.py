@@ -121,11 +121,8 @@ class PrivateMemory:
         if is_wide(place):
             write.scatter(word, new, write.past("%frame", distance), self._offsets(place))
         else:
-            new, address = (
-                write.select(write.mask, word, new, old),
-                write.past("%frame", write.add(place, distance)),
-            )
-            write.do(f"store {write.typed(word, new)}, ptr {address}, align 4, {tag}")
+            address = write.past("%frame", write.add(place, distance))
+            write.store_where(write.mask, word, new, old, address, tag)
 
     def _offsets(self, place: str) -> str:
         """Return where each member's own element of its word is, in the frame."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from clscope._engines.compiled.codegen.text import PURE, Writer
 from clscope._engines.compiled.gangs.shape import GangShape
+from clscope._engines.compiled.runtime.gang_structs import USUAL_MEMBERS
 
 _ROUNDED = "rounded_"  # the functions of `runtime/maths.c`, which can be estimated for many members at once
 _ESTIMATING = "nounwind willreturn memory(argmem: readwrite)"
@@ -23,7 +24,7 @@ def _definition(
     write: Writer, shape: GangShape, function: str, result: str, name: str, type: str, count: int
 ) -> str:
     members, given, returned = f"i{shape.width}", f"<{shape.width} x {type}>", f"<{shape.width} x {result}>"
-    room = max(shape.width, shape.natural_width)
+    room = max(shape.width, USUAL_MEMBERS)
     results = write(f"alloca [{room} x {result}], align 64")
     arrays = [write(f"alloca [{room} x {type}], align 64") for _ in range(count)]
     for place, array in enumerate(arrays):
@@ -33,7 +34,7 @@ def _definition(
     wanted = "%active"
     if name.startswith(_ROUNDED):
         estimate = f"estimate_{name.removeprefix(_ROUNDED)}_{shape.instruction_set}"
-        for first in range(0, shape.width, shape.natural_width):
+        for first in range(0, shape.width, USUAL_MEMBERS):
             places = (f"ptr {write.past(each, 4 * first)}" for each in (results, arrays[0], arrays[-1]))
             write.do(write.calling("void", estimate, _ESTIMATING, *places))
         estimates = write(f"load {returned}, ptr {results}, align 8")

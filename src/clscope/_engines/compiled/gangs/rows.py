@@ -131,10 +131,11 @@ class Rows:
         with write.widened(count):
             for place, new, tag in stores:
                 old = write.wide(f"load {write.vector(type)}, ptr {place}, align 1, {tag}")
-                if access.space is not Space.LOCAL:
+                if access.space is Space.LOCAL:
+                    write.store_where(mask, type, new, old, place, tag)
+                else:
                     self._save(place, write.typed(type, old), size)
-                kept = write.select(mask, type, new, old) if access.space is Space.LOCAL else new
-                write.do(f"store {write.typed(type, kept)}, ptr {place}, align 1, {tag}")
+                    write.do(f"store {write.typed(type, new)}, ptr {place}, align 1, {tag}")
 
     def _save(self, address: str, old: str, size: int) -> None:
         """Put the bytes that a store replaces in the undo log."""
@@ -187,8 +188,7 @@ class Rows:
             is_crowded = write.binary("icmp ne", f"i{write.width}", found, 0)
             write.branch(is_crowded, crowded, recording := write.new_label(), UNLIKELY)
             write.begin(recording)
-            new = write.select(mask, "i32", new, earlier)
-            write.do(f"store {write.typed('i32', new)}, ptr {cells}, align 4, {_CELLS}")
+            write.store_where(mask, "i32", new, earlier, cells, _CELLS)
 
     def _cells_at(self, access: SharedAccess, offset: str) -> str:
         write, first = self.write, object_field(self.context, access.pointer, "data")

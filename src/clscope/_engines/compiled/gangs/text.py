@@ -150,6 +150,13 @@ class GangWriter(Writer):
         both = self(self.calling(pair, name, "", self.typed(type, left), self.typed(type, right)))
         return self.wide(f"extractvalue {pair} {both}, 1")
 
+    def store_where(self, mask: str, type: str, new: str, old: str, address: str, tag: str) -> None:
+        """Store the `new` elements for which a mask is set, in a vector that has been loaded as `old`."""
+        # LLVM would make a masked store of this, which is very slow on AMD's processors that lack AVX-512.
+        store = "store" if self.shape.has_fast_masked_stores else "store volatile"
+        blended = self.typed(type, self.select(mask, type, new, old))
+        self.do(f"{store} {blended}, ptr {address}, align 1, {tag}")
+
     def gathered(self, type: str, base: str, offsets: str) -> str:
         """Load a value for each active member. `offsets` has its type before it."""
         pointers = self.typed("ptr", self.wide(f"getelementptr i8, ptr {base}, {offsets}"))

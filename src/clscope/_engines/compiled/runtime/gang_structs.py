@@ -5,6 +5,7 @@ from __future__ import annotations
 from clscope._base.c_declarations import CFields, SharedStruct
 
 MOST_MEMBERS = 32  # in a gang; arrays that go to the runtime have this many places for each word
+USUAL_MEMBERS = 16  # faster than 8 even where that takes several registers; 32 gains no more
 MOST_RUN_BYTES = 256  # in one member's access
 # A worker's room for gangs. The undo log comes first, and then the cells of local memory and the frames.
 GANG_MEMORY_BYTES, UNDO_LOG_BYTES = 64 << 20, 8 << 20
@@ -66,6 +67,7 @@ class RunningTimes(SharedStruct):
 
 CONSTANTS = {
     "MOST_MEMBERS": MOST_MEMBERS,
+    "USUAL_MEMBERS": USUAL_MEMBERS,
     "MOST_RUN_BYTES": MOST_RUN_BYTES,
     "GANG_MEMORY_BYTES": GANG_MEMORY_BYTES,
     "UNDO_LOG_BYTES": UNDO_LOG_BYTES,

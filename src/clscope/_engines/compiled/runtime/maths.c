@@ -76,20 +76,20 @@ INLINE float logarithm(float x, double of_two) {
 
 #define PRAGMA(words) _Pragma(#words)
 
-/* Defines `count` estimates at once. Python picks the version that the processor can run. The results are stored as one
- * vector, since the caller loads them as one, and would wait long for two halves. */
-#define ESTIMATES(name, estimate, count, attributes)                                                   \
+/* Defines a gang's estimates. Python picks the version that the processor can run. The results are stored as whole
+ * vectors, since the caller loads them so, and would wait long for two halves. */
+#define ESTIMATES(name, estimate, attributes)                                                                \
   EXPORT attributes void name(float *restrict results, const float *restrict xs, const float *restrict ys) { \
-    PRAGMA(clang loop vectorize_width(count)) for (int i = 0; i < count; i++) {                        \
-      __attribute__((unused)) float x = xs[i], y = ys[i];                                              \
-      results[i] = estimate;                                                                           \
-    }                                                                                                  \
+    PRAGMA(clang loop vectorize_width(USUAL_MEMBERS)) for (int i = 0; i < USUAL_MEMBERS; i++) {              \
+      __attribute__((unused)) float x = xs[i], y = ys[i];                                                    \
+      results[i] = estimate;                                                                                 \
+    }                                                                                                        \
   }
 
 #ifdef __x86_64__
-#define WIDER_ESTIMATES(name, estimate)                                             \
-  ESTIMATES(estimate_##name##_avx2, estimate, 8, __attribute__((target("avx2,fma")))) \
-  ESTIMATES(estimate_##name##_avx512, estimate, 16, __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw"))))
+#define WIDER_ESTIMATES(name, estimate)                                            \
+  ESTIMATES(estimate_##name##_avx2, estimate, __attribute__((target("avx2,fma")))) \
+  ESTIMATES(estimate_##name##_avx512, estimate, __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw"))))
 #else
 #define WIDER_ESTIMATES(name, estimate)
 #endif
@@ -100,7 +100,7 @@ INLINE float logarithm(float x, double of_two) {
     if (UNLIKELY(isnan(result))) result = exact;       \
     return isnan(result) ? NAN : result;               \
   }                                                    \
-  ESTIMATES(estimate_##name##_baseline, estimate, 8, ) \
+  ESTIMATES(estimate_##name##_baseline, estimate, )    \
   WIDER_ESTIMATES(name, estimate)
 
 FUNCTION(sinf, (float x), shifted_sine(x, 0), sin(x))
